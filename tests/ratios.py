@@ -1,0 +1,311 @@
+"""LAPACK's test ratios, for batches: an error in units of what rounding alone would explain.
+
+Every function returns one ratio for each matrix, and `assert_passes` judges them. Precision comes
+from the dtype of the result under test. Operands are scaled by powers of two and products carry
+more digits than that dtype, so the check neither overflows nor adds error of note. A result that
+holds NaN or Inf, or lacks the structure it must have, gets an infinite ratio.
+
+    ratios.assert_passes(ratios.qr(a, q, r))
+    ratios.assert_passes(ratios.eigh(a, w, v), ratios.EIGEN_LIMIT)
+"""
+
+import functools
+
+import numpy as np
+
+LIMIT = 30
+EIGEN_LIMIT = 60
+
+
+def assert_passes(ratios, limit=LIMIT):
+    """Fail, naming the matrices at fault, unless there are ratios and all are under `limit`."""
+    ratios = np.ravel(ratios)
+    assert ratios.size, "there is no matrix to judge"
+    bad = np.flatnonzero(~(ratios < limit))
+    assert not bad.size, (
+        f"{bad.size} of {ratios.size} ratios are not under {limit}: "
+        f"matrices {bad[:8].tolist()} have {ratios[bad[:8]].tolist()}"
+    )
+
+
+def adjoint(x):
+    return x.conj().mT
+
+
+def transposed(a, trans):
+    """The operand that `trans` ("N", "T" or "C") stands for."""
+    return {"N": a, "T": a.mT, "C": adjoint(a)}[trans]
+
+
+def triangle(a, *, lower, unit=False):
+    """The triangular matrix that a routine reading one triangle of `a` sees."""
+    part = np.tril(a) if lower else np.triu(a)
+    return np.where(np.eye(*a.shape[-2:], dtype=bool), 1, part) if unit else part
+
+
+def hermitian(a, *, lower=True):
+    """The Hermitian matrix that a routine reading one triangle of `a` sees."""
+    strict = np.tril(a, -1) if lower else np.triu(a, 1)
+    return np.where(np.eye(a.shape[-1], dtype=bool), a.real, strict + adjoint(strict))
+
+
+def explicit_q(h, tau, columns=None):
+    """The leading columns (by default all) of the product of packed reflectors, in double."""
+    m, k = h.shape[-2], tau.shape[-1]
+    double = _double(h).dtype
+    extended = double if h.dtype != double else np.result_type(double, np.longdouble)
+    q = np.zeros((*h.shape[:-2], m, m if columns is None else columns), extended)
+    q += np.eye(*q.shape[-2:])
+    for j in reversed(range(k)):
+        v = h[..., j:, j, None].astype(extended)
+        v[..., 0, 0] = 1
+        q[..., j:, j:] -= (tau[..., j, None, None] * v) * (adjoint(v) @ q[..., j:, j:])
+    return q.astype(double)
+
+
+def _ratio(function):
+    """Damaged results are expected here: no warnings, and NaN counts as infinitely wrong."""
+
+    @functools.wraps(function)
+    def judged(*args, **kwargs):
+        with np.errstate(all="ignore"):
+            ratios = np.asarray(function(*args, **kwargs))
+        return np.where(np.isnan(ratios), np.inf, ratios)
+
+    return judged
+
+
+@_ratio
+def orthogonality(q, dtype=None):
+    """|I - Q^H Q| / (m eps)."""
+    error = _norm(_difference(np.eye(q.shape[-1]), adjoint(_double(q)), _double(q)))
+    return error / (_divisor(*q.shape[-2:]) * _eps(dtype or q.dtype))
+
+
+@_ratio
+def qr(a, q, r):
+    """The worse of |A - QR| / (m |A| eps) and Q's orthogonality; R is upper, its diagonal real."""
+    shift = -_exponent(a)
+    a = _scaled(a, shift)
+    error = _norm(_difference(a, _double(q), _scaled(r, shift)))
+    residual = _quotient(error, _divisor(*a.shape[-2:]) * _norm(a) * _eps(r.dtype))
+    return np.maximum(residual, orthogonality(q, r.dtype)) + _unless(_is_r(r))
+
+
+@_ratio
+def r_factor(a, r):
+    """|A^H A - R^H R| / (m |A|^2 eps), for an R that comes without its Q."""
+    shift = -_exponent(a)
+    a, scaled = _scaled(a, shift), _scaled(r, shift)
+    stacked, signed = np.concatenate([a, scaled], -2), np.concatenate([a, -scaled], -2)
+    error = _norm(_difference(0, adjoint(stacked), signed))
+    bound = _divisor(*a.shape[-2:]) * _norm(a) * _norm(a.mT) * _eps(r.dtype)
+    return _quotient(error, bound) + _unless(_is_r(r))
+
+
+@_ratio
+def geqrf(a, h, tau):
+    """`qr` for packed factors, read as LAPACK packs them."""
+    k = min(a.shape[-2:])
+    assert (h.shape, tau.shape) == (a.shape, (*a.shape[:-2], k))
+    return qr(a, explicit_q(h, tau, k), np.triu(h[..., :k, :]))
+
+
+@_ratio
+def ormqr(h, tau, c, result, *, left=True, trans="N"):
+    """|result - op(Q) C| / (m |C| eps), or with C op(Q) when not `left`."""
+    q = transposed(explicit_q(h, tau), trans)
+    shift = -_exponent(c)
+    c = _scaled(c, shift)
+    error = _norm(_difference(_scaled(result, shift), *((q, c) if left else (c, q))))
+    return _quotient(error, _divisor(*h.shape[-2:]) * _norm(c) * _eps(result.dtype))
+
+
+@_ratio
+def lu(a, factors, pivots):
+    """|PA - LU| / (n |A| eps); pivot j, counted from 1, lies in j..m."""
+    (m, n), k = a.shape[-2:], min(a.shape[-2:])
+    assert (factors.shape, pivots.shape) == (a.shape, (*a.shape[:-2], k))
+    valid = ((pivots > np.arange(k)) & (pivots <= m)).all(-1)
+    shift = -_exponent(a)
+    permuted = _scaled(a, shift).reshape(-1, m, n)
+    each = np.arange(len(permuted))
+    for j, rows in enumerate(np.clip(pivots - 1, 0, m - 1).reshape(-1, k).T):
+        permuted[each, j], permuted[each, rows] = permuted[each, rows], permuted[each, j]
+    permuted = permuted.reshape(a.shape)
+    low = _double(triangle(factors[..., :k], lower=True, unit=True))
+    error = _norm(_difference(permuted, low, _scaled(np.triu(factors[..., :k, :]), shift)))
+    return _quotient(error, n * _norm(permuted) * _eps(factors.dtype)) + _unless(valid)
+
+
+@_ratio
+def solve(a, b, x, *, left=True, trans="N"):
+    """The worst column's |b - op(A) x| / (|A| |x| eps); `b` and `x` are matrices."""
+    a, eps = transposed(a, trans), _eps(x.dtype)
+    a, b, x = _scaled_system(*((a, b, x) if left else (a.mT, b.mT, x.mT)))
+    error = abs(_difference(b, a, x)).sum(-2)
+    return _quotient(error, _norm(a)[..., None] * abs(x).sum(-2) * eps).max(-1)
+
+
+def solve_triangular(a, b, x, *, lower, left=True, trans="N", unit=False):
+    """`solve` with the triangle of `a` that is read."""
+    return solve(triangle(a, lower=lower, unit=unit), b, x, left=left, trans=trans)
+
+
+@_ratio
+def eigh(a, w, v, *, lower=True):
+    """The worse of |A - V W V^H| / (n |A| ulp) and |I - V^H V| / (n ulp); `w` ascends."""
+    a = hermitian(a, lower=lower)
+    shift = -_exponent(a)
+    a, vectors = _scaled(a, shift), _double(v)
+    error = _norm(_difference(a, vectors * _scaled(w[..., None, :], shift), adjoint(vectors)))
+    residual = _quotient(error, a.shape[-1] * _norm(a) * np.finfo(v.dtype).eps)
+    return np.maximum(residual, orthogonality(v) / 2) + _unless(_ascends(w))
+
+
+@_ratio
+def eigenvalues(a, w, *, lower=True):
+    """max |w - exact| / (n |A| ulp), against NumPy in double; `w` ascends."""
+    a = hermitian(a, lower=lower)
+    shift = -_exponent(a)
+    exact = np.linalg.eigvalsh(_scaled(a, shift))
+    error = abs(_scaled(w, shift[..., 0]) - exact).max(-1)
+    bound = a.shape[-1] * abs(exact).max(-1) * np.finfo(w.dtype).eps
+    return _quotient(error, bound) + _unless(_ascends(w))
+
+
+@_ratio
+def lstsq(a, b, x):
+    """The worst column's backward error as a least-squares solution, over max(m, n) eps.
+
+    LAPACK has one ratio for consistent systems (r is small) and one for the others (A^H r is).
+    Karlson and Walden's estimate covers both, so `b` may be anything, and `a` of any rank.
+    """
+    eps = _eps(x.dtype)
+    a, b, x = _scaled_system(a, b, x)
+    u, s, _ = np.linalg.svd(a, full_matrices=False)
+    s = s[..., None]
+    r = _difference(b, a, x)
+    size = np.hypot(s[..., :1, :] * _lengths(x), _lengths(b))
+    weights = _quotient(s, np.hypot(s, s[..., :1, :] * _quotient(_lengths(r), size)))
+    error = _lengths(weights * (adjoint(u) @ r))
+    return _quotient(error, size * _long_side(a) * eps).max((-2, -1))
+
+
+@_ratio
+def minimum_norm(a, x, rank=None):
+    """How far `x` is from the span of A's leading `rank` right singular vectors.
+
+    The unit is max(m, n) eps |x| times the condition of that part of A, which is how well the span
+    is determined. With `lstsq` this pins down the minimum-norm solution.
+    """
+    eps = _eps(x.dtype)
+    _, s, vh = np.linalg.svd(_scaled(a, -_exponent(a)), full_matrices=False)
+    kept = np.arange(s.shape[-1]) < np.asarray(s.shape[-1] if rank is None else rank)[..., None]
+    vh = vh * kept[..., None]
+    x = _scaled(x, -_exponent(x, -2))
+    condition = np.where(kept, s[..., :1] / s, 1).max(-1)
+    distance = _quotient(_lengths(x - adjoint(vh) @ (vh @ x)), _lengths(x)).max((-2, -1))
+    return distance / (_long_side(a) * condition * eps)
+
+
+@_ratio
+def singular_values(a, s):
+    """max |s - exact| / (max(m, n) |A| eps), against NumPy in double; `s` descends."""
+    shift = -_exponent(a)
+    exact = np.linalg.svd(_scaled(a, shift), compute_uv=False)
+    error = abs(_scaled(s, shift[..., 0]) - exact).max(-1)
+    return _quotient(error, _long_side(a) * exact[..., 0] * _eps(s.dtype)) + _unless(_ascends(-s))
+
+
+@_ratio
+def residuals(a, b, x, squares):
+    """The worst column's |sqrt(squares) - |b - Ax|| / (max(m, n) (|A| |x| + |b|) eps)."""
+    eps = _eps(x.dtype)
+    claimed = _scaled(np.sqrt(_double(squares))[..., None, :], -_exponent(b, -2))
+    a, b, x = _scaled_system(a, b, x)
+    error = abs(claimed - _lengths(_difference(b, a, x)))
+    size = np.linalg.norm(a, axis=(-2, -1), keepdims=True) * _lengths(x) + _lengths(b)
+    return _quotient(error, _long_side(a) * size * eps).max((-2, -1))
+
+
+@_ratio
+def forward(x, exact, condition=1):
+    """max |x - exact| / (max |exact| condition eps), for matrices whose right value is known."""
+    exact = np.asarray(exact)
+    assert x.shape == exact.shape, f"the shape is {x.shape}, not {exact.shape}"
+    shift = -_exponent(exact)
+    exact = _scaled(exact, shift)
+    error = abs(_scaled(x, shift) - exact).max((-2, -1))
+    return _quotient(error, abs(exact).max((-2, -1)) * condition * _eps(x.dtype))
+
+
+def _eps(dtype):
+    """The unit roundoff, which LAPACK calls eps; its ulp is NumPy's eps."""
+    return float(np.finfo(dtype).eps) / 2
+
+
+def _divisor(m, n):
+    """LAPACK divides by m, which would let Q = 0 pass on very tall float32 input."""
+    return min(m, max(n, 1000))
+
+
+def _long_side(a):
+    return _divisor(max(a.shape[-2:]), min(a.shape[-2:]))
+
+
+def _double(x):
+    return np.asarray(x, np.complex128 if np.iscomplexobj(x) else np.float64)
+
+
+def _exponent(x, axis=(-2, -1)):
+    largest = np.maximum(abs(x.real), abs(x.imag)).max(axis, keepdims=True)
+    return np.frexp(_double(largest))[1]
+
+
+def _scaled(x, shift):
+    """x 2^shift in double, exactly."""
+    x = _double(x)
+    if np.iscomplexobj(x):
+        return np.ldexp(x.real, shift) + 1j * np.ldexp(x.imag, shift)
+    return np.ldexp(x, shift)
+
+
+def _scaled_system(a, b, x):
+    """The same equations with `a` and each column of `b` near 1."""
+    of_a, of_b = _exponent(a), _exponent(b, -2)
+    return _scaled(a, -of_a), _scaled(b, -of_b), _scaled(x, of_a - of_b)
+
+
+def _difference(c, a, b):
+    """c - a @ b beyond double precision: the leading parts are so short that theirs is exact."""
+    bits = (51 - a.shape[-1].bit_length()) // 2
+    shift_a, shift_b = bits - _exponent(a, -1), bits - _exponent(b, -2)
+    head_a = _scaled(np.rint(_scaled(a, shift_a)), -shift_a)
+    head_b = _scaled(np.rint(_scaled(b, shift_b)), -shift_b)
+    return (c - head_a @ head_b) - (head_a @ (b - head_b) + (a - head_a) @ b)
+
+
+def _norm(x):
+    return abs(x).sum(-2).max(-1)
+
+
+def _lengths(x):
+    return np.linalg.norm(x, axis=-2, keepdims=True)
+
+
+def _quotient(error, bound):
+    """No error passes even where none is allowed; a bound that overflowed excuses nothing."""
+    return np.where(np.isfinite(bound), np.where(error == 0, 0, error / bound), np.nan)
+
+
+def _unless(holds):
+    return np.where(holds, 0, np.inf)
+
+
+def _is_r(r):
+    return (np.tril(r, -1) == 0).all((-2, -1)) & (np.diagonal(r, 0, -2, -1).imag == 0).all(-1)
+
+
+def _ascends(w):
+    return (w[..., 1:] >= w[..., :-1]).all(-1)
