@@ -1,0 +1,1 @@
+"""Development commands: the demo, the benchmark and the launcher behind ``tools/run``."""

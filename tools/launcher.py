@@ -1,0 +1,60 @@
+"""The commands of ``tools/run``. Standard library only: it runs before anything is installed."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from tools.environment import ROOT, SetupError, prepare
+
+USAGE = """\
+usage: tools/run demo [--help]
+       tools/run test [--quick] [pytest arguments]
+       tools/run bench [--help]
+
+Each command installs what it needs into .venv-tools, on first use and when its needs change.
+Where the packages are installed already, run python -m tools.demo, python -m pytest or
+python -m tools.benchmark from the top of the checkout instead."""
+
+
+class Command(NamedTuple):
+    """A module to run, and the dependency groups of pyproject.toml that it needs."""
+
+    module: str
+    arguments: list[str]
+    groups: list[str]
+
+
+def parse(argv: Sequence[str]) -> Command:
+    """Turn the arguments of ``tools/run`` into a command, or exit with the usage."""
+    match list(argv):
+        case ["demo", *arguments]:
+            return Command("tools.demo", arguments, ["demo"])
+        case ["bench", *arguments]:
+            return Command("tools.benchmark", arguments, [])
+        case ["test", *arguments]:
+            if "--quick" in arguments:
+                arguments = ["-m", "not slow", *(word for word in arguments if word != "--quick")]
+            return Command("pytest", arguments, ["test"])
+        case ["-h" | "--help"]:
+            print(USAGE)
+            raise SystemExit(0)
+    print(USAGE, file=sys.stderr)
+    raise SystemExit(2)
+
+
+def main(argv: Sequence[str]) -> NoReturn:
+    """Prepare the environment and replace this process with the command."""
+    command = parse(argv)
+    try:
+        python = prepare(command.groups)
+    except SetupError as error:
+        raise SystemExit(
+            f"{error}\nIf your own Python has the packages, run this in {ROOT}:\n"
+            f"    python -m {command.module}"
+        ) from None
+    if command.module == "pytest" and not Path.cwd().is_relative_to(ROOT):
+        os.chdir(ROOT)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")]))
+    os.execv(python, [str(python), "-m", command.module, *command.arguments])
