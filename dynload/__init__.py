@@ -1,0 +1,28 @@
+"""Lazy cffi bindings to LAPACK and to NVIDIA's and AMD's dense linear algebra.
+
+Importing this package opens and parses nothing. Each library is found on its first use.
+
+>>> from dynload import lapack
+>>> n, info = lapack.ffi.new("lapack_int *", 2), lapack.ffi.new("lapack_int *")
+>>> a = lapack.ffi.new("double[]", [4, 2, 2, 10])
+>>> lapack.checked.dpotrf(b"L", n, a, n, info)
+>>> a[0], a[1], a[3]
+(2.0, 1.0, 3.0)
+"""
+
+from dynload import enforce
+from dynload.errors import LoadError, StatusError
+from dynload.libraries.cublas import cublas
+from dynload.libraries.cusolver import cusolver
+from dynload.libraries.lapack import lapack
+from dynload.library import Library
+
+__all__ = [
+    "Library",
+    "LoadError",
+    "StatusError",
+    "cublas",
+    "cusolver",
+    "enforce",
+    "lapack",
+]

@@ -1,0 +1,49 @@
+"""Turning LAPACK's ``info`` values into an error."""
+
+from __future__ import annotations
+
+from dynload.errors import StatusError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+# What a positive value means, by a part of the routine's name. The first match counts.
+_CAUSES = (
+    (("getr", "gesv_"), "SINGULAR", "pivot {} is exactly zero"),
+    (("trtr",), "SINGULAR", "diagonal element {} is exactly zero"),
+    (("potr", "posv"), "NOT_POSITIVE_DEFINITE", "leading minor {} is not positive"),
+    (("gels_", "gelsbatched"), "RANK_DEFICIENT", "diagonal element {} of the factor is zero"),
+    (("syev", "heev", "geev", "gesvd", "gesdd", "gels"), "NO_CONVERGENCE", "it did not converge"),
+)
+
+
+def check_info(codes: Any, routine: str) -> None:
+    failures = _failures(codes)
+    if not failures:
+        return
+    index, code = failures[0]
+    name, cause = _explain(code, routine)
+    hint = f"at batch index {index}, {cause}"
+    if len(failures) > 1:
+        hint += f" ({len(failures)} matrices failed in all)"
+    raise StatusError("lapack", routine, code, name, hint)
+
+
+def _failures(codes: Any) -> list[tuple[int, int]]:
+    """The flat index and value of each code that is not zero."""
+    if hasattr(codes, "flat"):  # NumPy scans a large batch far faster than a loop does.
+        return [(int(i), int(codes.flat[i])) for i in codes.ravel().nonzero()[0]]
+    if isinstance(codes, int):
+        codes = [codes]
+    return [(i, int(code)) for i, code in enumerate(codes) if code != 0]
+
+
+def _explain(code: int, routine: str) -> tuple[str, str]:
+    if code < 0:
+        return "ILLEGAL_ARGUMENT", f"argument {-code} has an illegal value"
+    spelling = f"{routine.lower()}_"
+    for families, name, cause in _CAUSES:
+        if any(family in spelling for family in families):
+            return name, cause.format(code)
+    return "FAILED", f"see what info = {code} means in the routine's documentation"

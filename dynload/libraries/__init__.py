@@ -1,0 +1,1 @@
+"""One module for each library: its names, its declarations and its quirks."""
