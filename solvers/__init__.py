@@ -1,0 +1,1 @@
+"""Batched QR, least squares, eigh and solve on CPUs and GPUs."""

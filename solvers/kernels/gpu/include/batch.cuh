@@ -1,0 +1,28 @@
+// A kernel's operands, as Launch packs them.
+
+#include "include/platform.cuh"
+
+template <class T> struct Batch {
+  T *data;  // null for an operand that is absent
+  Index matrix_stride, row_stride, column_stride;
+
+  DEVICE explicit operator bool() const { return data != nullptr; }
+  DEVICE T &operator()(Index matrix, Index row = 0, Index column = 0) const {
+    return data[matrix * matrix_stride + row * row_stride + column * column_stride];
+  }
+};
+
+// Failure codes. A positive code is the first zero pivot, counted from 1.
+constexpr int NOT_FINITE = -1;
+constexpr int NO_CONVERGENCE = -2;
+
+// The last two operands of a kernel that can fail.
+struct Status {
+  Batch<int> info, alarm;
+
+  // One thread calls this for each matrix, with 0 for success.
+  DEVICE void report(Index matrix, int code) const {
+    if (info) info(matrix) = code;
+    if (code != 0 && alarm) alarm(0) = 1;
+  }
+};

@@ -1,0 +1,58 @@
+// What differs between CUDA and HIP. No other file names a vendor's intrinsic.
+//
+// A wave is a warp or a wavefront, of LANES lanes. Every lane of a wave must reach each shuffle,
+// vote and sync_wave() together, since HIP has no masks to say otherwise.
+
+using Index = long long;
+
+#define DEVICE __device__ __forceinline__
+#define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
+
+#if defined(__HIPCC_RTC__)
+
+template <class T> DEVICE T shuffle(T x, int lane, int width = LANES) {
+  return __shfl(x, lane, width);
+}
+template <class T> DEVICE T shuffle_xor(T x, int mask) { return __shfl_xor(x, mask, LANES); }
+DEVICE unsigned long long wave_votes(bool vote) { return __ballot(vote); }
+DEVICE void sync_wave() {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+#else
+
+template <class T> DEVICE T shuffle(T x, int lane, int width = LANES) {
+  return __shfl_sync(~0u, x, lane, width);
+}
+template <class T> DEVICE T shuffle_xor(T x, int mask) { return __shfl_xor_sync(~0u, x, mask); }
+DEVICE unsigned long long wave_votes(bool vote) { return __ballot_sync(~0u, vote); }
+DEVICE void sync_wave() { __syncwarp(); }
+
+#endif
+
+DEVICE bool any_lane(bool vote) { return wave_votes(vote) != 0; }
+DEVICE void sync_block() { __syncthreads(); }
+DEVICE bool any_thread(bool vote) { return __syncthreads_or(vote); }  // also a barrier
+
+// All shared memory is dynamic, so its size is decided in one place, on the host.
+extern __shared__ __attribute__((aligned(16))) char shared_bytes[];
+template <class T> DEVICE T *shared_memory() { return reinterpret_cast<T *>(shared_bytes); }
+
+// The hardware's own approximations: two ulp at worst, and for normal numbers only.
+#if defined(__CUDA_ARCH__)
+DEVICE float rough_reciprocal(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+DEVICE float rough_rsqrt(float x) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+#else
+DEVICE float rough_reciprocal(float x) { return 1 / x; }
+DEVICE float rough_rsqrt(float x) { return rsqrtf(x); }
+#endif
+DEVICE double rough_reciprocal(double x) { return 1 / x; }
+DEVICE double rough_rsqrt(double x) { return rsqrt(x); }

@@ -1,0 +1,72 @@
+// Loads and stores for kernels in which a thread owns a whole matrix.
+//
+// Were each thread to read its own matrix, a wave's accesses would lie a matrix apart. So the wave
+// moves its LANES matrices as one run of consecutive elements, and deals them out through shared
+// memory. A matrix's slot there has an odd length, which keeps the lanes on different banks.
+
+#include "include/batch.cuh"
+
+// SLOT is the most elements of type Element that one matrix needs, made odd.
+template <class Element, int SLOT> struct Tile {
+  Index first;  // the wave's first matrix
+  int present;  // how many of its matrices exist
+  int lane;
+  Element *slots;
+
+  DEVICE Index matrix() const { return first + lane; }
+  DEVICE bool is_present() const { return lane < present; }
+
+  // Calls work(tile) for each of this wave's tiles.
+  template <class Work> static DEVICE void each(Index count, Work work) {
+    const int lane = threadIdx.x % LANES, wave_start = threadIdx.x - lane;
+    Element *slots = shared_memory<Element>() + wave_start * SLOT;
+    for (Index first = Index(blockIdx.x) * blockDim.x + wave_start; first < count;
+         first += Index(gridDim.x) * blockDim.x)
+      work(Tile{first, int(count - first < LANES ? count - first : LANES), lane, slots});
+  }
+
+  // A lane past the end of the batch gets zeros. PACKED promises a C-contiguous batch.
+  template <bool PACKED, class T, int ROWS, int COLS>
+  DEVICE void load(const Batch<const T> &from, T (&to)[ROWS][COLS]) const {
+    constexpr int SIZE = ROWS * COLS;
+    T *slot = reinterpret_cast<T *>(slots);
+    T run[SIZE];
+#pragma unroll
+    for (int i = 0; i < SIZE; ++i) {
+      const unsigned e = i * LANES + lane;
+      run[i] = e < present * SIZE ? element<PACKED, ROWS, COLS>(from, e) : T(0);
+    }
+    sync_wave();
+#pragma unroll
+    for (int i = 0; i < SIZE; ++i) slot[padded<SIZE>(i * LANES + lane)] = run[i];
+    sync_wave();
+#pragma unroll
+    for (int i = 0; i < SIZE; ++i) to[i / COLS][i % COLS] = slot[lane * (SIZE | 1) + i];
+  }
+
+  template <bool PACKED, class T, int ROWS, int COLS>
+  DEVICE void store(const Batch<T> &to, const T (&from)[ROWS][COLS]) const {
+    constexpr int SIZE = ROWS * COLS;
+    T *slot = reinterpret_cast<T *>(slots);
+    sync_wave();
+#pragma unroll
+    for (int i = 0; i < SIZE; ++i) slot[lane * (SIZE | 1) + i] = from[i / COLS][i % COLS];
+    sync_wave();
+#pragma unroll
+    for (int i = 0; i < SIZE; ++i) {
+      const unsigned e = i * LANES + lane;
+      if (e < present * SIZE) element<PACKED, ROWS, COLS>(to, e) = slot[padded<SIZE>(e)];
+    }
+  }
+
+  template <int SIZE> static DEVICE unsigned padded(unsigned e) {
+    static_assert((SIZE | 1) <= SLOT);
+    return SIZE % 2 ? e : e + e / SIZE;
+  }
+
+  template <bool PACKED, int ROWS, int COLS, class T>
+  DEVICE T &element(const Batch<T> &batch, unsigned e) const {
+    if constexpr (PACKED) return (batch.data + first * (ROWS * COLS))[e];
+    else return batch(first + e / (ROWS * COLS), e / COLS % ROWS, e % COLS);
+  }
+};

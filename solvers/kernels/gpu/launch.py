@@ -1,0 +1,78 @@
+"""One kernel launch, with all but the addresses worked out beforehand."""
+
+from __future__ import annotations
+
+import functools
+import struct
+from array import array
+from collections.abc import Sequence
+
+from solvers.kernels.gpu import cache
+from solvers.kernels.gpu.source import Kernel
+from solvers.layout import Layout
+from solvers.runtime import GpuRuntime, Launcher, Queue
+
+#: HIP counts a grid's threads in 32 bits. Kernels cover any more work by looping.
+_MOST_THREADS = 2**31
+
+
+@functools.cache
+def _function(runtime: GpuRuntime, kernel: Kernel) -> object:
+    source = kernel.source(runtime.limits.lanes)
+    return runtime.load(cache.compiled(runtime.compiler, kernel.entry, source), kernel.entry)
+
+
+def _word(value: int | float) -> int:
+    if isinstance(value, float):
+        return int(struct.unpack("q", struct.pack("d", value))[0])
+    return int(value)
+
+
+class Launch:
+    """A plan that is one launch. The kernel is compiled on the first call.
+
+    The kernel's one argument is a struct of 64-bit words: a `Batch` for each operand (an address
+    and three strides; all zero for None), then each scalar as an `Index` or a `double`. The kernel
+    must loop over its work, as it may get fewer than `blocks` blocks.
+    """
+
+    def __init__(
+        self,
+        runtime: GpuRuntime,
+        kernel: Kernel,
+        operands: Sequence[Layout | None],
+        scalars: Sequence[int | float] = (),
+        *,
+        blocks: int,
+        threads: int,
+        shared: int = 0,
+        path: str = "",
+    ) -> None:
+        self.path = f"fused kernel {kernel.entry}" + (f": {path}" if path else "")
+        self.kernel = kernel
+        self._runtime = runtime
+        self._geometry = (min(blocks, _MOST_THREADS // threads), threads, shared)
+        self._words = [
+            word for layout in operands for word in (0, *(layout.strides if layout else (0, 0, 0)))
+        ] + [_word(scalar) for scalar in scalars]
+        self._addresses = slice(1, 4 * len(operands) + 1, 4)
+        self._idle: list[tuple[array[int], int, Launcher]] = []
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        # Each caller takes a buffer of its own, so threads need no lock.
+        try:
+            prepared = self._idle.pop()
+        except IndexError:
+            prepared = None
+        words, parameters, launch = prepared = prepared or self._prepare()
+        words[self._addresses] = array("q", pointers)
+        launch(queue.stream, parameters)
+        self._idle.append(prepared)
+
+    def _prepare(self) -> tuple[array[int], int, Launcher]:
+        """The first word is the list of parameters: it points at the struct that follows it."""
+        launch = self._runtime.launcher(_function(self._runtime, self.kernel), *self._geometry)
+        words = array("q", [0, *self._words])
+        address = words.buffer_info()[0]
+        words[0] = address + words.itemsize
+        return words, address, launch

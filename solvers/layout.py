@@ -1,0 +1,143 @@
+"""Where the elements of a batch lie in memory, and views that rearrange them without a copy."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+DType = np.dtype[Any]
+Shape = tuple[int, ...]
+
+INT32: DType = np.dtype(np.int32)
+#: LAPACK's letter for each dtype that we compute in.
+LETTERS: dict[DType, str] = {
+    np.dtype(np.float32): "s",
+    np.dtype(np.float64): "d",
+    np.dtype(np.complex64): "c",
+    np.dtype(np.complex128): "z",
+}
+
+
+def real_dtype(dtype: DType) -> DType:
+    """The dtype of a value's real part."""
+    return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
+
+
+def c_strides(shape: Shape, itemsize: int = 1) -> Shape:
+    """The strides of a C-contiguous array."""
+    strides = []
+    for length in reversed(shape):
+        strides.append(itemsize)
+        itemsize *= max(length, 1)
+    return tuple(reversed(strides))
+
+
+class Layout(NamedTuple):
+    """`count` matrices without their address. A vector is one column, a scalar is 1 x 1.
+
+    Strides are in elements, and may be zero or negative.
+    """
+
+    dtype: DType
+    shape: tuple[int, int, int]
+    strides: tuple[int, int, int]
+
+    @classmethod
+    def row_major(cls, dtype: DType, count: int, rows: int = 1, cols: int = 1) -> Layout:
+        return cls(dtype, (count, rows, cols), (rows * cols, cols, 1))
+
+    @classmethod
+    def column_major(cls, dtype: DType, count: int, rows: int = 1, cols: int = 1) -> Layout:
+        return cls(dtype, (count, rows, cols), (rows * cols, 1, rows))
+
+    @property
+    def batch(self) -> int:
+        return self.shape[0]
+
+    @property
+    def rows(self) -> int:
+        return self.shape[1]
+
+    @property
+    def cols(self) -> int:
+        return self.shape[2]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def transposed(self) -> Layout:
+        (count, rows, cols), (step, down, across) = self.shape, self.strides
+        return Layout(self.dtype, (count, cols, rows), (step, across, down))
+
+    @property
+    def is_packed(self) -> bool:
+        """Whether the whole batch is one C-contiguous block."""
+        packed = c_strides(self.shape)
+        return all(
+            length == 1 or stride == expected
+            for length, stride, expected in zip(self.shape, self.strides, packed, strict=True)
+        )
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether one matrix stands for all of several."""
+        return self.strides[0] == 0 and self.shape[0] > 1
+
+
+class View:
+    """A layout at an address. It owns nothing."""
+
+    __slots__ = ("dtype", "layout", "ptr", "shape", "strides")
+
+    def __init__(self, ptr: int, layout: Layout) -> None:
+        self.ptr = ptr
+        self.layout = layout
+        self.dtype, self.shape, self.strides = layout
+
+    def __getitem__(self, slices: slice | tuple[slice, ...]) -> View:
+        """Slices of unit step, along the batch, the rows and the columns."""
+        shape, offset = list(self.shape), 0
+        for axis, part in enumerate(slices if isinstance(slices, tuple) else (slices,)):
+            start, stop, _ = part.indices(shape[axis])
+            shape[axis] = max(stop - start, 0)
+            offset += start * self.strides[axis]
+        layout = Layout(self.dtype, (shape[0], shape[1], shape[2]), self.strides)
+        return View(self.ptr + offset * self.dtype.itemsize, layout)
+
+    @property
+    def transposed(self) -> View:
+        return View(self.ptr, self.layout.transposed)
+
+    @property
+    def diagonal(self) -> View:
+        (count, rows, cols), (step, down, across) = self.shape, self.strides
+        layout = Layout(self.dtype, (count, min(rows, cols), 1), (step, down + across, 0))
+        return View(self.ptr, layout)
+
+    @property
+    def real(self) -> View:
+        if self.dtype.kind != "c":
+            return self
+        step, down, across = self.strides
+        layout = Layout(real_dtype(self.dtype), self.shape, (2 * step, 2 * down, 2 * across))
+        return View(self.ptr, layout)
+
+    @property
+    def imag(self) -> View:
+        """The imaginary parts of a complex view."""
+        return View(self.ptr + self.dtype.itemsize // 2, self.real.layout)
+
+    def spread(self, shape: tuple[int, int, int]) -> View:
+        """Repeat each axis of length one to fill `shape`."""
+        step, down, across = (
+            0 if length == 1 else stride
+            for length, stride in zip(self.shape, self.strides, strict=True)
+        )
+        return View(self.ptr, Layout(self.dtype, shape, (step, down, across)))
+
+    def coincides(self, other: View) -> bool:
+        return self.ptr == other.ptr and self.layout == other.layout

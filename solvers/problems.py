@@ -1,0 +1,130 @@
+"""What can be asked of a path, and what a path is.
+
+A problem is a hashable description of one call: its operands' layouts, then its options. It has
+been checked, and reduced to a normal form by transposing views, so a path sees few cases. A plan
+solves it for any addresses, which it takes in the order of the operands; an operand that is None
+has address 0. A problem with an `info` operand takes one more address, the alarm: an int32 that the
+host can read, set to 1 if any matrix fails. It is 0 when nobody listens.
+
+Where an operand is marked "may be" another, the two are either apart or the very same view.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+from solvers.layout import INT32, Layout
+
+if TYPE_CHECKING:
+    from solvers.runtime import Queue
+
+#: Failure codes. A positive code is the first zero pivot, counted from 1.
+NOT_FINITE = -1
+NO_CONVERGENCE = -2
+
+ALARM = Layout(INT32, (1, 1, 1), (0, 0, 0))
+
+
+class Plan(Protocol):
+    """A prepared way to solve one problem. It may be called from several threads at once."""
+
+    @property
+    def path(self) -> str:
+        """What it runs, in a few words."""
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        """Enqueue the work. The queue's device is current."""
+
+
+class Geqrf(NamedTuple):
+    a: Layout  # m x n
+    h: Layout  # m x n, R and the reflectors; may be a
+    tau: Layout  # min(m, n)
+
+
+class Orgqr(NamedTuple):
+    h: Layout  # m x k; only the part below the diagonal is read
+    tau: Layout  # k
+    q: Layout  # m x n, with k <= n <= m; its first k columns may be h
+
+
+class Ormqr(NamedTuple):
+    """out = Q c, with Q first made its adjoint, then conjugated, as the options say."""
+
+    h: Layout  # m x k; only the part below the diagonal is read
+    tau: Layout  # k <= m
+    c: Layout  # m x nrhs
+    out: Layout  # may be c
+    adjoint: bool
+    conjugate: bool
+
+
+class Qr(NamedTuple):
+    a: Layout  # m x n
+    q: Layout | None  # m x p
+    r: Layout  # p x n, where p is min(m, n) or m
+    positive: bool
+
+
+class Getrf(NamedTuple):
+    """A singular matrix keeps its factors. One that is not finite gets NaN and valid pivots."""
+
+    a: Layout  # m x n
+    lu: Layout  # may be a
+    pivots: Layout  # min(m, n), int32, from 1
+    info: Layout
+
+
+class Getrs(NamedTuple):
+    """x is NaN for a matrix that has a pivot outside 1..n."""
+
+    lu: Layout  # n x n
+    pivots: Layout  # n
+    b: Layout  # n x nrhs
+    x: Layout  # may be b
+    trans: str  # "N", "T" or "C"
+
+
+class Trsm(NamedTuple):
+    """Solve a x = b, or conj(a) x = b. Without `info`, nothing is checked and nothing fails."""
+
+    a: Layout  # n x n; the other triangle is not read, nor the diagonal if it is `unit`
+    b: Layout  # n x nrhs
+    x: Layout  # may be b
+    info: Layout | None
+    lower: bool
+    conjugate: bool
+    unit: bool
+
+
+class Solve(NamedTuple):
+    a: Layout  # n x n
+    b: Layout  # n x nrhs
+    x: Layout
+    info: Layout
+
+
+class Evd(NamedTuple):
+    """The eigensystem of the Hermitian matrix whose lower triangle is that of a, or of conj(a)."""
+
+    a: Layout  # n x n; neither the upper triangle nor the diagonal's imaginary part is read
+    w: Layout  # n, real, ascending
+    v: Layout | None  # may be a or its transpose
+    info: Layout
+    conjugate: bool
+
+
+class Lstsq(NamedTuple):
+    a: Layout  # m x n
+    b: Layout  # m x nrhs
+    x: Layout  # n x nrhs
+    residuals: Layout | None  # nrhs, real; only where m > n
+    rank: Layout | None  # int32
+    singular_values: Layout | None  # min(m, n), real, descending
+    info: Layout
+    rcond: float | None  # None assumes full rank, and fails on a zero in diag(R)
+    equilibrate: bool  # passing the rank test with columns of unit norm also counts as full rank
+
+
+Problem = Geqrf | Orgqr | Ormqr | Qr | Getrf | Getrs | Trsm | Solve | Evd | Lstsq

@@ -1,0 +1,107 @@
+"""The host and the GPUs behind one protocol: memory, streams, events, compiling and launching."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+#: `allocator(nbytes, stream)` gives an address and the object that keeps it alive.
+Allocator = Callable[[int, int], tuple[int, object]]
+#: `launch(stream, parameters)`, where `parameters` is the address of the argument pointers.
+Launcher = Callable[[int, int], None]
+
+ALIGNMENT = 256
+#: DLPack's device type and index.
+DeviceId = tuple[int, int]
+HOST: DeviceId = (1, 0)
+
+
+class CompileError(RuntimeError):
+    """The run-time compiler rejected a kernel."""
+
+
+class Runtime(Protocol):
+    """One device. Every method but `enter` wants it current on the calling thread."""
+
+    name: str
+    device: DeviceId
+
+    def describe(self) -> str:
+        """The hardware, for people."""
+
+    def enter(self) -> object:
+        """Make the device current, and return what `leave` needs to undo that."""
+
+    def leave(self, token: object) -> None: ...
+
+    def allocate(self, nbytes: int, stream: int) -> tuple[int, object]:
+        """Memory for use on `stream`, freed in that stream's order once the owner is dropped."""
+
+    def upload(self, target: int, source: int, nbytes: int, stream: int) -> None:
+        """Copy from the host. The source may be changed as soon as this returns."""
+
+    def download(self, target: int, source: int, nbytes: int, stream: int) -> None:
+        """Copy to the host, and wait for it."""
+
+    def order(self, first: int, then: int) -> None:
+        """Make the stream `then` wait for all that is now enqueued on `first`."""
+
+    def synchronize(self, stream: int) -> None: ...
+
+    def new_alarm(self) -> ctypes.c_int32:
+        """A cell that kernels write and the host reads at one address. It is never freed."""
+
+    def trim(self) -> None:
+        """Hand cached memory back to the system."""
+
+
+class Limits(NamedTuple):
+    """What a kernel may count on."""
+
+    lanes: int  # of a warp or wavefront
+    shared_bytes: int  # the most that one block can have
+    multiprocessors: int
+
+
+class Compiler(Protocol):
+    @property
+    def identity(self) -> str:
+        """All that a binary depends on besides its source: version, options, architecture."""
+
+    def compile(self, source: str) -> bytes: ...
+
+
+class GpuRuntime(Runtime, Protocol):
+    limits: Limits
+
+    @property
+    def compiler(self) -> Compiler: ...
+
+    def load(self, binary: bytes, entry: str) -> object:
+        """The kernel called `entry`, which stays loaded for the life of the process."""
+
+    def launcher(self, function: object, blocks: int, threads: int, shared: int) -> Launcher: ...
+
+
+class Queue:
+    """Where work is enqueued: a device, a stream, and the source of its memory."""
+
+    __slots__ = ("_allocator", "runtime", "stream")
+
+    def __init__(self, runtime: Runtime, stream: int = 0, allocator: Allocator | None = None):
+        self.runtime = runtime
+        self.stream = stream
+        self._allocator = allocator
+
+    def allocate(self, nbytes: int) -> tuple[int, object]:
+        if nbytes == 0:
+            return 0, None
+        if self._allocator is None:
+            return self.runtime.allocate(nbytes, self.stream)
+        pointer, owner = self._allocator(nbytes, self.stream)
+        if not pointer:
+            raise MemoryError(f"the allocator gave a null pointer for {nbytes:,} bytes")
+        if pointer % ALIGNMENT:
+            raise ValueError(f"the allocator gave {pointer:#x}, not a multiple of {ALIGNMENT}")
+        return int(pointer), owner

@@ -1,0 +1,76 @@
+"""The CPU as a device. Work is done when its call returns, so streams mean nothing here."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import platform
+from typing import Any
+
+import numpy as np
+
+from solvers.layout import DType, Shape
+from solvers.runtime import ALIGNMENT, HOST
+
+
+class HostRuntime:
+    name = "cpu"
+    device = HOST
+
+    def describe(self) -> str:
+        return f"{platform.machine()}, {os.cpu_count()} cores"
+
+    def enter(self) -> object:
+        return None
+
+    def leave(self, token: object) -> None:
+        pass
+
+    def allocate(self, nbytes: int, stream: int) -> tuple[int, object]:
+        block = np.empty(nbytes + ALIGNMENT, np.uint8)
+        start = address_of(block)
+        return start + -start % ALIGNMENT, block
+
+    def upload(self, target: int, source: int, nbytes: int, stream: int) -> None:
+        ctypes.memmove(target, source, nbytes)
+
+    download = upload
+
+    def order(self, first: int, then: int) -> None:
+        pass
+
+    def synchronize(self, stream: int) -> None:
+        pass
+
+    def new_alarm(self) -> ctypes.c_int32:
+        return ctypes.c_int32()
+
+    def trim(self) -> None:
+        pass
+
+
+def address_of(array: np.ndarray[Any, Any]) -> int:
+    """The address of an array's first element."""
+    return array.ctypes.data
+
+
+class _Described:
+    def __init__(self, interface: dict[str, object], owner: object) -> None:
+        self.__array_interface__ = interface
+        self.owner = owner
+
+
+def array_at(
+    ptr: int, dtype: DType, shape: Shape, byte_strides: Shape | None = None, owner: object = None
+) -> np.ndarray[Any, Any]:
+    """A NumPy array over memory that `owner` keeps alive. Making it reads none of that memory."""
+    if 0 in shape:
+        return np.empty(shape, dtype)
+    interface = {
+        "version": 3,
+        "data": (ptr, False),
+        "typestr": dtype.str,
+        "shape": shape,
+        "strides": byte_strides,
+    }
+    return np.asarray(_Described(interface, owner))

@@ -1,0 +1,106 @@
+"""The targets that tests run on, and what becomes of a test that cannot run."""
+
+import functools
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("SOLVERS_CACHE_DIR", str(Path(__file__).parent.parent / ".cache" / "kernels"))
+
+#: Each target's device, and whether it uses our factorisation kernels.
+TARGETS = {
+    "cpu": ("cpu", True),
+    "cpu-vendor": ("cpu", False),
+    "emulated": ("emulated:0", True),
+    "emulated64": ("emulated:1", True),
+    "emulated-vendor": ("emulated:0", False),
+    "cuda": ("cuda:0", True),
+    "cuda-vendor": ("cuda:0", False),
+}
+ON_REQUEST = {"emulated64"}
+GPUS = {"cuda", "cuda-vendor"}
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--target",
+        action="append",
+        choices=TARGETS,
+        help="run only the tests of this target; may be repeated",
+    )
+    parser.addoption(
+        "--require-optional",
+        action="store_true",
+        help="fail a test that skips, unless it is marked gpu or external_data",
+    )
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "targets(*names): the targets that `ctx` stands for")
+
+
+def pytest_generate_tests(metafunc):
+    if "target" in metafunc.fixturenames:
+        marker = metafunc.definition.get_closest_marker("targets")
+        names = marker.args if marker else [name for name in TARGETS if name not in ON_REQUEST]
+        cases = [pytest.param(n, marks=[pytest.mark.gpu] if n in GPUS else []) for n in names]
+        metafunc.parametrize("target", cases)
+
+
+def pytest_collection_modifyitems(config, items):
+    if chosen := config.getoption("target"):
+        params = [item.callspec.params if hasattr(item, "callspec") else {} for item in items]
+        wanted = [each.get("target") in chosen for each in params]
+        pairs = list(zip(items, wanted, strict=True))
+        config.hook.pytest_deselected(items=[item for item, keep in pairs if not keep])
+        items[:] = [item for item, keep in pairs if keep]
+
+
+@functools.cache
+def has_gpu():
+    import solvers
+
+    return "cuda:0" in solvers.devices()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("needs an NVIDIA GPU and cuda-python")
+
+
+def refuse_skip(report, config):
+    if report.skipped and config.getoption("require_optional"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped, against --require-optional: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if item.get_closest_marker("gpu") or item.get_closest_marker("external_data"):
+        return report
+    return refuse_skip(report, item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return refuse_skip((yield), collector.config)
+
+
+@pytest.fixture
+def ctx(target):
+    """An entered context on the target, so that NumPy arrays are computed there."""
+    import solvers
+
+    device, kernels = TARGETS[target]
+    if device.startswith("emulated"):
+        from tests.emulation import CXX, backend
+
+        if shutil.which(CXX) is None:
+            pytest.skip(f"the emulated GPU needs a C++ compiler ({CXX})")
+        backend.install()
+    with solvers.Context(device, kernels=kernels) as context:
+        yield context

@@ -1,0 +1,105 @@
+// What a kernel sees of its GPU, for the host compiler: CUDA's names at 32 lanes, HIP's at 64.
+// Like NVRTC and hipRTC, it offers no system header.
+
+#define __device__
+#define __global__
+#define __shared__
+#define __forceinline__ inline
+#define __noinline__ __attribute__((noinline))
+#define __launch_bounds__(...)
+
+struct Dim { unsigned x; };
+extern Dim threadIdx, blockIdx, blockDim, gridDim;
+
+// Each waits for the others, and returns the word that every lane or thread brought.
+const unsigned long long *meet_wave(unsigned long long word, int kind);
+const unsigned long long *meet_block(unsigned long long word, int kind);
+
+template <class To, class From> inline To bits_as(From x) {
+  To y{};
+  __builtin_memcpy(&y, &x, sizeof x < sizeof y ? sizeof x : sizeof y);
+  return y;
+}
+
+template <class T> inline T exchange(T x, int lane) {
+  static_assert(__is_same(T, int) || __is_same(T, unsigned) || __is_same(T, long long) ||
+                __is_same(T, unsigned long long) || __is_same(T, float) || __is_same(T, double));
+  return bits_as<T>(meet_wave(bits_as<unsigned long long>(x), sizeof x)[lane]);
+}
+template <class T> inline T exchange_in_group(T x, int lane, int width) {
+  return exchange(x, threadIdx.x % EMULATED_LANES / width * width + (lane & (width - 1)));
+}
+inline unsigned long long votes(bool vote) {
+  const unsigned long long *words = meet_wave(vote, 1);
+  unsigned long long mask = 0;
+  for (int lane = 0; lane < EMULATED_LANES; ++lane) mask |= words[lane] << lane;
+  return mask;
+}
+
+#if EMULATED_LANES == 64
+#define __HIPCC_RTC__
+template <class T> inline T __shfl(T x, int lane, int width) {
+  return exchange_in_group(x, lane, width);
+}
+template <class T> inline T __shfl_xor(T x, int mask, int) {
+  return exchange(x, threadIdx.x % 64 ^ mask);
+}
+inline unsigned long long __ballot(bool vote) { return votes(vote); }
+inline void __builtin_amdgcn_fence(int, const char *) {}
+inline void __builtin_amdgcn_wave_barrier() { meet_wave(0, 0); }
+#else
+template <class T> inline T __shfl_sync(unsigned, T x, int lane, int width) {
+  return exchange_in_group(x, lane, width);
+}
+template <class T> inline T __shfl_xor_sync(unsigned, T x, int mask) {
+  return exchange(x, threadIdx.x % 32 ^ mask);
+}
+inline unsigned __ballot_sync(unsigned, bool vote) { return votes(vote); }
+inline void __syncwarp() { meet_wave(0, 0); }
+#endif
+
+inline void __syncthreads() { meet_block(0, 0); }
+inline int __syncthreads_or(int vote) {
+  const unsigned long long *words = meet_block(vote != 0, 1);
+  for (unsigned thread = 0; thread < blockDim.x; ++thread)
+    if (words[thread]) return 1;
+  return 0;
+}
+
+// Threads switch only where they meet, so these are atomic as they stand.
+template <class T> inline T atomicMax(T *p, T x) { T old = *p; *p = x > old ? x : old; return old; }
+template <class T> inline T atomicMin(T *p, T x) { T old = *p; *p = x < old ? x : old; return old; }
+template <class T> inline T atomicAdd(T *p, T x) { T old = *p; *p = old + x; return old; }
+
+inline int __float_as_int(float x) { return bits_as<int>(x); }
+inline float __int_as_float(int x) { return bits_as<float>(x); }
+inline long long __double_as_longlong(double x) { return bits_as<long long>(x); }
+inline double __longlong_as_double(long long x) { return bits_as<double>(x); }
+inline int __double2hiint(double x) { return bits_as<long long>(x) >> 32; }
+inline int __double2loint(double x) { return bits_as<int>(x); }
+inline double __hiloint2double(int high, int low) {
+  return bits_as<double>((unsigned long long)high << 32 | unsigned(low));
+}
+inline int __ffs(int x) { return __builtin_ffs(x); }
+inline int __ffsll(long long x) { return __builtin_ffsll(x); }
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
+inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
+
+#define MATHS(name, parameters, arguments)                                                 \
+  inline float name parameters(float) { return __builtin_##name##f arguments; }            \
+  inline double name parameters(double) { return __builtin_##name arguments; }
+#define ONE(T) (T x)
+#define TWO(T) (T x, T y)
+#define THREE(T) (T x, T y, T z)
+MATHS(sqrt, ONE, (x))
+MATHS(fabs, ONE, (x))
+MATHS(fmax, TWO, (x, y))
+MATHS(fmin, TWO, (x, y))
+MATHS(copysign, TWO, (x, y))
+MATHS(fma, THREE, (x, y, z))
+#undef ONE
+#undef TWO
+#undef THREE
+#undef MATHS
+inline float rsqrtf(float x) { return 1 / sqrt(x); }
+inline double rsqrt(double x) { return 1 / sqrt(x); }

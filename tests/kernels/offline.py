@@ -1,0 +1,60 @@
+"""A device that only compiles: it shows what the real compiler makes of a plan's kernels."""
+
+import json
+import re
+import time
+from typing import NamedTuple
+
+from solvers.runtime import Limits, Queue
+
+H100 = Limits(lanes=32, shared_bytes=227 * 1024, multiprocessors=132)
+
+
+class Report(NamedTuple):
+    entry: str
+    registers: int
+    spilled_bytes: int
+    stack_bytes: int
+    seconds: float
+
+
+class ReportingNvrtc:
+    """Its binaries are ptxas's reports, so the kernel cache keeps those."""
+
+    def __init__(self):
+        from solvers.runtime.nvrtc import Nvrtc
+
+        self.nvrtc = Nvrtc(90, "--ptxas-options=-v")
+        self.identity = "report of " + self.nvrtc.identity
+
+    def compile(self, source):
+        start = time.process_time()
+        _, log = self.nvrtc.compile_with_log(source)
+        patterns = (r"Used (\d+) registers", r"(\d+) bytes spill stores", r"(\d+) bytes stack")
+        figures = [max(map(int, re.findall(pattern, log))) for pattern in patterns]
+        return json.dumps([*figures, time.process_time() - start]).encode()
+
+
+class OfflineRuntime:
+    def __init__(self, compiler=None, limits=H100):
+        self.compiler = compiler or ReportingNvrtc()
+        self.limits = limits
+        self.launched = []
+
+    def allocate(self, nbytes, stream):
+        return 256, None
+
+    def load(self, binary, entry):
+        return Report(entry, *json.loads(binary))
+
+    def launcher(self, report, blocks, threads, shared):
+        assert shared <= self.limits.shared_bytes
+        assert threads * report.registers <= 65536
+        return lambda stream, parameters: self.launched.append(report)
+
+    def reports(self, plan, problem):
+        """One for each launch that the plan makes."""
+        operands = [f for f, kind in type(problem).__annotations__.items() if "Layout" in str(kind)]
+        self.launched.clear()
+        plan(Queue(self), [256] * (len(operands) + ("info" in operands)))
+        return list(self.launched)
