@@ -1,0 +1,271 @@
+"""The benchmark's rows, checks, treatment of peers, results and command line."""
+
+import dataclasses
+import json
+import os
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import solvers
+from tools import timing
+from tools.benchmark import accuracy, cli, peers, report, results, rows, runner
+from tools.benchmark.arrays import NumPyArrays
+from tools.benchmark.rows import Row
+
+SMALL = ["qr:9x7x4", "qr:9x4x7", "solve:9x5x5x3", "eigh:9x5x5", "lstsq:9x7x4x2", "lstsq:9x4x7"]
+SINGLE = ["qr:1x6x6", "solve:1x6x6", "eigh:1x6x6", "lstsq:1x9x4"]
+
+
+def row_of(text, dtype="float32"):
+    return rows.parse_shape(text, "gpu", [dtype])[0]
+
+
+def solved(row, peer=None):
+    """A row's inputs, and a peer's results for them as NumPy arrays."""
+    peer, home = peer or peers.NumPy("cpu"), NumPyArrays()
+    inputs = home.inputs(row)
+    result = peer.functions[row.op](*(peer.adopt(x, home) for x in inputs))
+    peer.wait([result])
+    return inputs, [np.asarray(x) for x in ([result] if row.has_b else result)]
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    """Run the command in an empty folder; return its status and the rows that it saved."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SOLVERS_DEVICE", "cpu")
+
+    def bench(*arguments, output="run.json"):
+        status = cli.main(["--budget", "0", "--output", output, *arguments])
+        return status, json.loads((tmp_path / output).read_text())["rows"]
+
+    return bench
+
+
+@pytest.fixture(params=["numpy", "torch", pytest.param("jax", marks=pytest.mark.slow)])
+def peer(request):
+    """A peer, whose settings do not outlast the test."""
+    library = pytest.importorskip(request.param)
+    names = ["jax_enable_x64", "jax_default_matmul_precision"] if request.param == "jax" else []
+    settings = {name: getattr(library.config, name) for name in names}
+    with mock.patch.dict(os.environ):
+        yield peers.PEERS[request.param]("cpu")
+    for name, value in settings.items():
+        library.config.update(name, value)
+
+
+def test_peers_solve_the_same_problems(peer):
+    for row in (row_of(text, "complex128") for text in SMALL):
+        assert accuracy.worst_ratio(row, *solved(row, peer)) < accuracy.limit(row.op), row
+
+
+@pytest.mark.parametrize("dtype", rows.REAL + rows.COMPLEX)
+@pytest.mark.parametrize("text", SMALL)
+def test_the_check_rejects_one_damaged_matrix(text, dtype):
+    row = row_of(text, dtype)
+    inputs, outputs = solved(row)
+    assert accuracy.worst_ratio(row, inputs, outputs) < accuracy.limit(row.op)
+    for index in range(len(outputs)):
+        for factor in (0, np.nan, 1 + 2e4 * np.finfo(dtype).eps):
+            damaged = [x.copy() for x in outputs]
+            damaged[index][-1] *= factor
+            assert accuracy.worst_ratio(row, inputs, damaged) > accuracy.limit(row.op)
+    assert accuracy.worst_ratio(row, inputs, [x[..., :0] for x in outputs]) == np.inf
+
+
+@pytest.mark.parametrize("op", ["qr", "lstsq"])
+def test_the_check_rejects_zeros_on_very_tall_input(op):
+    row = dataclasses.replace(row_of(f"{op}:1x1048576x2"), batch=2)
+    inputs, outputs = solved(row)
+    assert accuracy.worst_ratio(row, inputs, outputs) < 30
+    assert accuracy.worst_ratio(row, inputs, [0 * outputs[0], *outputs[1:]]) > 30
+
+
+def test_the_check_rejects_a_solution_that_is_not_the_shortest():
+    row = row_of("lstsq:9x4x7")
+    (a, b), (x,) = solved(row)
+    assert accuracy.worst_ratio(row, [a, b], [x + np.linalg.svd(a).Vh[:, -1, :, None]]) > 30
+
+
+def test_every_sample_has_both_ends():
+    for row in rows.targets("gpu") + rows.between("gpu"):
+        sample = accuracy.sample(row)
+        assert (sample[0], sample[-1]) == (0, row.batch - 1)
+
+
+class Scripted(peers.NumPy):
+    """A peer whose cost, on a clock of its own, is a function of the batch."""
+
+    def __init__(self, cost):
+        self.now, self.cost, self.batches = 0.0, cost, []
+        self.functions = {"qr": self.qr}
+
+    def qr(self, a):
+        self.now += self.cost(len(a))
+        self.batches.append(len(a))
+
+
+def time_peer(cost, monkeypatch):
+    peer = Scripted(cost)
+    monkeypatch.setattr(
+        runner, "measure", lambda call, budget: timing.measure(call, budget, lambda: peer.now)
+    )
+    row, home = row_of("qr:100000x2x2"), NumPyArrays()
+    return runner.Runner("cpu", home, {}, 0.01)._peer(peer, row, home.inputs(row)), peer.batches
+
+
+def test_a_peer_that_loops_is_timed_on_a_slice_and_scaled(monkeypatch):
+    record, batches = time_peer(lambda count: 40e-6 * count, monkeypatch)
+    assert (record["ms"], record["slice"]) == (pytest.approx(4000), 1024)
+    assert max(batches) == 1024
+
+
+def test_a_fixed_cost_is_not_scaled(monkeypatch):
+    record, _ = time_peer(lambda count: 5e-3 + 1e-8 * count, monkeypatch)
+    assert record["ms"] == pytest.approx(6)
+    assert "slice" not in record
+
+
+def test_a_peer_that_refuses_the_batch_gets_it_in_chunks(monkeypatch):
+    def cost(count):
+        if count > 32768:
+            raise MemoryError
+        return 1e-4 + 1e-8 * count
+
+    record, batches = time_peer(cost, monkeypatch)
+    assert (record["ms"], record["chunk"]) == (pytest.approx(1.4), 32768)
+    assert batches[-4:] == [32768, 32768, 32768, 1696]
+
+
+def test_a_peer_that_fails_is_recorded(monkeypatch):
+    record, _ = time_peer(lambda count: 1 / 0, monkeypatch)
+    assert record == {"error": "ZeroDivisionError: division by zero"}
+
+
+def gpu_results(*entries):
+    machine = {"device": "cuda:0", "hardware": "A GPU", "driver": "", "date": "", "versions": {}}
+    run = results.Results({**machine, "arrays": "torch"})
+    for row, ours, others in entries:
+        ours = {"ms": ours, "correct": True}
+        run.records[row] = {**dataclasses.asdict(row), "ours": ours, "peers": others}
+    return run
+
+
+def test_the_verdict_is_against_the_fastest_peer_that_ran():
+    row = row_of("qr:262144x8x8")
+    assert row.must == 12
+    others = {"a": {"ms": 900, "slice": 1024}, "b": {"ms": 24}, "c": {"error": "no room"}}
+    assert gpu_results((row, 2.1, others)).verdict(row) == "MISS"
+    table = report.markdown(gpu_results((row, 2, others)))
+    assert "| qr | 262144 x 8 x 8 | float32 | 2 | 900 (s) | 24 | failed | 12 | 12 | ok |" in table
+    assert "c failed on qr 262144x8x8 float32: no room" in table
+
+
+def test_a_row_may_name_its_peer():
+    row = Row("qr", 1, 8, 8, 1, "float32", 0.5, "numpy")
+    run = gpu_results((row, 2, {"numpy": {"ms": 1}, "torch": {"ms": 0.1}}))
+    assert run.verdict(row) == "ok"
+
+
+@pytest.mark.parametrize(("ms", "verdict"), [(1.2, "ok"), (1.3, "CLIFF")])
+def test_an_odd_size_is_held_to_the_next_larger_row(ms, verdict):
+    odd, larger = row_of("qr:262144x5x5"), row_of("qr:262144x8x8")
+    assert odd in rows.between("gpu")
+    run = gpu_results((odd, ms, {"a": {"ms": 9}}), (larger, 1, {}))
+    assert run.verdict(odd) == verdict
+
+
+def test_a_run_is_saved_and_its_table_can_be_made_again(bench, tmp_path, capsys):
+    status, saved = bench("--shape", *SMALL, *SINGLE, "--peers", "numpy")
+    assert (status, len(saved)) == (0, 20)
+    for record in saved:
+        assert record["ours"]["correct"]
+        assert record["ours"]["peak_bytes"] > 0
+        assert record["peers"]["numpy"]["ms"] > 0
+    capsys.readouterr()
+    assert cli.main(["--report", "run.json"]) == 0
+    assert capsys.readouterr().out == (tmp_path / "run.md").read_text()
+
+
+def test_a_baseline_supplies_the_peers(bench):
+    _, (before,) = bench("--shape", "qr:9x7x4", "--dtype", "complex64", "--peers", "numpy")
+    arguments = [
+        "--shape",
+        "qr:9x7x4",
+        "qr:9x2x2",
+        "--dtype",
+        "complex64",
+        "--baseline",
+        "run.json",
+    ]
+    _, (again, new) = bench(*arguments, output="ours.json")
+    assert again["peers"] == {"numpy": {**before["peers"]["numpy"], "earlier": True}}
+    assert new["peers"] == {}
+
+
+def test_wrong_and_failed_rows_set_the_status_and_the_run_goes_on(bench, monkeypatch):
+    monkeypatch.setattr(solvers, "explain", lambda *arguments: "")
+    monkeypatch.setattr(solvers, "solve", lambda a, b: b)
+    monkeypatch.setattr(solvers, "qr", lambda a: 1 / 0)
+    for broken, key in (("solve:9x3x3", "correct"), ("qr:9x3x3", "ms")):
+        status, saved = bench("--shape", broken, "eigh:9x3x3", "--peers", "--dtype", "float32")
+        assert status == 1
+        assert [bool(record["ours"].get(key)) for record in saved] == [False, True]
+
+
+def test_an_interrupted_run_keeps_its_rows(bench, monkeypatch, tmp_path):
+    def interrupt(a):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(solvers, "eigh", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        bench("--shape", "qr:9x3x3", "eigh:9x3x3", "--peers")
+    assert [row.op for row in results.load([tmp_path / "run.json"]).records] == ["qr", "qr"]
+
+
+@pytest.mark.slow
+def test_warming_calls_every_row(bench, capsys):
+    assert bench("--shape", "solve:100x3x3", "--peers", "--warm")[0] == 0
+    log = capsys.readouterr().err
+    assert "warmed 2/2" in log
+    assert "failed" not in log
+
+
+@pytest.mark.gpu
+def test_a_run_on_the_gpu(bench):
+    arguments = ["--shape", *SMALL, *SINGLE, "--dtype", "float32", "--peers", "--arrays", "solvers"]
+    status, saved = bench("--device", "gpu", *arguments)
+    assert status == 0
+    assert all(record["ours"]["peak_bytes"] > 0 for record in saved)
+
+
+def test_filters(bench, capsys):
+    assert cli.main(["--list", "--op", "qr", "lstsq", "--size", "9:16", "--dtype", "float64"]) == 0
+    assert capsys.readouterr().out.splitlines() == [
+        "qr 4096x16x16 float64  must 2.5",
+        "lstsq 16384x16x4 float64  must 4",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("--shape qr:0x3x3", "positive sizes"),
+        ("--shape svd:9x3x3", "OP one of"),
+        ("--shape solve:9x3x4", "square"),
+        ("--shape qr:9x3x3x2", "no right-hand sides"),
+        ("--size small", "LOW:HIGH"),
+        ("--size 7:2", "no row"),
+        ("--device rocm:99", "no device"),
+        ("--budget -1", "0 or more"),
+        ("--peers cupy", "GPUs only"),
+        ("--baseline absent.json", "cannot read"),
+        ("--output table.md", ".json"),
+    ],
+)
+def test_bad_arguments_are_refused(bench, capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        bench(*arguments.split())
+    assert message in capsys.readouterr().err.splitlines()[-1]

@@ -1,0 +1,1 @@
+"""Time ``solvers`` beside the libraries that are installed: ``python -m tools.benchmark``."""
