@@ -95,6 +95,26 @@ def right_sides(a, nrhs, *, left=True, seed=1):
     return normal((*a.shape[:-2], *shape), a.dtype, seed) * np.where(scale > 0, scale, 1)
 
 
+def packed_lu(a):
+    """(lu, pivots) of a nonsingular (count, m, n), as LAPACK's getrf leaves them."""
+    factors = a.copy()
+    pivots = np.zeros((len(a), min(a.shape[1:])), np.int32)
+    for f, rows in zip(factors, pivots, strict=True):
+        for j in range(len(rows)):
+            p = j + abs(f[j:, j]).argmax()
+            rows[j] = p + 1
+            f[[j, p]] = f[[p, j]]
+            f[j + 1 :, j] /= f[j, j]
+            f[j + 1 :, j + 1 :] -= np.outer(f[j + 1 :, j], f[j, j + 1 :])
+    return factors, pivots
+
+
+def packed_qr(a):
+    """(h, tau) from LAPACK's geqrf."""
+    h, tau = np.linalg.qr(a, mode="raw")
+    return np.ascontiguousarray(h.mT), tau
+
+
 def near_underflow(dtype):
     """LAPACK's small scale, about 5e-32 or 5e-293. Its reciprocal is the large one."""
     limits = np.finfo(dtype)

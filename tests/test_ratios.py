@@ -9,25 +9,6 @@ every_dtype = pytest.mark.parametrize("dtype", matrices.DTYPES)
 NONZERO = tuple(kind for kind in matrices.HERMITIAN if kind != "zero")
 
 
-def eliminate(a):
-    """LU with partial pivoting, packed as LAPACK does."""
-    factors = a.copy()
-    pivots = np.zeros((len(a), min(a.shape[1:])), np.int32)
-    for f, rows in zip(factors, pivots, strict=True):
-        for j in range(len(rows)):
-            p = j + abs(f[j:, j]).argmax()
-            rows[j] = p + 1
-            f[[j, p]] = f[[p, j]]
-            f[j + 1 :, j] /= f[j, j]
-            f[j + 1 :, j + 1 :] -= np.outer(f[j + 1 :, j], f[j, j + 1 :])
-    return factors, pivots
-
-
-def packed_qr(a):
-    h, tau = np.linalg.qr(a, mode="raw")
-    return h.mT, tau
-
-
 def right_results(dtype):
     """For each ratio, a function of the results alone, and results that are right."""
     tall = matrices.general(7, 5, dtype, matrices.WELL_CONDITIONED)
@@ -37,14 +18,14 @@ def right_results(dtype):
     lower = matrices.triangular(5, dtype, matrices.TRIANGULAR[:4], lower=True)
     plain = matrices.normal((3, 7, 5), dtype)
     b, c, d, e = (matrices.right_sides(a, 2) for a in (square, tall, lower, plain))
-    factors, pivots = eliminate(tall)
-    h, tau = packed_qr(tall)
+    factors, pivots = matrices.packed_lu(tall)
+    h, tau = matrices.packed_qr(tall)
     x, fit = np.linalg.solve(square, b), np.linalg.pinv(plain) @ e
     return {
         "orthogonality": (ratios.orthogonality, [np.linalg.qr(tall).Q]),
         "qr": (lambda q, r: ratios.qr(tall, q, r), np.linalg.qr(tall)),
         "r_factor": (lambda r: ratios.r_factor(tall, r), [np.linalg.qr(tall).R]),
-        "geqrf": (lambda h, tau: ratios.geqrf(dense, h, tau), packed_qr(dense)),
+        "geqrf": (lambda h, tau: ratios.geqrf(dense, h, tau), matrices.packed_qr(dense)),
         "ormqr": (lambda y: ratios.ormqr(h, tau, c, y), [np.linalg.qr(tall, "complete").Q @ c]),
         "lu": (lambda f: ratios.lu(tall, f, pivots), [factors]),
         "solve": (lambda x: ratios.solve(square, b, x), [x]),
