@@ -14,7 +14,11 @@ from dynload import enforce
 from dynload.errors import LoadError, StatusError
 from dynload.libraries.cublas import cublas
 from dynload.libraries.cusolver import cusolver
+from dynload.libraries.hip import hip
+from dynload.libraries.hiprtc import hiprtc
 from dynload.libraries.lapack import lapack
+from dynload.libraries.rocblas import rocblas
+from dynload.libraries.rocsolver import rocsolver
 from dynload.library import Library
 
 __all__ = [
@@ -24,5 +28,9 @@ __all__ = [
     "cublas",
     "cusolver",
     "enforce",
+    "hip",
+    "hiprtc",
     "lapack",
+    "rocblas",
+    "rocsolver",
 ]

@@ -10,12 +10,15 @@ from dynload.info import check_info as _check_info
 from dynload.libraries import cublas as _cublas
 from dynload.libraries import cuda as _cuda
 from dynload.libraries import cusolver as _cusolver
+from dynload.libraries import hip as _hip
+from dynload.libraries import hiprtc as _hiprtc
+from dynload.libraries import rocblas as _rocblas
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-__all__ = ["cublas", "cuda", "cusolver", "info"]
+__all__ = ["cublas", "cuda", "cusolver", "hip", "hiprtc", "info", "rocblas"]
 
 
 def cuda(status: int, function: str | None = None) -> None:
@@ -23,10 +26,10 @@ def cuda(status: int, function: str | None = None) -> None:
 
     Examples
     --------
-    >>> cuda(101, "cuDeviceGet")
+    >>> cuda(600, "cuStreamQuery")
     Traceback (most recent call last):
-    dynload.StatusError: cuDeviceGet failed with CUDA_ERROR_INVALID_DEVICE (101): there is no GPU of that number
-    """  # noqa: E501
+    dynload.StatusError: cuStreamQuery failed with CUDA_ERROR_NOT_READY (600)
+    """
     if status != 0:
         _cuda.STATUSES.check(status, function)
 
@@ -55,6 +58,45 @@ def cusolver(status: int, function: str | None = None) -> None:
     """
     if status != 0:
         _cusolver.STATUSES.check(status, function)
+
+
+def hip(status: int, function: str | None = None) -> None:
+    """Check a ``hipError_t``.
+
+    Examples
+    --------
+    >>> hip(600)
+    Traceback (most recent call last):
+    dynload.StatusError: a hip call failed with hipErrorNotReady (600)
+    """
+    if status != 0:
+        _hip.STATUSES.check(status, function)
+
+
+def hiprtc(status: int, function: str | None = None) -> None:
+    """Check a ``hiprtcResult``.
+
+    Examples
+    --------
+    >>> hiprtc(5)
+    Traceback (most recent call last):
+    dynload.StatusError: a hiprtc call failed with HIPRTC_ERROR_INVALID_OPTION (5)
+    """
+    if status != 0:
+        _hiprtc.STATUSES.check(status, function)
+
+
+def rocblas(status: int, function: str | None = None) -> None:
+    """Check a ``rocblas_status``, which rocSOLVER returns too.
+
+    Examples
+    --------
+    >>> rocblas(13)
+    Traceback (most recent call last):
+    dynload.StatusError: a rocblas call failed with rocblas_status_check_numerics_fail (13)
+    """
+    if status != 0:
+        _rocblas.STATUSES.check(status, function)
 
 
 def info(codes: Any, routine: str) -> None:

@@ -69,7 +69,10 @@ class Library:
     _precisions: Precisions | None = None
     _advice = "install it"
     _wheels: Sequence[str] = ("nvidia/*/lib", "_rocm_sdk_*/lib", "*.libs")
-    _homes = {"CUDA_HOME": "/usr/local/cuda", "ROCM_PATH": "/opt/rocm"}  # noqa: RUF012
+    _homes: Sequence[tuple[str, str]] = (
+        ("CUDA_HOME", "/usr/local/cuda"),
+        ("ROCM_PATH", "/opt/rocm"),
+    )
 
     def __init__(
         self,
@@ -193,7 +196,7 @@ class Library:
         yield from search.wheels(self._sonames, self._wheels)
         yield from search.conda(self._sonames)
         yield from search.system(self._sonames)
-        yield from search.homes(self._sonames, self._homes)
+        yield from search.homes(self._sonames, dict(self._homes))
 
     def _preferred_places(self) -> Iterator[Place]:
         yield from ()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from dynload.errors import LoadError, StatusError
 from dynload.library import Library
 
 TYPE_CHECKING = False
@@ -23,16 +24,14 @@ class ToolkitLibrary(Library):
 
     @property
     def version(self) -> str | None:
-        from dynload.errors import LoadError, StatusError
-
         self._open()
         try:
-            return self._ask_version()
+            return self._ask_version() or super().version
         except (LoadError, StatusError):
             return super().version
 
-    def _ask_version(self) -> str:
-        raise NotImplementedError
+    def _ask_version(self) -> str | None:
+        return None
 
     def _open(self) -> Binary:
         if self._binary is None and self._base is not None:

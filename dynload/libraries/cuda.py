@@ -32,7 +32,7 @@ class CudaLibrary(ToolkitLibrary):
         "==13.*', or 12.* for an older driver)"
     )
     _wheels = ("nvidia/*/lib",)
-    _homes = {"CUDA_HOME": "/usr/local/cuda", "CUDA_PATH": "/usr/local/cuda"}  # noqa: RUF012
+    _homes = (("CUDA_HOME", "/usr/local/cuda"), ("CUDA_PATH", "/usr/local/cuda"))
 
     def _preferred_places(self) -> Iterator[Place]:
         from dynload.search import pathfinder

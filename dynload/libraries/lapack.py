@@ -126,7 +126,7 @@ class Lapack(Library):
     _precisions = ("sdcz", "float _Complex", "double _Complex")
     _advice = "install NumPy's wheel (pip install numpy) or OpenBLAS"
     _wheels = ("numpy.libs", "scipy.libs", "scipy_openblas*/lib")
-    _homes = {}  # noqa: RUF012
+    _homes = ()
 
     # Learnt from the file as it is loaded.
     _spelling = _int_type = _version = ""
@@ -187,19 +187,19 @@ class Lapack(Library):
     def _parse_types(self, preamble: str = "") -> Any:
         return super()._parse_types(f"{preamble}typedef {self.int_type} lapack_int;\n")
 
-    def _bind(self, prototype: Prototype) -> Callable[..., Any]:
-        """Pass the length that Fortran expects after the arguments, for each character one."""
-        import re
-
+    @staticmethod
+    def _with_lengths(prototype: Prototype) -> Prototype:
+        """Add the length that Fortran expects, after the arguments, for each character one."""
         parameters = prototype.parameters
-        count = 0 if "size_t" in parameters else len(re.findall(r"\bchar\b", parameters))
-        routine = super()._bind(
-            Prototype(prototype.result, prototype.name, parameters + ", size_t" * count)
-        )
-        if count == 0:
-            return routine
-        lengths = (1,) * count
-        return lambda *arguments: routine(*arguments + lengths)
+        split_up = (text.replace("*", " ").split() for text in parameters.split(","))
+        count = 0 if "size_t" in parameters else sum("char" in words for words in split_up)
+        return Prototype(prototype.result, prototype.name, parameters + ", size_t" * count)
+
+    def _bind(self, prototype: Prototype) -> Callable[..., Any]:
+        complete = self._with_lengths(prototype)
+        routine = super()._bind(complete)
+        lengths = (1,) * (complete.parameters.count(",") - prototype.parameters.count(","))
+        return (lambda *arguments: routine(*arguments + lengths)) if lengths else routine
 
     def _with_check(self, prototype: Prototype) -> Callable[..., Any]:
         """LAPACK's status is its argument ``info``, which the BLAS does not have."""
