@@ -1,0 +1,73 @@
+"""Plans for tiny matrices, of which a thread owns a whole one. Each shape has its own kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.source import Kernel
+from solvers.layout import Layout
+from solvers.problems import Geqrf, Orgqr, Ormqr, Qr
+from solvers.runtime import GpuRuntime
+
+_THREADS = 64
+_MOST_ELEMENTS = 36
+_MOST_BYTES = 288
+
+
+def fits(*matrices: Layout | None) -> bool:
+    """Whether a thread can hold each of these."""
+    return all(
+        each.rows * each.cols <= min(_MOST_ELEMENTS, _MOST_BYTES // each.dtype.itemsize)
+        for each in matrices
+        if each
+    )
+
+
+def qr(runtime: GpuRuntime, problem: Qr) -> Launch:
+    a, q, r, positive = problem
+    return _launch(runtime, "qr", (a, q, r), (positive,), N_COLS=a.cols, R_ROWS=r.rows)
+
+
+def geqrf(runtime: GpuRuntime, problem: Geqrf) -> Launch:
+    return _launch(runtime, "geqrf", problem, (), N_COLS=problem.a.cols)
+
+
+def orgqr(runtime: GpuRuntime, problem: Orgqr) -> Launch:
+    return _launch(runtime, "orgqr", problem, (), N_COLS=problem.q.cols, STEPS=problem.h.cols)
+
+
+def ormqr(runtime: GpuRuntime, problem: Ormqr) -> Launch:
+    h, tau, c, out, *options = problem
+    return _launch(runtime, "ormqr", (h, tau, c, out), options, N_COLS=c.cols, STEPS=h.cols)
+
+
+def _launch(
+    runtime: GpuRuntime,
+    name: str,
+    operands: Sequence[Layout | None],
+    options: Sequence[int],
+    **sizes: int,
+) -> Launch:
+    present = [each for each in operands if each]
+    dtype, (count, rows, _), _ = present[0]
+    slot = max(rows * sizes.get("R_ROWS", 0), *(each.rows * each.cols for each in present)) | 1
+    kernel = Kernel.of(
+        f"householder/{name}_per_thread.cu",
+        dtype,
+        N_ROWS=rows,
+        TILE_SLOT=slot,
+        BLOCK_THREADS=_THREADS,
+        IS_PACKED=all(each.is_packed for each in present),
+        **sizes,
+    )
+    return Launch(
+        runtime,
+        kernel,
+        operands,
+        (count, *options),
+        blocks=-(-count // _THREADS),
+        threads=_THREADS,
+        shared=_THREADS * slot * dtype.itemsize,
+        path="one matrix a thread",
+    )
