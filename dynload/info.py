@@ -8,35 +8,31 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-# What a positive value means, by a part of the routine's name. The first match counts.
+# What a positive value means, by a part of the routine's name ("_" ends it). First match counts.
 _CAUSES = (
     (("getr", "gesv_"), "SINGULAR", "pivot {} is exactly zero"),
     (("trtr",), "SINGULAR", "diagonal element {} is exactly zero"),
     (("potr", "posv"), "NOT_POSITIVE_DEFINITE", "leading minor {} is not positive"),
     (("gels_", "gelsbatched"), "RANK_DEFICIENT", "diagonal element {} of the factor is zero"),
-    (("syev", "heev", "geev", "gesvd", "gesdd", "gels"), "NO_CONVERGENCE", "it did not converge"),
+    (("syev", "heev", "geev", "gesv", "gesdd", "gels"), "NO_CONVERGENCE", "it did not converge"),
 )
 
 
 def check_info(codes: Any, routine: str) -> None:
-    failures = _failures(codes)
-    if not failures:
-        return
-    index, code = failures[0]
-    name, cause = _explain(code, routine)
-    hint = f"at batch index {index}, {cause}"
-    if len(failures) > 1:
-        hint += f" ({len(failures)} matrices failed in all)"
-    raise StatusError("lapack", routine, code, name, hint)
-
-
-def _failures(codes: Any) -> list[tuple[int, int]]:
-    """The flat index and value of each code that is not zero."""
     if hasattr(codes, "flat"):  # NumPy scans a large batch far faster than a loop does.
-        return [(int(i), int(codes.flat[i])) for i in codes.ravel().nonzero()[0]]
-    if isinstance(codes, int):
-        codes = [codes]
-    return [(i, int(code)) for i, code in enumerate(codes) if code != 0]
+        codes = codes.ravel()
+        failed = codes.nonzero()[0]
+    else:
+        codes = [codes] if isinstance(codes, int) else list(codes)
+        failed = [index for index, code in enumerate(codes) if code != 0]
+    if len(failed) == 0:
+        return
+    code = int(codes[failed[0]])
+    name, cause = _explain(code, routine)
+    hint = f"at batch index {failed[0]}, {cause}"
+    if len(failed) > 1:
+        hint += f" ({len(failed)} matrices failed in all)"
+    raise StatusError("lapack", routine, code, name, hint)
 
 
 def _explain(code: int, routine: str) -> tuple[str, str]:

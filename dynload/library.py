@@ -22,12 +22,12 @@ if TYPE_CHECKING:
     from dynload.prototypes import Precisions, Prototype
     from dynload.search import Place
 
-# Held while opening and while parsing, never during a call. A fork waits for it, so that the
-# child inherits neither this lock nor cffi's own from a thread that it does not have.
-_lock = RLock()
+# Held while opening, parsing and importing, never during a call. A fork waits for it, so the
+# child inherits no lock (ours, cffi's or a module's) from a thread that it does not have.
+lock = RLock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+        before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
     )
 
 
@@ -138,9 +138,9 @@ class Library:
         >>> libm.cbrt(8)
         2.0
         """
-        types, prototypes = split(c_text, self._precisions)
         ffi = self.ffi
-        with _lock:
+        with lock:
+            types, prototypes = split(c_text, self._precisions)
             if types:
                 ffi.cdef(types)
                 self._types += f"\n{types}"
@@ -153,7 +153,7 @@ class Library:
                     delattr(self, name)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or "_ffi" not in vars(self):
+        if name.endswith("__") or "_ffi" not in vars(self):
             raise AttributeError(name)
         prototype = self._prototype(name)
         value = self._bind(prototype) if prototype else self._constant(name)
@@ -173,15 +173,16 @@ class Library:
 
     def _open(self) -> Binary:
         if self._binary is None:
-            from dynload.search import find
+            with lock:
+                from dynload.search import find
 
-            with _lock:
                 if self._binary is not None:
                     return self._binary
                 self._binary = find(
                     self.name, self._sonames, self._places(), self._load, self._advice
                 )
-            # Nobody can be listening unless logging has been imported.
+            # Nobody listens unless logging is imported. It has a lock of its own that a fork may
+            # take before ours, so it is called with ours released.
             if "logging" in sys.modules:
                 import logging
 
@@ -218,7 +219,7 @@ class Library:
     # Parsing
 
     def _routines(self) -> dict[str, Prototype]:
-        with _lock:
+        with lock:
             if self._prototypes is None:
                 self._types, self._prototypes = split(self._declarations, self._precisions)
             return self._prototypes
@@ -229,7 +230,7 @@ class Library:
     def _parse_types(self, preamble: str = "") -> Any:
         included = [library.ffi for library in self._includes]
         self._routines()
-        with _lock:
+        with lock:
             if self._ffi is None:
                 from cffi import FFI
 
@@ -244,7 +245,7 @@ class Library:
         self._routines()
         if name in self._types:
             ffi = self.ffi
-            with _lock:
+            with lock:
                 # cffi serves constants from any library object, so use the process itself.
                 value = getattr(ffi.dlopen(None), name, None)
             if isinstance(value, int):
@@ -260,7 +261,7 @@ class Library:
                 f"this one needs a newer or more complete build of {self.name}."
             )
         ffi = self.ffi
-        with _lock:
+        with lock:
             routine: Callable[..., Any] = ffi.cast(prototype.pointer_type, address)
         return routine
 
@@ -269,7 +270,7 @@ class Library:
         if check is None:
             raise AttributeError(f"{self.name} was made without check=, so nothing is checked")
         routine: Callable[..., Any] = getattr(self, name)
-        if prototype.result == "void" or prototype.result.endswith("char *"):
+        if prototype.result == "void" or "*" in prototype.result:
             return routine  # There is no status to check.
 
         def checked(*arguments: Any) -> None:
@@ -293,7 +294,7 @@ class Checked:
         self._library = library
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or "_library" not in vars(self):
+        if name.endswith("__") or "_library" not in vars(self):
             raise AttributeError(name)
         library = self._library
         prototype = library._prototype(name)

@@ -60,6 +60,7 @@ def find(
 
 
 def variable(name: str) -> str:
+    """The environment variable that overrides the search for the library `name`."""
     return "DYNLOAD_" + re.sub(r"\W", "_", name).upper()
 
 
@@ -126,7 +127,7 @@ def homes(sonames: Sequence[str], defaults: dict[str, str]) -> Iterator[Place]:
         else:
             yield Place(key, [], "not set")
     for root in dict.fromkeys(defaults.values()):
-        yield in_folders(root, _library_folders(root), sonames)
+        yield in_folders("default folder", _library_folders(root), sonames)
 
 
 def beside(path: str, soname: str) -> list[str]:

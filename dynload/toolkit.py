@@ -35,14 +35,15 @@ class ToolkitLibrary(Library):
 
     def _open(self) -> Binary:
         if self._binary is None and self._base is not None:
-            from dynload.search import override
-
-            # A missing base shows in our own search's report. A wrong override would not: the
-            # loader would go round it, to whichever copy this library is linked to.
-            if override(self._base.name):
+            try:
                 self._base._open()
-            else:
-                self._base.available()
+            except LoadError:
+                from dynload.search import override
+
+                # A missing base shows in our own search's report. A wrong override would not:
+                # the loader would go round it, to whichever copy this library is linked to.
+                if override(self._base.name):
+                    raise
         return super()._open()
 
     def _preferred_places(self) -> Iterator[Place]:

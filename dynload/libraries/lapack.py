@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dynload.info import check_info
-from dynload.library import Library
+from dynload.library import Library, lock
 from dynload.prototypes import Prototype
 
 TYPE_CHECKING = False
@@ -191,8 +191,8 @@ class Lapack(Library):
     def _with_lengths(prototype: Prototype) -> Prototype:
         """Add the length that Fortran expects, after the arguments, for each character one."""
         parameters = prototype.parameters
-        split_up = (text.replace("*", " ").split() for text in parameters.split(","))
-        count = 0 if "size_t" in parameters else sum("char" in words for words in split_up)
+        words = parameters.replace("*", " ").replace(",", " ").split()
+        count = 0 if "size_t" in words else words.count("char")
         return Prototype(prototype.result, prototype.name, parameters + ", size_t" * count)
 
     def _bind(self, prototype: Prototype) -> Callable[..., Any]:
@@ -207,7 +207,9 @@ class Lapack(Library):
         names = [text.rpartition("*")[2].strip() for text in prototype.parameters.split(",")]
         if "info" not in names:
             return routine
-        position, cast, pointer = names.index("info"), self.ffi.cast, self.ffi.typeof("lapack_int*")
+        position, cast = names.index("info"), self.ffi.cast
+        with lock:
+            pointer = self.ffi.typeof("lapack_int *")
 
         def checked(*arguments: Any) -> None:
             routine(*arguments)
