@@ -50,9 +50,22 @@ DEVICE float rough_rsqrt(float x) {
   asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
+// In double it gives 20 bits, which one step of third order completes.
+DEVICE double rough_reciprocal(double x) {
+  double y;
+  asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x, y, 1.0);
+  return fma(fma(error, error, error), y, y);
+}
+DEVICE double rough_rsqrt(double x) {
+  double y;
+  asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
+  const double error = fma(-x * y, y, 1.0);
+  return fma(fma(error, 0.375, 0.5), error * y, y);
+}
 #else
 DEVICE float rough_reciprocal(float x) { return 1 / x; }
 DEVICE float rough_rsqrt(float x) { return rsqrtf(x); }
-#endif
 DEVICE double rough_reciprocal(double x) { return 1 / x; }
 DEVICE double rough_rsqrt(double x) { return rsqrt(x); }
+#endif

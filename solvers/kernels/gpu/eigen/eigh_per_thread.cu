@@ -1,0 +1,81 @@
+// The eigensystem of a Hermitian N x N matrix, for N up to about 10.
+//
+// A thread owns a whole matrix and its eigenvectors, in registers, and iterates for as long as that
+// matrix needs. Shared memory only carries a wave's matrices to and from global memory.
+
+#include "eigen/implicit_qr.cuh"
+#include "eigen/jacobi.cuh"
+#include "include/tile.cuh"
+
+struct Arguments {
+  Batch<const Scalar> a;
+  Batch<Real> w;
+  Batch<Scalar> v;
+  Status status;
+  Index count, conjugate;
+};
+
+// Brings the largest entry of the lower triangle near 1, and returns its magnitude. A matrix that
+// is not finite becomes zero, on which nothing iterates.
+DEVICE int normalise(Scalar (&a)[N][N], bool conjugate) {
+  int largest = 0;
+#pragma unroll
+  for (int i = 0; i < N; ++i) {
+    a[i][i] = real(a[i][i]);
+#pragma unroll
+    for (int j = 0; j <= i; ++j) largest = larger(largest, magnitude(a[i][j]));
+  }
+  const Real scale = power_of_two(-exponent_of(largest));
+#pragma unroll
+  for (int i = 0; i < N; ++i) {
+#pragma unroll
+    for (int j = 0; j <= i; ++j)
+      a[i][j] = is_finite_magnitude(largest) ? conj_if(conjugate, a[i][j]) * scale : Scalar(0);
+  }
+  return largest;
+}
+
+template <class T> DEVICE void swap_if(bool wanted, T &x, T &y) {
+  const T old = x;
+  x = wanted ? y : x;
+  y = wanted ? old : y;
+}
+
+// Only neighbours trade places, so equal eigenvalues keep their order.
+DEVICE void sort(Real (&w)[N], Scalar (&v)[N][N]) {
+#pragma unroll
+  for (int pass = 0; pass < N; ++pass) {
+#pragma unroll
+    for (int j = pass % 2; j + 1 < N; j += 2) {
+      const bool descends = w[j + 1] < w[j];
+      swap_if(descends, w[j], w[j + 1]);
+#pragma unroll
+      for (int i = 0; i < N; ++i) swap_if(descends, v[i][j], v[i][j + 1]);
+    }
+  }
+}
+
+KERNEL(THREADS, BLOCKS) eigh_per_thread(const Arguments args) {
+  Tile<Scalar, N * N | 1>::each(args.count, [&](auto tile) {
+    Scalar a[N][N], v[N][N];
+    Real w[N], values[N][1];
+    tile.template load<IS_PACKED>(args.a, a);
+    const int largest = normalise(a, args.conjugate);
+    bool converged;
+    if constexpr (JACOBI) converged = jacobi<VECTORS>(a, w, v);
+    else converged = implicit_qr<VECTORS>(a, w, v);
+    sort(w, v);
+
+    const int code = !is_finite_magnitude(largest) ? NOT_FINITE : converged ? 0 : NO_CONVERGENCE;
+    const Real scale = code ? not_a_number<Real>() : power_of_two(exponent_of(largest));
+#pragma unroll
+    for (int j = 0; j < N; ++j) {
+      values[j][0] = w[j] * scale;
+#pragma unroll
+      for (int i = 0; i < N; ++i) v[i][j] = code ? not_a_number() : v[i][j];
+    }
+    tile.template store<IS_PACKED>(args.w, values);
+    if constexpr (VECTORS) tile.template store<IS_PACKED>(args.v, v);
+    if (tile.is_present()) args.status.report(tile.matrix(), code);
+  });
+}

@@ -1,0 +1,43 @@
+"""Plans for matrices so small that one thread holds a whole eigensystem."""
+
+from __future__ import annotations
+
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.source import Kernel
+from solvers.problems import ALARM, Evd
+from solvers.runtime import GpuRuntime
+
+#: The largest n, by the size of an element. Beyond it the eigenvectors spill from the registers.
+_LARGEST = {4: 8, 8: 8, 16: 6}
+#: Up to here Jacobi's method, which is the more accurate on graded matrices, costs no more.
+_LARGEST_FOR_JACOBI = 3
+_THREADS = 64
+
+
+def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
+    a, w, v, info, conjugate = problem
+    n = a.rows
+    shared = _THREADS * (n * n | 1) * a.dtype.itemsize
+    if n > _LARGEST[a.dtype.itemsize] or shared > runtime.limits.shared_bytes:
+        return None
+    jacobi = n <= _LARGEST_FOR_JACOBI
+    kernel = Kernel.of(
+        "eigen/eigh_per_thread.cu",
+        a.dtype,
+        N=n,
+        VECTORS=v is not None,
+        JACOBI=jacobi,
+        IS_PACKED=all(layout.is_packed for layout in (a, w, v) if layout),
+        THREADS=_THREADS,
+        BLOCKS=1,
+    )
+    return Launch(
+        runtime,
+        kernel,
+        (a, w, v, info, ALARM),
+        (a.batch, conjugate),
+        blocks=-(-a.batch // _THREADS),
+        threads=_THREADS,
+        shared=shared,
+        path="Jacobi rotations" if jacobi else "implicit QR",
+    )
