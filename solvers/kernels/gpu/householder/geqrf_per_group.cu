@@ -1,0 +1,41 @@
+// LAPACK's geqrf for matrices that fit in a multiprocessor's registers. A thread owns a tile of the
+// matrix (see grid.cuh), and shared memory holds the reflectors. With IS_WIDE, the columns beyond
+// the tiles pass through them afterwards.
+
+#include "householder/factor.cuh"
+
+struct Arguments {
+  Batch<const Scalar> a;
+  Batch<Scalar> h, tau;
+  Index count, rows, cols;
+};
+
+KERNEL(BLOCK_THREADS, LEAST_BLOCKS) geqrf_per_group(const Arguments args) {
+  const int rows = args.rows, steps = smaller(args.rows, args.cols);
+  Grid::each(args.count, [&](const Grid &grid) {
+    Scalar tile[TILE_ROWS][TILE_COLS];
+    grid.load(window(args.a, grid.item, rows, args.cols), tile);
+    factor(grid, steps, tile);
+
+    Reflectors &reflectors = Reflectors::of(grid);
+#pragma unroll
+    for (int band = 0; band < BANDS; ++band) {
+      const int j = grid.col_of(band);
+      if (j >= steps) break;
+      Scalar v[TILE_ROWS] = {};
+      reflectors.read(grid, band, j, band * GRID_COLS / GRID_ROWS, v);
+#pragma unroll
+      for (int i = 0; i < TILE_ROWS; ++i)
+        if (grid.is_below_diagonal(i, band)) tile[i][band] = v[i];
+      if (grid.is_present && grid.row == 0) args.tau(grid.item, j) = reflectors.tau[j];
+    }
+    grid.store(window(args.h, grid.item, rows, args.cols), tile);
+
+    constexpr int WIDTH = TILE_COLS * GRID_COLS;
+    for (Index first = WIDTH; IS_WIDE && first < args.cols; first += WIDTH) {
+      grid.load(window(args.a, grid.item, rows, args.cols, first), tile);
+      multiply_by_q<true>(grid, steps, tile);
+      grid.store(window(args.h, grid.item, rows, args.cols, first), tile);
+    }
+  });
+}

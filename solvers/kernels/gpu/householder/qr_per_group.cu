@@ -1,0 +1,62 @@
+// QR of matrices that fit in a multiprocessor's registers. A thread owns a tile of the matrix (see
+// grid.cuh), which becomes R and is then used again for Q. Shared memory holds the reflectors.
+// With IS_WIDE, the columns beyond the tiles pass through them afterwards.
+
+#include "householder/factor.cuh"
+
+struct Arguments {
+  Batch<const Scalar> a;
+  Batch<Scalar> q, r;
+  Index count, rows, cols, r_rows, positive;
+};
+
+// R has no more rows than Q has columns, and those fit in the tiles.
+constexpr int R_TILE_ROWS = smaller(TILE_ROWS, (TILE_COLS * GRID_COLS - 1) / GRID_ROWS + 1);
+
+DEVICE bool has_negative_diagonal(const Grid &grid, int steps, int j) {
+  return j < steps && Reflectors::of(grid).beta[j] < 0;
+}
+
+DEVICE void flip_rows(const Grid &grid, int steps, Scalar (&r)[TILE_ROWS][TILE_COLS]) {
+#pragma unroll
+  for (int i = 0; i < R_TILE_ROWS; ++i) {
+    const bool flips = has_negative_diagonal(grid, steps, grid.row_of(i));
+#pragma unroll
+    for (int c = 0; c < TILE_COLS; ++c) r[i][c] = flips ? -r[i][c] : r[i][c];
+  }
+}
+
+DEVICE void flip_columns(const Grid &grid, int steps, Scalar (&q)[TILE_ROWS][TILE_COLS]) {
+#pragma unroll
+  for (int c = 0; c < BANDS; ++c) {
+    const bool flips = has_negative_diagonal(grid, steps, grid.col_of(c));
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS; ++i) q[i][c] = flips ? -q[i][c] : q[i][c];
+  }
+}
+
+KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_per_group(const Arguments args) {
+  const int rows = args.rows, r_rows = args.r_rows, steps = smaller(args.rows, args.cols);
+  Grid::each(args.count, [&](const Grid &grid) {
+    Scalar tile[TILE_ROWS][TILE_COLS];
+    grid.load(window(args.a, grid.item, rows, args.cols), tile);
+    factor(grid, steps, tile);
+    if (args.positive) flip_rows(grid, steps, tile);
+    grid.each_element<R_TILE_ROWS, TILE_COLS>(
+        window(args.r, grid.item, r_rows, args.cols),
+        [&](int i, int c, Scalar &r) { r = grid.is_below_diagonal(i, c) ? 0 : tile[i][c]; });
+
+    constexpr int WIDTH = TILE_COLS * GRID_COLS;
+    for (Index first = WIDTH; IS_WIDE && first < args.cols; first += WIDTH) {
+      grid.load(window(args.a, grid.item, rows, args.cols, first), tile);
+      multiply_by_q<true>(grid, steps, tile);
+      if (args.positive) flip_rows(grid, steps, tile);
+      grid.store(window(args.r, grid.item, rows, args.cols, first), tile);
+    }
+    if (!args.q) return;
+
+    form_q(grid, steps, tile);
+    if (args.positive) flip_columns(grid, steps, tile);
+    grid.store(window(args.q, grid.item, rows, r_rows), tile);
+  });
+}
