@@ -15,6 +15,9 @@ template <int WIDTH, class T> DEVICE T group_max(T x) {
   for (int mask = WIDTH / 2; mask > 0; mask /= 2) x = larger(x, shuffle_xor(x, mask));
   return x;
 }
+template <int WIDTH> DEVICE int group_max(int x) {
+  return WIDTH == LANES ? wave_max(x) : group_max<WIDTH, int>(x);
+}
 
 // A barrier for the THREADS threads that share a matrix. If they outnumber a wave, it holds the
 // whole block.

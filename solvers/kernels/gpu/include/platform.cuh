@@ -69,3 +69,29 @@ DEVICE float rough_rsqrt(float x) { return rsqrtf(x); }
 DEVICE double rough_reciprocal(double x) { return 1 / x; }
 DEVICE double rough_rsqrt(double x) { return rsqrt(x); }
 #endif
+
+// A copy from global to shared memory that needs no register and, where the hardware allows, does
+// not wait. This thread's copies have all arrived after finish_copies().
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+template <class T> DEVICE void start_copy(T &to, const T &from) {
+  const unsigned address = __cvta_generic_to_shared(&to);
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(&from),
+               "n"(sizeof(T)) : "memory");
+}
+DEVICE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+#else
+template <class T> DEVICE void start_copy(T &to, const T &from) { to = from; }
+DEVICE void finish_copies() {}
+#endif
+
+// The largest of a whole wave's integers.
+DEVICE int wave_max(int x) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+  return __reduce_max_sync(~0u, x);
+#else
+#pragma unroll
+  for (int mask = LANES / 2; mask > 0; mask /= 2)
+    if (const int other = shuffle_xor(x, mask); other > x) x = other;
+  return x;
+#endif
+}

@@ -1,0 +1,51 @@
+// LU factors of any shape up to 128 x 128. A thread owns LANE_ROWS rows of its wave's columns
+// while the matrix is eliminated in registers. Shared memory takes the matrix in and collects its
+// factors, whose rows are put in order as they are stored.
+
+#include "lu/elimination.cuh"
+
+struct Arguments {
+  Batch<const Scalar> a;
+  Batch<Scalar> lu;
+  Batch<int> pivots;
+  Status status;
+  Index count, m, n;
+};
+
+// A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
+DEVICE int factors_fault(const Team &team, int m, int n) {
+  int fault = NO_FAULT;
+#pragma unroll
+  for (int r = 0; r < LANE_ROWS; ++r) {
+    const int i = team.row(r);
+    if (i >= m) continue;
+    int bits = 0;
+#pragma unroll 4
+    for (int j = team.wave; j < n; j += TEAM_WAVES) bits = larger(bits, magnitude(team.matrix(i, j)));
+    if (!is_finite_magnitude(bits)) fault = FAULT_NOT_FINITE;
+    if (i < n) fault = larger(fault, pivot_fault(team.matrix(row_of(team.note(i)), i), i));
+  }
+  return team.worst(fault);
+}
+
+KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) getrf_by_team(const Arguments args) {
+  const Team team;
+  const int m = args.m, n = args.n, steps = smaller(m, n);
+  team.each_job(args.count, [&](Job job) {
+    team.load_matrix(args.a, job.index, m, n);
+    team.finish_loads();
+    Elimination elimination(team, m);
+    elimination.run(steps, n);
+    elimination.write_remainder(steps, n);
+    team.sync();
+
+    const int fault = factors_fault(team, m, n);
+    if (!job.is_real) return;
+    team.each_element<MOST_COLUMNS>(args.lu, &args.lu(job.index), m, n, [&](Scalar &to, int i, int j) {
+      to = fault == FAULT_NOT_FINITE ? not_a_number() : team.matrix(row_of(team.note(i)), j);
+    });
+    for (int k = team.wave * GROUP_LANES + team.lane; k < steps; k += TEAM_WAVES * GROUP_LANES)
+      args.pivots(job.index, k) = position_of(team.note(k)) + 1;
+    if (team.is_leader()) args.status.report(job.index, failure_code(fault));
+  });
+}

@@ -1,0 +1,60 @@
+// Solves with LU factors of up to 128 x 128. A team takes some columns of one matrix, and a thread
+// owns LANE_ROWS rows of WAVE_RHS of them at a time. The factors and pivots sit in shared memory.
+
+#include "lu/substitution.cuh"
+
+struct Arguments {
+  Batch<const Scalar> lu;  // transposed already, if TRANSPOSED
+  Batch<const int> pivots;
+  Batch<const Scalar> b;
+  Batch<Scalar> x;
+  Index conjugate;
+  Split split;
+};
+
+// Notes the pivots from 0, and is true if all of this lane's name a row. One that does not is
+// noted as no interchange.
+DEVICE bool load_pivots(const Team &team, const Batch<const int> &pivots, Index matrix, int n) {
+  bool valid = true;
+#pragma unroll
+  for (int r = 0; r < LANE_ROWS; ++r)
+    if (const int k = team.row(r); k < n) {
+      const unsigned pivot = pivots(matrix, k) - 1u;
+      valid &= pivot < unsigned(n);
+      if (team.wave == 0) team.note(k) = pivot < unsigned(n) ? pivot : k;
+    }
+  return valid;
+}
+
+// Where each row was before the interchanges, found by following it back through them.
+DEVICE Rows origins(const Team &team, int n) {
+  Rows rows(team);
+#pragma unroll 4
+  for (int k = n - 1; k >= 0; --k) {
+    const int pivot = team.note(k);
+#pragma unroll
+    for (int &row : rows.of) row = row == k ? pivot : row == pivot ? k : row;
+  }
+  return rows;
+}
+
+KERNEL(TEAM_WAVES * LANES) getrs_by_team(const Arguments args) {
+  const Team team;
+  const int n = args.split.n;
+  team.each_job(args.split.jobs(), [&](Job job) {
+    Columns columns = args.split.columns(team, job, args.b, args.x);
+    team.load_matrix(args.lu, columns.matrix, n, n);
+    columns.load();
+    const bool is_valid = load_pivots(team, args.pivots, columns.matrix, n);
+    const bool failed = group_max<GROUP_LANES>(int(!is_valid));
+    team.finish_loads();
+
+    const Rows plain(team), permuted = origins(team, n);
+    columns.each_panel(args.split.passes, [&] {
+      Unknowns unknowns(team, TRANSPOSED ? plain : permuted, args.conjugate);
+      unknowns.substitute<true, !TRANSPOSED>(plain, n);
+      unknowns.substitute<false, TRANSPOSED>(plain, n);
+      unknowns.write(TRANSPOSED ? permuted : plain, args.conjugate, failed);
+    });
+  });
+}

@@ -1,0 +1,42 @@
+// Solves with tiny LU factors, N x N. A thread owns one right-hand side, in registers, and reads
+// the factors through the cache. There is no shared memory.
+
+#include "lu/columns.cuh"
+
+struct Arguments {
+  Batch<const Scalar> lu;  // transposed already, if TRANSPOSED
+  Batch<const int> pivots;
+  Batch<const Scalar> b;
+  Batch<Scalar> x;
+  Index count, nrhs, conjugate;
+};
+
+// Applies the interchanges, or undoes them. Returns whether all of them name a row.
+DEVICE bool permute(const Batch<const int> &pivots, Index matrix, Scalar (&x)[N][1]) {
+  bool valid = true;
+#pragma unroll
+  for (int step = 0; step < N; ++step) {
+    const int k = TRANSPOSED ? N - 1 - step : step;
+    const unsigned pivot = pivots(matrix, k) - 1u;
+    valid &= pivot < N;
+#pragma unroll
+    for (int i = 0; i < N; ++i)
+      if (i != k) swap_if(i == pivot, x[k], x[i]);
+  }
+  return valid;
+}
+
+KERNEL(BLOCK_THREADS) getrs_per_thread(const Arguments args) {
+  each_column(args.count, args.nrhs, [&](Index matrix, Index column) {
+    const auto entry = [&](int i, int j) { return args.lu(matrix, i, j); };
+    Scalar x[N][1];
+    bool valid;
+    load_column(args.b, matrix, column, args.conjugate, x);
+    if (!TRANSPOSED) valid = permute(args.pivots, matrix, x);
+    substitute<true>(entry, !TRANSPOSED, x);
+    substitute<false>(entry, TRANSPOSED, x);
+    if (TRANSPOSED) valid = permute(args.pivots, matrix, x);
+    spoil_if(!valid, x);
+    store_column(args.x, matrix, column, args.conjugate, x);
+  });
+}

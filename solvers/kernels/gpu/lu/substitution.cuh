@@ -1,0 +1,131 @@
+// Forward and back substitution by a team, with the matrix in shared memory.
+//
+// Right-hand sides pass through the team's panel. Each wave takes WAVE_RHS of its columns into
+// registers, and each unknown, once known, goes round the group by a shuffle.
+
+#include "lu/team.cuh"
+
+// For each of a lane's rows, the row of shared memory that stands for it.
+struct Rows {
+  int of[LANE_ROWS];
+
+  template <class Where> DEVICE Rows(const Team &team, Where where) {
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; ++r) of[r] = where(team.row(r));
+  }
+  DEVICE explicit Rows(const Team &team) : Rows(team, [](int i) { return i; }) {}
+};
+
+// The worst fault on this lane's part of the diagonal.
+DEVICE int diagonal_fault(const Team &team, const Rows &rows, int n) {
+  int fault = NO_FAULT;
+#pragma unroll
+  for (int r = 0; r < LANE_ROWS; ++r)
+    if (const int i = team.row(r); i < n)
+      fault = larger(fault, pivot_fault(team.matrix(rows.of[r], i), i));
+  return fault;
+}
+
+// A wave's share of the panel.
+struct Unknowns {
+  const Team &team;
+  Scalar x[LANE_ROWS][WAVE_RHS];
+
+  // conj(A) x = b is A conj(x) = conj(b), so the panel is conjugated in place of the matrix.
+  DEVICE Unknowns(const Team &team, const Rows &from, bool conjugate) : team(team) {
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; ++r)
+#pragma unroll
+      for (int c = 0; c < WAVE_RHS; ++c) x[r][c] = conj_if(conjugate, cell(from.of[r], c));
+  }
+
+  DEVICE void write(const Rows &to, bool conjugate, bool failed) const {
+    sync_wave();
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; ++r)
+#pragma unroll
+      for (int c = 0; c < WAVE_RHS; ++c)
+        cell(to.of[r], c) = failed ? not_a_number() : conj_if(conjugate, x[r][c]);
+  }
+
+  DEVICE Scalar &cell(int row, int c) const { return team.panel(row, team.wave * WAVE_RHS + c); }
+
+  template <bool LOWER, bool UNIT> DEVICE void substitute(const Rows &rows, int n) {
+#pragma unroll
+    for (int step = 0; step < LANE_ROWS; ++step) {
+      const int r = LOWER ? step : LANE_ROWS - 1 - step;
+      const int first = r * GROUP_LANES, count = smaller(n - first, GROUP_LANES);
+      const Divisor divisor(team.matrix(rows.of[r], team.row(r)));
+#pragma unroll SUBSTITUTION_UNROLL
+      for (int done = 0; done < count; ++done) {
+        const int source = LOWER ? done : count - 1 - done;
+        Scalar known[WAVE_RHS];
+#pragma unroll
+        for (int c = 0; c < WAVE_RHS; ++c)
+          known[c] = shuffle(UNIT ? x[r][c] : divisor.rough_quotient(x[r][c]), source, GROUP_LANES);
+#pragma unroll
+        for (int later = step; later < LANE_ROWS; ++later) {
+          const int s = LOWER ? later : LANE_ROWS - 1 - later;
+          const Scalar factor = -team.matrix(rows.of[s], first + source);
+          const bool is_open = s != r || (LOWER ? team.lane > source : team.lane < source);
+#pragma unroll
+          for (int c = 0; c < WAVE_RHS; ++c)
+            if (is_open) x[s][c] = mul_add(factor, known[c], x[s][c]);
+        }
+      }
+#pragma unroll
+      for (int c = 0; c < WAVE_RHS; ++c)
+        if (!UNIT) x[r][c] = divisor.quotient(x[r][c]);
+    }
+  }
+
+  static constexpr int SUBSTITUTION_UNROLL = WAVE_RHS == 1 ? 4 : 1;
+};
+
+// The columns of one matrix that a job solves for, a panel at a time.
+struct Columns {
+  const Team &team;
+  const Batch<const Scalar> &b;
+  const Batch<Scalar> &x;
+  int n;
+  Index matrix, first, end;  // a job that is not real has no columns
+
+  DEVICE int width() const { return smaller<Index>(larger<Index>(end - first, 0), PANEL_COLUMNS); }
+
+  // Starts to copy the next panel.
+  DEVICE void load() const {
+    team.each_element<PANEL_COLUMNS>(b, &b(matrix, 0, first), n, width(),
+                                     [&](const Scalar &from, int i, int j) {
+                                       start_copy(team.panel(i, j), from);
+                                     });
+  }
+
+  // Calls work() in each wave that has a share of a panel, then stores it and loads the next. The
+  // first panel has arrived already. Every team of the block makes the same number of passes.
+  template <class Work> DEVICE void each_panel(Index passes, Work work) {
+    for (;;) {
+      if (any_lane(team.wave * WAVE_RHS < width())) work();
+      team.sync();
+      team.each_element<PANEL_COLUMNS>(x, &x(matrix, 0, first), n, width(),
+                                       [&](Scalar &to, int i, int j) { to = team.panel(i, j); });
+      if (--passes == 0) return;
+      first += PANEL_COLUMNS;
+      team.sync();
+      load();
+      team.finish_loads();
+    }
+  }
+};
+
+// How the columns of a batch are split into jobs. It is the end of a kernel's arguments.
+struct Split {
+  Index count, n, nrhs, passes, parts;  // a matrix has `parts` jobs of `passes` panels each
+
+  DEVICE Index jobs() const { return count * parts; }
+  DEVICE Columns columns(const Team &team, Job job, const Batch<const Scalar> &b,
+                         const Batch<Scalar> &x) const {
+    const Index matrix = parts == 1 ? job.index : job.index / parts;
+    const Index first = (job.index - matrix * parts) * passes * PANEL_COLUMNS;
+    return {team, b, x, int(n), matrix, first, job.is_real ? nrhs : 0};
+  }
+};

@@ -1,0 +1,48 @@
+// Solves triangular systems of up to 128 x 128. A team takes some columns of one matrix, and a
+// thread owns LANE_ROWS rows of WAVE_RHS of them at a time. The triangle sits in shared memory.
+
+#include "lu/substitution.cuh"
+
+struct Arguments {
+  Batch<const Scalar> a, b;
+  Batch<Scalar> x;
+  Status status;
+  Index conjugate, checked;
+  Split split;
+};
+
+DEVICE bool is_read(int i, int j) { return i == j ? !IS_UNIT : IS_LOWER ? i > j : i < j; }
+
+DEVICE int triangle_fault(const Team &team, int n) {
+  int bits = 0;
+#pragma unroll 2
+  for (int j = team.wave; j < n; j += TEAM_WAVES)
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; ++r)
+      if (const int i = team.row(r); i < n && is_read(i, j))
+        bits = larger(bits, magnitude(team.matrix(i, j)));
+  const int fault = IS_UNIT ? NO_FAULT : diagonal_fault(team, Rows(team), n);
+  return team.worst(is_finite_magnitude(bits) ? fault : FAULT_NOT_FINITE);
+}
+
+KERNEL(TEAM_WAVES * LANES) trsm_by_team(const Arguments args) {
+  const Team team;
+  const int n = args.split.n;
+  team.each_job(args.split.jobs(), [&](Job job) {
+    Columns columns = args.split.columns(team, job, args.b, args.x);
+    team.load_matrix(args.a, columns.matrix, n, n, [](int i, int j) { return is_read(i, j); });
+    columns.load();
+    team.finish_loads();
+
+    const int fault = args.checked ? triangle_fault(team, n) : NO_FAULT;
+    if (args.checked && job.is_real && team.is_leader() && columns.first == 0)
+      args.status.report(columns.matrix, failure_code(fault));
+
+    const Rows rows(team);
+    columns.each_panel(args.split.passes, [&] {
+      Unknowns unknowns(team, rows, args.conjugate);
+      unknowns.substitute<IS_LOWER, IS_UNIT>(rows, n);
+      unknowns.write(rows, args.conjugate, fault != NO_FAULT);
+    });
+  });
+}
