@@ -12,14 +12,18 @@ Importing this package opens and parses nothing. Each library is found on its fi
 
 from dynload import enforce
 from dynload.errors import LoadError, StatusError
-from dynload.libraries.cublas import cublas
-from dynload.libraries.cusolver import cusolver
-from dynload.libraries.hip import hip
-from dynload.libraries.hiprtc import hiprtc
-from dynload.libraries.lapack import lapack
-from dynload.libraries.rocblas import rocblas
-from dynload.libraries.rocsolver import rocsolver
+from dynload.libraries import module_of as _module_of
 from dynload.library import Library
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from dynload.libraries.cublas import cublas
+    from dynload.libraries.cusolver import cusolver
+    from dynload.libraries.hip import hip
+    from dynload.libraries.hiprtc import hiprtc
+    from dynload.libraries.lapack import lapack
+    from dynload.libraries.rocblas import rocblas
+    from dynload.libraries.rocsolver import rocsolver
 
 __all__ = [
     "Library",
@@ -34,3 +38,15 @@ __all__ = [
     "rocblas",
     "rocsolver",
 ]
+
+
+def __getattr__(name: str) -> Library:
+    if name not in __all__:
+        raise AttributeError(f"module 'dynload' has no attribute {name!r}")
+    library: Library = getattr(_module_of(name), name)
+    globals()[name] = library
+    return library
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

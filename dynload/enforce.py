@@ -7,12 +7,7 @@ them opens a library.
 from __future__ import annotations
 
 from dynload.info import check_info as _check_info
-from dynload.libraries import cublas as _cublas
-from dynload.libraries import cuda as _cuda
-from dynload.libraries import cusolver as _cusolver
-from dynload.libraries import hip as _hip
-from dynload.libraries import hiprtc as _hiprtc
-from dynload.libraries import rocblas as _rocblas
+from dynload.libraries import module_of as _module_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,7 +26,7 @@ def cuda(status: int, function: str | None = None) -> None:
     dynload.StatusError: cuStreamQuery failed with CUDA_ERROR_NOT_READY (600)
     """
     if status != 0:
-        _cuda.STATUSES.check(status, function)
+        _module_of("cuda").STATUSES.check(status, function)
 
 
 def cublas(status: int, function: str | None = None) -> None:
@@ -44,7 +39,7 @@ def cublas(status: int, function: str | None = None) -> None:
     dynload.StatusError: a cublas call failed with CUBLAS_STATUS_MAPPING_ERROR (11)
     """
     if status != 0:
-        _cublas.STATUSES.check(status, function)
+        _module_of("cublas").STATUSES.check(status, function)
 
 
 def cusolver(status: int, function: str | None = None) -> None:
@@ -57,7 +52,7 @@ def cusolver(status: int, function: str | None = None) -> None:
     dynload.StatusError: a cusolver call failed with CUSOLVER_STATUS_ZERO_PIVOT (10)
     """
     if status != 0:
-        _cusolver.STATUSES.check(status, function)
+        _module_of("cusolver").STATUSES.check(status, function)
 
 
 def hip(status: int, function: str | None = None) -> None:
@@ -70,7 +65,7 @@ def hip(status: int, function: str | None = None) -> None:
     dynload.StatusError: a hip call failed with hipErrorNotReady (600)
     """
     if status != 0:
-        _hip.STATUSES.check(status, function)
+        _module_of("hip").STATUSES.check(status, function)
 
 
 def hiprtc(status: int, function: str | None = None) -> None:
@@ -83,7 +78,7 @@ def hiprtc(status: int, function: str | None = None) -> None:
     dynload.StatusError: a hiprtc call failed with HIPRTC_ERROR_INVALID_OPTION (5)
     """
     if status != 0:
-        _hiprtc.STATUSES.check(status, function)
+        _module_of("hiprtc").STATUSES.check(status, function)
 
 
 def rocblas(status: int, function: str | None = None) -> None:
@@ -96,7 +91,7 @@ def rocblas(status: int, function: str | None = None) -> None:
     dynload.StatusError: a rocblas call failed with rocblas_status_check_numerics_fail (13)
     """
     if status != 0:
-        _rocblas.STATUSES.check(status, function)
+        _module_of("rocblas").STATUSES.check(status, function)
 
 
 def info(codes: Any, routine: str) -> None:

@@ -19,7 +19,7 @@ class LoadError(OSError):
     cannot load absent (libabsent.so.1). Tried:
     """
 
-    __module__ = "dynload"
+    __module__ = "dynload"  # Tracebacks and pickles use the public name.
 
 
 class StatusError(RuntimeError):

@@ -63,8 +63,6 @@ class Library:
     5.0
     """
 
-    __module__ = "dynload"
-
     # What a subclass may know better about its library.
     _precisions: Precisions | None = None
     _advice = "install it"

@@ -81,10 +81,10 @@ def altered(library, right, wrong):
 
 
 def refuted_by_nvidia(library):
-    folders = [folder for root in sys.path for folder in Path(root).glob("nvidia/*/include")]
+    folders = [folder for root in sys.path for folder in Path(root).glob("nvidia/cu13/include")]
     for header in "cusolverDn.h", "cublas_v2.h", "cuda.h", "crt/host_defines.h":
         if not any((folder / header).exists() for folder in folders):
-            pytest.skip(f"needs {header}: pip install 'cuda-toolkit[cusolver,cublas,cudart,crt]'")
+            pytest.skip(f"needs {header} from cuda-toolkit[cusolver,cublas,cudart,crt,cccl] 13")
     preamble = "#include <cuda.h>\n#include <cublas_v2.h>\n#include <cusolverDn.h>"
     return refuted(claims(library), preamble, [f"-I{folder}" for folder in folders])
 

@@ -195,17 +195,18 @@ def test_a_child_forked_during_an_open_can_use_the_library(python, file):
         import os, signal, threading, time
         from dynload import Library, search
 
-        toy = Library("toy", [{str(file)!r}], "int add(int a, int b);")
+        toy = Library("toy", [{str(file)!r}], "int add(int a, int b); int echo(int x);")
         opening, find = threading.Event(), search.find
         search.find = lambda *a: (opening.set(), time.sleep(0.2), find(*a))[-1]
         threading.Thread(target=toy.available).start()
         opening.wait()
         if os.fork() == 0:
             signal.alarm(60)
-            sums = []
-            thread = threading.Thread(target=lambda: sums.append(toy.add(3, 4)))
+            # The lock is reentrant, so it takes two threads to show that nobody holds it.
+            sums = [toy.add(1, 2)]
+            thread = threading.Thread(target=lambda: sums.append(toy.echo(4)))
             thread.start(), thread.join()
-            os._exit(sums[0])
+            os._exit(sum(sums))
         print(os.waitstatus_to_exitcode(os.wait()[1]), toy.add(1, 1))
     """
     assert python(code) == "7 2"
@@ -216,14 +217,18 @@ def test_import_loads_nothing_but_dynload(python):
         import os, sys
         before = set(sys.modules)
         import dynload
-        print(*(name for name in set(sys.modules) - before if not name.startswith("dynload")))
-        libraries = [x for x in vars(dynload).values() if isinstance(x, dynload.Library)]
+        print(*(x for x in set(sys.modules) - before if not x.startswith(("dynload", "__future"))))
+        print(*(name for name in sys.modules if name.startswith("dynload.libraries.")))
+        libraries = [getattr(dynload, name) for name in dir(dynload)]
+        libraries = [x for x in libraries if isinstance(x, dynload.Library)]
         print(len(libraries), any(x._binary or x._prototypes or x._ffi for x in libraries))
+        print(*{"cffi", "ctypes", "numpy"} & set(sys.modules) - before)
     """
-    assert python(code).split() in (["7", "False"], ["__future__", "7", "False"])
+    assert python(code) == "7 False"
 
 
 def test_public_names():
+    assert not hasattr(dynload, "cuda")
     assert set(dynload.__all__) == {
         *("Library", "LoadError", "StatusError", "enforce"),
         *("lapack", "cublas", "cusolver", "hip", "hiprtc", "rocblas", "rocsolver"),
