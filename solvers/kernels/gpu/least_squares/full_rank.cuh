@@ -1,0 +1,110 @@
+// Proving that a triangle has full rank, and solving with it.
+//
+// For T = R with its columns weighted, the smallest singular value over the largest is at least
+// 1 / (|T|_F |inv T|_F). Small pivots alone would miss Kahan's matrix; this misses nothing.
+
+#include "least_squares/fold.cuh"
+#include "least_squares/triangle.cuh"
+
+// What (rcond |T|_F |inv T|_F)^2 must stay under: 1, less a margin for rounding in the inverse.
+constexpr Real CLEARANCE = 0.75;
+
+DEVICE Real abs_bound(Scalar x) { return fabs(real(x)) + (IS_COMPLEX ? fabs(imag(x)) : 0); }
+
+// Bounds on the 1-norms of the rows of inv R, from its comparison matrix, in n^2 / 2 operations.
+// They are close when the diagonal dominates, as it does for most tall matrices.
+DEVICE void bound_inverse_rows(const Triangle &t) {
+  each_index(t.n, [&](int i) { t.size[i] = 1; });
+#pragma unroll 1
+  for (int j = t.n - 1; j > 0; --j) {
+    sync();
+    const Real known = t.size[j] * t.inverse[j];
+    each_index(j, [&](int i) { t.size[i] += abs_bound(t(i, j)) * known; });
+  }
+  sync();
+}
+
+// The squared norm of `weight` times row i of inv R. The row is kept in column i below the
+// diagonal, and wiped afterwards. Four of its entries grow at once, to share the loads.
+DEVICE Real inverse_row_squares(const Triangle &t, int i, Real weight) {
+  constexpr int RUN = 4;
+  const Real first = weight * t.inverse[i];
+  Real squares = first * first;
+#pragma unroll 1
+  for (int k = 0; k < t.n; k += RUN) {
+    Scalar y[RUN];
+#pragma unroll
+    for (int q = 0; q < RUN; ++q) y[q] = k + q > i && k + q < t.n ? first * t(i, k + q) : Scalar(0);
+#pragma unroll 2
+    for (int l = k - 1; l > i; --l) {
+      const Scalar known = t(l, i);
+#pragma unroll
+      for (int q = 0; q < RUN; ++q)
+        if (ORDER % RUN == 0 || k + q < ORDER) y[q] = mul_add(known, t(l, k + q), y[q]);
+    }
+#pragma unroll
+    for (int q = 0; q < RUN; ++q) {
+      if (k + q <= i || k + q >= t.n) continue;
+      const Scalar known = t(k + q, i) = y[q] * -t.inverse[k + q];
+      squares += abs_squared(known);
+#pragma unroll
+      for (int p = q + 1; p < RUN; ++p)
+        if (ORDER % RUN == 0 || k + p < ORDER) y[p] = mul_add(known, t(k + q, k + p), y[p]);
+    }
+  }
+  return squares;
+}
+
+DEVICE void clear_below_diagonal(const Triangle &t) {
+  each_index(t.n, [&](int j) {
+    for (int i = j + 1; i < t.n; ++i) t(i, j) = 0;
+  });
+}
+
+enum class Verdict { FULL, UNSURE, DEFICIENT };
+
+// With `equilibrate`, T has columns of unit norm. Without, nothing is found DEFICIENT.
+DEVICE Verdict judge_rank(const Triangle &t, Real rcond, bool equilibrate, bool wanted) {
+  const int top = equilibrate ? 0 : t.top_exponent();
+  const Real frobenius = equilibrate ? t.n : sum_of(t.n, [&](int j) {
+    return shifted(t.squares[j], 2 * (t.exponent[j] - top));
+  });
+  const auto weight = [&](int i) {
+    return equilibrate ? rcond * sqrt(t.squares[i]) : shifted(rcond, top - t.exponent[i]);
+  };
+
+  bound_inverse_rows(t);
+  const bool is_bounded = CLEARANCE > frobenius * sum_of(t.n, [&](int i) {
+    return abs_squared(weight(i) * t.inverse[i] * t.size[i]);
+  });
+  if (!any_lane(wanted && !is_bounded)) return Verdict::FULL;
+
+  sync();
+  each_index(t.n, [&](int i) { t.size[i] = inverse_row_squares(t, i, weight(i)); });
+  sync();
+  const Real total = sum_of(t.n, [&](int i) { return t.size[i]; });
+  // Unit columns put the largest singular value at 1 or more.
+  const int long_rows = sum_of(t.n, [&](int i) { return int(!(t.size[i] < 1)); });
+  if (is_bounded || frobenius * total < CLEARANCE) return Verdict::FULL;
+  return equilibrate && long_rows ? Verdict::DEFICIENT : Verdict::UNSURE;
+}
+
+// Replaces the first `sides` columns of c by the solutions.
+DEVICE void back_substitute(const Triangle &t, int sides) {
+#pragma unroll 1
+  for (int j = t.n - 1; j > 0; --j) {
+    const Real inverse = t.inverse[j];
+    each_index(j, [&](int i) {
+      const Scalar r = t(i, j);
+#pragma unroll 1
+      for (int k = 0; k < sides; ++k)
+        t.side(i, k) = mul_add(t.side(j, k) * -inverse, r, t.side(i, k));
+    });
+    sync();
+  }
+  each_index(t.n, [&](int i) {
+#pragma unroll 1
+    for (int k = 0; k < sides; ++k) t.side(i, k) *= t.inverse[i];
+  });
+  sync();
+}

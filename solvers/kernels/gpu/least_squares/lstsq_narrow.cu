@@ -1,0 +1,209 @@
+// Least squares for tall or square matrices of exactly ORDER <= 8 columns, and any number of rows.
+//
+// A thread owns ROWS whole rows of each block, and a copy of the running triangle, in registers.
+// An ordinary matrix never leaves them. Any other is handed on in shared memory: one that needed
+// scaling, has no proof of full rank, or is only a part.
+
+#include "least_squares/solution.cuh"
+
+struct Folded {
+  Scalar r[ORDER][WIDTH];  // upper part only
+  Real rest[SIDES];
+  Real squares[WIDTH];  // of each column
+};
+
+// The widest load that divides a row.
+constexpr int ROW_BYTES = ORDER * sizeof(Scalar);
+constexpr int RUN_BYTES = smaller(ROW_BYTES & -ROW_BYTES, 16), RUN = RUN_BYTES / sizeof(Scalar);
+struct alignas(RUN_BYTES) Run {
+  Scalar entries[RUN];
+};
+
+DEVICE bool has_aligned_rows(const Batch<const Scalar> &a) {
+  return (ORDER == 1 || a.column_stride == 1) && (a.matrix_stride | a.row_stride) % RUN == 0 &&
+         reinterpret_cast<Index>(a.data) % RUN_BYTES == 0;
+}
+
+// Of the `rows` rows from `first` on, the thread takes every GROUP-th. The rest are zeros.
+DEVICE void load_block(const Arguments &args, const Piece &piece, Index first, int rows,
+                       Scalar (&block)[WIDTH][ROWS]) {
+  const Scalar *a = &args.a(piece.matrix, first + group_thread());
+  const Index step = GROUP * args.a.row_stride;
+  rows -= group_thread();
+  if (has_aligned_rows(args.a)) {
+#pragma unroll
+    for (int i = 0; i < ROWS; ++i, a += step)
+#pragma unroll
+      for (int j = 0; j < ORDER; j += RUN) {
+        const Run run = i * GROUP < rows ? *reinterpret_cast<const Run *>(a + j) : Run{};
+#pragma unroll
+        for (int e = 0; e < RUN; ++e) block[j + e][i] = run.entries[e];
+      }
+  } else {
+#pragma unroll
+    for (int i = 0; i < ROWS; ++i, a += step)
+#pragma unroll
+      for (int j = 0; j < ORDER; ++j)
+        block[j][i] = i * GROUP < rows ? a[j * args.a.column_stride] : Scalar(0);
+  }
+#pragma unroll
+  for (int k = 0; k < SIDES; ++k) {
+    const Scalar *b = &args.b(piece.matrix, first + group_thread(), piece.side(k));
+#pragma unroll
+    for (int i = 0; i < ROWS; ++i, b += GROUP * args.b.row_stride)
+      block[ORDER + k][i] = i * GROUP < rows ? *b : Scalar(0);
+  }
+}
+
+DEVICE void fold_block(Scalar (&block)[WIDTH][ROWS], Folded &f) {
+#pragma unroll
+  for (int j = 0; j < ORDER; ++j) {
+    Real pivot = real(f.r[j][j]);
+    const Reflection h = reflect<GROUP>(pivot, block[j]);
+    f.r[j][j] = pivot;
+#pragma unroll
+    for (int k = j + 1; k < WIDTH; ++k) {
+      const Scalar overlap = group_sum<GROUP>(dot(block[j], block[k], 0));
+      const Scalar times = mul_add(h.lead, f.r[j][k], overlap) * h.gain;
+      f.r[j][k] = mul_add(h.lead, times, -f.r[j][k]);
+      subtract(block[k], block[j], times);
+    }
+  }
+#pragma unroll
+  for (int k = 0; k < SIDES; ++k) f.rest[k] += sum_of_squares(block[ORDER + k]);
+}
+
+DEVICE Folded fold_rows(const Arguments &args, const Piece &piece, const int *exponent) {
+  Folded f = {};
+#pragma unroll 1
+  for (int done = 0; done < int(args.part_rows); done += GROUP * ROWS) {
+    Scalar block[WIDTH][ROWS];
+    load_block(args, piece, piece.first_row(args) + done, piece.rows(args) - done, block);
+    if (exponent) {
+#pragma unroll
+      for (int e = 0; e < WIDTH * ROWS; ++e)
+        block[e / ROWS][e % ROWS] *= power_of_two(-exponent[e / ROWS]);
+    }
+    fold_block(block, f);
+  }
+#pragma unroll
+  for (int j = 0; j < WIDTH; ++j) {
+    if (j >= ORDER) f.squares[j] = f.rest[j - ORDER] = group_sum<GROUP>(f.rest[j - ORDER]);
+#pragma unroll
+    for (int i = 0; i <= smaller(j, ORDER - 1); ++i) f.squares[j] += abs_squared(f.r[i][j]);
+  }
+  return f;
+}
+
+struct Scaling {
+  bool is_finite = true, is_scaled = false;
+};
+
+// Sets every exponent: 0, but for the columns that have their bit in `suspects`.
+DEVICE Scaling choose_exponents(const Arguments &args, const Piece &piece, const Triangle &t,
+                                unsigned suspects) {
+  Scaling scaling;
+  sync();
+#pragma unroll 1
+  for (int j = 0; j < WIDTH; ++j) {
+    const Index first = piece.first_row(args);
+    const Scalar *column = j < ORDER ? &args.a(piece.matrix, first, j)
+                                     : &args.b(piece.matrix, first, piece.side(j - ORDER));
+    const Index stride = j < ORDER ? args.a.row_stride : args.b.row_stride;
+    const int rows = suspects >> j & 1 ? piece.rows(args) : 0;
+    const int largest = group_max<GROUP>(largest_in(column, stride, group_thread(), GROUP, rows));
+    if (group_thread() == 0) t.exponent[j] = exponent_for(largest);
+    scaling.is_finite &= j >= ORDER || is_finite_magnitude(largest);
+    scaling.is_scaled |= exponent_for(largest) != 0;
+  }
+  sync();
+  return scaling;
+}
+
+// The test of full_rank.cuh, for unscaled columns.
+DEVICE bool is_full_rank(const Arguments &args, const Folded &f, const Real (&inverse)[ORDER]) {
+  Real plain = 0, equilibrated = 0, frobenius = 0;
+#pragma unroll
+  for (int i = 0; i < ORDER; ++i) {
+    Scalar y[ORDER];
+    Real squares = inverse[i] * inverse[i];
+#pragma unroll
+    for (int k = i + 1; k < ORDER; ++k) {
+      y[k] = inverse[i] * f.r[i][k];
+#pragma unroll
+      for (int l = i + 1; l < k; ++l) y[k] = mul_add(y[l], f.r[l][k], y[k]);
+      y[k] *= -inverse[k];
+      squares += abs_squared(y[k]);
+    }
+    plain += squares, equilibrated += squares * f.squares[i], frobenius += f.squares[i];
+  }
+  // Under gels this passes whatever is finite, and so leaves only zero pivots to be looked for.
+  const Real rcond = larger(Real(args.rcond), Real(0));
+  return (args.equilibrate ? ORDER * equilibrated : frobenius * plain) * rcond * rcond < CLEARANCE;
+}
+
+DEVICE void solve_in_registers(const Arguments &args, const Piece &piece, Folded &f,
+                               const Real (&inverse)[ORDER]) {
+#pragma unroll
+  for (int k = 0; k < SIDES; ++k) {
+    if (k >= piece.sides) break;
+#pragma unroll
+    for (int j = ORDER - 1; j >= 0; --j) {
+      const Scalar x = f.r[j][ORDER + k] * inverse[j];
+#pragma unroll
+      for (int i = 0; i < j; ++i) f.r[i][ORDER + k] = mul_add(-x, f.r[i][j], f.r[i][ORDER + k]);
+      args.x(piece.matrix, j, piece.first_side + k) = x;
+    }
+    if (args.residuals) args.residuals(piece.matrix, piece.first_side + k) = f.rest[k];
+  }
+  if (!piece.is_first()) return;
+  if (args.rank) args.rank(piece.matrix) = ORDER;
+  args.status.report(piece.matrix, 0);
+}
+
+DEVICE void hand_over(const Folded &f, const Piece &piece, const Triangle &t, bool has_exponents) {
+#pragma unroll
+  for (int j = 0; j < WIDTH; ++j) {
+    if (j >= ORDER + piece.sides) break;
+#pragma unroll
+    for (int i = 0; i < ORDER; ++i) t(i, j) = i <= j ? f.r[i][j] : Scalar(0);
+    if (j < ORDER) t.squares[j] = f.squares[j];
+    else t.rest[j - ORDER] = f.rest[j - ORDER];
+    if (!has_exponents) t.exponent[j] = 0;
+  }
+}
+
+KERNEL(BLOCK, RESIDENT) lstsq_narrow(const Arguments args) {
+  each_piece(args, [&](Piece piece) {
+    Folded f;
+    Scaling scaling;
+    bool has_exponents = false;
+#pragma unroll 1
+    for (;;) {
+      f = fold_rows(args, piece, has_exponents ? Triangle(args).exponent : nullptr);
+      unsigned suspects = 0;
+#pragma unroll
+      for (int j = 0; j < WIDTH; ++j) suspects |= !is_moderate(f.squares[j]) << j;
+      if (has_exponents || !any_lane(suspects)) break;
+      scaling = choose_exponents(args, piece, Triangle(args), suspects);
+      has_exponents = true;
+      if (!any_lane(scaling.is_scaled)) break;
+    }
+
+    Real inverse[ORDER];
+#pragma unroll
+    for (int j = 0; j < ORDER; ++j) inverse[j] = reciprocal(real(f.r[j][j]));
+    const bool is_ordinary = args.parts == 1 && args.shift == 0 && !args.singular_values &&
+                             !scaling.is_scaled && is_full_rank(args, f, inverse);
+    if (is_ordinary && piece.is_present && group_thread() == 0)
+      solve_in_registers(args, piece, f, inverse);
+    if (!any_lane(!is_ordinary)) return;
+
+    const Triangle t(args);
+    piece.is_present &= !is_ordinary;
+    sync();
+    if (group_thread() == 0) hand_over(f, piece, t, has_exponents);
+    sync();
+    finish(args, piece, t, scaling.is_finite);
+  });
+}

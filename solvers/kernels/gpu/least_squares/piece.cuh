@@ -1,0 +1,84 @@
+// The operands of the least-squares kernels, and how their work is dealt out.
+//
+// A group of GROUP threads takes one piece at a time: a matrix, or a part of its rows, with up
+// to SIDES right-hand sides. Groups that share a wave take every branch together.
+
+#include "include/batch.cuh"
+#include "include/group.cuh"
+
+struct Arguments {
+  Batch<const Scalar> a, b;  // a is never wide: a wide matrix comes transposed
+  Batch<Scalar> x;           // with several parts, it receives their triangles instead
+  Batch<Real> residuals;
+  Batch<int> rank;
+  Batch<Real> singular_values;
+  Status status;
+  Index count, m, n, nrhs;
+  Index parts, part_rows;
+  Index shift;  // a and b count as 2^shift times what they hold
+  double rcond;  // negative to assume full rank
+  Index equilibrate;
+  Index group_bytes;  // of shared memory
+};
+
+struct Piece {
+  Index matrix, part, first_side;
+  int sides;
+  bool is_present;  // a group past the end repeats the last piece, and writes nothing
+
+  // What concerns the matrix alone is written by the piece that has its first right-hand side.
+  DEVICE bool is_first() const { return is_present && first_side == 0; }
+  // A side that the piece lacks repeats its last, which spares the loads a condition.
+  DEVICE Index side(int k) const { return first_side + smaller(k, sides - 1); }
+  DEVICE Index first_row(const Arguments &args) const { return part * args.part_rows; }
+  DEVICE int rows(const Arguments &args) const {
+    return smaller(args.part_rows, args.m - first_row(args));
+  }
+};
+
+template <class Work> DEVICE void each_piece(const Arguments &args, Work work) {
+  const Index runs = (args.nrhs + SIDES - 1) / SIDES, pieces = args.count * args.parts * runs;
+  const int groups = blockDim.x / GROUP;
+  for (Index first = Index(blockIdx.x) * groups; first < pieces; first += Index(gridDim.x) * groups) {
+    const Index own = first + threadIdx.x / GROUP;
+    Index matrix = smaller(own, pieces - 1), part = 0, first_side = 0;
+    if (runs > 1) first_side = matrix % runs * SIDES, matrix /= runs;
+    if (args.parts > 1) part = matrix % args.parts, matrix /= args.parts;
+    work(Piece{matrix, part, first_side, int(smaller<Index>(SIDES, args.nrhs - first_side)),
+               own < pieces});
+  }
+}
+
+DEVICE int group_thread() { return threadIdx.x % GROUP; }
+DEVICE void sync() { sync_group<GROUP>(); }
+
+// Whether any thread of the group votes for it. Every thread gets the answer.
+DEVICE bool any_in_group(bool vote) {
+  if constexpr (GROUP > LANES) return any_thread(vote);
+  else return wave_votes(vote) >> (threadIdx.x % LANES - group_thread()) << (64 - GROUP) != 0;
+}
+
+// Calls work(i) for each i below n <= MOST, dealt out over the group.
+template <int MOST = ORDER, class Work> DEVICE void each_index(int n, Work work) {
+  constexpr int UNROLL = MOST <= 2 * GROUP ? 2 : 1;
+#pragma unroll UNROLL
+  for (int first = 0; first < MOST; first += GROUP)
+    if (first + group_thread() < n) work(first + group_thread());
+}
+
+// Reductions of term(i) over i below n. Each wave covers all the terms, so there is no barrier.
+constexpr int WAVE_SHARE = smaller(GROUP, LANES);
+
+template <class Term> DEVICE auto sum_of(int n, Term term) {
+  decltype(term(0)) sum = 0;
+#pragma unroll 1
+  for (int i = threadIdx.x % WAVE_SHARE; i < n; i += WAVE_SHARE) sum += term(i);
+  return group_sum<WAVE_SHARE>(sum);
+}
+
+// No term may be NaN.
+template <class T, class Term> DEVICE T max_of(int n, T least, Term term) {
+#pragma unroll 1
+  for (int i = threadIdx.x % WAVE_SHARE; i < n; i += WAVE_SHARE) least = larger(least, term(i));
+  return group_max<WAVE_SHARE>(least);
+}

@@ -1,0 +1,108 @@
+"""Least squares in one launch, or by a tree of launches when the matrices are few and long."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.least_squares.designs import Design, choose
+from solvers.layout import Layout
+from solvers.problems import ALARM, Lstsq, Plan, operands_of
+from solvers.runtime import GpuRuntime, Queue
+
+#: Threads on each multiprocessor that a split aims for.
+_BUSY_THREADS = 512
+#: Blocks of rows that one group folds. Fewer do not repay a launch. More would let the rounding of
+#: a running triangle build up.
+_FEWEST_BLOCKS, _MOST_BLOCKS = 4, 256
+#: A part is at least this many times as long as its triangle, which bounds the scratch.
+_LEAST_SHRINKAGE = 6
+
+
+def lstsq(runtime: GpuRuntime, problem: Lstsq) -> Plan | None:
+    return _plan(runtime, problem, shift=0)
+
+
+def _plan(runtime: GpuRuntime, problem: Lstsq, shift: int) -> Plan | None:
+    """The operands a and b stand for 2^shift times what they hold."""
+    a, nrhs = problem.a, problem.b.cols
+    wide = a.rows < a.cols
+    if wide:
+        problem = problem._replace(a=(a := a.transposed))
+    count, m, n = a.shape
+    design = choose(a.dtype, m, n, nrhs, wide=wide)
+    if design is None:
+        return None
+    part_rows = m if wide else _part_rows(runtime, design, a, nrhs)
+    if part_rows == m:
+        return launch(runtime, design, problem, m, shift)
+
+    # A column's norm may overflow though its entries do not, so the first split scales them down.
+    headroom = 0 if shift else m.bit_length() // 2 + 2
+    stack = Layout.row_major(a.dtype, count, -(-m // part_rows) * (n + 1), n + nrhs)
+    first = launch(runtime, design, problem._replace(x=stack), part_rows, -headroom)
+    stacked = problem._replace(
+        a=stack._replace(shape=(count, stack.rows, n)),
+        b=stack._replace(shape=(count, stack.rows, nrhs)),
+    )
+    rest = first and _plan(runtime, stacked, shift + headroom)
+    return _Split(first, stack, n, rest) if first and rest else None
+
+
+def _part_rows(runtime: GpuRuntime, design: Design, a: Layout, nrhs: int) -> int:
+    count, m, n = a.shape
+    block = design.block_rows
+    threads = count * -(-nrhs // design.sides) * design.threads
+    wanted = max(runtime.limits.multiprocessors * _BUSY_THREADS // threads, 1)
+    fewest = max(_FEWEST_BLOCKS, -(-_LEAST_SHRINKAGE * (n + 1) // block))
+    blocks = max(min(-(-m // (wanted * block)), _MOST_BLOCKS), fewest)
+    return m if m < 2 * blocks * block - block else blocks * block
+
+
+def launch(
+    runtime: GpuRuntime, design: Design, problem: Lstsq, part_rows: int, shift: int
+) -> Launch | None:
+    """One launch, on a matrix that is not wide. None if it needs too much shared memory."""
+    (count, m, n), dtype, nrhs = problem.a.shape, problem.a.dtype, problem.b.cols
+    limits = runtime.limits
+    group_bytes = design.group_bytes(dtype, m, n, nrhs)
+    if design.threads > limits.lanes:
+        groups = 1
+    else:
+        in_wave = limits.lanes // design.threads
+        waves = min(design.block // limits.lanes, limits.shared_bytes // (in_wave * group_bytes))
+        groups = max(waves, 1) * in_wave
+    if groups * group_bytes > limits.shared_bytes:
+        return None
+    parts = -(-m // part_rows)
+    rcond = -1.0 if problem.rcond is None else float(problem.rcond)
+    equilibrate = problem.equilibrate and design.kind != "wide"
+    return Launch(
+        runtime,
+        design.kernel(dtype),
+        (*operands_of(problem), ALARM),
+        (count, m, n, nrhs, parts, part_rows, shift, rcond, equilibrate, group_bytes),
+        blocks=-(-count * parts * -(-nrhs // design.sides) // groups),
+        threads=groups * design.threads,
+        shared=groups * group_bytes,
+        path=f"{design.threads} threads a matrix"
+        if parts == 1
+        else f"{parts} partial triangles a matrix",
+    )
+
+
+class _Split:
+    """Folds each part of the rows into a triangle, then solves with the triangles stacked."""
+
+    def __init__(self, first: Launch, stack: Layout, n: int, rest: Plan) -> None:
+        self.path = f"{first.path}, then {rest.path}"
+        self._first, self._rest = first, rest
+        self._nbytes = stack.size * stack.dtype.itemsize
+        self._sides_offset = n * stack.dtype.itemsize
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        a, b, *results = pointers
+        stack, owner = queue.allocate(self._nbytes)
+        self._first(queue, (a, b, stack, 0, 0, 0, 0, 0))
+        self._rest(queue, (stack, stack + self._sides_offset, *results))
+        del owner

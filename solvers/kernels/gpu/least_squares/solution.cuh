@@ -1,0 +1,171 @@
+// From a triangle to the results. Only a matrix that is not proved to have full rank, or whose
+// singular values are wanted, pays for an SVD.
+
+#include "least_squares/full_rank.cuh"
+#include "least_squares/jacobi.cuh"
+
+// The SVD sees a largest column norm near 2^HEADROOM, which leaves room for the squares of small
+// singular values. Those that still fall below LEAST_SQUARE count as zero.
+constexpr int HEADROOM = IS_DOUBLE ? 200 : 20;
+constexpr Real LEAST_SQUARE = IS_DOUBLE ? 0x1p-700 : 0x1p-80;
+
+struct Outcome {
+  int code, rank;
+};
+
+template <class Factor> DEVICE void scale_columns(const Triangle &t, bool wanted, Factor scaled) {
+  each_index(wanted ? t.n : 0, [&](int j) {
+#pragma unroll 1
+    for (int i = 0; i < t.n; ++i) t(i, j) = scaled(t(i, j), j);
+  });
+  sync();
+}
+
+// Puts the squared norms of the rows in `size`.
+DEVICE void measure_rows(const Triangle &t) {
+  each_index(t.n, [&](int i) {
+    Real squares = 0;
+#pragma unroll 1
+    for (int j = 0; j < t.n; ++j) squares += abs_squared(t(i, j));
+    t.size[i] = squares;
+  });
+  sync();
+}
+
+// With orthogonal rows r_i, x is the sum of r_i^H c_i / |r_i|^2 over the rows that count. The other
+// entries of c join the residual. Each x_j is multiplied by factor(j).
+template <class Factor>
+DEVICE void solve_by_rows(const Triangle &t, int sides, Real cutoff, Factor factor) {
+#pragma unroll 1
+  for (int k = 0; any_lane(k < sides); ++k) {
+    const int n = k < sides ? t.n : 0;
+    const Real lost = sum_of(n, [&](int i) {
+      return t.size[i] > cutoff ? 0 : abs_squared(t.side(i, k));
+    });
+    if (n && group_thread() == 0) t.rest[k] += lost;
+    // Multiplying by 0 keeps a NaN in c from vanishing along with its row.
+    each_index(n, [&](int i) {
+      t.work[i] = t.side(i, k) * (t.size[i] > cutoff ? reciprocal(t.size[i]) : 0);
+    });
+    sync();
+    each_index(n, [&](int j) {
+      Scalar x = 0;
+#pragma unroll 1
+      for (int i = 0; i < n; ++i) x = mul_add(conj(t(i, j)), t.work[i], x);
+      t.side(j, k) = x * factor(j);
+    });
+    sync();
+  }
+}
+
+DEVICE void write_singular_values(const Arguments &args, const Piece &piece, const Triangle &t, int e) {
+  each_index(t.n, [&](int i) {
+    int place = 0;
+#pragma unroll 1
+    for (int j = 0; j < t.n; ++j) place += t.size[j] > t.size[i] || (t.size[j] == t.size[i] && j < i);
+    args.singular_values(piece.matrix, place) = shifted(sqrt(t.size[i]), e + int(args.shift));
+  });
+}
+
+// Settles the rank by an SVD, and solves unless the verdict was FULL. A matrix that might pass with
+// unit columns gets an SVD in that form first. Rotating rows commutes with scaling columns, so if
+// it fails, the second SVD goes on from where the first stopped.
+DEVICE void reveal_rank(const Arguments &args, const Piece &piece, const Triangle &t,
+                        Verdict verdict, Outcome &outcome) {
+  const Real rcond = args.rcond;
+  const int top = t.top_exponent() - HEADROOM;
+  const bool is_equilibrated = args.equilibrate && verdict == Verdict::UNSURE;
+  const auto unit = [&](int j) { return power_of_two(HEADROOM) / sqrt(t.squares[j]); };
+  bool is_solved = verdict == Verdict::FULL;
+  clear_below_diagonal(t);
+#pragma unroll 1
+  for (int pass = 0; pass < 2; ++pass) {
+    const bool is_last = pass == 1;
+    const bool active = !outcome.code && (is_last ? !is_solved || args.singular_values : is_equilibrated);
+    if (!any_lane(active)) continue;
+    each_index(t.n, [&](int j) { t.inverse[j] = is_equilibrated ? unit(j) : 1; });
+    scale_columns(t, active, [&](Scalar x, int j) {
+      if (!is_last) return x * t.inverse[j];
+      return shifted(x * reciprocal(t.inverse[j]), t.exponent[j] - top);
+    });
+
+    // All the negligible rows together are below both the cutoff and rounding.
+    const Real small = smaller(fabs(rcond), EPSILON) * power_of_two(HEADROOM - 1);
+    const Real negligible = larger(small * small / t.n, LEAST_SQUARE);
+    const int sides = active && !is_solved ? piece.sides : 0;
+    if (!orthogonalise_rows(t, sides, negligible, active)) outcome.code = NO_CONVERGENCE;
+    measure_rows(t);
+
+    const Real largest = max_of(active ? t.n : 0, Real(0), [&](int i) { return t.size[i]; });
+    const Real cutoff = larger(largest * rcond * rcond, LEAST_SQUARE);
+    const int rank = sum_of(t.n, [&](int i) { return int(t.size[i] > cutoff); });
+    const bool solves = sides && (is_last || rank == t.n);
+    solve_by_rows(t, solves ? sides : 0, cutoff, [&](int j) { return is_last ? 1 : t.inverse[j]; });
+    if (solves) is_solved = true, outcome.rank = rank;
+    if (solves && is_last) each_index(t.n, [&](int j) { t.exponent[j] = top; });
+    if (active && is_last && args.singular_values && piece.is_first())
+      write_singular_values(args, piece, t, top);
+    sync();
+  }
+}
+
+// Leaves x in the place of c: entry (j, k) stands for 2^(exponent[ORDER + k] - exponent[j]) times
+// what it holds. Writes every result but x.
+DEVICE Outcome solve_triangle(const Arguments &args, const Piece &piece, const Triangle &t,
+                              bool is_finite, bool is_reversed = false) {
+  Outcome outcome{is_finite ? 0 : NOT_FINITE, t.n};
+  each_index(t.n, [&](int i) { t.inverse[i] = reciprocal(real(t(i, i))); });
+  sync();
+  Verdict verdict = Verdict::FULL;
+  if (args.rcond >= 0) {
+    verdict = judge_rank(t, args.rcond, args.equilibrate, is_finite);
+  } else {
+    const int from_end = max_of(t.n, 0, [&](int i) {
+      return real(t(i, i)) != 0 ? 0 : is_reversed ? i + 1 : t.n - i;
+    });
+    if (is_finite && from_end) outcome.code = t.n - from_end + 1;
+  }
+  if (any_lane(verdict == Verdict::FULL))
+    back_substitute(t, verdict == Verdict::FULL ? piece.sides : 0);
+  if (any_lane(!outcome.code && (verdict != Verdict::FULL || args.singular_values)))
+    reveal_rank(args, piece, t, verdict, outcome);
+
+  if (args.residuals && piece.is_present)
+    each_index<SIDES>(piece.sides, [&](int k) {
+      const Real rest = shifted(t.rest[k], 2 * (t.exponent[ORDER + k] + int(args.shift)));
+      args.residuals(piece.matrix, piece.first_side + k) = outcome.code ? not_a_number<Real>() : rest;
+    });
+  if (outcome.code && args.singular_values && piece.is_first())
+    each_index(t.n, [&](int i) { args.singular_values(piece.matrix, i) = not_a_number<Real>(); });
+  if (group_thread() == 0 && piece.is_first()) {
+    if (args.rank) args.rank(piece.matrix) = outcome.code ? -1 : outcome.rank;
+    args.status.report(piece.matrix, outcome.code);
+  }
+  return outcome;
+}
+
+// A part's n + 1 rows, [R c] and [0 sqrt(rest)], stand for all of its rows in the next launch.
+DEVICE void write_part(const Arguments &args, const Piece &piece, const Triangle &t) {
+  each_index<WIDTH>(ORDER + piece.sides, [&](int j) {
+    const bool is_side = j >= ORDER;
+    if (is_side ? !piece.is_present : j >= t.n || !piece.is_first()) return;
+    const Index column = is_side ? t.n + piece.first_side + (j - ORDER) : j;
+    const Scalar last = is_side ? sqrt(t.rest[j - ORDER]) : 0;
+#pragma unroll 1
+    for (int i = 0; i <= t.n; ++i)
+      args.x(piece.matrix, piece.part * (t.n + 1) + i, column) =
+          shifted(i < t.n ? t(i, j) : last, t.exponent[j] + int(args.shift));
+  });
+}
+
+// All that follows the folding of a tall or square piece.
+DEVICE void finish(const Arguments &args, const Piece &piece, const Triangle &t, bool is_finite) {
+  if (args.parts > 1) return write_part(args, piece, t);
+  const Outcome outcome = solve_triangle(args, piece, t, is_finite);
+  if (!piece.is_present) return;
+  for (int e = group_thread(); e < t.n * piece.sides; e += GROUP) {
+    const int j = SIDES == 1 ? e : e / piece.sides, k = e - j * piece.sides;
+    const Scalar x = shifted(t.side(j, k), t.exponent[ORDER + k] - t.exponent[j]);
+    args.x(piece.matrix, j, piece.first_side + k) = outcome.code ? not_a_number() : x;
+  }
+}
