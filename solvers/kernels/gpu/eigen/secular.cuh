@@ -1,0 +1,134 @@
+// The roots of the secular equation 1 + sum of weight[i] / (pole[i] - x) = 0, one for each column.
+//
+// The poles are distinct and in no order; the weights are positive. A column finds the root that
+// lies between its own pole and the next one up. A deflated column takes no part: its pole is FAR
+// and its weight is zero.
+
+#include "eigen/rotation.cuh"
+#include "eigen/team.cuh"
+
+// Beyond every eigenvalue, as no entry of the tridiagonal matrix reaches 2.
+constexpr Real FAR = 64;
+
+// The `size` columns that are being merged: a power of two, cut short at the end of the matrix.
+struct Block {
+  const Team &team;
+  int size, start, end;
+
+  DEVICE Block(const Team &team, int size)
+      : team(team), size(size), start(team.column & -size), end(smaller(start + size, team.n)) {}
+
+  DEVICE int middle() const { return start + size / 2; }
+  DEVICE bool spans_waves() const { return WAVES > 1 && size > ACROSS; }
+  DEVICE void sync() const { spans_waves() ? sync_block() : sync_wave(); }
+
+  // Also a barrier.
+  DEVICE bool any(bool vote) const {
+    if (spans_waves()) return any_thread(vote);
+    sync_wave();
+    return any_lane(vote);
+  }
+
+  // Calls visit(i) for the first column of each quad in this thread's share of the block.
+  template <class Visit> DEVICE void each_quad(Visit visit) const {
+#pragma unroll 1
+    for (int i = start + 4 * team.part; i < end; i += 4 * PARTS) visit(i);
+  }
+};
+
+struct Pole {
+  Real at, weight;
+};
+
+// Measured from the nearer pole, so that its distance to every pole has high relative accuracy.
+struct Root {
+  Real origin, offset;
+};
+
+// For a pole, the offset over its distance from the root. That lies in [-1, 1] however close they
+// are, so its powers cannot overflow.
+struct Nearness {
+  Real origin, scale;
+
+  DEVICE explicit Nearness(Root root) : origin(root.origin), scale(rough_reciprocal(root.offset)) {}
+  DEVICE Real operator()(Real pole) const {
+    return rough_reciprocal(fma(pole - origin, scale, Real(-1)));
+  }
+};
+
+// With q the nearness and w the weight, the equation times the offset: value = offset + sum w q.
+struct Sums {
+  Real value, slope, bend;  // the last two sum w q^2 and w q^3
+  Real moduli;              // of the value's terms, which bound its rounding error
+};
+
+DEVICE Sums evaluate(const Block &block, Root root) {
+  const Team &team = block.team;
+  const Nearness nearness(root);
+  Sums sums = {};
+  block.each_quad([&](int i) {
+    const Quad<Real> poles = quad(team.shared.merge.pole + i);
+    const Quad<Real> weights = quad(team.shared.merge.weight + i);
+#pragma unroll
+    for (int k = 0; k < 4; ++k) {
+      const Real q = nearness(poles.at[k]), term = weights.at[k] * q, steepness = term * q;
+      sums.value += term;
+      sums.moduli += fabs(term);
+      sums.slope += steepness;
+      sums.bend = fma(steepness, q, sums.bend);
+    }
+  });
+  return {team.sum_parts(sums.value) + root.offset, team.sum_parts(sums.slope),
+          team.sum_parts(sums.bend), team.sum_parts(sums.moduli) + fabs(root.offset)};
+}
+
+// The factor x by which the offset should grow. The origin's term, -weight / x, is kept exactly.
+// All the others are replaced by a constant and one pole, of nearness q, that match their value and
+// two derivatives. That converges cubically, and is not slowed by a heavy pole behind a light one.
+DEVICE Real growth(Sums sums, Real weight) {
+  const Real value = sums.value + weight, slope = fmax(sums.slope - weight, SMALLEST_NORMAL);
+  const Real q = fmin(fmax((sums.bend + weight) * rough_reciprocal(slope), Real(-1)), Real(1));
+  // a x^2 + b x = c.
+  const Real a = fma(-value, q, slope), c = fma(weight, q, weight);
+  const Real b = fma(weight, q, value - a);
+  const Real discriminant = fmax(fma(b, b, 4 * a * c), SMALLEST_NORMAL);
+  const Real radical = discriminant * rough_rsqrt(discriminant);
+  // Three forms of the same root, each free of cancellation where it is used.
+  const bool is_near = 4 * fabs(sums.value) < sums.slope;
+  const Real numerator = is_near ? -2 * sums.value : b > 0 ? 2 * c : radical - b;
+  const Real denominator = is_near ? 2 * a + b + radical : b > 0 ? b + radical : 2 * a;
+  return fma(numerator, rough_reciprocal(denominator), Real(is_near));
+}
+
+// The root above `own`. `reach` bounds the sum of the weights. Returns whether it converged.
+DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root &root) {
+  constexpr int MOST_STEPS = 100;
+  // A step leaves a relative error below the cube of its own relative size.
+  constexpr Real LAST_STEP = IS_DOUBLE ? 0x1p-18 : 0x1p-8;
+  const bool is_highest = next.at == FAR;
+  Real weight = own.weight, low = 0, high = is_highest ? reach : next.at - own.at;
+  root = {own.at, high / 2};
+  bool done = own.at == FAR;
+#pragma unroll 1
+  for (int step = 0; step < MOST_STEPS && any_lane(!done); ++step) {
+    Sums sums = evaluate(block, root);
+    if (done) continue;
+    if (step == 0 && sums.value < 0 && !is_highest) {
+      root = {next.at, -root.offset};
+      weight = next.weight;
+      sums.value = -sums.value;
+      sums.bend = -sums.bend;
+    }
+    const Real distance = fabs(root.offset), factor = growth(sums, weight);
+    if (sums.value > 0) high = distance;
+    else low = distance;
+
+    Real better = distance * factor;
+    done = fabs(factor - 1) < LAST_STEP;
+    if (!done && !(low < better && better < high)) better = low > 0 ? (low + high) / 2 : high / 16;
+    if (!done && fabs(sums.value) <= 2 * EPSILON * sums.moduli) done = true, better = distance;
+    done |= high - low <= 2 * EPSILON * high;
+    root.offset = copysign(better, root.offset);
+  }
+  return done;
+}
