@@ -73,14 +73,16 @@ DEVICE double rough_rsqrt(double x) { return rsqrt(x); }
 // A copy from global to shared memory that needs no register and, where the hardware allows, does
 // not wait. This thread's copies have all arrived after finish_copies().
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
-template <class T> DEVICE void start_copy(T &to, const T &from) {
+template <class T> DEVICE void start_copy(T &to, const T &from, bool wanted = true) {
   const unsigned address = __cvta_generic_to_shared(&to);
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(&from),
-               "n"(sizeof(T)) : "memory");
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.ca.shared.global [%0], [%1], %2; }"
+               ::"r"(address), "l"(&from), "n"(sizeof(T)), "r"(int(wanted)) : "memory");
 }
 DEVICE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 #else
-template <class T> DEVICE void start_copy(T &to, const T &from) { to = from; }
+template <class T> DEVICE void start_copy(T &to, const T &from, bool wanted = true) {
+  if (wanted) to = from;
+}
 DEVICE void finish_copies() {}
 #endif
 

@@ -11,14 +11,21 @@
 
 constexpr int THREAD_COLUMNS = MOST_COLUMNS / TEAM_WAVES;
 
-// A row's position and where it is stored, in one integer that is larger for earlier positions.
-constexpr int RETIRED = -1;
-DEVICE int tag_of(int position, int row) { return (255 - position) << 8 | row; }
-DEVICE int position_of(int tag) { return 255 - (tag >> 8); }
-DEVICE int row_of(int tag) { return tag & 255; }
+// A tag is a row's position and where it is stored, in one integer that is larger for earlier
+// positions.
+constexpr int bits_for(int count) { return count > 1 ? 1 + bits_for((count + 1) / 2) : 0; }
+constexpr int ROW_BITS = bits_for(MOST_ROWS), ROW_MASK = (1 << ROW_BITS) - 1;
+constexpr int TAG_MASK = (1 << 2 * ROW_BITS) - 1, RETIRED = -1;
+DEVICE int tag_of(int position, int row) { return (ROW_MASK - position) << ROW_BITS | row; }
+DEVICE int position_of(int tag) { return ROW_MASK - (tag >> ROW_BITS); }
+DEVICE int row_of(int tag) { return tag & ROW_MASK; }
 
-DEVICE int trailing_bits(float) { return 0; }
-DEVICE int trailing_bits(double x) { return __double2loint(x) ^ 0x80000000; }  // to compare signed
+// The word of an entry's size that starts `skipped` bits in. The first bit is to be ignored.
+DEVICE int size_word(float x, int skipped) { return unsigned(__float_as_int(x)) << skipped; }
+DEVICE int size_word(double x, int skipped) {
+  return static_cast<unsigned long long>(__double_as_longlong(x)) << skipped >> 32;
+}
+DEVICE int size_word(Complex x, int skipped) { return size_word(pivot_size(x), skipped); }
 
 struct Elimination {
   const Team &team;
@@ -85,49 +92,46 @@ struct Elimination {
   }
 
   // The tag of the earliest row among those with the largest entry. Sizes are compared as
-  // integers, so that all lanes agree even on NaN. A double's second word is rarely needed.
+  // integers, so that all lanes agree even on NaN, and as many bits at a time as fit in a word
+  // above the tag. The first of those digits nearly always settles it.
   DEVICE int find_pivot() const {
-    int keys[LANE_ROWS], rivals[LANE_ROWS];
+    constexpr int DIGIT = 31 - 2 * ROW_BITS;
+    int rivals[LANE_ROWS], pivot;
 #pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r)
-      keys[r] = magnitude(pivot_size_bits(a[r][0])) | (tags[r] & 0x80000000), rivals[r] = tags[r];
-    int pivot = keep_largest(keys, rivals);
-    if constexpr (IS_DOUBLE) {
-      bool is_tied = false;
-#pragma unroll
-      for (int r = 0; r < LANE_ROWS; ++r) is_tied |= rivals[r] >= 0 && rivals[r] != pivot;
-      if (any_lane(is_tied)) {
-#pragma unroll
-        for (int r = 0; r < LANE_ROWS; ++r)
-          keys[r] = rivals[r] < 0 ? 0x80000000 : trailing_bits(pivot_size(a[r][0]));
-        pivot = keep_largest(keys, rivals);
-      }
+    for (int r = 0; r < LANE_ROWS; ++r) rivals[r] = tags[r];
+    if (__builtin_expect(compare(0, rivals, pivot), false)) {
+#pragma unroll 1
+      for (int skipped = DIGIT; skipped < 8 * sizeof(Real) - 1; skipped += DIGIT)
+        compare(skipped, rivals, pivot);
     }
     return pivot;
   }
-  static DEVICE Real pivot_size_bits(Real x) { return x; }
-  static DEVICE Real pivot_size_bits(Complex x) { return pivot_size(x); }
 
-  // Retires the rivals that do not have the largest key, and returns the earliest of the rest.
-  static DEVICE int keep_largest(const int (&keys)[LANE_ROWS], int (&rivals)[LANE_ROWS]) {
-    const int best = largest(keys);
+  // Retires the rivals that lose on one digit. Returns whether any group is left with a tie.
+  DEVICE bool compare(int skipped, int (&rivals)[LANE_ROWS], int &winner) const {
+    int keys[LANE_ROWS], best = RETIRED;
 #pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r) rivals[r] = keys[r] == best ? rivals[r] : RETIRED;
-    return largest(rivals);
-  }
-
-  static DEVICE int largest(const int (&values)[LANE_ROWS]) {
-    int best = values[0];
+    for (int r = 0; r < LANE_ROWS; ++r) {
+      keys[r] = (size_word(a[r][0], skipped) & 0x7fffffff & ~TAG_MASK) | rivals[r];
+      best = r == 0 ? keys[r] : larger(best, keys[r]);
+    }
+    best = group_max<GROUP_LANES>(best);
+    winner = best & TAG_MASK;
+    bool is_tied = false;
 #pragma unroll
-    for (int r = 1; r < LANE_ROWS; ++r) best = larger(best, values[r]);
-    return group_max<GROUP_LANES>(best);
+    for (int r = 0; r < LANE_ROWS; ++r) {
+      const bool is_level = keys[r] >= best - winner;
+      is_tied |= is_level & (keys[r] != best);
+      rivals[r] = is_level ? rivals[r] : RETIRED;
+    }
+    return any_lane(is_tied);
   }
 
   // The pivot's row retires, and the row at position k takes its position.
   DEVICE void interchange(int k, int pivot) {
 #pragma unroll
     for (int r = 0; r < LANE_ROWS; ++r) {
-      const int moved = tags[r] >= tag_of(k, 0) ? (pivot & ~255) | row_of(tags[r]) : tags[r];
+      const int moved = tags[r] >= tag_of(k, 0) ? (pivot & ~ROW_MASK) | team.row(r) : tags[r];
       tags[r] = tags[r] == pivot ? RETIRED : moved;
     }
   }
@@ -140,15 +144,12 @@ struct Elimination {
     return shuffle(x, row, GROUP_LANES);
   }
 
-  template <int WIDTH, int SLIDE>
+  template <int WIDTH, int SLIDE, int R = 0>
   DEVICE void update(int row, const Scalar (&multipliers)[LANE_ROWS]) {
 #if EXCHANGE == 1
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r)
-      if (r == LANE_ROWS - 1 || row < (r + 1) * GROUP_LANES) {
-        subtract<WIDTH, SLIDE>(multipliers, [&](int c) { return shuffle(a[r][c], row, GROUP_LANES); });
-        break;
-      }
+    if constexpr (R < LANE_ROWS - 1)
+      if (row >= (R + 1) * GROUP_LANES) return update<WIDTH, SLIDE, R + 1>(row, multipliers);
+    subtract<WIDTH, SLIDE>(multipliers, [&](int c) { return shuffle(a[R][c], row, GROUP_LANES); });
 #elif EXCHANGE == 2
     constexpr int V = 16 / sizeof(Scalar);
     struct alignas(16) Vec { Scalar x[V]; };

@@ -28,6 +28,12 @@ DEVICE int factors_fault(const Team &team, int m, int n) {
   return team.worst(fault);
 }
 
+DEVICE void spoil(const Team &team, int n) {
+#pragma unroll 1
+  for (int j = team.wave; j < n; j += TEAM_WAVES)
+    for (int r = 0; r < LANE_ROWS; ++r) team.matrix(team.row(r), j) = not_a_number();
+}
+
 KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) getrf_by_team(const Arguments args) {
   const Team team;
   const int m = args.m, n = args.n, steps = smaller(m, n);
@@ -40,10 +46,14 @@ KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) getrf_by_team(const Arguments args) 
     team.sync();
 
     const int fault = factors_fault(team, m, n);
+    team.sync();
+    if (fault == FAULT_NOT_FINITE) spoil(team, n);
+    team.sync();
+    team.each_element<MATRIX_SPAN>(args.lu, &args.lu(job.index), m, job.is_real ? n : 0,
+                                   [](Team served, Scalar &to, int i, int j, bool exists) {
+                                     if (exists) to = served.matrix(row_of(served.note(i)), j);
+                                   });
     if (!job.is_real) return;
-    team.each_element<MOST_COLUMNS>(args.lu, &args.lu(job.index), m, n, [&](Scalar &to, int i, int j) {
-      to = fault == FAULT_NOT_FINITE ? not_a_number() : team.matrix(row_of(team.note(i)), j);
-    });
     for (int k = team.wave * GROUP_LANES + team.lane; k < steps; k += TEAM_WAVES * GROUP_LANES)
       args.pivots(job.index, k) = position_of(team.note(k)) + 1;
     if (team.is_leader()) args.status.report(job.index, failure_code(fault));

@@ -50,36 +50,47 @@ struct Unknowns {
 
   DEVICE Scalar &cell(int row, int c) const { return team.panel(row, team.wave * WAVE_RHS + c); }
 
+  // Solves with one triangle of the matrix, a group's worth of rows at a time.
   template <bool LOWER, bool UNIT> DEVICE void substitute(const Rows &rows, int n) {
+    constexpr int RUN = WAVE_RHS == 1 ? 4 : 1;
 #pragma unroll
     for (int step = 0; step < LANE_ROWS; ++step) {
       const int r = LOWER ? step : LANE_ROWS - 1 - step;
-      const int first = r * GROUP_LANES, count = smaller(n - first, GROUP_LANES);
+      const int count = smaller(n - r * GROUP_LANES, GROUP_LANES);
       const Divisor divisor(team.matrix(rows.of[r], team.row(r)));
-#pragma unroll SUBSTITUTION_UNROLL
-      for (int done = 0; done < count; ++done) {
-        const int source = LOWER ? done : count - 1 - done;
-        Scalar known[WAVE_RHS];
+#pragma unroll 1
+      for (int start = LOWER ? 0 : (count - 1) & -RUN; LOWER ? start < count : start >= 0;
+           start += LOWER ? RUN : -RUN)
 #pragma unroll
-        for (int c = 0; c < WAVE_RHS; ++c)
-          known[c] = shuffle(UNIT ? x[r][c] : divisor.rough_quotient(x[r][c]), source, GROUP_LANES);
-#pragma unroll
-        for (int later = step; later < LANE_ROWS; ++later) {
-          const int s = LOWER ? later : LANE_ROWS - 1 - later;
-          const Scalar factor = -team.matrix(rows.of[s], first + source);
-          const bool is_open = s != r || (LOWER ? team.lane > source : team.lane < source);
-#pragma unroll
-          for (int c = 0; c < WAVE_RHS; ++c)
-            if (is_open) x[s][c] = mul_add(factor, known[c], x[s][c]);
+        for (int i = 0; i < RUN; ++i) {
+          const int source = start + (LOWER ? i : RUN - 1 - i);
+          spread<LOWER, UNIT>(rows, r, source, divisor, LOWER || RUN == 1 || source < count);
         }
-      }
 #pragma unroll
       for (int c = 0; c < WAVE_RHS; ++c)
         if (!UNIT) x[r][c] = divisor.quotient(x[r][c]);
     }
   }
 
-  static constexpr int SUBSTITUTION_UNROLL = WAVE_RHS == 1 ? 4 : 1;
+  // Takes the unknowns in row r of the lane `source` out of the equations that are still open.
+  template <bool LOWER, bool UNIT>
+  DEVICE void spread(const Rows &rows, int r, int source, const Divisor &divisor, bool exists) {
+    Scalar factors[LANE_ROWS];
+#pragma unroll
+    for (int s = 0; s < LANE_ROWS; ++s)
+      factors[s] = -team.matrix(rows.of[s], r * GROUP_LANES + source);
+#pragma unroll
+    for (int c = 0; c < WAVE_RHS; ++c) {
+      const Scalar own = UNIT ? x[r][c] : divisor.rough_quotient(x[r][c]);
+      const Scalar known = shuffle(own, source, GROUP_LANES);
+#pragma unroll
+      for (int s = 0; s < LANE_ROWS; ++s) {
+        const bool is_open = s != r ? LOWER == (s > r) : LOWER ? team.lane > source : team.lane < source;
+        const Scalar reduced = mul_add(factors[s], known, x[s][c]);
+        x[s][c] = exists & is_open ? reduced : x[s][c];
+      }
+    }
+  }
 };
 
 // The columns of one matrix that a job solves for, a panel at a time.
@@ -92,22 +103,29 @@ struct Columns {
 
   DEVICE int width() const { return smaller<Index>(larger<Index>(end - first, 0), PANEL_COLUMNS); }
 
-  // Starts to copy the next panel.
+  // Calls visit(element, cell) for the present panel's part of b or x.
+  template <class T, class Visit> DEVICE void each_cell(const Batch<T> &batch, Visit visit) const {
+    if constexpr (PANEL_COLUMNS == 1) {
+#pragma unroll
+      for (int r = 0; r < LANE_ROWS; ++r)
+        visit(batch(matrix, team.row(r), first), team.panel(team.row(r), 0), team.row(r) < n && first < end);
+    } else {
+      team.each_element<GROUP_LANES>(batch, &batch(matrix, 0, first), n, width(),
+                                     [&](Team, T &x, int i, int j, bool exists) { visit(x, team.panel(i, j), exists); });
+    }
+  }
+
   DEVICE void load() const {
-    team.each_element<PANEL_COLUMNS>(b, &b(matrix, 0, first), n, width(),
-                                     [&](const Scalar &from, int i, int j) {
-                                       start_copy(team.panel(i, j), from);
-                                     });
+    each_cell(b, [](const Scalar &from, Scalar &cell, bool exists) { start_copy(cell, from, exists); });
   }
 
   // Calls work() in each wave that has a share of a panel, then stores it and loads the next. The
   // first panel has arrived already. Every team of the block makes the same number of passes.
   template <class Work> DEVICE void each_panel(Index passes, Work work) {
     for (;;) {
-      if (any_lane(team.wave * WAVE_RHS < width())) work();
+      if (TEAM_WAVES == 1 || any_lane(team.wave * WAVE_RHS < width())) work();
       team.sync();
-      team.each_element<PANEL_COLUMNS>(x, &x(matrix, 0, first), n, width(),
-                                       [&](Scalar &to, int i, int j) { to = team.panel(i, j); });
+      each_cell(x, [](Scalar &to, Scalar &cell, bool exists) { if (exists) to = cell; });
       if (--passes == 0) return;
       first += PANEL_COLUMNS;
       team.sync();

@@ -13,7 +13,11 @@ constexpr int TEAMS = LANES / GROUP_LANES;
 constexpr int MOST_ROWS = GROUP_LANES * LANE_ROWS;
 constexpr int MATRIX_PITCH = MOST_COLUMNS | 1;
 constexpr int PANEL_COLUMNS = TEAM_WAVES * WAVE_RHS;
+constexpr int MATRIX_SPAN = smaller(GROUP_LANES * (LANE_ROWS > 2 ? 4 : LANE_ROWS), LANES);
 constexpr int PANEL_PITCH = PANEL_COLUMNS | 1;
+constexpr int ITEM = sizeof(Scalar), SLOT_BYTES = TEAM_SLOT * ITEM;
+constexpr int PANEL_START = MOST_ROWS * MATRIX_PITCH * ITEM;
+constexpr int NOTES_START = PANEL_START + MOST_ROWS * PANEL_PITCH * ITEM;
 
 // What a team works on. Those past the end repeat the last job, so that every lane reaches every
 // shuffle, and store nothing.
@@ -24,20 +28,26 @@ struct Job {
 
 struct Team {
   int lane, wave;
-  Scalar *slot;
+  char *slot;
 
   DEVICE Team()
-      : lane(threadIdx.x % GROUP_LANES), wave(TEAM_WAVES > 1 ? threadIdx.x / LANES : 0),
-        slot(shared_memory<Scalar>() + place() * TEAM_SLOT) {}
+      : lane(threadIdx.x % GROUP_LANES), wave(TEAM_WAVES > 1 ? shuffle(threadIdx.x / LANES, 0) : 0),
+        slot(shared_memory<char>() + place() * SLOT_BYTES) {}
 
-  static DEVICE int place() { return threadIdx.x % LANES / GROUP_LANES; }
+  static DEVICE unsigned place() { return threadIdx.x % LANES / GROUP_LANES; }
   static DEVICE void sync() { sync_group<TEAM_WAVES * LANES>(); }
   DEVICE bool is_leader() const { return lane == 0 && wave == 0; }
   DEVICE int row(int r) const { return r * GROUP_LANES + lane; }
 
-  DEVICE Scalar &matrix(int i, int j) const { return slot[i * MATRIX_PITCH + j]; }
-  DEVICE Scalar &panel(int i, int j) const { return (&matrix(MOST_ROWS, 0))[i * PANEL_PITCH + j]; }
-  DEVICE int &note(int i) const { return reinterpret_cast<int *>(&panel(MOST_ROWS, 0))[i]; }
+  // Counted in bytes, which lets the compiler keep a row's address in a register.
+  template <class T> DEVICE T &at(int line, int offset) const {
+    return *reinterpret_cast<T *>(slot + line + offset);
+  }
+  DEVICE Scalar &matrix(int i, int j) const { return at<Scalar>(i * (MATRIX_PITCH * ITEM), j * ITEM); }
+  DEVICE Scalar &panel(int i, int j) const {
+    return at<Scalar>(i * (PANEL_PITCH * ITEM), j * ITEM + PANEL_START);
+  }
+  DEVICE int &note(int i) const { return at<int>(i * 4, NOTES_START); }
 
   template <class Work> DEVICE void each_job(Index count, Work work) const {
     for (Index first = Index(blockIdx.x) * TEAMS; first < count; first += Index(gridDim.x) * TEAMS) {
@@ -46,25 +56,44 @@ struct Team {
     }
   }
 
-  // Calls visit(element, i, j) for the rows x cols block that starts at `corner`, with a group's
-  // lanes running along the shorter stride.
-  template <int WIDEST, class T, class Visit>
+  // Calls visit(team, element, i, j, exists) for the rows x cols block at each team's `corner`, and
+  // for a few elements beyond it that do not exist. SPAN lanes run along the shorter stride. Where
+  // that is several groups, they serve those teams in turn, which makes for longer runs.
+  template <int SPAN, class T, class Visit>
   DEVICE void each_element(const Batch<T> &batch, T *corner, int rows, int cols, Visit visit) const {
     const Index down = batch.row_stride, across = batch.column_stride;
-    if (WIDEST == 1 || cols == 1 || larger(down, -down) < larger(across, -across))
-      walk<MOST_ROWS>(corner, cols, across, rows, down, [&](T &x, int j, int i) { visit(x, i, j); });
-    else
-      walk<WIDEST>(corner, rows, down, cols, across, visit);
+    const bool by_columns = larger(down, -down) < larger(across, -across);
+#pragma unroll 1
+    for (int turn = 0; turn < SPAN / GROUP_LANES; ++turn) {
+      Team served = *this;
+      T *start = corner;
+      int width = cols;
+      if constexpr (SPAN > GROUP_LANES) {
+        const int source = turn * GROUP_LANES;
+        served.slot += (turn - int(place() % (SPAN / GROUP_LANES))) * SLOT_BYTES;
+        start = reinterpret_cast<T *>(shuffle(reinterpret_cast<Index>(corner), source, SPAN));
+        width = shuffle(cols, source, SPAN);
+      }
+      if (by_columns)
+        walk<SPAN>(start, width, across, rows, down,
+                   [&](T &x, int j, int i, bool exists) { visit(served, x, i, j, exists); });
+      else
+        walk<SPAN>(start, rows, down, width, across,
+                   [&](T &x, int i, int j, bool exists) { visit(served, x, i, j, exists); });
+    }
   }
 
-  template <int LONGEST, class T, class Visit>
+  template <int SPAN, class T, class Visit>
   DEVICE void walk(T *corner, int lines, Index between, int length, Index along, Visit visit) const {
-    T *line = corner + wave * between + lane * along;
-#pragma unroll 2
-    for (int l = wave; l < lines; l += TEAM_WAVES, line += TEAM_WAVES * between) {
+    constexpr int RUN = (MOST_ROWS < 8 * TEAM_WAVES ? 4 : 8) * TEAM_WAVES;
+#pragma unroll 1
+    for (int e = threadIdx.x % SPAN; e < length; e += SPAN) {
+      T *element = corner + wave * between + e * along;
+#pragma unroll 1
+      for (int first = wave; first < lines; first += RUN)
 #pragma unroll
-      for (int e = 0; e < LONGEST; e += GROUP_LANES)
-        if (e + lane < length) visit(line[e * along], l, e + lane);
+        for (int line = 0; line < RUN; line += TEAM_WAVES, element += TEAM_WAVES * between)
+          visit(*element, first + line, e, line < lines - first);
     }
   }
 
@@ -72,9 +101,10 @@ struct Team {
   template <class Wanted>
   DEVICE void load_matrix(const Batch<const Scalar> &a, Index index, int m, int n,
                           Wanted wanted) const {
-    each_element<MOST_COLUMNS>(a, &a(index), m, n, [&](const Scalar &x, int i, int j) {
-      if (wanted(i, j)) start_copy(matrix(i, j), x);
-    });
+    each_element<MATRIX_SPAN>(a, &a(index), m, n,
+                              [&](Team served, const Scalar &x, int i, int j, bool exists) {
+                                start_copy(served.matrix(i, j), x, exists & wanted(i, j));
+                              });
   }
   DEVICE void load_matrix(const Batch<const Scalar> &a, Index index, int m, int n) const {
     load_matrix(a, index, m, n, [](int, int) { return true; });
