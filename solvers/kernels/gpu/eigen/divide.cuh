@@ -29,7 +29,7 @@ DEVICE Eigenpair solve_leaf(const Team &team, Real diagonal) {
   if (VECTORS && j < N) {
     Real *vector = team.shared.vectors[j];
 #pragma unroll
-    for (int i = 0; i < OWNED; i += 4) quad(vector + team.row(i)) = {};
+    for (int i = 0; i < N; i += 4 * PARTS) quad(vector + i + 4 * team.part) = {};
     if (j / 4 % PARTS == team.part) vector[j & -2] = pair.top, vector[j | 1] = pair.bottom;
   }
   return pair;
@@ -94,13 +94,17 @@ DEVICE Real implied_weight(const Block &block, Real pole) {
 struct Mixture {
   Nearness nearness;
   Real scale;
+
+  DEVICE Mixture of_neighbour() const {
+    return {{shuffle_xor(nearness.origin, 1), shuffle_xor(nearness.scale, 1)}, shuffle_xor(scale, 1)};
+  }
 };
 
 // Finds the scale, and the new vector's first and last entries.
 DEVICE Mixture normalise(const Block &block, Root root, Eigenpair &merged) {
   const Team &team = block.team;
   auto &merge = team.shared.merge;
-  const Nearness nearness(root);
+  const Nearness nearness = Nearness::to(root);
   Real squares = 0, top = 0, bottom = 0;
   block.each_quad([&](int i) {
     const Quad<Real> poles = quad(merge.pole + i), components = quad(merge.weight + i);
@@ -119,40 +123,48 @@ DEVICE Mixture normalise(const Block &block, Root root, Eigenpair &merged) {
   return {nearness, scale};
 }
 
-// Replaces the block's vectors, ROWS rows at a time: a new row depends on that old row alone. A
-// row is zero in the vectors of the other half.
-template <int ROWS> DEVICE void mix_vectors(const Block &block, Mixture mixture, bool is_live) {
+// Replaces the block's vectors, a few rows at a time: a new row depends on that old row alone, which
+// is zero in the vectors of the other half. Two neighbouring columns pool their work, each thread
+// doing ROWS rows of both, so that an element read serves twice. A scale of 0 leaves a vector be.
+template <int ROWS> DEVICE void mix_vectors(const Block &block, const Mixture (&mixtures)[2]) {
   const Team &team = block.team;
   Workspace &shared = team.shared;
+  const int first_row = block.start + (2 * team.part + team.column % 2) * ROWS;
 #pragma unroll 1
-  for (int done = 0; done < smaller(block.size, team.n); done += ROWS * PARTS) {
-    const int row = (block.start & -ROWS) + done + team.part * ROWS;
-    const bool has_work = is_live && row < block.end;
+  for (int done = 0; done < smaller(block.size, team.n); done += 2 * PARTS * ROWS) {
+    const int row = first_row + done;
+    const bool has_work = row < block.end && (mixtures[0].scale != 0 || mixtures[1].scale != 0);
     const int from = row < block.middle() ? block.start : block.middle();
     const int to = row + ROWS <= block.middle() ? smaller(block.middle(), block.end) : block.end;
-    Real sums[ROWS] = {};
+    Real sums[2][ROWS] = {};
 #pragma unroll 1
     for (int i = from; has_work && i < to; i += 4) {
       const Quad<Real> poles = quad(shared.merge.pole + i);
       const Quad<Real> components = quad(shared.merge.weight + i);
 #pragma unroll
       for (int k = 0; k < 4; ++k) {
-        const Real share = components.at[k] * mixture.nearness(poles.at[k]);
+        const Real shares[2] = {components.at[k] * mixtures[0].nearness(poles.at[k]),
+                                components.at[k] * mixtures[1].nearness(poles.at[k])};
 #pragma unroll
         for (int r = 0; r < ROWS; r += 4) {
           const Quad<Real> old = quad(shared.vectors[i + k] + row + r);
 #pragma unroll
-          for (int m = 0; m < 4; ++m) sums[r + m] = fma(old.at[m], share, sums[r + m]);
+          for (int m = 0; m < 4; ++m) {
+            sums[0][r + m] = fma(old.at[m], shares[0], sums[0][r + m]);
+            sums[1][r + m] = fma(old.at[m], shares[1], sums[1][r + m]);
+          }
         }
       }
     }
     block.sync();
-    if (!has_work) continue;
 #pragma unroll
-    for (int r = 0; r < ROWS; r += 4) {
-      const Real scale = mixture.scale;
-      quad(shared.vectors[team.column] + row + r) = {
-          {sums[r] * scale, sums[r + 1] * scale, sums[r + 2] * scale, sums[r + 3] * scale}};
+    for (int c = 0; c < 2; ++c) {
+      const Real scale = mixtures[c].scale, *sum = sums[c];
+      if (!has_work || scale == 0) continue;
+#pragma unroll
+      for (int r = 0; r < ROWS; r += 4)
+        quad(shared.vectors[team.column ^ c] + row + r) = {
+            {sum[r] * scale, sum[r + 1] * scale, sum[r + 2] * scale, sum[r + 3] * scale}};
     }
   }
 }
@@ -192,11 +204,16 @@ DEVICE bool merge_halves(const Block &block, Eigenpair &pair) {
   block.sync();
 
   Eigenpair merged = pair;
-  const Mixture mixture = normalise(block, root, merged);
+  Mixture mixture = normalise(block, root, merged);
   if (is_live) pair = merged;
-  if constexpr (!VECTORS) block.sync();
-  else if (block.size <= CHUNK * PARTS) mix_vectors<4>(block, mixture, is_live);
-  else mix_vectors<CHUNK>(block, mixture, is_live);
+  else mixture.scale = 0;
+  if constexpr (VECTORS) {
+    const Mixture mixtures[2] = {mixture, mixture.of_neighbour()};
+    if (block.size < 2 * PARTS * CHUNK) mix_vectors<4>(block, mixtures);
+    else mix_vectors<CHUNK>(block, mixtures);
+  } else {
+    block.sync();
+  }
   return converged;
 }
 

@@ -17,24 +17,44 @@ struct Arguments {
   Index count, n, conjugate;
 };
 
-// Reads the column from the lower triangle alone, with zeros from row `rows` on. `last` is its
-// entry in the last row. Returns the largest magnitude.
-DEVICE int load(const Team &team, const Arguments &args, Index matrix, int rows, Column &a,
-                Scalar &last) {
-  const int j = team.column;
-  const Scalar *below = &args.a(matrix, 0, j), *above = &args.a(matrix, j, 0);
-  const auto read = [&](int i) {
-    const Scalar *at = i < j ? above + i * args.a.column_stride : below + i * args.a.row_stride;
-    const Scalar x = i < rows ? *at : Scalar(0);
+// Reads the lower triangle alone, into a matrix of the given order, which is 0 past the end of the
+// batch. `last` is the own column's entry in the last row.
+DEVICE void load(const Arguments &args, Index matrix, int order, Patch &a, Scalar &last) {
+  const Scalar *corner = &args.a(matrix);
+  const Index down = args.a.row_stride, across = args.a.column_stride;
+  const auto address = [&](int i, int j) {
+    return corner + unsigned(larger(i, j)) * down + unsigned(smaller(i, j)) * across;
+  };
+  const auto read = [&](const Scalar *at, int i, int j) {
+    const Scalar x = i < (j < order ? order : 0) ? *at : Scalar(0);
     return i == j ? Scalar(real(x)) : conj_if((i < j) != bool(args.conjugate), x);
   };
-  last = read(team.n - 1);
+  last = read(address(a.team.n - 1, a.team.column), a.team.n - 1, a.team.column);
+  // Along row j as far as the diagonal, then down column j.
 #pragma unroll
-  for (int i = 0; i < OWNED; ++i) a[i] = read(team.row(i));
+  for (int m = 0; m < MATES; ++m) {
+    const Scalar *at = nullptr;
+#pragma unroll
+    for (int r = 0; r < DEPTH; ++r) {
+      const int i = a.row(r), j = a.column(m);
+      if (r == 0 || (SLICES > 1 && r % 4 == 0)) at = address(i, j);
+      a.at[m][r] = read(at, i, j);
+      at += i < j ? across : down;
+    }
+  }
+}
+
+// Brings the largest entry near 1, and returns its magnitude. A matrix that is not finite becomes
+// zero, on which nothing iterates.
+DEVICE int normalise(Patch &a, Scalar &last) {
   int largest = 0;
-#pragma unroll
-  for (int i = 0; i < OWNED; ++i) largest = larger(largest, magnitude(a[i]));
-  return team.largest(largest);
+  a.each([&](Scalar x, int, int) { largest = larger(largest, magnitude(x)); });
+  largest = a.team.largest(largest);
+  const bool finite = is_finite_magnitude(largest);
+  const Real scale = power_of_two(-exponent_of(largest));
+  last = finite ? last * scale : Scalar(0);
+  a.each([&](Scalar &x, int, int) { x = finite ? x * scale : Scalar(0); });
+  return largest;
 }
 
 // The eigenvalue's place in ascending order. Equal ones keep the order of their columns.
@@ -54,41 +74,49 @@ DEVICE int rank_of(const Team &team, Real value) {
   return team.sum_parts(rank);
 }
 
-// Fetches the tridiagonal matrix's eigenvector whose rank is this column's index.
-DEVICE void fetch_sorted(const Team &team, int rank, bool failed, Column &x) {
+// Fetches the tridiagonal matrix's eigenvectors in the order of their ranks.
+DEVICE void fetch_sorted(const Team &team, int rank, bool failed, Patch &x) {
   int *columns = team.shared.order.column;
-  const bool is_sorted = team.column < team.n && !failed;
-  if (team.leads() && is_sorted) columns[rank] = team.column;
+  const int sorted = failed ? 0 : team.n;
+  if (team.leads() && team.column < sorted) columns[rank] = team.column;
   team.sync();
-  Real *vector = team.shared.vectors[is_sorted ? columns[team.column] : 0];
 #pragma unroll
-  for (int i = 0; i < OWNED; i += 4) {
-    const Quad<Real> entries = quad(vector + team.row(i));
+  for (int m = 0; m < MATES; ++m) {
+    Real *vector = team.shared.vectors[x.column(m) < sorted ? columns[x.column(m)] : 0];
 #pragma unroll
-    for (int k = 0; k < 4; ++k) x[i + k] = entries.at[k];
+    for (int i = 0; i < DEPTH; i += 4) {
+      const Quad<Real> entries = quad(vector + x.row(i));
+#pragma unroll
+      for (int k = 0; k < 4; ++k) x.at[m][i + k] = failed ? not_a_number() : Scalar(entries.at[k]);
+    }
+  }
+}
+
+DEVICE void store(const Arguments &args, Index matrix, int order, const Patch &x) {
+#pragma unroll
+  for (int m = 0; m < MATES; ++m) {
+    const int rows = x.column(m) < order ? order : 0;
+    Scalar *at = &args.v(matrix, x.row(0), x.column(m));
+#pragma unroll
+    for (int i = 0; i < DEPTH; ++i) {
+      if (x.row(i) < rows) *at = x.at[m][i];
+      at += (i % 4 < 3 ? 1 : 4 * SLICES - 3) * args.v.row_stride;
+    }
   }
 }
 
 DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
-  const int j = team.column;
-  const int rows = matrix < args.count && j < team.n ? team.n : 0;
-  Column a;
+  const int j = team.column, order = matrix < args.count ? team.n : 0;
+  Patch a(team);
   Scalar last;
-  const int largest = load(team, args, matrix, rows, a, last);
-
-  // A matrix that is not finite becomes zero, on which nothing iterates.
-  const bool finite = is_finite_magnitude(largest);
-  const Real scale = power_of_two(-exponent_of(largest));
-  last = finite ? last * scale : Scalar(0);
-#pragma unroll
-  for (int i = 0; i < OWNED; ++i) a[i] = finite ? a[i] * scale : Scalar(0);
-
+  load(args, matrix, order, a, last);
+  const int largest = normalise(a, last);
   tridiagonalise(team, a, last);
   Real value = real(last);
   const bool stalled = team.largest(!divide_and_conquer(team, value));
-  const int code = !finite ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
+  const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
   const int rank = rank_of(team, value);
-  if (rows && team.leads()) {
+  if (j < order && team.leads()) {
     value *= power_of_two(exponent_of(largest));
     args.w(matrix, code ? j : rank) = code ? not_a_number<Real>() : value;
     if (j == 0) args.status.report(matrix, code);
@@ -97,10 +125,7 @@ DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
   if constexpr (VECTORS) {
     fetch_sorted(team, rank, code, a);
     transform_back(team, a);
-    Scalar *column = &args.v(matrix, 0, j);
-#pragma unroll
-    for (int i = 0; i < OWNED; ++i)
-      if (team.row(i) < rows) column[team.row(i) * args.v.row_stride] = code ? not_a_number() : a[i];
+    store(args, matrix, order, a);
   }
 }
 

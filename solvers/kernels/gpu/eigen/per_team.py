@@ -14,17 +14,18 @@ from solvers.runtime import GpuRuntime
 class SizeClass(NamedTuple):
     size: int  # the largest n
     parts: int  # threads to a column
+    mates: int
     stages: int
     registers: int
     chunk: int = 16
-    held: int = 256
+    held: int = 128
     threads: int = 64
 
 
 _CLASSES = {
-    4: [SizeClass(16, 1, 2, 64, 8), SizeClass(32, 1, 4, 96), SizeClass(64, 1, 4, 128), SizeClass(96, 1, 4, 168), SizeClass(128, 1, 4, 255)],
-    8: [SizeClass(16, 1, 2, 96, 8), SizeClass(32, 1, 4, 128), SizeClass(64, 2, 4, 128), SizeClass(96, 2, 4, 168), SizeClass(128, 2, 4, 255)],
-    16: [SizeClass(8, 1, 1, 128, 4), SizeClass(16, 1, 2, 168, 8), SizeClass(32, 2, 2, 168), SizeClass(64, 2, 4, 255), SizeClass(96, 4, 3, 168)],
+    4: [SizeClass(16, 1, 1, 2, 64, 8), SizeClass(32, 1, 2, 4, 96), SizeClass(64, 1, 2, 4, 128), SizeClass(96, 1, 2, 4, 168), SizeClass(128, 1, 4, 4, 255)],
+    8: [SizeClass(16, 1, 1, 2, 96, 8), SizeClass(32, 1, 2, 4, 168), SizeClass(64, 2, 2, 4, 168), SizeClass(96, 2, 2, 3, 168), SizeClass(128, 2, 4, 4, 255)],
+    16: [SizeClass(8, 1, 1, 1, 128, 4), SizeClass(16, 1, 1, 2, 168, 8), SizeClass(32, 2, 1, 2, 168, 8), SizeClass(64, 2, 2, 4, 255), SizeClass(96, 4, 1, 3, 168)],
 }
 
 
@@ -59,6 +60,7 @@ def plan(runtime: GpuRuntime, problem: Evd, shape: SizeClass | None = None) -> L
         a.dtype,
         N=shape.size,
         PARTS=shape.parts,
+        MATES=shape.mates,
         STAGES=shape.stages,
         CHUNK=shape.chunk,
         HELD_BYTES=shape.held,

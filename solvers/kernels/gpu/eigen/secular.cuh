@@ -50,7 +50,7 @@ struct Root {
 struct Nearness {
   Real origin, scale;
 
-  DEVICE explicit Nearness(Root root) : origin(root.origin), scale(rough_reciprocal(root.offset)) {}
+  static DEVICE Nearness to(Root root) { return {root.origin, rough_reciprocal(root.offset)}; }
   DEVICE Real operator()(Real pole) const {
     return rough_reciprocal(fma(pole - origin, scale, Real(-1)));
   }
@@ -64,7 +64,7 @@ struct Sums {
 
 DEVICE Sums evaluate(const Block &block, Root root) {
   const Team &team = block.team;
-  const Nearness nearness(root);
+  const Nearness nearness = Nearness::to(root);
   Sums sums = {};
   block.each_quad([&](int i) {
     const Quad<Real> poles = quad(team.shared.merge.pole + i);

@@ -1,21 +1,18 @@
 // The TEAM threads that share a matrix of at most N rows, and their shared memory.
 //
-// PARTS threads own each column. They take its rows in turns of four, a quad, which is the unit in
-// which everything is read from shared memory. A column's parts lie far apart in one wave, so that
-// neighbouring lanes read the same quad, as a broadcast.
+// PARTS threads answer for each column. They lie far apart in one wave, so that neighbouring lanes
+// read the same addresses, as a broadcast. Shared memory is read four elements at a time: a quad.
 
 #include "include/group.cuh"
 #include "include/range.cuh"
 
 constexpr int WIDTH = TEAM / PARTS;  // columns with an owner: N, or more to fill a wave
-constexpr int OWNED = N / PARTS;     // rows of a column in one thread
 constexpr int SPAN = TEAM < LANES ? TEAM : LANES;
 constexpr int ACROSS = SPAN / PARTS;  // columns in a wave
 constexpr int WAVES = TEAM / SPAN;
 
 // Loops over a column's registers have a constant length, which drops in stages.
 constexpr int STAGE = N / STAGES;
-static_assert(STAGE % (4 * PARTS) == 0);
 
 template <class T> struct alignas(16) Quad {
   T at[4];
@@ -55,9 +52,6 @@ struct Team {
     Workspace &shared = shared_memory<Workspace>()[WAVES > 1 ? 0 : threadIdx.x / TEAM];
     return {shared, n, wave * ACROSS + member % ACROSS, member % SPAN / ACROSS, wave};
   }
-
-  // The row in this thread's register i.
-  DEVICE int row(int i) const { return (i / 4 * PARTS + part) * 4 + i % 4; }
 
   // One of a column's threads writes on behalf of all.
   DEVICE bool leads() const { return part == 0; }

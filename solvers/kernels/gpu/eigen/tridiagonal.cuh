@@ -4,10 +4,8 @@
 // leaves the leading s x s block to reduce. Both triangles are kept, so a thread's column doubles
 // as its row, and the product with the reflector needs no sum across threads.
 
+#include "eigen/patch.cuh"
 #include "eigen/reflection.cuh"
-#include "eigen/team.cuh"
-
-using Column = Scalar[OWNED];
 
 // Where step s keeps its reflector. LENGTH is that of its stage.
 template <int LENGTH> DEVICE Scalar *reflector_of(const Team &team, int s) {
@@ -15,39 +13,9 @@ template <int LENGTH> DEVICE Scalar *reflector_of(const Team &team, int s) {
   return team.shared.reflectors + (VECTORS ? BEFORE * LENGTH / 2 + (s - 1 - BEFORE) * LENGTH : 0);
 }
 
-// The column's entry in a row of the stage's last STAGE.
-template <int LENGTH> DEVICE Scalar entry(const Team &team, const Column &a, int row) {
-  Scalar x = 0;
-#pragma unroll
-  for (int i = (LENGTH - STAGE) / PARTS; i < LENGTH / PARTS; ++i) x = team.row(i) == row ? a[i] : x;
-  return team.sum_parts(x);
-}
-
-// The sum of conj(a[i]) x[i] over the first LENGTH rows.
-template <int LENGTH> DEVICE Scalar dot(const Team &team, const Column &a, Scalar *x) {
-  Scalar sums[4];
-#pragma unroll
-  for (int i = 0; i < LENGTH / PARTS; i += 4) {
-    const Quad<Scalar> xs = quad(x + team.row(i));
-#pragma unroll
-    for (int k = 0; k < 4; ++k)
-      sums[k] = i ? mul_add(conj(a[i + k]), xs.at[k], sums[k]) : conj(a[k]) * xs.at[k];
-  }
-  return team.sum_parts((sums[0] + sums[1]) + (sums[2] + sums[3]));
-}
-
-template <int LENGTH> DEVICE void add_multiple(const Team &team, Column &a, Scalar *x, Scalar by) {
-#pragma unroll
-  for (int i = 0; i < LENGTH / PARTS; i += 4) {
-    const Quad<Scalar> xs = quad(x + team.row(i));
-#pragma unroll
-    for (int k = 0; k < 4; ++k) a[i + k] = mul_add(xs.at[k], by, a[i + k]);
-  }
-}
-
 // One step. `last` is the column's entry in row s, and becomes that in row s - 1. It stays once
 // that is the diagonal.
-template <int LENGTH> DEVICE void reduce_step(const Team &team, Column &a, Scalar &last, int s) {
+template <int LENGTH> DEVICE void reduce_step(const Team &team, Patch &a, Scalar &last, int s) {
   Workspace &shared = team.shared;
   auto &[tails, images] = shared.reduction;
   Scalar *reflector = reflector_of<LENGTH>(team, s);
@@ -64,8 +32,8 @@ template <int LENGTH> DEVICE void reduce_step(const Team &team, Column &a, Scala
   Real overlap = 0;
   if (wave_has_work) {
     const Reflector h = reflector_or_identity(shared.alpha, tail_squares);
-    next = entry<LENGTH>(team, a, s - 1);
-    const Scalar image = h.tau * mul_add(h.scale, dot<LENGTH>(team, a, tails), conj(next));
+    next = a.entry<LENGTH>(s - 1);
+    const Scalar image = h.tau * mul_add(h.scale, a.dot<LENGTH>(tails), conj(next));
     v = j == s - 1 ? Scalar(1) : tail * h.scale;
     p = j < s ? image : Scalar(0);
     overlap = real(conj(h.tau * v) * p);
@@ -77,13 +45,13 @@ template <int LENGTH> DEVICE void reduce_step(const Team &team, Column &a, Scala
   if (wave_has_work) {
     const Scalar of_reflector = -conj(mul_add(-overlap, v, p)), of_image = -conj(v);
     if (j < s) last = mul_add(images[s - 1], of_image, next + of_reflector);
-    add_multiple<LENGTH>(team, a, reflector, of_reflector);
-    add_multiple<LENGTH>(team, a, images, of_image);
+    a.add_multiple<LENGTH>(reflector, of_reflector);
+    a.add_multiple<LENGTH>(images, of_image);
   }
 }
 
 // Takes the column's entry in the last row, and leaves its diagonal entry there.
-template <int LENGTH = N> DEVICE void tridiagonalise(const Team &team, Column &a, Scalar &last) {
+template <int LENGTH = N> DEVICE void tridiagonalise(const Team &team, Patch &a, Scalar &last) {
 #pragma unroll 1
   for (int s = smaller(LENGTH, team.n - 1); s > LENGTH - STAGE; --s)
     reduce_step<LENGTH>(team, a, last, s);
@@ -91,14 +59,14 @@ template <int LENGTH = N> DEVICE void tridiagonalise(const Team &team, Column &a
 }
 
 // Turns an eigenvector of the tridiagonal matrix into one of the original.
-template <int LENGTH = STAGE> DEVICE void transform_back(const Team &team, Column &x) {
+template <int LENGTH = STAGE> DEVICE void transform_back(const Team &team, Patch &x) {
 #pragma unroll 1
   for (int s = LENGTH - STAGE + 1; s <= smaller(LENGTH, team.n - 1); ++s) {
     Scalar *reflector = reflector_of<LENGTH>(team, s);
-    const Scalar multiple = -team.shared.tau[s - 1] * conj(dot<LENGTH>(team, x, reflector));
+    const Scalar multiple = -team.shared.tau[s - 1] * conj(x.dot<LENGTH>(reflector));
     // The barrier makes the compiler read a long reflector again, and not hold it in registers.
-    if constexpr (sizeof(Scalar) * (OWNED + LENGTH / PARTS) > HELD_BYTES) sync_wave();
-    add_multiple<LENGTH>(team, x, reflector, multiple);
+    if constexpr (sizeof(Scalar) * (LENGTH / SLICES) > HELD_BYTES) sync_wave();
+    x.add_multiple<LENGTH>(reflector, multiple);
   }
   if constexpr (LENGTH < N) transform_back<LENGTH + STAGE>(team, x);
 }

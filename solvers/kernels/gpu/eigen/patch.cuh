@@ -1,0 +1,91 @@
+// A thread's share of an N x N matrix, in registers.
+//
+// Shared memory can feed only half of the multiply-adds that a multiprocessor can do. So the threads
+// of MATES columns pool them, each holding some rows of them all, and an element read serves MATES
+// times. Rows are dealt out in quads, so that every thread's share shrinks with the matrix.
+
+#include "eigen/team.cuh"
+
+constexpr int SLICES = PARTS * MATES;  // threads that hold some of one column
+constexpr int DEPTH = N / SLICES;
+static_assert(STAGE % (4 * SLICES) == 0);
+
+struct Patch {
+  const Team &team;
+  Scalar at[MATES][DEPTH];  // the thread's own column comes first
+
+  DEVICE explicit Patch(const Team &team) : team(team) {}
+
+  static DEVICE int mask(int mate) { return mate * (ACROSS / MATES); }
+  DEVICE int column(int mate) const { return team.column ^ mask(mate); }
+  DEVICE int row(int i) const {
+    return (i / 4 * SLICES + threadIdx.x % SPAN / (SPAN / SLICES)) * 4 + i % 4;
+  }
+
+  // Takes this thread's term for each of its columns, and returns its own column's total.
+  DEVICE Scalar collect(const Scalar (&terms)[MATES]) const {
+    Scalar sum = terms[0];
+#pragma unroll
+    for (int m = 1; m < MATES; ++m) sum += shuffle_xor(terms[m], mask(m));
+    return team.sum_parts(sum);
+  }
+
+  // The own column's entry in a row that is one of the STAGE before LENGTH.
+  template <int LENGTH> DEVICE Scalar entry(int wanted) const {
+    Scalar found[MATES] = {};
+#pragma unroll
+    for (int i = (LENGTH - STAGE) / SLICES; i < LENGTH / SLICES; ++i) {
+#pragma unroll
+      for (int m = 0; m < MATES; ++m) found[m] = row(i) == wanted ? at[m][i] : found[m];
+    }
+    return collect(found);
+  }
+
+  // The own column's adjoint times x, over the first LENGTH rows.
+  template <int LENGTH> DEVICE Scalar dot(Scalar *x) const {
+    constexpr int CHAINS = MATES > 2 ? 1 : 2;
+    Scalar sums[CHAINS][MATES];
+#pragma unroll
+    for (int i = 0; i < LENGTH / SLICES; i += 4) {
+      const Quad<Scalar> xs = quad(x + row(i));
+#pragma unroll
+      for (int k = 0; k < 4; ++k) {
+#pragma unroll
+        for (int m = 0; m < MATES; ++m) {
+          Scalar &sum = sums[k % CHAINS][m];
+          const Scalar factor = conj(at[m][i + k]);
+          sum = i + k < CHAINS ? factor * xs.at[k] : mul_add(factor, xs.at[k], sum);
+        }
+      }
+    }
+#pragma unroll
+    for (int m = 0; m < MATES; ++m)
+      if (CHAINS > 1) sums[0][m] += sums[CHAINS - 1][m];
+    return collect(sums[0]);
+  }
+
+  // Adds to the first LENGTH rows of each column the multiple of x that its owner gives.
+  template <int LENGTH> DEVICE void add_multiple(Scalar *x, Scalar multiple) {
+    Scalar multiples[MATES] = {multiple};
+#pragma unroll
+    for (int m = 1; m < MATES; ++m) multiples[m] = shuffle_xor(multiple, mask(m));
+#pragma unroll
+    for (int i = 0; i < LENGTH / SLICES; i += 4) {
+      const Quad<Scalar> xs = quad(x + row(i));
+#pragma unroll
+      for (int k = 0; k < 4; ++k) {
+#pragma unroll
+        for (int m = 0; m < MATES; ++m) at[m][i + k] = mul_add(xs.at[k], multiples[m], at[m][i + k]);
+      }
+    }
+  }
+
+  // Calls visit(element, row, column) for each.
+  template <class Visit> DEVICE void each(Visit visit) {
+#pragma unroll
+    for (int m = 0; m < MATES; ++m) {
+#pragma unroll
+      for (int i = 0; i < DEPTH; ++i) visit(at[m][i], row(i), column(m));
+    }
+  }
+};
