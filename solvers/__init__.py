@@ -1,1 +1,34 @@
 """Batched QR, least squares, eigh and solve on CPUs and GPUs."""
+
+from solvers import batched
+from solvers.array import Array
+from solvers.backends import devices
+from solvers.batched import Batch
+from solvers.context import Context
+from solvers.errors import LinAlgError
+from solvers.linalg.call import explain
+from solvers.linalg.eigen import eigh, eigvalsh
+from solvers.linalg.householder import geqrf, orgqr, ormqr, qr
+from solvers.linalg.least_squares import lstsq
+from solvers.linalg.lu import lu_factor, lu_solve, solve, solve_triangular
+
+__all__ = [
+    "Array",
+    "Batch",
+    "Context",
+    "LinAlgError",
+    "batched",
+    "devices",
+    "eigh",
+    "eigvalsh",
+    "explain",
+    "geqrf",
+    "lstsq",
+    "lu_factor",
+    "lu_solve",
+    "orgqr",
+    "ormqr",
+    "qr",
+    "solve",
+    "solve_triangular",
+]

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 DType = np.dtype[Any]
 Shape = tuple[int, ...]
+#: An axis: its length and its stride.
+Dim = tuple[int, int]
 
 INT32: DType = np.dtype(np.int32)
 #: LAPACK's letter for each dtype that we compute in.
@@ -32,6 +35,17 @@ def c_strides(shape: Shape, itemsize: int = 1) -> Shape:
         strides.append(itemsize)
         itemsize *= max(length, 1)
     return tuple(reversed(strides))
+
+
+def merged(dims: Sequence[Dim]) -> list[Dim]:
+    """The same elements in the same order, with as few axes as can be."""
+    fewest: list[Dim] = []
+    for length, stride in dims:
+        if fewest and fewest[-1][1] == length * stride:
+            fewest[-1] = (fewest[-1][0] * length, stride)
+        elif length != 1:
+            fewest.append((length, stride))
+    return fewest
 
 
 class Layout(NamedTuple):

@@ -4,7 +4,7 @@ A problem is a hashable description of one call: its operands' layouts, then its
 been checked, and reduced to a normal form by transposing views, so a path sees few cases. A plan
 solves it for any addresses, which it takes in the order of the operands; an operand that is None
 has address 0. A problem with an `info` operand takes one more address, the alarm: an int32 that the
-host can read, set to 1 if any matrix fails. It is 0 when nobody listens.
+host can read, set to 1 if any matrix fails. Either address is 0 when nobody listens.
 
 Where an operand is marked "may be" another, the two are either apart or the very same view.
 """
@@ -12,7 +12,7 @@ Where an operand is marked "may be" another, the two are either apart or the ver
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
 
 from solvers.layout import INT32, Layout
 
@@ -128,3 +128,17 @@ class Lstsq(NamedTuple):
 
 
 Problem = Geqrf | Orgqr | Ormqr | Qr | Getrf | Getrs | Trsm | Solve | Evd | Lstsq
+
+#: How many of each problem's leading fields are operands.
+OPERAND_COUNTS: dict[type, int] = {
+    Geqrf: 3, Orgqr: 3, Ormqr: 4, Qr: 3, Getrf: 4, Getrs: 4, Trsm: 4, Solve: 4, Evd: 4, Lstsq: 7,
+}  # fmt: skip
+
+
+def operands_of(problem: Problem) -> tuple[Layout | None, ...]:
+    return cast("tuple[Layout | None, ...]", problem[: OPERAND_COUNTS[type(problem)]])
+
+
+def can_fail(kind: type[Problem]) -> bool:
+    """Whether plans for this kind of problem take an alarm."""
+    return "info" in kind._fields

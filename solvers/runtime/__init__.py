@@ -85,21 +85,31 @@ class GpuRuntime(Runtime, Protocol):
 
 
 class Queue:
-    """Where work is enqueued: a device, a stream, and the source of its memory."""
+    """Where work is enqueued: a device, a stream, and the source of its memory.
 
-    __slots__ = ("_allocator", "runtime", "stream")
+    `stream_owner` keeps the stream alive for as long as memory may have to be freed on it.
+    """
 
-    def __init__(self, runtime: Runtime, stream: int = 0, allocator: Allocator | None = None):
+    __slots__ = ("allocator", "runtime", "stream", "stream_owner")
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        stream: int = 0,
+        allocator: Allocator | None = None,
+        stream_owner: object = None,
+    ) -> None:
         self.runtime = runtime
         self.stream = stream
-        self._allocator = allocator
+        self.allocator = allocator
+        self.stream_owner = stream_owner
 
     def allocate(self, nbytes: int) -> tuple[int, object]:
         if nbytes == 0:
             return 0, None
-        if self._allocator is None:
+        if self.allocator is None:
             return self.runtime.allocate(nbytes, self.stream)
-        pointer, owner = self._allocator(nbytes, self.stream)
+        pointer, owner = self.allocator(nbytes, self.stream)
         if not pointer:
             raise MemoryError(f"the allocator gave a null pointer for {nbytes:,} bytes")
         if pointer % ALIGNMENT:

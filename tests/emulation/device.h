@@ -8,6 +8,8 @@
 #define __noinline__ __attribute__((noinline))
 #define __launch_bounds__(...)
 
+#define memcpy __builtin_memcpy
+
 struct Dim { unsigned x; };
 extern Dim threadIdx, blockIdx, blockDim, gridDim;
 

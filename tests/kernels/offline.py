@@ -5,6 +5,7 @@ import re
 import time
 from typing import NamedTuple
 
+from solvers.problems import can_fail, operands_of
 from solvers.runtime import Limits, Queue
 
 H100 = Limits(lanes=32, shared_bytes=227 * 1024, multiprocessors=132)
@@ -54,7 +55,6 @@ class OfflineRuntime:
 
     def reports(self, plan, problem):
         """One for each launch that the plan makes."""
-        operands = [f for f, kind in type(problem).__annotations__.items() if "Layout" in str(kind)]
         self.launched.clear()
-        plan(Queue(self), [256] * (len(operands) + ("info" in operands)))
+        plan(Queue(self), [256] * (len(operands_of(problem)) + can_fail(type(problem))))
         return list(self.launched)

@@ -1,0 +1,132 @@
+"""Our own array: just enough to hold results and hand them on."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NoReturn
+
+import numpy as np
+
+from solvers import dlpack
+from solvers.layout import DType, Shape
+from solvers.runtime import HOST, DeviceId, Queue
+from solvers.runtime.host import address_of, array_at
+
+
+class Array:
+    """A C-contiguous array on any device, made by `Context.asarray` and `Context.empty`.
+
+    It belongs to the stream it was made on: its contents are ready, and its memory is freed, in
+    that stream's order. Other libraries take it without a copy, through DLPack.
+
+    Examples
+    --------
+    >>> import numpy as np, solvers
+    >>> x = solvers.Context("cpu").asarray(np.eye(2))
+    >>> x
+    Array(shape=(2, 2), dtype=float64, device='cpu')
+    >>> np.from_dlpack(x).trace()
+    np.float64(2.0)
+    """
+
+    __module__ = "solvers"
+    # Slots are cleared in alphabetical order, so the memory goes before its stream does.
+    __slots__ = ("__weakref__", "_dtype", "_keep", "_owner", "_ptr", "_queue", "_shape")
+
+    _dtype: DType
+    _keep: object
+    _owner: object
+    _ptr: int
+    _queue: Queue
+    _shape: Shape
+
+    def __init__(self) -> None:
+        raise TypeError("make an Array with Context.asarray or Context.empty")
+
+    @property
+    def ptr(self) -> int:
+        """The address of the first element, or 0 if there is none."""
+        return self._ptr
+
+    @property
+    def shape(self) -> Shape:
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @property
+    def device(self) -> str:
+        return self._queue.runtime.name
+
+    def numpy(self) -> np.ndarray[Any, Any]:
+        """A copy on the host. This waits for the array's stream."""
+        copy, runtime = np.empty(self._shape, self._dtype), self._queue.runtime
+        if copy.size:
+            token = runtime.enter()
+            try:
+                runtime.download(address_of(copy), self._ptr, copy.nbytes, self._queue.stream)
+            finally:
+                runtime.leave(token)
+        return copy
+
+    def __repr__(self) -> str:
+        return f"Array(shape={self._shape}, dtype={self._dtype}, device={self.device!r})"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("an Array cannot be pickled or copied: use its .numpy()")
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if self._queue.runtime.device != HOST:
+            raise TypeError(f"this Array is on {self.device}: .numpy() copies it to the host")
+        view = array_at(self._ptr, self._dtype, self._shape, owner=self)
+        return np.array(view, dtype, copy=copy)
+
+    def __dlpack_device__(self) -> DeviceId:
+        return self._queue.runtime.device
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: DeviceId | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        runtime = self._queue.runtime
+        target = runtime.device if dl_device is None else tuple(dl_device)
+        if copy or target != runtime.device:
+            if target != HOST or copy is False:
+                raise BufferError(f"an Array on {self.device} can be copied only to the host")
+            host = self.numpy()
+            return dlpack.lend(host, address_of(host), host.dtype, host.shape, HOST, max_version)
+        consumer = 0 if stream is None or stream == 1 else stream
+        if stream != -1 and consumer != self._queue.stream:
+            token = runtime.enter()
+            try:
+                runtime.order(self._queue.stream, consumer)
+            finally:
+                runtime.leave(token)
+        return dlpack.lend(self, self._ptr, self._dtype, self._shape, runtime.device, max_version)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, object]:
+        if self._queue.runtime.device[0] != dlpack.CUDA:
+            raise AttributeError(f"an Array on {self.device} has no __cuda_array_interface__")
+        return {
+            "version": 3,
+            "data": (self._ptr, False),
+            "typestr": self._dtype.str,
+            "shape": self._shape,
+            "strides": None,
+            "stream": self._queue.stream or 1,
+        }
+
+
+def new_array(queue: Queue, shape: Shape, dtype: DType, keep: object = None) -> Array:
+    """An uninitialised array that also keeps `keep` alive. The queue's device is current."""
+    array = Array.__new__(Array)
+    array._ptr, array._owner = queue.allocate(math.prod(shape) * dtype.itemsize)
+    array._queue, array._shape, array._dtype, array._keep = queue, shape, dtype, keep
+    return array

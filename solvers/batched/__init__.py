@@ -1,0 +1,21 @@
+"""Drivers over raw pointers, for embedding under another library's tensors.
+
+They take any strides, enqueue on the context's stream, and return. Outputs may not overlap.
+"""
+
+from solvers.batched.batch import Batch
+from solvers.batched.drivers import evd, geqrf, getrf, getrs, lstsq, orgqr, ormqr, qr, solve, trsm
+
+__all__ = [
+    "Batch",
+    "evd",
+    "geqrf",
+    "getrf",
+    "getrs",
+    "lstsq",
+    "orgqr",
+    "ormqr",
+    "qr",
+    "solve",
+    "trsm",
+]

@@ -1,0 +1,348 @@
+"""The drivers. Each checks its operands, enqueues on the context's stream, and returns."""
+
+from __future__ import annotations
+
+from solvers import options, problems
+from solvers.batched.batch import Batch
+from solvers.batched.operands import Operands
+from solvers.context import Context
+from solvers.layout import INT32, View
+from solvers.options import TRANS, choice, flag
+
+
+def geqrf(ctx: Context, a: Batch, tau: Batch) -> None:
+    """QR in place, in LAPACK's packed form.
+
+    Parameters
+    ----------
+    a : Batch, (count, m, n)
+        Becomes R on and above the diagonal, and the Householder vectors below it.
+    tau : Batch, (count, min(m, n))
+        Gets the reflectors' scalar factors.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, tau = np.array([[3.0], [4.0]]), np.empty(1)
+    >>> batched.geqrf(Context("cpu"), Batch.of(a), Batch.of(tau, core_ndim=1))
+    >>> a.ravel(), tau
+    (array([-5. ,  0.5]), array([1.6]))
+    """
+    given = Operands(ctx, "a", a, written=True)
+    scalars = given.take("tau", tau, min(given.rows, given.cols), written=True)
+    given.run(problems.Geqrf, given.main, given.main, scalars)
+
+
+def _reflectors(given: Operands, tau: Batch) -> tuple[View, View]:
+    scalars, most = given.take("tau", tau, None), min(given.rows, given.cols)
+    if scalars.shape[1] > most:
+        raise ValueError(f"a holds at most {most} reflectors, but tau has {scalars.shape[1]}")
+    return given.main[:, :, : scalars.shape[1]], scalars
+
+
+def orgqr(ctx: Context, a: Batch, tau: Batch) -> None:
+    """Replace the reflectors of `geqrf` by the first n columns of Q.
+
+    Parameters
+    ----------
+    a : Batch, (count, m, n), with n <= m
+    tau : Batch, (count, k), with k <= n
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, tau = np.array([[-5.0], [0.5]]), np.array([1.6])
+    >>> batched.orgqr(Context("cpu"), Batch.of(a), Batch.of(tau, core_ndim=1))
+    >>> a.ravel()
+    array([-0.6, -0.8])
+    """
+    given = Operands(ctx, "a", a, written=True)
+    if given.cols > given.rows:
+        raise ValueError(f"Q has no more columns than rows, but a is {given.rows} x {given.cols}")
+    given.run(problems.Orgqr, *_reflectors(given, tau), given.main)
+
+
+def _sides(given: Operands, name: str, batch: Batch, left: bool) -> View:
+    """Right-hand sides that are overwritten, seen from the left."""
+    core = (given.rows, None) if left else (None, given.rows)
+    view = given.take(name, batch, *core, written=True)
+    return view if left else view.transposed
+
+
+def ormqr(
+    ctx: Context, a: Batch, tau: Batch, c: Batch, *, left: bool = True, trans: str = "N"
+) -> None:
+    """Replace `c` by ``op(Q) @ c``, or ``c @ op(Q)``, for the full m x m Q of `geqrf`.
+
+    Parameters
+    ----------
+    a : Batch, (count, m, n)
+    tau : Batch, (count, k), with k <= min(m, n)
+    c : Batch, (count, m, p), or (count, p, m) from the right
+    trans : {"N", "T", "C"}
+        "T" is for real input only.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, tau, c = np.array([[-5.0], [0.5]]), np.array([1.6]), np.array([[1.0], [0.0]])
+    >>> batched.ormqr(Context("cpu"), Batch.of(a), Batch.of(tau, core_ndim=1), Batch.of(c))
+    >>> c.ravel()
+    array([-0.6, -0.8])
+    """
+    given, left = Operands(ctx, "a", a), flag("left", left)
+    adjoint, conjugate = options.reflector_options(given.dtype, left, choice("trans", trans, TRANS))
+    factors, sides = _reflectors(given, tau), _sides(given, "c", c, left)
+    given.run(problems.Ormqr, *factors, sides, sides, adjoint=adjoint, conjugate=conjugate)
+
+
+def getrf(ctx: Context, a: Batch, pivots: Batch, info: Batch) -> None:
+    """LU with partial pivoting, in place.
+
+    Parameters
+    ----------
+    a : Batch, (count, m, n)
+        Becomes L and U. A singular matrix keeps its factors; one that is not finite becomes NaN.
+    pivots : int32 Batch, (count, min(m, n))
+        Counted from 1.
+    info : int32 Batch, (count,)
+        0 for success, k > 0 if pivot k is exactly zero, -1 for NaN or Inf.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, pivots, info = np.ones((2, 2)), np.empty(2, "int32"), np.empty((), "int32")
+    >>> codes = Batch.of(pivots, core_ndim=1), Batch.of(info, core_ndim=0)
+    >>> batched.getrf(Context("cpu"), Batch.of(a), *codes)
+    >>> int(info)
+    2
+    """
+    given = Operands(ctx, "a", a, written=True)
+    swaps = given.take("pivots", pivots, min(given.rows, given.cols), dtype=INT32, written=True)
+    given.run(problems.Getrf, given.main, given.main, swaps, _info(given, info))
+
+
+def _info(given: Operands, info: Batch) -> View:
+    return given.take("info", info, dtype=INT32, written=True)
+
+
+def getrs(ctx: Context, lu: Batch, pivots: Batch, b: Batch, *, trans: str = "N") -> None:
+    """Replace `b` by the solution of ``op(a) @ x = b``, given the factors of `getrf`.
+
+    Parameters
+    ----------
+    lu : Batch, (count, n, n)
+    pivots : int32 Batch, (count, n)
+        A matrix with one outside 1..n gets NaN.
+    b : Batch, (count, n, nrhs)
+    trans : {"N", "T", "C"}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> lu, pivots, b = np.eye(2), np.array([2, 2], "int32"), np.array([[1.0], [2.0]])
+    >>> batched.getrs(Context("cpu"), Batch.of(lu), Batch.of(pivots, core_ndim=1), Batch.of(b))
+    >>> b.ravel()
+    array([2., 1.])
+    """
+    given = Operands(ctx, "lu", lu)
+    swaps = given.take("pivots", pivots, given.square(), dtype=INT32)
+    sides = _sides(given, "b", b, left=True)
+    given.run(problems.Getrs, given.main, swaps, sides, sides, trans=choice("trans", trans, TRANS))
+
+
+def trsm(
+    ctx: Context,
+    a: Batch,
+    b: Batch,
+    *,
+    lower: bool,
+    left: bool = True,
+    trans: str = "N",
+    unit: bool = False,
+) -> None:
+    """Replace `b` by the solution of ``op(a) @ x = b``, or ``x @ op(a) = b``, for triangular `a`.
+
+    As in the BLAS nothing is checked: a zero on the diagonal gives Inf or NaN.
+
+    Parameters
+    ----------
+    a : Batch, (count, n, n)
+        Only the `lower` or upper triangle is read, and not its diagonal if that is `unit`.
+    b : Batch, (count, n, nrhs), or (count, nrhs, n) from the right
+    trans : {"N", "T", "C"}
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, b = np.array([[2.0, 0.0], [1.0, 1.0]]), np.array([[2.0], [3.0]])
+    >>> batched.trsm(Context("cpu"), Batch.of(a), Batch.of(b), lower=True)
+    >>> b.ravel()
+    array([1., 2.])
+    """
+    given, left, unit = Operands(ctx, "a", a), flag("left", left), flag("unit", unit)
+    given.square()
+    transposed, lower, conjugate = options.triangle_options(
+        given.dtype, flag("lower", lower), left, choice("trans", trans, TRANS)
+    )
+    triangle, sides = (
+        given.main.transposed if transposed else given.main,
+        _sides(given, "b", b, left),
+    )
+    views = (triangle, sides, sides, None)
+    given.run(problems.Trsm, *views, lower=lower, conjugate=conjugate, unit=unit)
+
+
+def evd(
+    ctx: Context, a: Batch, w: Batch, v: Batch | None, info: Batch, *, lower: bool = True
+) -> None:
+    """The eigensystem of Hermitian matrices. A failed matrix's results are NaN.
+
+    Parameters
+    ----------
+    a : Batch, (count, n, n)
+        Only the `lower` or upper triangle is read.
+    w : real Batch, (count, n)
+        Gets the eigenvalues, ascending.
+    v : Batch, (count, n, n), or None
+        Gets the eigenvectors as columns. It may be `a` itself.
+    info : int32 Batch, (count,)
+        0 for success, -1 for NaN or Inf, -2 for no convergence.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, w, info = np.diag([2.0, 1.0]), np.empty(2), np.empty((), "int32")
+    >>> values, codes = Batch.of(w, core_ndim=1), Batch.of(info, core_ndim=0)
+    >>> batched.evd(Context("cpu"), Batch.of(a), values, None, codes)
+    >>> w
+    array([1., 2.])
+    """
+    both = isinstance(a, Batch) and isinstance(v, Batch)
+    in_place = both and v is not None and (v._ptr, v._layout) == (a._ptr, a._layout)
+    given = Operands(ctx, "a", v if v and in_place else a, written=in_place)
+    n, lower = given.square(), flag("lower", lower)
+    given.run(
+        problems.Evd,
+        given.main if lower else given.main.transposed,
+        given.take("w", w, n, dtype=given.real, written=True),
+        given.main if in_place else given.output("v", v, n, n),
+        _info(given, info),
+        conjugate=not lower and given.dtype.kind == "c",
+    )
+
+
+def qr(ctx: Context, a: Batch, q: Batch | None, r: Batch, *, positive: bool = False) -> None:
+    """``a = q @ r``. The outputs' shapes give the mode: p is min(m, n), or m for the complete one.
+
+    Parameters
+    ----------
+    a : Batch, (count, m, n)
+    q : Batch, (count, m, p), or None
+    r : Batch, (count, p, n)
+    positive : bool
+        Make the diagonal of `r` non-negative.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, r = np.array([[3.0], [4.0]]), np.empty((1, 1))
+    >>> batched.qr(Context("cpu"), Batch.of(a), None, Batch.of(r), positive=True)
+    >>> r
+    array([[5.]])
+    """
+    given = Operands(ctx, "a", a)
+    m, n = given.rows, given.cols
+    triangle = given.take("r", r, None, n, written=True)
+    inner = triangle.shape[1]
+    if inner not in (min(m, n), m):
+        raise ValueError(f"r must have {min(m, n)} rows, or {m} to be complete, not {inner}")
+    basis = given.output("q", q, m, inner)
+    given.run(problems.Qr, given.main, basis, triangle, positive=flag("positive", positive))
+
+
+def solve(ctx: Context, a: Batch, b: Batch, x: Batch, info: Batch) -> None:
+    """Solve ``a @ x = b``. A failed matrix's solution is NaN.
+
+    Parameters
+    ----------
+    a : Batch, (count, n, n)
+    b, x : Batch, (count, n, nrhs)
+    info : int32 Batch, (count,)
+        As for `getrf`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, b, x, info = 2 * np.eye(2), np.ones((2, 1)), np.empty((2, 1)), np.empty((), "int32")
+    >>> batched.solve(Context("cpu"), *map(Batch.of, (a, b, x)), Batch.of(info, core_ndim=0))
+    >>> x.ravel()
+    array([0.5, 0.5])
+    """
+    given = Operands(ctx, "a", a)
+    sides = given.take("b", b, given.square(), None)
+    solution = given.take("x", x, *sides.shape[1:], written=True)
+    given.run(problems.Solve, given.main, sides, solution, _info(given, info))
+
+
+def lstsq(
+    ctx: Context,
+    a: Batch,
+    b: Batch,
+    x: Batch,
+    info: Batch,
+    *,
+    residuals: Batch | None = None,
+    rank: Batch | None = None,
+    singular_values: Batch | None = None,
+    rcond: float | None = None,
+    driver: str | None = None,
+) -> None:
+    """Least squares, as `solvers.lstsq` describes it. A failed matrix's results are NaN.
+
+    Parameters
+    ----------
+    a : Batch, (count, m, n)
+    b : Batch, (count, m, nrhs)
+    x : Batch, (count, n, nrhs)
+    info : int32 Batch, (count,)
+    residuals : real Batch, (count, nrhs), optional
+        Only where m > n; otherwise its length must be 0.
+    rank : int32 Batch, (count,), optional
+    singular_values : real Batch, (count, min(m, n)), optional
+        Only with the drivers "gelsd" and "gelss"; otherwise its length must be 0.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, b = np.ones((2, 1)), np.array([[1.0], [3.0]])
+    >>> x, info = np.empty((1, 1)), np.empty((), "int32")
+    >>> batched.lstsq(Context("cpu"), *map(Batch.of, (a, b, x)), Batch.of(info, core_ndim=0))
+    >>> x
+    array([[2.]])
+    """
+    given = Operands(ctx, "a", a)
+    m, n, real = given.rows, given.cols, given.real
+    rcond, driver = options.least_squares_options(rcond, driver)
+    sides = given.take("b", b, m, None)
+    nrhs, k = sides.shape[2], min(m, n) if driver in options.SVD_DRIVERS else 0
+    solution = given.take("x", x, n, nrhs, written=True)
+    optional = (
+        given.output("residuals", residuals, nrhs if m > n else 0, dtype=real),
+        given.output("rank", rank, dtype=INT32),
+        given.output("singular_values", singular_values, k, dtype=real),
+    )
+    outputs = [view if view and view.layout.size else None for view in optional]
+    rcond, equilibrate = options.rank_rule(given.dtype, m, n, rcond, driver)
+    views = (given.main, sides, solution, *outputs, _info(given, info))
+    given.run(problems.Lstsq, *views, rcond=rcond, equilibrate=equilibrate)

@@ -1,0 +1,110 @@
+"""Checking a driver's operands, and handing them to a plan."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+from typing import Any
+
+from solvers.backends import name_of
+from solvers.batched.batch import Batch
+from solvers.context import Context
+from solvers.layout import LETTERS, DType, Layout, View, real_dtype
+from solvers.problems import Problem, can_fail
+from solvers.runtime import HOST
+
+_KINDS = {1: "(count,)", 2: "(count, length)", 3: "(count, rows, cols)"}
+
+
+@functools.lru_cache(maxsize=4096)
+def _repeats_elements(layout: Layout) -> bool:
+    """Whether some axis steps within the reach of those with shorter strides."""
+    reach = 0
+    for stride, length in sorted(zip(map(abs, layout.strides), layout.shape, strict=True)):
+        if length > 1 and stride <= reach:
+            return layout.size > 0
+        reach += (length - 1) * stride
+    return False
+
+
+class Operands:
+    """Checks each operand against the first, `main`, which sets the dtype and the count."""
+
+    def __init__(self, context: Context, name: str, main: Batch, *, written: bool = False) -> None:
+        if not isinstance(context, Context):
+            raise TypeError(f"the first argument must be a solvers.Context, not {context!r}")
+        self._context = context
+        self._streams: list[int] = []
+        self._seen: list[tuple[str, View, bool]] = []
+        self.main = self._admit(name, main, 3, written)
+        self.dtype, (self._count, self.rows, self.cols) = self.main.dtype, self.main.shape
+        if self.dtype not in LETTERS:
+            raise TypeError(f"{name} must be float32, float64, complex64 or complex128")
+        self.real = real_dtype(self.dtype)
+
+    def square(self) -> int:
+        if self.rows != self.cols:
+            raise ValueError(f"{self._seen[0][0]} must be square, not {self.rows} x {self.cols}")
+        return self.rows
+
+    def _admit(self, name: str, batch: Batch, ndim: int, written: bool) -> View:
+        if not isinstance(batch, Batch):
+            raise TypeError(f"{name} must be a Batch, not {type(batch).__name__}: see Batch.of")
+        if batch._ndim != ndim:
+            raise ValueError(f"{name} must have shape {_KINDS[ndim]}, not {batch.shape}")
+        view, device = View(batch._ptr, batch._layout), self._context._engine.runtime.device
+        if batch._source:
+            framework, owner, form = batch._source
+            if form.device != device:
+                raise ValueError(
+                    f"{name} is on {name_of(form.device)}, but the context is on {name_of(device)}"
+                )
+            if written and not form.writable:
+                raise ValueError(f"{name} would be written, but its array is read-only")
+            self._streams.append(framework.stream(owner))
+        # A GPU moves a complex number in one access.
+        alignment = view.dtype.alignment if device == HOST else view.dtype.itemsize
+        if view.ptr % alignment:
+            raise ValueError(f"{name} must be aligned to {alignment} bytes, not at {view.ptr:#x}")
+        if written and _repeats_elements(view.layout):
+            raise ValueError(f"{name} would be written, but strides {batch.strides} overlap")
+        self._seen.append((name, view, written))
+        return view
+
+    def take(
+        self,
+        name: str,
+        batch: Batch,
+        *core: int | None,
+        dtype: DType | None = None,
+        written: bool = False,
+    ) -> View:
+        """`core` is the shape that follows the count, with None for any length."""
+        view = self._admit(name, batch, 1 + len(core), written)
+        wanted = self.dtype if dtype is None else dtype
+        if view.dtype != wanted:
+            raise TypeError(f"{name} must be {wanted}, not {view.dtype}")
+        shape = (self._count, *core)
+        if any(n not in (None, found) for n, found in zip(shape, batch.shape, strict=True)):
+            described = ", ".join("any" if n is None else str(n) for n in shape)
+            raise ValueError(f"{name} must have shape ({described}), not {batch.shape}")
+        return view
+
+    def output(
+        self, name: str, batch: Batch | None, *core: int | None, dtype: DType | None = None
+    ) -> View | None:
+        """One that may be None."""
+        return None if batch is None else self.take(name, batch, *core, dtype=dtype, written=True)
+
+    def run(self, kind: type[Problem], *views: View | None, **options: Any) -> None:
+        for (one, first, written), (other, second, too) in itertools.combinations(self._seen, 2):
+            if (
+                (written or too)
+                and first.ptr == second.ptr
+                and first.layout.size * second.layout.size
+            ):
+                raise ValueError(f"{one} and {other} must not share memory")
+        layouts: list[Any] = [view.layout if view else None for view in views]
+        plan = self._context._engine.plan(kind(*layouts, **options))
+        with self._context._working(self._streams) as queue:
+            plan(queue, [view.ptr if view else 0 for view in views] + [0] * can_fail(kind))

@@ -1,0 +1,55 @@
+"""What is raised when a matrix cannot be factored."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from solvers.problems import NO_CONVERGENCE, NOT_FINITE
+
+_CAUSES = {NOT_FINITE: "contains NaN or Inf", NO_CONVERGENCE: "did not converge"}
+
+
+class LinAlgError(np.linalg.LinAlgError):
+    """Some matrices of a batch failed, or the arrays are not matrices of the right shape.
+
+    Attributes
+    ----------
+    indices : numpy.ndarray
+        The failed matrices' positions in the flattened batch. Empty for a wrong shape.
+    info : numpy.ndarray
+        Their codes: k > 0 if pivot k is exactly zero, -1 for NaN or Inf, -2 for no convergence.
+
+    Examples
+    --------
+    >>> import numpy as np, solvers
+    >>> try:
+    ...     solvers.solve([np.eye(2), np.ones((2, 2))], [1.0, 2.0])
+    ... except solvers.LinAlgError as error:
+    ...     print(error.indices, error.info)
+    [1] [2]
+    """
+
+    __module__ = "solvers"
+
+    def __init__(self, message: str, indices: Any = (), info: Any = ()) -> None:
+        super().__init__(message)
+        self.indices = np.asarray(indices, np.intp)
+        self.info = np.asarray(info, np.int32)
+
+
+def failure(function: str, codes: np.ndarray[Any, Any]) -> LinAlgError:
+    """The error for a batch of codes, not all zero."""
+    indices = np.flatnonzero(codes)
+    info = codes.ravel()[indices]
+    cause = _CAUSES.get(int(info[0]), f"is singular (pivot {info[0]} is exactly zero)")
+    if codes.ndim == 0:
+        return LinAlgError(f"{function}: the matrix {cause}", indices, info)
+    index = tuple(map(int, np.unravel_index(indices[0], codes.shape)))
+    return LinAlgError(
+        f"{function}: the matrix at batch index {index if len(index) > 1 else index[0]} {cause}; "
+        f"{len(indices)} of {codes.size} failed. With check=False these are NaN and the rest solved.",
+        indices,
+        info,
+    )

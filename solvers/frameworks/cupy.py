@@ -1,0 +1,51 @@
+"""CuPy arrays: results and scratch come from its pool, on its current stream."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import cupy
+
+from solvers.array import Array
+from solvers.frameworks import Form
+from solvers.layout import DType, Shape
+from solvers.runtime import Allocator, DeviceId, Queue
+
+#: A build for ROCm calls its GPUs "cuda" too.
+_GPU_TYPE = 10 if cupy.cuda.runtime.is_hip else 2
+
+
+def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
+    memory = array.data
+    return array, memory.ptr, (array.dtype, array.shape, array.strides, memory.device_id)
+
+
+def form(signature: Any) -> Form:
+    dtype, shape, strides, index = signature
+    return Form(dtype, shape, strides, (_GPU_TYPE, index))
+
+
+def stream(owner: Any) -> int:
+    return int(cupy.cuda.get_current_stream(owner.data.device_id).ptr)
+
+
+# CuPy allocates on the thread's current device, which is the array's for the length of a call.
+
+
+def _allocate(nbytes: int, stream: int) -> tuple[int, object]:
+    memory = cupy.cuda.alloc(nbytes)
+    return memory.ptr, memory
+
+
+def allocator(device: DeviceId) -> Allocator | None:
+    return _allocate
+
+
+def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
+    array = cupy.ndarray(shape, dtype)
+    return array, array.data.ptr
+
+
+def adopt(array: Array) -> Any:
+    return cupy.from_dlpack(array)

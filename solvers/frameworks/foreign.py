@@ -1,0 +1,76 @@
+"""Any other producer of DLPack or of `__cuda_array_interface__`. It gets `solvers.Array` back."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solvers import dlpack
+from solvers.array import Array, new_array
+from solvers.backends import cuda_module, engine_for
+from solvers.frameworks import Form
+from solvers.layout import DType, Shape, c_strides
+from solvers.runtime import HOST, Allocator, DeviceId, Queue
+
+
+class _Loan(NamedTuple):
+    keep: object
+    stream: int
+    device: DeviceId
+
+
+def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
+    if hasattr(array, "__dlpack__"):
+        capsule, ptr, *fields = dlpack.borrow(array)
+        found = Form(*fields)  # type: ignore[arg-type]
+        loan = _Loan(capsule, 0, found.device)
+    else:
+        loan, ptr, found = _from_cuda_interface(array)
+    if min(found.shape, default=0) < 0 or len(found.strides) != len(found.shape):
+        raise ValueError(f"an array cannot have shape {found.shape} and strides {found.strides}")
+    if not ptr and 0 not in found.shape:
+        raise ValueError(f"this {type(array).__name__} has elements but no memory")
+    return loan, ptr, found
+
+
+def _from_cuda_interface(array: Any) -> tuple[_Loan, int, Form]:
+    interface = array.__cuda_array_interface__
+    if interface.get("mask") is not None:
+        raise TypeError("masked arrays are not supported")
+    (ptr, read_only), shape = interface["data"], tuple(map(int, interface["shape"]))
+    dtype = np.dtype(interface["typestr"])
+    strides = tuple(map(int, interface.get("strides") or c_strides(shape, dtype.itemsize)))
+    device = (dlpack.CUDA, cuda_module().device_of(ptr) if ptr else 0)
+    handle = interface.get("stream") or 0
+    loan = _Loan(array, 0 if handle == 1 else handle, device)
+    return loan, ptr, Form(dtype, shape, strides, device, not read_only)
+
+
+def form(signature: Form) -> Form:
+    return signature
+
+
+def stream(owner: _Loan) -> int:
+    return owner.stream
+
+
+def allocator(device: DeviceId) -> Allocator | None:
+    return None
+
+
+def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
+    if owners[0].device == HOST:
+        array = new_array(Queue(engine_for(HOST).runtime), shape, dtype)
+    else:
+        # The producer may reuse its memory on a stream that we cannot see, so a result that is
+        # still being computed has to keep the inputs alive.
+        stream_owner = (queue.stream_owner, owners[0])
+        queue = Queue(queue.runtime, queue.stream, queue.allocator, stream_owner)
+        array = new_array(queue, shape, dtype, keep=owners)
+    return array, array._ptr
+
+
+def adopt(array: Array) -> Any:
+    return array

@@ -1,0 +1,89 @@
+"""PyTorch tensors: results and scratch come from its allocator, on its current stream."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import torch
+
+from solvers.array import Array
+from solvers.frameworks import Form
+from solvers.layout import DType, Shape
+from solvers.runtime import HOST, Allocator, DeviceId, Queue
+
+_NAMES = (
+    "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float32 float64 complex64 complex128"
+)
+_TO_TORCH = {np.dtype(n): getattr(torch, n) for n in _NAMES.split() if hasattr(torch, n)}
+_FROM_TORCH = {theirs: ours for ours, theirs in _TO_TORCH.items()}
+#: A build for ROCm calls its GPUs "cuda" too.
+_GPU_TYPE = 10 if torch.version.hip else 2
+
+
+def _public_stream(index: int) -> int:
+    return int(torch.cuda.current_stream(index).cuda_stream)
+
+
+#: The private form takes 0.2 us, and the public one several.
+_current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", _public_stream)
+
+
+def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
+    if array.requires_grad and torch.is_grad_enabled() and not in_place:
+        raise TypeError("this call would lose the tensor's gradient: pass tensor.detach()")
+    if array.is_conj() or array.is_neg():
+        if in_place:
+            raise ValueError("the tensor is a lazy view: call .resolve_conj().resolve_neg() first")
+        array = array.resolve_conj().resolve_neg()
+    try:
+        pointer, strides = array.data_ptr(), array.stride()
+    except RuntimeError as error:
+        raise TypeError(f"only dense tensors with memory are supported: {error}") from error
+    if not pointer and array.numel():
+        raise TypeError(f"this {type(array).__name__} on {array.device} has no memory")
+    return array, pointer, (array.dtype, array.shape, strides, array.device)
+
+
+def form(signature: Any) -> Form:
+    dtype, shape, strides, device = signature
+    if dtype not in _FROM_TORCH:
+        raise TypeError(f"dtype {dtype} is not supported: convert to float32 or float64")
+    if device.type not in ("cpu", "cuda"):
+        raise ValueError(f"tensors on {device} are not supported")
+    ours = _FROM_TORCH[dtype]
+    where = HOST if device.type == "cpu" else (_GPU_TYPE, device.index)
+    return Form(ours, tuple(shape), tuple(stride * ours.itemsize for stride in strides), where)
+
+
+def stream(owner: Any) -> int:
+    index = owner.get_device()
+    return _current_stream(index) if index >= 0 else 0
+
+
+def allocator(device: DeviceId) -> Allocator | None:
+    if device == HOST:
+        return None
+    where = torch.device("cuda", device[1])
+
+    def allocate(nbytes: int, stream: int) -> tuple[int, object]:
+        try:
+            block = torch.empty(nbytes, dtype=torch.uint8, device=where)
+        except torch.cuda.OutOfMemoryError as error:
+            raise MemoryError(str(error)) from error
+        return block.data_ptr(), block
+
+    return allocate
+
+
+def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
+    try:
+        tensor = torch.empty(shape, dtype=_TO_TORCH[dtype], device=owners[0].device)
+    except torch.cuda.OutOfMemoryError as error:
+        raise MemoryError(str(error)) from error
+    return tensor, tensor.data_ptr()
+
+
+def adopt(array: Array) -> Any:
+    return torch.from_dlpack(array)

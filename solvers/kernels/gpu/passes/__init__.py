@@ -1,0 +1,172 @@
+"""The passes on a GPU."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.source import Kernel
+from solvers.kernels.passes import WHOLE, Band, Strided
+from solvers.layout import INT32, DType, Layout, View, real_dtype
+from solvers.problems import ALARM
+from solvers.runtime import GpuRuntime, Queue
+
+_THREADS = 256
+#: Enough blocks to fill a multiprocessor several times over; threads loop over the rest.
+_BLOCKS_PER_MULTIPROCESSOR = 32
+#: Rows that one thread reduces before it meets the others.
+_STRIP = 16
+_BYTE: DType = np.dtype(np.uint8)
+_C_TYPES = {
+    "b1": "bool", "f4": "float", "f8": "double",
+    "i1": "signed char", "i2": "short", "i4": "int", "i8": "long long",
+    "u1": "unsigned char", "u2": "unsigned short", "u4": "unsigned", "u8": "unsigned long long",
+}  # fmt: skip
+
+
+@functools.lru_cache(maxsize=4096)
+def _launch(
+    runtime: GpuRuntime,
+    name: str,
+    dtype: DType,
+    layouts: tuple[Layout | None, ...],
+    scalars: tuple[int | float, ...],
+    work: int,
+    threads: int,
+    shared: int,
+    **constants: int | str,
+) -> Launch:
+    kernel = Kernel.of(f"passes/{name}.cu", dtype, **constants)
+    most = _BLOCKS_PER_MULTIPROCESSOR * runtime.limits.multiprocessors
+    blocks = min(-(-work // threads), most)
+    return Launch(runtime, kernel, layouts, scalars, blocks=blocks, threads=threads, shared=shared)
+
+
+def _extent(view: View, shape: tuple[int, int, int] | None = None) -> tuple[int, ...]:
+    """Neighbouring threads follow the view's shorter stride."""
+    return *(shape or view.shape), abs(view.strides[1]) < abs(view.strides[2])
+
+
+def _spread(view: View | None, shape: tuple[int, int, int]) -> View | None:
+    return view.spread(shape) if view else None
+
+
+def _flat(ptr: int, dtype: DType, step: int = 1) -> View:
+    return View(ptr, Layout(dtype, (1, 1, 1), (step, 0, 0)))
+
+
+class GpuPasses:
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+
+    def _run(
+        self,
+        name: str,
+        dtype: DType,
+        views: Sequence[View | None],
+        scalars: tuple[int | float, ...],
+        work: int,
+        threads: int = _THREADS,
+        shared: int = 0,
+        **constants: int | str,
+    ) -> None:
+        if work == 0:
+            return
+        runtime = cast("GpuRuntime", self._queue.runtime)
+        layouts = tuple(view.layout if view else None for view in views)
+        launch = _launch(runtime, name, dtype, layouts, scalars, work, threads, shared, **constants)
+        launch(self._queue, [view.ptr if view else 0 for view in views])
+
+    def gather(self, source: int, form: Strided, target: int, dtype: DType) -> None:
+        parts = 2 if form.dtype.kind == "c" else 1
+        width = real_dtype(form.dtype).itemsize
+        c_type = _C_TYPES[f"{form.dtype.kind.replace('c', 'f')}{width}"]
+        whole = form.dtype.isnative and math.gcd(source, *form.strides) % width == 0
+        shape, strides = form.shape or (1,), form.strides or (0,)
+        size = math.prod(shape)
+        self._run(
+            "gather", dtype, (_flat(source, _BYTE), _flat(target, dtype)), (size, *shape, *strides),
+            size, _THREADS, 0, RANK=len(shape), SOURCE=c_type, PARTS=parts,
+            UNIT=c_type if whole else "char", SWAP=not form.dtype.isnative,
+        )  # fmt: skip
+
+    def copy(
+        self,
+        source: View,
+        target: View,
+        band: Band = WHOLE,
+        *,
+        clear: bool = False,
+        conjugate: bool = False,
+        up: View | None = None,
+        down: View | None = None,
+    ) -> None:
+        conjugate = conjugate and target.dtype.kind == "c"
+        if source.coincides(target) and not (clear or conjugate or up or down):
+            return
+        if target.dtype == INT32:
+            self.select(source, target)
+            return
+        views = (source, target, _spread(up, target.shape), _spread(down, target.shape))
+        scalars = (*_extent(target), *band, clear, conjugate)
+        self._run("copy_band", target.dtype, views, scalars, target.layout.size)
+
+    def select(
+        self, source: View, target: View, *, take: View | None = None, put: View | None = None
+    ) -> None:
+        moved = source if put else target
+        views = (source, target, take, put)
+        self._run("select_matrices", moved.dtype, views, _extent(moved), moved.layout.size)
+
+    def fill(
+        self, target: View, value: float, *, where: View | None = None, up_to: int = 2**31
+    ) -> None:
+        views = (target, _spread(where, target.shape))
+        scalars = (*_extent(target), up_to, float(value))
+        self._run("fill_matrices", target.dtype, views, scalars, target.layout.size)
+
+    def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
+        views = (target, factors.spread(target.shape))
+        self._run("multiply", target.dtype, views, (*_extent(target), signs), target.layout.size)
+
+    def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
+        count, rows, cols = source.shape
+        strips = (count, -(-rows // _STRIP), cols)
+        views = (source, _spread(exponents, strips), info)
+        scalars = (*_extent(source, strips), *band, rows)
+        self._run("scan_range", source.dtype, views, scalars, math.prod(strips))
+
+    def square_norms(self, source: View, norms: View) -> None:
+        count, rows, cols = source.shape
+        team = min(1 << (rows // _STRIP).bit_length(), 1024)
+        threads, work = max(team, _THREADS), count * cols * team
+        scalars = (*source.shape, team)
+        self._run(
+            "square_norms", source.dtype, (source, norms), scalars, work, threads, 8 * threads
+        )
+
+    def check_pivots(self, pivots: View, valid: View, info: View) -> None:
+        self._run("check_pivots", INT32, (pivots, valid, info), _extent(valid), valid.layout.size)
+
+    def conclude(
+        self,
+        info: View,
+        alarm: int,
+        *,
+        diagonal: View | None = None,
+        unconverged: View | None = None,
+    ) -> None:
+        dtype, length = (diagonal.dtype, diagonal.shape[1]) if diagonal else (INT32, 0)
+        views = (diagonal, unconverged, info, View(alarm, ALARM))
+        self._run("conclude", dtype, views, (info.shape[0], length), info.shape[0])
+
+    def tabulate(self, view: View, table: int) -> None:
+        """Write the address of each matrix into `table`."""
+        count, step = view.shape[0], view.strides[0] * view.dtype.itemsize
+        views = (_flat(view.ptr, _BYTE, step), _flat(table, np.dtype(np.int64)))
+        self._run("tabulate", INT32, views, (count,), count)

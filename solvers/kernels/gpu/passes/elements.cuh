@@ -1,0 +1,30 @@
+// Dealing out a batch's elements, one a thread.
+
+#include "include/batch.cuh"
+
+template <class Work> DEVICE void each_index(Index count, Work work) {
+  for (Index i = Index(blockIdx.x) * blockDim.x + threadIdx.x; i < count;
+       i += Index(gridDim.x) * blockDim.x)
+    work(i);
+}
+
+struct Extent {
+  Index count, rows, columns;
+  Index rows_first;  // whether neighbouring threads go down a column, and not along a row
+
+  template <class Work> DEVICE void each(Work work) const {
+    const Index inner = rows_first ? rows : columns, outer = rows_first ? columns : rows;
+    each_index(count * rows * columns, [&](Index e) {
+      const Index line = e / inner, matrix = line / outer;
+      const Index fast = e - line * inner, slow = line - matrix * outer;
+      work(matrix, rows_first ? fast : slow, rows_first ? slow : fast);
+    });
+  }
+};
+
+struct Band {
+  Index first, last;
+  DEVICE bool has(Index row, Index column) const {
+    return first <= column - row && column - row <= last;
+  }
+};

@@ -1,0 +1,44 @@
+// Converts an array of RANK dimensions and any byte strides into a C-contiguous one.
+//
+// An element of the source is PARTS values of type SOURCE. They are moved UNIT at a time, which is
+// SOURCE itself unless the array is misaligned, and SWAP reverses their bytes.
+
+#include "include/scalar.cuh"
+#include "passes/elements.cuh"
+
+struct Arguments {
+  Batch<const char> source;
+  Batch<Scalar> target;
+  Index size;
+  Index shape[RANK], strides[RANK];
+};
+
+DEVICE Real converted(const char *address) {
+  constexpr int UNITS = sizeof(SOURCE) / sizeof(UNIT);
+  UNIT units[UNITS];
+  for (int i = 0; i < UNITS; ++i)
+    units[SWAP ? UNITS - 1 - i : i] = reinterpret_cast<const UNIT *>(address)[i];
+  SOURCE value;
+  memcpy(&value, units, sizeof value);
+  constexpr bool TO_INTEGER = Real(0.5) == 0;
+  if constexpr (TO_INTEGER) return smaller(larger(double(value), -0x1p31), 0x1p31 - 1);
+  else return value;
+}
+
+KERNEL(256) gather(const Arguments args) {
+  each_index(args.size, [&](Index element) {
+    const char *address = args.source.data;
+    Index rest = element;
+#pragma unroll
+    for (int axis = RANK - 1; axis > 0; --axis) {
+      address += rest % args.shape[axis] * args.strides[axis];
+      rest /= args.shape[axis];
+    }
+    address += rest * args.strides[0];
+#if PARTS == 2
+    args.target(element) = {converted(address), converted(address + sizeof(SOURCE))};
+#else
+    args.target(element) = converted(address);
+#endif
+  });
+}

@@ -1,0 +1,136 @@
+"""The passes on the host, by NumPy."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from solvers.kernels.passes import WHOLE, Band, Strided
+from solvers.layout import INT32, DType, View
+from solvers.problems import NO_CONVERGENCE, NOT_FINITE
+from solvers.runtime import Queue
+from solvers.runtime.host import array_at
+
+NDArray = np.ndarray[Any, Any]
+
+
+def _array(view: View) -> NDArray:
+    size = view.dtype.itemsize
+    step, down, across = view.strides
+    return array_at(view.ptr, view.dtype, view.shape, (step * size, down * size, across * size))
+
+
+def _parts(array: NDArray) -> tuple[NDArray, ...]:
+    return (array.real, array.imag) if array.dtype.kind == "c" else (array,)
+
+
+def _inside(band: Band, view: View) -> NDArray | bool:
+    if band == WHOLE:
+        return True
+    rows, cols = np.arange(view.shape[1])[:, None], np.arange(view.shape[2])
+    return np.logical_and(cols >= rows + band.first, cols <= rows + band.last)
+
+
+class HostPasses:
+    def __init__(self, queue: Queue) -> None:
+        pass
+
+    @np.errstate(all="ignore")
+    def gather(self, source: int, form: Strided, target: int, dtype: DType) -> None:
+        values = array_at(source, *form)
+        if dtype == INT32:
+            values = np.clip(values.astype(np.float64), -(2**31), 2**31 - 1)
+        array_at(target, dtype, form.shape)[...] = values
+
+    @np.errstate(all="ignore")
+    def copy(
+        self,
+        source: View,
+        target: View,
+        band: Band = WHOLE,
+        *,
+        clear: bool = False,
+        conjugate: bool = False,
+        up: View | None = None,
+        down: View | None = None,
+    ) -> None:
+        values, out, inside = _array(source), _array(target), _inside(band, target)
+        if up or down:
+            shift = (_array(up) if up else 0) - (_array(down) if down else 0)
+            for part, out_part in zip(_parts(values), _parts(out), strict=True):
+                np.ldexp(part, shift, out=out_part, where=inside)
+        elif not source.coincides(target):
+            np.copyto(out, values, where=inside)
+        if conjugate and target.dtype.kind == "c":
+            np.conjugate(out, out=out, where=inside)
+        if clear:
+            np.copyto(out, 0, where=np.logical_not(inside))
+
+    def select(
+        self, source: View, target: View, *, take: View | None = None, put: View | None = None
+    ) -> None:
+        taken, given = (_array(each).ravel() if each else slice(None) for each in (take, put))
+        _array(target)[given] = _array(source)[taken]
+
+    def fill(
+        self, target: View, value: float, *, where: View | None = None, up_to: int = 2**31
+    ) -> None:
+        filler = complex(value, value) if target.dtype.kind == "c" and value != value else value
+        if where is None:
+            _array(target)[...] = filler
+            return
+        codes = _array(where.spread((target.shape[0], 1, 1))).ravel()
+        _array(target)[(codes != 0) & (codes <= up_to)] = filler
+
+    @np.errstate(all="ignore")
+    def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
+        by = _array(factors)
+        if signs:
+            by = np.where(by < 0, -1, 1).astype(by.dtype)
+        for part in _parts(_array(target)):
+            part *= by
+
+    def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
+        by_column = exponents is not None and exponents.shape[2] > 1
+        axes, inside = (1,) if by_column else (1, 2), _inside(band, source)
+        peaks = [
+            np.abs(part).max(axes, keepdims=True, initial=0, where=inside)
+            for part in _parts(_array(source))
+        ]
+        peak = np.maximum(peaks[0], peaks[-1])
+        if info:
+            _array(info)[~np.isfinite(peak).all((1, 2))] = NOT_FINITE
+        if exponents:
+            tiny = np.finfo(peak.dtype).smallest_normal
+            found = np.frexp(np.fmin(np.maximum(peak, tiny), 1 / tiny))[1] - 1
+            np.maximum(_array(exponents), found, out=_array(exponents))
+
+    @np.errstate(all="ignore")
+    def square_norms(self, source: View, norms: View) -> None:
+        parts = _parts(_array(source))
+        _array(norms)[..., 0] = sum(np.square(part, dtype=np.float64).sum(1) for part in parts)
+
+    def check_pivots(self, pivots: View, valid: View, info: View) -> None:
+        swaps, n = _array(pivots), pivots.shape[1]
+        stray = (swaps < 1) | (swaps > n)
+        _array(valid)[...] = np.where(stray, n, swaps)
+        _array(info)[stray.any((1, 2))] = 1
+
+    def conclude(
+        self,
+        info: View,
+        alarm: int,
+        *,
+        diagonal: View | None = None,
+        unconverged: View | None = None,
+    ) -> None:
+        codes = _array(info)[:, 0, 0]
+        if diagonal and diagonal.shape[1]:
+            zero = _array(diagonal)[..., 0] == 0
+            np.copyto(codes, zero.argmax(1) + 1, where=(codes == 0) & zero.any(1))
+        if unconverged:
+            codes[(codes == 0) & (_array(unconverged).ravel() != 0)] = NO_CONVERGENCE
+        if alarm and codes.any():
+            ctypes.c_int32.from_address(alarm).value = 1

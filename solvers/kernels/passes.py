@@ -1,0 +1,93 @@
+"""The simple passes over memory that go around a vendor's routines: copy, scale and mask."""
+
+from __future__ import annotations
+
+from typing import NamedTuple, Protocol
+
+from solvers.layout import DType, Shape, View
+
+
+class Band(NamedTuple):
+    """The elements whose column minus row lies in `first..last`."""
+
+    first: int
+    last: int
+
+
+_FAR = 2**62
+WHOLE = Band(-_FAR, _FAR)
+UPPER = Band(0, _FAR)
+LOWER = Band(-_FAR, 0)
+ABOVE_DIAGONAL = Band(1, _FAR)
+BELOW_DIAGONAL = Band(-_FAR, -1)
+
+
+class Strided(NamedTuple):
+    """An array of any rank, dtype and alignment, without its address. Strides are in bytes."""
+
+    dtype: DType
+    shape: Shape
+    strides: Shape
+
+
+class Passes(Protocol):
+    """Bound to a queue. All take any strides, and do nothing to an empty view.
+
+    Exponents, `info`, indices and pivots are int32. An axis of length one in a secondary operand
+    is repeated to fit.
+    """
+
+    def gather(self, source: int, form: Strided, target: int, dtype: DType) -> None:
+        """Convert into a C-contiguous array. A value too large for int32 saturates."""
+
+    def copy(
+        self,
+        source: View,
+        target: View,
+        band: Band = WHOLE,
+        *,
+        clear: bool = False,
+        conjugate: bool = False,
+        up: View | None = None,
+        down: View | None = None,
+    ) -> None:
+        """target = source * 2^(up - down) within the band; outside it, zero if `clear`."""
+
+    def select(
+        self, source: View, target: View, *, take: View | None = None, put: View | None = None
+    ) -> None:
+        """target[put[i]] = source[take[i]], where None stands for i."""
+
+    def fill(
+        self, target: View, value: float, *, where: View | None = None, up_to: int = 2**31
+    ) -> None:
+        """With `where`, only the matrices whose code there is not 0, and is at most `up_to`."""
+
+    def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
+        """By real factors, or with `signs` by -1 where the factor is negative."""
+
+    def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
+        """Raise `exponents`, one a column or one a matrix, to those of the band's elements.
+
+        An exponent e stays where 2^e and 2^-e are both normal. A matrix with NaN or Inf in the
+        band gets NOT_FINITE in `info`.
+        """
+
+    def square_norms(self, source: View, norms: View) -> None:
+        """Of each column, as a real vector."""
+
+    def check_pivots(self, pivots: View, valid: View, info: View) -> None:
+        """Copy, but replace a pivot outside 1..n by a harmless one and set `info` to 1."""
+
+    def conclude(
+        self,
+        info: View,
+        alarm: int,
+        *,
+        diagonal: View | None = None,
+        unconverged: View | None = None,
+    ) -> None:
+        """Where `info` is still 0, record the first zero of `diagonal` or a lack of convergence.
+
+        Then sound the alarm, unless its address is 0, if any matrix has failed.
+        """

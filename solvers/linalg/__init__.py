@@ -1,0 +1,1 @@
+"""The functions on arrays: shapes, dtypes, broadcasting and errors."""

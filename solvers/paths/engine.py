@@ -1,0 +1,68 @@
+"""A device's parts put together: it turns problems into plans."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from solvers.kernels.passes import Passes
+from solvers.problems import Plan, Problem, operands_of
+from solvers.runtime import Queue, Runtime
+from solvers.vendors import Vendor
+
+#: Plans a problem, or returns None to leave it to the next path.
+Path = Callable[["Engine", Any], Plan | None]
+Paths = Mapping[type, Sequence[Path]]
+
+
+class _Nothing:
+    path = "nothing: the batch is empty"
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        pass
+
+
+class Engine:
+    """Tries the `fast` paths in order, then the `general` one, which takes any problem."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        vendor: Vendor,
+        passes: Callable[[Queue], Passes],
+        fast: Paths,
+        general: Mapping[type, Callable[[Engine, Any], Plan]],
+    ) -> None:
+        self.runtime = runtime
+        self.vendor = vendor
+        self.passes = passes
+        #: Alarms that are silent and not in use.
+        self.alarms: list[ctypes.c_int32] = []
+        self._fast = fast
+        self._general = general
+        # Problems are tuples, so only `typed` keeps different kinds of them apart.
+        self.plan: Callable[[Problem], Plan] = functools.lru_cache(4096, typed=True)(self._choose)
+
+    def _choose(self, problem: Problem) -> Plan:
+        layouts = [layout for layout in operands_of(problem) if layout]
+        if layouts[0].batch == 0:
+            return _Nothing()
+        paths = self._fast.get(type(problem), ()) if all(each.size for each in layouts) else ()
+        plan = next(filter(None, (path(self, problem) for path in paths)), None)
+        plan = plan or self._general[type(problem)](self, problem)
+        self._log(problem, plan)
+        return plan
+
+    def _log(self, problem: Problem, plan: Plan) -> None:
+        import logging  # Here, since it would be a fifth of the package's import time.
+
+        logging.getLogger("solvers").debug(
+            "%s of %s %s on %s: %s",
+            type(problem).__name__.lower(),
+            problem[0].dtype,
+            problem[0].shape,
+            self.runtime.name,
+            plan.path,
+        )

@@ -1,0 +1,31 @@
+"""The paths that a GPU tries for each problem, in order, before the vendor's routines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from solvers import problems
+from solvers.kernels.gpu import eigen, householder, least_squares, lu
+from solvers.paths.engine import Path, Paths
+from solvers.problems import Plan
+from solvers.runtime import GpuRuntime
+
+
+def _fused(planner: Callable[[GpuRuntime, Any], Plan | None]) -> Path:
+    """A kernel family declines what does not fit the device's registers and shared memory."""
+    return lambda engine, problem: planner(cast("GpuRuntime", engine.runtime), problem)
+
+
+GPU_PATHS: Paths = {
+    problems.Qr: [_fused(householder.qr)],
+    problems.Geqrf: [_fused(householder.geqrf)],
+    problems.Orgqr: [_fused(householder.orgqr)],
+    problems.Ormqr: [_fused(householder.ormqr)],
+    problems.Solve: [_fused(lu.solve)],
+    problems.Getrf: [_fused(lu.getrf)],
+    problems.Getrs: [_fused(lu.getrs)],
+    problems.Trsm: [_fused(lu.trsm)],
+    problems.Evd: [_fused(eigen.evd)],
+    problems.Lstsq: [_fused(least_squares.lstsq)],
+}

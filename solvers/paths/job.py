@@ -1,0 +1,132 @@
+"""Plans that take several steps: their scratch memory, and their batch in chunks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from solvers.kernels.passes import WHOLE, Band
+from solvers.layout import INT32, DType, Layout, View
+from solvers.paths.engine import Engine
+from solvers.problems import Problem, can_fail, operands_of
+from solvers.runtime import Queue
+from solvers.runtime.host import address_of
+
+NDArray = np.ndarray[Any, Any]
+
+#: A call may use 256 MB of scratch plus the size of its input. Half the 256 is the vendor's.
+_SCRATCH_BYTES = 120_000_000
+#: An allowance for each matrix's codes, exponents and entries in pointer tables.
+_BOOKKEEPING_BYTES = 64
+
+
+class Job:
+    """The work on one chunk. Its scratch lasts until `release`."""
+
+    def __init__(self, engine: Engine, queue: Queue, alarm: int) -> None:
+        self.engine = engine
+        self.queue = queue
+        self.alarm = alarm
+        self.vendor = engine.vendor
+        self.passes = engine.passes(queue)
+        self._owners: list[object] = []
+
+    def release(self) -> None:
+        self._owners.clear()
+
+    def run(self, kind: type[Problem], *views: View | None, alarm: int = 0, **options: Any) -> None:
+        """Solve a smaller problem by whichever path suits it."""
+        layouts: list[Any] = [view.layout if view else None for view in views]
+        pointers = [view.ptr if view else 0 for view in views] + [alarm] * can_fail(kind)
+        self.engine.plan(kind(*layouts, **options))(self.queue, pointers)
+
+    def scratch(self, dtype: DType, count: int, rows: int = 1, cols: int = 1) -> View:
+        """Packed and column-major."""
+        pointer, owner = self.queue.allocate(count * rows * cols * dtype.itemsize)
+        self._owners.append(owner)
+        return View(pointer, Layout.column_major(dtype, count, rows, cols))
+
+    def scratch_like(self, view: View) -> View:
+        return self.scratch(view.dtype, *view.shape)
+
+    def exponents(
+        self, a: View, info: View | None = None, *, band: Band = WHOLE, by_column: bool = True
+    ) -> View:
+        """The powers of two that bring each column, or each whole matrix, to a size near 1."""
+        exponents = self.scratch(INT32, a.shape[0], 1, a.shape[2] if by_column else 1)
+        self.passes.fill(exponents, np.finfo(a.dtype).minexp)
+        self.passes.scan(a, band, exponents, info)
+        return exponents
+
+    def set_identity(self, a: View) -> None:
+        self.passes.fill(a, 0)
+        self.passes.fill(a.diagonal, 1)
+
+    def spoil(self, info: View, *results: View | None) -> None:
+        """Make the results of failed matrices NaN."""
+        for result in results:
+            if result:
+                self.passes.fill(result, np.nan, where=info)
+
+    def upload(self, values: NDArray) -> View:
+        """One number or one vector for each matrix."""
+        values = np.ascontiguousarray(values)
+        view = self.scratch(values.dtype, *values.shape)
+        if values.size:
+            self.queue.runtime.upload(
+                view.ptr, address_of(values), values.nbytes, self.queue.stream
+            )
+        return view
+
+    def download(self, view: View) -> NDArray:
+        """A row for each matrix of a packed batch. This waits for the device."""
+        values = np.empty((view.shape[0], view.shape[1] * view.shape[2]), view.dtype)
+        if values.size:
+            runtime = self.queue.runtime
+            runtime.download(address_of(values), view.ptr, values.nbytes, self.queue.stream)
+        return values
+
+
+class Steps:
+    """A plan that calls `algorithm(job, *operands, **options)` on each chunk of the batch.
+
+    `scratch` bounds the elements of scratch that one matrix needs, nested steps included.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        problem: Problem,
+        algorithm: Callable[..., None],
+        path: str,
+        scratch: int,
+    ) -> None:
+        self.path = path
+        self._engine = engine
+        self._algorithm = algorithm
+        self._layouts = operands_of(problem)
+        self._options = dict(list(problem._asdict().items())[len(self._layouts) :])
+        a = problem[0]
+        self._count = a.batch
+        budget = _SCRATCH_BYTES + (0 if a.is_shared else a.size * a.dtype.itemsize)
+        most = max(budget // (scratch * a.dtype.itemsize + _BOOKKEEPING_BYTES), 1)
+        chunks = -(-a.batch // most)
+        self._chunk = -(-a.batch // chunks)
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        views = [
+            View(pointer, layout) if layout else None
+            for pointer, layout in zip(pointers, self._layouts, strict=False)
+        ]
+        can_report = len(pointers) > len(views)
+        job = Job(self._engine, queue, pointers[-1] if can_report else 0)
+        for start in range(0, self._count, self._chunk):
+            chunk = [view and view[start : start + self._chunk] for view in views]
+            try:
+                if can_report and chunk[-1] and not pointers[-2]:
+                    chunk[-1] = job.scratch_like(chunk[-1])  # The steps need `info` themselves.
+                self._algorithm(job, *chunk, **self._options)
+            finally:
+                job.release()

@@ -1,0 +1,211 @@
+"""An NVIDIA GPU, through cuda-python's bindings of the driver API."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import os
+import sys
+from typing import Any
+
+from cuda.bindings import driver
+
+from dynload import LoadError, enforce
+from solvers.runtime import Launcher, Limits
+from solvers.runtime.nvrtc import Nvrtc
+
+DLPACK_TYPE = 2
+#: The share of the device's memory that the pool may keep while it is idle.
+_POOLED_SHARE = 1 / 32
+
+_forked = False
+
+
+def _note_fork() -> None:
+    global _forked
+    _forked = True
+
+
+def _checked(result: tuple[Any, ...], function: str) -> Any:
+    if result[0] == driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+        raise MemoryError(f"the GPU is out of memory ({function} failed)")
+    enforce.cuda(result[0], function)
+    return result[-1]
+
+
+def _call(function: str, *arguments: object) -> Any:
+    return _checked(getattr(driver, function)(*arguments), function)
+
+
+def _refuse_after_fork() -> None:
+    if _forked:
+        raise RuntimeError(
+            "CUDA cannot be used in a process forked after its parent used it: "
+            "start workers with multiprocessing's 'spawn' or 'forkserver' method"
+        )
+
+
+@functools.cache
+def _initialise() -> None:
+    try:
+        result = driver.cuInit(0)
+    except (RuntimeError, OSError) as error:
+        raise LoadError(f"no NVIDIA driver was found ({error})") from error
+    _checked(result, "cuInit")
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def device_count() -> int:
+    _refuse_after_fork()
+    _initialise()
+    return int(_call("cuDeviceGetCount"))
+
+
+def device_of(pointer: int) -> int:
+    """The index of the GPU that holds an address."""
+    _initialise()
+    ordinal = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
+    status, index = driver.cuPointerGetAttribute(ordinal, pointer)
+    if status != 0:
+        raise ValueError(f"{pointer:#x} is not an address in CUDA's memory ({status.name})")
+    return int(index)
+
+
+class _Allocation:
+    __slots__ = ("pointer", "runtime", "stream")
+
+    def __init__(self, runtime: CudaRuntime, pointer: object, stream: int) -> None:
+        self.runtime, self.pointer, self.stream = runtime, pointer, stream
+
+    def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
+        # At exit the driver may be gone already, and in a forked child it was never there.
+        if is_finalizing() or _forked:
+            return
+        with contextlib.suppress(RuntimeError):
+            token = self.runtime.enter()
+            try:
+                driver.cuMemFreeAsync(self.pointer, self.stream)
+            finally:
+                self.runtime.leave(token)
+
+
+class CudaRuntime:
+    """Works in the device's primary context, which it shares with every framework."""
+
+    def __init__(self, index: int) -> None:
+        self.name = f"cuda:{index}"
+        self.device = (DLPACK_TYPE, index)
+        self._handle = _call("cuDeviceGet", index)
+        self._context = _call("cuDevicePrimaryCtxRetain", self._handle)
+        self._context_address = int(self._context)
+        self.limits = Limits(
+            lanes=self._attribute("WARP_SIZE"),
+            shared_bytes=self._attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+            multiprocessors=self._attribute("MULTIPROCESSOR_COUNT"),
+        )
+        major, minor = (self._attribute(f"COMPUTE_CAPABILITY_{p}") for p in ("MAJOR", "MINOR"))
+        self.compiler = Nvrtc(10 * major + minor)
+        self._memory_bytes = int(_call("cuDeviceTotalMem", self._handle))
+
+    def _attribute(self, name: str) -> int:
+        attribute = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
+        return int(_call("cuDeviceGetAttribute", attribute, self._handle))
+
+    def describe(self) -> str:
+        model = _call("cuDeviceGetName", 128, self._handle).partition(b"\0")[0].decode()
+        return f"{model}, {self._memory_bytes / 2**30:.0f} GiB"
+
+    def enter(self) -> object:
+        if _forked:
+            _refuse_after_fork()
+        status, current = driver.cuCtxGetCurrent()
+        if status == 0 and int(current) == self._context_address:
+            return False
+        _call("cuCtxPushCurrent", self._context)
+        return True
+
+    def leave(self, token: object) -> None:
+        if token:
+            _call("cuCtxPopCurrent")
+
+    @functools.cached_property
+    def _pool(self) -> object:
+        """Our own pool: the default one's settings belong to the application."""
+        if not self._attribute("MEMORY_POOLS_SUPPORTED"):
+            raise RuntimeError(f"{self.name} has no memory pools: give the Context an allocator")
+        properties = driver.CUmemPoolProps()
+        properties.allocType = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
+        properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+        properties.location.id = self.device[1]
+        pool = _call("cuMemPoolCreate", properties)
+        threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
+        kept = driver.cuuint64_t(int(self._memory_bytes * _POOLED_SHARE))
+        _call("cuMemPoolSetAttribute", pool, threshold, kept)
+        return pool
+
+    def allocate(self, nbytes: int, stream: int) -> tuple[int, object]:
+        if nbytes <= self._memory_bytes:
+            result = driver.cuMemAllocFromPoolAsync(nbytes, self._pool, stream)
+            if result[0] != driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
+                pointer = _checked(result, "cuMemAllocFromPoolAsync")
+                return int(pointer), _Allocation(self, pointer, stream)
+        raise MemoryError(
+            f"{self.name} is out of memory: {nbytes:,} bytes are needed "
+            f"and {self.free_bytes():,} are free"
+        )
+
+    def free_bytes(self) -> int:
+        status, free, _ = driver.cuMemGetInfo()
+        enforce.cuda(status, "cuMemGetInfo")
+        return int(free)
+
+    def upload(self, target: int, source: int, nbytes: int, stream: int) -> None:
+        _call("cuMemcpyHtoDAsync", target, source, nbytes, stream)
+        # Pageable memory has been read by now, but pinned memory is read in the stream's order.
+        kind = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
+        if driver.cuPointerGetAttribute(kind, source)[0] == 0:
+            self.synchronize(stream)
+
+    def download(self, target: int, source: int, nbytes: int, stream: int) -> None:
+        _call("cuMemcpyDtoHAsync", target, source, nbytes, stream)
+        self.synchronize(stream)
+
+    def order(self, first: int, then: int) -> None:
+        event = _call("cuEventCreate", int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING))
+        try:
+            _call("cuEventRecord", event, first)
+            _call("cuStreamWaitEvent", then, event, 0)
+        finally:
+            driver.cuEventDestroy(event)
+
+    def synchronize(self, stream: int) -> None:
+        result = driver.cuStreamSynchronize(stream)
+        if result[0] != 0:
+            _checked(result, "cuStreamSynchronize")
+
+    def new_alarm(self) -> ctypes.c_int32:
+        flags = driver.CU_MEMHOSTALLOC_PORTABLE | driver.CU_MEMHOSTALLOC_DEVICEMAP
+        alarm = ctypes.c_int32.from_address(int(_call("cuMemHostAlloc", 4, flags)))
+        alarm.value = 0
+        return alarm
+
+    def trim(self) -> None:
+        if "_pool" in vars(self):
+            _call("cuMemPoolTrimTo", self._pool, 0)
+
+    def load(self, binary: bytes, entry: str) -> object:
+        function = _call("cuModuleGetFunction", _call("cuModuleLoadData", binary), entry.encode())
+        limit = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+        _call("cuFuncSetAttribute", function, limit, self.limits.shared_bytes)
+        return function
+
+    def launcher(self, function: object, blocks: int, threads: int, shared: int) -> Launcher:
+        enqueue = driver.cuLaunchKernel
+
+        def launch(stream: int, parameters: int) -> None:
+            result = enqueue(function, blocks, 1, 1, threads, 1, 1, shared, stream, parameters, 0)
+            if result[0] != 0:
+                _checked(result, "cuLaunchKernel")
+
+        return launch
