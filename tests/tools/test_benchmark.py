@@ -233,12 +233,14 @@ def test_warming_calls_every_row(bench, capsys):
     assert "failed" not in log
 
 
-@pytest.mark.gpu
-def test_a_run_on_the_gpu(bench):
-    arguments = ["--shape", *SMALL, *SINGLE, "--dtype", "float32", "--peers", "--arrays", "solvers"]
-    status, saved = bench("--device", "gpu", *arguments)
+@pytest.mark.targets("emulated", "cuda")
+def test_a_run_on_a_gpu(bench, ctx):
+    shapes = ["qr:64x4x4", "solve:1x4x4"]
+    arguments = ["--shape", *shapes, "--dtype", "float32", "--peers", "--arrays", "solvers"]
+    status, (qr, _) = bench("--device", ctx.device, *arguments)
     assert status == 0
-    assert all(record["ours"]["peak_bytes"] > 0 for record in saved)
+    results_bytes = 2 * 64 * 4 * 4 * 4
+    assert results_bytes <= qr["ours"]["peak_bytes"] < 2 * results_bytes
 
 
 def test_filters(bench, capsys):
@@ -258,7 +260,7 @@ def test_filters(bench, capsys):
         ("--shape qr:9x3x3x2", "no right-hand sides"),
         ("--size small", "LOW:HIGH"),
         ("--size 7:2", "no row"),
-        ("--device rocm:99", "no device"),
+        ("--device tpu", "not a device"),
         ("--budget -1", "0 or more"),
         ("--peers cupy", "GPUs only"),
         ("--baseline absent.json", "cannot read"),

@@ -69,6 +69,14 @@ def test_disagreement_is_the_exit_status(cli, disparity, tmp_path, monkeypatch, 
 
 
 @pytest.mark.slow
+@pytest.mark.targets("emulated")
+def test_a_gpu_is_timed_with_and_without_transfers(cli, ctx, disparity, tmp_path, capsys):
+    assert cli.run(ctx.device, np.zeros((8, 8, 3), np.uint8), disparity[:8, :8], tmp_path) == 0
+    output = capsys.readouterr().out
+    assert output.count("with transfers") == output.count("with the data on the GPU") == 2
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("device", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
 def test_the_motorcycle(cli, device, tmp_path, monkeypatch, capsys):
     from PIL import Image
@@ -83,5 +91,5 @@ def test_the_motorcycle(cli, device, tmp_path, monkeypatch, capsys):
 
 def test_an_unknown_device_is_refused(cli, capsys):
     with pytest.raises(SystemExit, match="2"):
-        cli.main(["--device", "cuda:99"])
-    assert "no device 'cuda:99'" in capsys.readouterr().err
+        cli.main(["--device", "tpu"])
+    assert "'tpu' is not a device" in capsys.readouterr().err

@@ -55,13 +55,10 @@ class Runner:
             wait()
             return result
 
-        def outputs(result: Any) -> Sequence[Any]:
-            return [result] if row.op == "solve" else list(result)
-
         # Sampled first, so that a call which changed its inputs fails the check.
         sampled = [self._sample(row, x).copy() for x in inputs]
         timing = measure(call, self.budget)
-        judged = outputs(timing.result)[: 1 if row.has_b else 2]
+        judged = [timing.result] if row.op == "solve" else timing.result[: 1 if row.has_b else 2]
         ratio = accuracy.worst_ratio(row, sampled, [self._sample(row, x) for x in judged])
         record = {
             **_summary(timing),
@@ -72,7 +69,7 @@ class Runner:
         }
         del timing, judged
         try:
-            record["peak_bytes"] = self._peak(lambda: outputs(call()))
+            record["peak_bytes"] = self._peak(call)
         except Exception as error:  # The time stands without it.
             record["peak_error"] = describe(error)
         return record
