@@ -1,0 +1,195 @@
+"""The fused eigensolvers: a matrix to a thread, and divide and conquer by a team of threads."""
+
+import numpy as np
+import pytest
+
+import solvers
+from solvers import Batch, batched
+from solvers.kernels.gpu import eigen
+from solvers.layout import INT32, Layout, real_dtype
+from solvers.problems import NOT_FINITE, Evd
+from tests import matrices, ratios
+from tests.kernels.offline import OfflineRuntime
+from tests.matrices import DTYPES
+
+pytestmark = pytest.mark.targets("emulated", "cuda")
+
+#: Jacobi, implicit QR, and teams of part of a wave, a wave, and a block with split columns.
+CASES = [
+    (3, "float32"),
+    (3, "complex128"),
+    (6, "complex64"),
+    (8, "float64"),
+    (15, "complex128"),
+    (29, "float32"),
+    (45, "float64"),
+]
+each_case = pytest.mark.parametrize(("n", "dtype"), CASES)
+
+
+def check(a):
+    assert "fused kernel eigh" in solvers.explain(solvers.eigh, a)
+    w, v = solvers.eigh(a)
+    ratios.assert_passes(ratios.eigh(a, w, v), ratios.EIGEN_LIMIT)
+
+
+def check_values(a):
+    assert "fused kernel eigh" in solvers.explain(solvers.eigvalsh, a)
+    ratios.assert_passes(ratios.eigenvalues(a, solvers.eigvalsh(a)), ratios.EIGEN_LIMIT)
+
+
+def problem(count, n, dtype):
+    dtype = np.dtype(dtype)
+    a, w = Layout.row_major(dtype, count, n, n), Layout.row_major(real_dtype(dtype), count, n)
+    return Evd(a, w, a, Layout.row_major(INT32, count), conjugate=False)
+
+
+def tridiagonal(d, e):
+    return np.diag(d) + np.diag(e, 1) + np.diag(e, -1)
+
+
+def hard_tridiagonals(n, dtype):
+    """They pass through the reduction unchanged, so the iteration meets them as they are."""
+    rng, rows, eps = np.random.default_rng(n), np.arange(n), float(np.finfo(dtype).eps)
+    graded = np.geomspace(1, eps**4, n)
+    # Copies of Wilkinson's matrix, weakly glued, have tight clusters.
+    for size in (2, 5, 21):
+        for glue in (eps, 8 * eps, np.sqrt(eps)):
+            yield tridiagonal(abs(rows % size - size // 2), np.where(rows[1:] % size, 1, glue))
+    # The halves of a Toeplitz matrix have the very same eigenvalues.
+    for d, e in [(2, -1), (0, 1), (1, eps), (1, 3 * eps), (1, 100 * eps)]:
+        yield tridiagonal(np.full(n, d), np.full(n - 1, e))
+    yield tridiagonal(graded, graded[1:])
+    yield tridiagonal(graded[::-1], graded[1:][::-1])
+    yield tridiagonal(np.zeros(n), graded[1:])
+    yield tridiagonal(np.zeros(n), np.sqrt(rows[1:] * (n - rows[1:])))
+    yield tridiagonal(rows == 0, eps * rng.uniform(1, 8, n - 1))
+    yield tridiagonal(eps ** rng.uniform(0, 2, n), -(eps ** rng.uniform(0, 2, n - 1)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_size(ctx, dtype):
+    # Larger complex128 matrices exceed a multiprocessor's registers.
+    for n in range(1, (96 if dtype == "complex128" else 128) + 1):
+        check(matrices.hermitian(n, dtype, ["normal"], count=max(1, 70 // n), seed=n))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_eigenvalues_alone_at_class_boundaries(ctx, dtype):
+    for n in (1, 2, 4, 7, 9, 16, 17, 32, 33, 64, 65, 96):
+        check_values(matrices.hermitian(n, dtype, ["normal", "clustered"]))
+
+
+@pytest.mark.slow
+@pytest.mark.targets("emulated64")
+@pytest.mark.parametrize(
+    ("dtype", "sizes"),
+    [("float32", (3, 8, 16, 17, 32, 33, 64, 65, 96)), ("complex128", (2, 7, 16, 17, 32, 33))],
+)
+def test_64_lanes(ctx, dtype, sizes):
+    for n in sizes:
+        check(matrices.hermitian(n, dtype, ["normal", "repeated"], count=2 + 200 // n))
+
+
+@each_case
+def test_every_kind_of_spectrum(ctx, n, dtype):
+    a = matrices.hermitian(n, dtype, count=len(matrices.HERMITIAN) * (1 + 50 // n))
+    check(a)
+    check_values(a)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("n", [3, 8, 32, 64])
+def test_glued_tied_and_graded_tridiagonals(ctx, n, dtype):
+    check(np.array([*hard_tridiagonals(n, dtype), np.ones((n, n))], dtype))
+
+
+@each_case
+def test_a_diagonal_matrix_is_only_sorted(ctx, n, dtype):
+    d = np.array(
+        [np.ones(n), np.zeros(n), np.geomspace(1e6, 1e-20, n)], real_dtype(np.dtype(dtype))
+    )
+    w, v = solvers.eigh((d[:, :, None] * np.eye(n)).astype(dtype))
+    np.testing.assert_array_equal(w, np.sort(d))
+    np.testing.assert_array_equal(v, [np.eye(n), np.eye(n), np.eye(n)[::-1]])
+
+
+def test_small_eigenvalues_of_a_graded_covariance_keep_their_digits(ctx):
+    x = matrices.normal((50, 3, 30), "float64") * np.array([1e-5, 1, 1e-3])[:, None]
+    a = (x @ x.mT).astype("float32")
+    exact = 1 / np.linalg.eigvalsh(np.linalg.inv(a.astype("float64")))[:, -1]
+    np.testing.assert_allclose(solvers.eigh(a).eigenvalues[:, 0], exact, rtol=2e-6)
+
+
+@each_case
+def test_a_power_of_two_changes_no_digit(ctx, n, dtype):
+    x = np.round(4 * matrices.hermitian(n, dtype, ["normal"]))
+    limits = np.finfo(dtype)
+    scales = np.array([1, limits.smallest_subnormal, 2.0 ** (limits.maxexp - 8)], limits.dtype)
+    w, v = solvers.eigh(x * scales[:, None, None])
+    np.testing.assert_array_equal(w, w[0] * scales[:, None])
+    np.testing.assert_array_equal(v, [v[0]] * 3)
+
+
+@each_case
+@pytest.mark.parametrize("uplo", "LU")
+def test_what_is_not_read_may_be_nan(ctx, n, dtype, uplo):
+    a = matrices.hermitian(n, dtype, ["normal"], count=3)
+    spoiled = np.where(np.tri(n, dtype=bool), a, np.nan)
+    if a.dtype.kind == "c":
+        spoiled.imag[:, range(n), range(n)] = np.nan
+    w, v = solvers.eigh(spoiled if uplo == "L" else spoiled.mT.conj().copy(), uplo)
+    ratios.assert_passes(ratios.eigh(a, w, v), ratios.EIGEN_LIMIT)
+
+
+@each_case
+def test_a_matrix_fails_alone_and_ignores_its_neighbours(ctx, n, dtype):
+    a = matrices.hermitian(n, dtype, count=9)
+    expected = solvers.eigh(a)
+    a[1, n - 1, n - 1], a[3, n - 1, 0], a[5, 1, 0] = np.nan, np.inf, -np.inf
+    a[7] = a[0]
+    (w, v), info = solvers.eigh(a, return_info=True)
+    values, same_info = solvers.eigvalsh(a, return_info=True)
+    assert info.tolist() == same_info.tolist() == [0, NOT_FINITE] * 3 + [0] * 3
+    assert all(np.isnan(result[[1, 3, 5]]).all() for result in (w, v, values))
+    for result, alone in zip((w, v), expected, strict=True):
+        np.testing.assert_array_equal(result[[0, 2, 4, 6, 7, 8]], alone[[0, 2, 4, 6, 0, 8]])
+
+
+@each_case
+@pytest.mark.parametrize("lower", [True, False])
+def test_in_place_on_a_strided_view(ctx, n, dtype, lower):
+    count, real = 2 + 200 // n, real_dtype(np.dtype(dtype))
+    whole = matrices.normal((count, n + 1, 2 * n), dtype)
+    view = np.s_[::-1, 1:, ::2]
+    device = ctx.asarray(whole)
+    w, info = ctx.empty((count, n), real), ctx.empty((count,), "int32")
+    start = whole[view].ctypes.data - whole.ctypes.data
+    strides = tuple(stride // whole.itemsize for stride in whole[view].strides)
+    a = Batch(device.ptr + start, dtype, (count, n, n), strides)
+    batched.evd(ctx, a, Batch.of(w, core_ndim=1), a, Batch.of(info, core_ndim=0), lower=lower)
+    after = device.numpy().copy()
+    assert not info.numpy().any()
+    judged = ratios.eigh(whole[view], w.numpy(), after[view], lower=lower)
+    ratios.assert_passes(judged, ratios.EIGEN_LIMIT)
+    after[view] = whole[view]
+    np.testing.assert_array_equal(after, whole)
+
+
+def test_hundreds_of_shapes_share_a_few_kernels():
+    runtime = OfflineRuntime(compiler=object())
+    plans = [eigen.evd(runtime, problem(n, n, "float32")) for n in range(1, 129)]
+    assert len({plan.kernel for plan in plans}) <= 20
+    assert eigen.evd(runtime, problem(1, 129, "float32")) is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("n", [3, 8, 16, 32, 64, 128])
+def test_benchmark_rows_do_not_spill(n, dtype):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    runtime, case = OfflineRuntime(), problem(2**24 // n**2, n, dtype)
+    (report,) = runtime.reports(eigen.evd(runtime, case), case)
+    assert report.spilled_bytes == report.stack_bytes == 0
