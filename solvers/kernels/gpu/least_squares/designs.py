@@ -31,7 +31,7 @@ class Design(NamedTuple):
     def block_rows(self) -> int:
         return self.down * self.rows
 
-    def kernel(self, dtype: DType) -> Kernel:
+    def kernel(self, dtype: DType, **promises: bool) -> Kernel:
         return Kernel.of(
             f"least_squares/lstsq_{self.kind}.cu",
             dtype,
@@ -42,6 +42,7 @@ class Design(NamedTuple):
             ROWS=self.rows,
             BLOCK=max(self.block, self.threads),
             RESIDENT=self.resident,
+            **promises,
         )
 
     def group_bytes(self, dtype: DType, m: int, n: int, nrhs: int) -> int:

@@ -73,13 +73,14 @@ DEVICE void fold_block(Scalar (&block)[WIDTH][ROWS], Folded &f) {
   for (int k = 0; k < SIDES; ++k) f.rest[k] += sum_of_squares(block[ORDER + k]);
 }
 
-DEVICE Folded fold_rows(const Arguments &args, const Piece &piece, const int *exponent) {
+DEVICE Folded fold_rows(const Arguments &args, const Piece &piece, bool is_scaled) {
   Folded f = {};
 #pragma unroll 1
   for (int done = 0; done < int(args.part_rows); done += GROUP * ROWS) {
     Scalar block[WIDTH][ROWS];
     load_block(args, piece, piece.first_row(args) + done, piece.rows(args) - done, block);
-    if (exponent) {
+    if (is_scaled) {
+      const int *exponent = Triangle(args).exponent;
 #pragma unroll
       for (int e = 0; e < WIDTH * ROWS; ++e)
         block[e / ROWS][e % ROWS] *= power_of_two(-exponent[e / ROWS]);
@@ -173,14 +174,29 @@ DEVICE void hand_over(const Folded &f, const Piece &piece, const Triangle &t, bo
   }
 }
 
-KERNEL(BLOCK, RESIDENT) lstsq_narrow(const Arguments args) {
+// Restates what the planner promised, as constants. Indexing would otherwise be half of the work.
+DEVICE Arguments specialised(Arguments args) {
+  args.n = ORDER;
+  if (SIDES == 1) args.nrhs = 1;
+  if (IS_ONE_BLOCK) args.part_rows = GROUP * ROWS;
+  if (IS_PACKED) {
+    args.parts = 1, args.shift = 0, args.nrhs = SIDES;
+    args.a.row_stride = ORDER, args.b.row_stride = args.x.row_stride = SIDES;
+    args.a.column_stride = args.b.column_stride = args.x.column_stride = 1;
+    args.x.matrix_stride = ORDER * SIDES;
+  }
+  return args;
+}
+
+KERNEL(BLOCK, RESIDENT) lstsq_narrow(const Arguments given) {
+  const Arguments args = specialised(given);
   each_piece(args, [&](Piece piece) {
     Folded f;
     Scaling scaling;
     bool has_exponents = false;
 #pragma unroll 1
     for (;;) {
-      f = fold_rows(args, piece, has_exponents ? Triangle(args).exponent : nullptr);
+      f = fold_rows(args, piece, has_exponents);
       unsigned suspects = 0;
 #pragma unroll
       for (int j = 0; j < WIDTH; ++j) suspects |= !is_moderate(f.squares[j]) << j;

@@ -32,7 +32,7 @@ struct Piece {
   DEVICE Index side(int k) const { return first_side + smaller(k, sides - 1); }
   DEVICE Index first_row(const Arguments &args) const { return part * args.part_rows; }
   DEVICE int rows(const Arguments &args) const {
-    return smaller(args.part_rows, args.m - first_row(args));
+    return args.parts == 1 ? args.m : smaller(args.part_rows, args.m - first_row(args));
   }
 };
 

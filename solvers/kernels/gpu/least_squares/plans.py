@@ -77,9 +77,17 @@ def launch(
     parts = -(-m // part_rows)
     rcond = -1.0 if problem.rcond is None else float(problem.rcond)
     equilibrate = problem.equilibrate and design.kind != "wide"
+    promises = {}
+    if design.kind == "narrow":
+        is_whole = parts == 1 and shift == 0
+        is_packed = problem.a.strides[1:] == (n, 1) and problem.b.is_packed and problem.x.is_packed
+        promises = {
+            "IS_ONE_BLOCK": is_whole and m <= design.block_rows,
+            "IS_PACKED": is_whole and is_packed and nrhs == design.sides,
+        }
     return Launch(
         runtime,
-        design.kernel(dtype),
+        design.kernel(dtype, **promises),
         (*operands_of(problem), ALARM),
         (count, m, n, nrhs, parts, part_rows, shift, rcond, equilibrate, group_bytes),
         blocks=-(-count * parts * -(-nrhs // design.sides) // groups),
