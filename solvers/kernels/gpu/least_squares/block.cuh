@@ -1,18 +1,21 @@
 // A block of rows in the registers of a grid of threads, DOWN by ACROSS.
 //
 // Rows and columns are both dealt out cyclically. A thread holds ROWS entries of one column in each
-// of its slots, so the work shrinks slot by slot as columns are finished. The DOWN threads of a
-// column are neighbours in one wave.
+// of its slots. The last column is in the last place, so the work shrinks slot by slot as columns
+// are finished, and spare slots cost nothing. The DOWN threads of a column are neighbours in a wave.
 
 #include "least_squares/fold.cuh"
 #include "least_squares/triangle.cuh"
 
-constexpr int ACROSS = GROUP / DOWN, BLOCK_ROWS = DOWN * ROWS;
-constexpr int MATRIX_SLOTS = ORDER / ACROSS, SIDE_SLOTS = SIDES / ACROSS;
-static_assert(ORDER % ACROSS == 0 && SIDES % ACROSS == 0 && DOWN <= LANES);
+constexpr int ACROSS = GROUP / DOWN, SLOTS = COLUMNS / ACROSS, BLOCK_ROWS = DOWN * ROWS;
+static_assert(COLUMNS % ACROSS == 0 && DOWN <= LANES);
 
 DEVICE int row_thread() { return threadIdx.x % DOWN; }
-DEVICE int column_in(int slot) { return slot * ACROSS + group_thread() / DOWN; }
+DEVICE int column_thread() { return group_thread() / DOWN; }
+
+// Of `columns` columns, the first in a slot and the thread's own. A spare place gets a negative one.
+DEVICE int first_in(int slot, int columns) { return columns - COLUMNS + slot * ACROSS; }
+DEVICE int column_in(int slot, int columns) { return first_in(slot, columns) + column_thread(); }
 
 // A reflection as its column's threads post it in shared memory. The planner mirrors its size.
 struct alignas(16) Posted {
@@ -52,37 +55,38 @@ DEVICE void load_column(const Scalar *top, Index stride, int rows, Scalar (&colu
   for (int i = 0; i < ROWS; ++i, top += DOWN * stride) column[i] = i * DOWN < rows ? *top : Scalar(0);
 }
 
-// Folds the columns from slot FIRST on into the triangle whose entry (j, k) is at(j, k). Of these,
-// only the slots marked `is_used` are kept. Reflection j is left in post(j).
-template <int FIRST = 0, int SLOTS, class At, class Post>
-DEVICE void fold_block(Scalar (&block)[SLOTS][ROWS], const bool (&is_used)[SLOTS], int n, At at,
-                       Post post) {
+// Folds the first n of the columns, from slot FIRST on, into the triangle whose entry (j, k) is
+// at(j, k). Reflection j is left in post(j).
+template <int FIRST = 0, class At, class Post>
+DEVICE void fold_block(Scalar (&block)[SLOTS][ROWS], int columns, int n, At at, Post post) {
+  const int own = column_in(FIRST, columns), end = smaller(first_in(FIRST + 1, columns), n);
+  const bool keeps_row = row_thread() == 0;
 #pragma unroll 1
-  for (int j = FIRST * ACROSS; j < smaller((FIRST + 1) * ACROSS, n); ++j) {
-    const bool is_owner = column_in(FIRST) == j, keeps_row = row_thread() == 0;
+  for (int j = larger(first_in(FIRST, columns), 0); j < end; ++j) {
     Real pivot = 0;
-    if (GROUP <= LANES || any_lane(is_owner)) {
-      if (is_owner) pivot = real(at(j, j));
-      const Reflection h = reflect<DOWN>(pivot, block[FIRST], is_owner);
-      if (is_owner) post(j).write(block[FIRST], h);
+    if (GROUP <= LANES || any_lane(own == j)) {
+      if (own == j) pivot = real(at(j, j));
+      const Reflection h = reflect<DOWN>(pivot, block[FIRST], own == j);
+      if (own == j) post(j).write(block[FIRST], h);
     }
     sync();
-    if (is_owner && keeps_row) at(j, j) = pivot;
+    if (own == j && keeps_row) at(j, j) = pivot;
 
     Scalar tail[ROWS], above[SLOTS], times[SLOTS];
     const Reflection h = post(j).read(tail);
-    const auto is_kept = [&](int s) { return keeps_row && is_used[s] && (s > FIRST || column_in(s) > j); };
+    const auto is_kept = [&](int s) { return keeps_row && (s > FIRST || own > j); };
 #pragma unroll
-    for (int s = FIRST; s < SLOTS; ++s) above[s] = is_kept(s) ? at(j, column_in(s)) : Scalar(0);
-#pragma unroll
-    for (int s = FIRST; s < SLOTS; ++s) times[s] = dot(tail, block[s], h.lead * above[s]);
+    for (int s = FIRST; s < SLOTS; ++s) {
+      above[s] = is_kept(s) ? at(j, column_in(s, columns)) : Scalar(0);
+      times[s] = mul_add(h.lead, above[s], dot(tail, block[s]));
+    }
 #pragma unroll
     for (int s = FIRST; s < SLOTS; ++s) times[s] = group_sum<DOWN>(times[s]) * h.gain;
 #pragma unroll
     for (int s = FIRST; s < SLOTS; ++s) {
       subtract(block[s], tail, times[s]);
-      if (is_kept(s)) at(j, column_in(s)) = mul_add(h.lead, times[s], -above[s]);
+      if (is_kept(s)) at(j, column_in(s, columns)) = mul_add(h.lead, times[s], -above[s]);
     }
   }
-  if constexpr (FIRST + 1 < MATRIX_SLOTS) fold_block<FIRST + 1>(block, is_used, n, at, post);
+  if constexpr (FIRST + 1 < SLOTS) fold_block<FIRST + 1>(block, columns, n, at, post);
 }

@@ -16,7 +16,7 @@ class Design(NamedTuple):
 
     kind: str
     order: int  # the most columns, or rows of a wide matrix
-    sides: int  # right-hand sides taken at once
+    width: int  # the columns held in registers, right-hand sides included unless it is wide
     down: int  # threads that share a column
     across: int  # threads that share a row
     rows: int  # of a block, in each thread
@@ -36,7 +36,7 @@ class Design(NamedTuple):
             f"least_squares/lstsq_{self.kind}.cu",
             dtype,
             ORDER=self.order,
-            SIDES=self.sides,
+            COLUMNS=self.width,
             GROUP=self.threads,
             DOWN=self.down,
             ROWS=self.rows,
@@ -45,16 +45,21 @@ class Design(NamedTuple):
             **promises,
         )
 
-    def group_bytes(self, dtype: DType, m: int, n: int, nrhs: int) -> int:
+    def runs(self, n: int, nrhs: int) -> tuple[int, int]:
+        """How many runs the right-hand sides make, and how many sides a run has room for."""
+        most = self.width if self.kind == "wide" else self.width - n
+        runs = -(-nrhs // most)
+        return runs, most if self.kind == "narrow" else -(-nrhs // runs)
+
+    def group_bytes(self, dtype: DType, m: int, n: int, sides: int) -> int:
         """The shared memory of one matrix: `Posted` in block.cuh, then `Triangle`."""
         real = real_dtype(dtype).itemsize
         posts = {"narrow": 0, "tall": 2, "wide": -(-m // self.block_rows) * n}[self.kind]
-        stride = (self.order + min(self.sides, nrhs)) | 1
         total = (
             posts * (self.block_rows * dtype.itemsize + 16)
-            + (self.order + n * stride) * dtype.itemsize
-            + (3 * self.order + self.sides) * real
-            + (self.order + self.sides) * 4
+            + (n + n * ((n + sides) | 1)) * dtype.itemsize
+            + 2 * n * real
+            + (n + sides) * (real + 4)
         )
         # An odd number of 16-byte units starts neighbouring groups on different banks.
         return (-(-total // 16) | 1) * 16
@@ -70,7 +75,7 @@ def _narrow(words: int, m: int, n: int, nrhs: int) -> Design | None:
     sides = 1 if nrhs == 1 else 4 if n * words <= 8 else 2
     rows = 8 if (n + sides) * words <= 10 and m > 32 else 4
     down = min(max(_power_of_two(m / rows), _power_of_two(n / 2)), 32)
-    return Design("narrow", n, sides, down, 1, rows)
+    return Design("narrow", n, n + sides, down, 1, rows)
 
 
 _GRIDS = {4: (2, 2), 8: (2, 4), 16: (4, 4), 32: (4, 8), 64: (4, 16), 96: (8, 32), 128: (8, 32)}
@@ -85,4 +90,4 @@ def choose(dtype: DType, m: int, n: int, nrhs: int, *, wide: bool) -> Design | N
     if order is None:
         return None
     down, across = _GRIDS[order]
-    return Design("wide" if wide else "tall", order, across, down, across, max(16 // words, 4))
+    return Design("wide" if wide else "tall", order, order + (0 if wide else across), down, across, max(16 // words, 4))

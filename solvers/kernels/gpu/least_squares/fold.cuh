@@ -25,10 +25,11 @@ template <int N> DEVICE Real sum_of_squares(const Scalar (&x)[N]) {
   return sums[0] + sums[1];
 }
 
-// sum + x^H y
-template <int N> DEVICE Scalar dot(const Scalar (&x)[N], const Scalar (&y)[N], Scalar sum) {
+// x^H y
+template <int N> DEVICE Scalar dot(const Scalar (&x)[N], const Scalar (&y)[N]) {
+  Scalar sum = conj(x[0]) * y[0];
 #pragma unroll
-  for (int i = 0; i < N; ++i) sum = mul_add(conj(x[i]), y[i], sum);
+  for (int i = 1; i < N; ++i) sum = mul_add(conj(x[i]), y[i], sum);
   return sum;
 }
 
@@ -37,15 +38,20 @@ template <int N> DEVICE void subtract(Scalar (&y)[N], const Scalar (&x)[N], Scal
   for (int i = 0; i < N; ++i) y[i] = mul_add(x[i], -times, y[i]);
 }
 
+template <int N> DEVICE void scale(Scalar (&x)[N], Real factor) {
+#pragma unroll
+  for (int i = 0; i < N; ++i) x[i] *= factor;
+}
+
 // I - gain v v^H, with v = (lead, tail).
 struct alignas(2 * sizeof(Real)) Reflection {
   Real lead, gain;
 };
 
-// Turns `pivot` into the norm of (pivot, tail), whose tail is spread over WIDTH lanes. A column
+// Turns `pivot` into the norm of (pivot, tail), whose tail is spread over SPAN lanes. A column
 // near underflow has its tail scaled up in place, which leaves the reflection as it is. One below
 // the smallest normal number counts as zero. Lanes that do not `care` get nonsense, and no change.
-template <int WIDTH, int N>
+template <int SPAN, int N>
 DEVICE Reflection reflect(Real &pivot, Scalar (&tail)[N], bool care = true) {
   constexpr Real SMALL = IS_DOUBLE ? 0x1p-512 : 0x1p-60, LIFT = IS_DOUBLE ? 0x1p600 : 0x1p76;
   constexpr Real LEAST = (SMALLEST_NORMAL * LIFT) * (SMALLEST_NORMAL * LIFT);
@@ -54,15 +60,14 @@ DEVICE Reflection reflect(Real &pivot, Scalar (&tail)[N], bool care = true) {
     pivot = square_root(squares);
     return Reflection{head + pivot, reciprocal(fma(head, pivot, squares))};
   };
-  Real squares = fma(pivot, pivot, group_sum<WIDTH>(sum_of_squares(tail)));
+  Real squares = fma(pivot, pivot, group_sum<SPAN>(sum_of_squares(tail)));
   const bool is_small = care && squares < SMALL;
   if (!any_lane(is_small)) return reflection(squares);
 
   const Real lift = is_small ? LIFT : 1;
   pivot *= lift;
-#pragma unroll
-  for (int i = 0; i < N; ++i) tail[i] *= lift;
-  squares = fma(pivot, pivot, group_sum<WIDTH>(sum_of_squares(tail)));
+  scale(tail, lift);
+  squares = fma(pivot, pivot, group_sum<SPAN>(sum_of_squares(tail)));
   const Reflection h = reflection(squares);
   pivot = squares < LEAST ? 0 : pivot * (is_small ? 1 / LIFT : 1);
   return squares < LEAST ? Reflection{0, 0} : h;
@@ -75,17 +80,27 @@ DEVICE bool is_moderate(Real squares) {
   return (squares > 1 / MOST) & (squares < MOST);
 }
 
-// The largest magnitude among rows first, first + step ... of a column. Only zeros give 0.
-DEVICE int largest_in(const Scalar *column, Index stride, int first, int step, int rows) {
+// The largest magnitude in a column, read by SPAN lanes. Only zeros give 0.
+template <int SPAN> DEVICE int largest_in(const Scalar *column, Index stride, int rows) {
   int largest = 0;
 #pragma unroll 1
-  for (int i = first; i < rows; i += step) {
+  for (int i = threadIdx.x % SPAN; i < rows; i += SPAN) {
     const Scalar x = column[i * stride];
     largest = larger(largest, magnitude(x) | (x != Scalar(0)));
   }
-  return largest;
+  return group_max<SPAN>(largest);
 }
 
 DEVICE int exponent_for(int largest) {
   return largest != 0 && is_finite_magnitude(largest) ? exponent_of(largest) : 0;
 }
+
+// What a closer look at the suspect columns found.
+struct Scaling {
+  bool is_finite = true, is_scaled = false;
+
+  DEVICE void note(int largest, bool is_in_matrix) {
+    is_finite &= !is_in_matrix || is_finite_magnitude(largest);
+    is_scaled |= exponent_for(largest) != 0;
+  }
+};

@@ -25,31 +25,29 @@ DEVICE void bound_inverse_rows(const Triangle &t) {
 }
 
 // The squared norm of `weight` times row i of inv R. The row is kept in column i below the
-// diagonal, and wiped afterwards. Four of its entries grow at once, to share the loads.
+// diagonal. Four of its entries grow at once, to share the loads; the short run comes first.
 DEVICE Real inverse_row_squares(const Triangle &t, int i, Real weight) {
   constexpr int RUN = 4;
   const Real first = weight * t.inverse[i];
   Real squares = first * first;
 #pragma unroll 1
-  for (int k = 0; k < t.n; k += RUN) {
+  for (int k = (t.n - 1) % RUN + 1 - RUN; k < t.n; k += RUN) {
     Scalar y[RUN];
 #pragma unroll
-    for (int q = 0; q < RUN; ++q) y[q] = k + q > i && k + q < t.n ? first * t(i, k + q) : Scalar(0);
+    for (int q = 0; q < RUN; ++q) y[q] = k + q > i ? first * t(i, k + q) : Scalar(0);
 #pragma unroll 2
     for (int l = k - 1; l > i; --l) {
       const Scalar known = t(l, i);
 #pragma unroll
-      for (int q = 0; q < RUN; ++q)
-        if (ORDER % RUN == 0 || k + q < ORDER) y[q] = mul_add(known, t(l, k + q), y[q]);
+      for (int q = 0; q < RUN; ++q) y[q] = mul_add(known, t(l, k + q), y[q]);
     }
 #pragma unroll
     for (int q = 0; q < RUN; ++q) {
-      if (k + q <= i || k + q >= t.n) continue;
+      if (k + q <= i) continue;
       const Scalar known = t(k + q, i) = y[q] * -t.inverse[k + q];
       squares += abs_squared(known);
 #pragma unroll
-      for (int p = q + 1; p < RUN; ++p)
-        if (ORDER % RUN == 0 || k + p < ORDER) y[p] = mul_add(known, t(k + q, k + p), y[p]);
+      for (int p = q + 1; p < RUN; ++p) y[p] = mul_add(known, t(k + q, k + p), y[p]);
     }
   }
   return squares;

@@ -31,8 +31,8 @@ struct Rotation {
 // than `negligible` is left alone: rounding can keep it from ever becoming orthogonal.
 DEVICE Rotation rotation_for(Real xx, Real yy, Scalar xy, Real negligible, Real n) {
   const bool matters = smaller(xx, yy) > negligible;
-  const Real scale = power_of_two(-exponent_of(magnitude(larger(xx, yy))));
-  xx *= scale, yy *= scale, xy *= scale;
+  const Real unit = power_of_two(-exponent_of(magnitude(larger(xx, yy))));
+  xx *= unit, yy *= unit, xy *= unit;
   const Real overlap = abs_squared(xy), product = xx * yy, gap = (yy - xx) / 2;
   const bool is_needed = matters && overlap > fma(EPSILON * EPSILON * n, product, SMALLEST_NORMAL);
 
@@ -51,15 +51,13 @@ DEVICE bool orthogonalise_rows(const Triangle &t, int sides, Real negligible, bo
   const int member = group_thread() % TEAM, home = group_thread() / TEAM * 2 + 1;
   const auto load = [&](Scalar (&row)[TEAM_SHARE], int i, bool exists) {
 #pragma unroll
-    for (int e = 0; e < TEAM_SHARE; ++e) {
-      const bool is_inside = ORDER % TEAM == 0 || member + e * TEAM < ORDER;
-      row[e] = exists && is_inside ? t(i, member + e * TEAM) : Scalar(0);
-    }
+    for (int e = 0; e < TEAM_SHARE; ++e)
+      row[e] = e * TEAM < (exists ? t.n - member : 0) ? t(i, member + e * TEAM) : Scalar(0);
   };
   const auto store = [&](const Scalar (&row)[TEAM_SHARE], int i) {
 #pragma unroll
     for (int e = 0; e < TEAM_SHARE; ++e)
-      if (ORDER % TEAM == 0 || member + e * TEAM < ORDER) t(i, member + e * TEAM) = row[e];
+      if (e * TEAM < t.n - member) t(i, member + e * TEAM) = row[e];
   };
 
   Scalar kept[TEAM_SHARE], visitor[TEAM_SHARE];
@@ -74,7 +72,7 @@ DEVICE bool orthogonalise_rows(const Triangle &t, int sides, Real negligible, bo
       load(visitor, away, is_paired);
       const Rotation g = rotation_for(
           group_sum<TEAM>(sum_of_squares(kept)), group_sum<TEAM>(sum_of_squares(visitor)),
-          group_sum<TEAM>(dot(kept, visitor, 0)), negligible, t.n);
+          group_sum<TEAM>(dot(kept, visitor)), negligible, t.n);
       if (is_paired) {
         is_disturbed |= g.is_large;
 #pragma unroll

@@ -6,10 +6,12 @@
 
 #include "least_squares/solution.cuh"
 
+constexpr int SIDES = COLUMNS - ORDER;
+
 struct Folded {
-  Scalar r[ORDER][WIDTH];  // upper part only
+  Scalar r[ORDER][COLUMNS];  // upper part only
   Real rest[SIDES];
-  Real squares[WIDTH];  // of each column
+  Real squares[COLUMNS];  // of each column
 };
 
 // The widest load that divides a row.
@@ -26,7 +28,7 @@ DEVICE bool has_aligned_rows(const Batch<const Scalar> &a) {
 
 // Of the `rows` rows from `first` on, the thread takes every GROUP-th. The rest are zeros.
 DEVICE void load_block(const Arguments &args, const Piece &piece, Index first, int rows,
-                       Scalar (&block)[WIDTH][ROWS]) {
+                       Scalar (&block)[COLUMNS][ROWS]) {
   const Scalar *a = &args.a(piece.matrix, first + group_thread());
   const Index step = GROUP * args.a.row_stride;
   rows -= group_thread();
@@ -55,15 +57,15 @@ DEVICE void load_block(const Arguments &args, const Piece &piece, Index first, i
   }
 }
 
-DEVICE void fold_block(Scalar (&block)[WIDTH][ROWS], Folded &f) {
+DEVICE void fold_block(Scalar (&block)[COLUMNS][ROWS], Folded &f) {
 #pragma unroll
   for (int j = 0; j < ORDER; ++j) {
     Real pivot = real(f.r[j][j]);
     const Reflection h = reflect<GROUP>(pivot, block[j]);
     f.r[j][j] = pivot;
 #pragma unroll
-    for (int k = j + 1; k < WIDTH; ++k) {
-      const Scalar overlap = group_sum<GROUP>(dot(block[j], block[k], 0));
+    for (int k = j + 1; k < COLUMNS; ++k) {
+      const Scalar overlap = group_sum<GROUP>(dot(block[j], block[k]));
       const Scalar times = mul_add(h.lead, f.r[j][k], overlap) * h.gain;
       f.r[j][k] = mul_add(h.lead, times, -f.r[j][k]);
       subtract(block[k], block[j], times);
@@ -77,18 +79,16 @@ DEVICE Folded fold_rows(const Arguments &args, const Piece &piece, bool is_scale
   Folded f = {};
 #pragma unroll 1
   for (int done = 0; done < int(args.part_rows); done += GROUP * ROWS) {
-    Scalar block[WIDTH][ROWS];
+    Scalar block[COLUMNS][ROWS];
     load_block(args, piece, piece.first_row(args) + done, piece.rows(args) - done, block);
     if (is_scaled) {
-      const int *exponent = Triangle(args).exponent;
 #pragma unroll
-      for (int e = 0; e < WIDTH * ROWS; ++e)
-        block[e / ROWS][e % ROWS] *= power_of_two(-exponent[e / ROWS]);
+      for (int j = 0; j < COLUMNS; ++j) scale(block[j], power_of_two(-Triangle(args).exponent[j]));
     }
     fold_block(block, f);
   }
 #pragma unroll
-  for (int j = 0; j < WIDTH; ++j) {
+  for (int j = 0; j < COLUMNS; ++j) {
     if (j >= ORDER) f.squares[j] = f.rest[j - ORDER] = group_sum<GROUP>(f.rest[j - ORDER]);
 #pragma unroll
     for (int i = 0; i <= smaller(j, ORDER - 1); ++i) f.squares[j] += abs_squared(f.r[i][j]);
@@ -96,26 +96,21 @@ DEVICE Folded fold_rows(const Arguments &args, const Piece &piece, bool is_scale
   return f;
 }
 
-struct Scaling {
-  bool is_finite = true, is_scaled = false;
-};
-
 // Sets every exponent: 0, but for the columns that have their bit in `suspects`.
 DEVICE Scaling choose_exponents(const Arguments &args, const Piece &piece, const Triangle &t,
                                 unsigned suspects) {
   Scaling scaling;
   sync();
 #pragma unroll 1
-  for (int j = 0; j < WIDTH; ++j) {
+  for (int j = 0; j < COLUMNS; ++j) {
     const Index first = piece.first_row(args);
     const Scalar *column = j < ORDER ? &args.a(piece.matrix, first, j)
                                      : &args.b(piece.matrix, first, piece.side(j - ORDER));
     const Index stride = j < ORDER ? args.a.row_stride : args.b.row_stride;
     const int rows = suspects >> j & 1 ? piece.rows(args) : 0;
-    const int largest = group_max<GROUP>(largest_in(column, stride, group_thread(), GROUP, rows));
+    const int largest = largest_in<GROUP>(column, stride, rows);
     if (group_thread() == 0) t.exponent[j] = exponent_for(largest);
-    scaling.is_finite &= j >= ORDER || is_finite_magnitude(largest);
-    scaling.is_scaled |= exponent_for(largest) != 0;
+    scaling.note(largest, j < ORDER);
   }
   sync();
   return scaling;
@@ -162,25 +157,23 @@ DEVICE void solve_in_registers(const Arguments &args, const Piece &piece, Folded
   args.status.report(piece.matrix, 0);
 }
 
-DEVICE void hand_over(const Folded &f, const Piece &piece, const Triangle &t, bool has_exponents) {
+DEVICE void hand_over(const Folded &f, const Triangle &t, bool has_exponents) {
 #pragma unroll
-  for (int j = 0; j < WIDTH; ++j) {
-    if (j >= ORDER + piece.sides) break;
+  for (int j = 0; j < COLUMNS; ++j) {
 #pragma unroll
     for (int i = 0; i < ORDER; ++i) t(i, j) = i <= j ? f.r[i][j] : Scalar(0);
-    if (j < ORDER) t.squares[j] = f.squares[j];
-    else t.rest[j - ORDER] = f.rest[j - ORDER];
+    t.squares[j] = j < ORDER ? f.squares[j] : f.rest[j - ORDER];
     if (!has_exponents) t.exponent[j] = 0;
   }
 }
 
 // Restates what the planner promised, as constants. Indexing would otherwise be half of the work.
 DEVICE Arguments specialised(Arguments args) {
-  args.n = ORDER;
-  if (SIDES == 1) args.nrhs = 1;
+  args.n = ORDER, args.run_sides = SIDES;
+  if (SIDES == 1 || IS_PACKED) args.runs = 1, args.nrhs = SIDES;
   if (IS_ONE_BLOCK) args.part_rows = GROUP * ROWS;
   if (IS_PACKED) {
-    args.parts = 1, args.shift = 0, args.nrhs = SIDES;
+    args.parts = 1, args.shift = 0;
     args.a.row_stride = ORDER, args.b.row_stride = args.x.row_stride = SIDES;
     args.a.column_stride = args.b.column_stride = args.x.column_stride = 1;
     args.x.matrix_stride = ORDER * SIDES;
@@ -199,7 +192,7 @@ KERNEL(BLOCK, RESIDENT) lstsq_narrow(const Arguments given) {
       f = fold_rows(args, piece, has_exponents);
       unsigned suspects = 0;
 #pragma unroll
-      for (int j = 0; j < WIDTH; ++j) suspects |= !is_moderate(f.squares[j]) << j;
+      for (int j = 0; j < COLUMNS; ++j) suspects |= !is_moderate(f.squares[j]) << j;
       if (has_exponents || !any_lane(suspects)) break;
       scaling = choose_exponents(args, piece, Triangle(args), suspects);
       has_exponents = true;
@@ -218,7 +211,7 @@ KERNEL(BLOCK, RESIDENT) lstsq_narrow(const Arguments given) {
     const Triangle t(args);
     piece.is_present &= !is_ordinary;
     sync();
-    if (group_thread() == 0) hand_over(f, piece, t, has_exponents);
+    if (group_thread() == 0) hand_over(f, t, has_exponents);
     sync();
     finish(args, piece, t, scaling.is_finite);
   });

@@ -10,46 +10,48 @@
 #include "least_squares/block.cuh"
 #include "least_squares/solution.cuh"
 
+DEVICE void load_block(const Arguments &args, const Piece &piece, int done,
+                       Scalar (&block)[SLOTS][ROWS]) {
+#pragma unroll
+  for (int s = 0; s < SLOTS; ++s) {
+    const int j = column_in(s, args.n), rows = j < 0 ? 0 : int(args.m) - done;
+    load_column(&args.a(piece.matrix, done, larger(j, 0)), args.a.row_stride, rows, block[s]);
+  }
+}
+
 // Scaling rows apart would change the rank, so the whole matrix has one exponent.
 DEVICE int largest_entry(const Arguments &args, const Piece &piece, const Triangle &t) {
   int largest = 0;
 #pragma unroll 1
-  for (int done = 0; done < int(args.m); done += BLOCK_ROWS)
+  for (int done = 0; done < int(args.m); done += BLOCK_ROWS) {
+    Scalar block[SLOTS][ROWS];
+    load_block(args, piece, done, block);
 #pragma unroll
-    for (int s = 0; s < MATRIX_SLOTS; ++s) {
-      Scalar column[ROWS];
-      const Scalar *top = &args.a(piece.matrix, done, smaller(column_in(s), t.n - 1));
-      load_column(top, args.a.row_stride, int(args.m) - done, column);
-#pragma unroll
-      for (int i = 0; i < ROWS; ++i) largest = larger(largest, magnitude(column[i]));
-    }
-  largest = group_max<DOWN>(largest);
-  if (row_thread() == 0) t.exponent[column_in(0)] = largest;
+    for (int e = 0; e < SLOTS * ROWS; ++e)
+      largest = larger(largest, magnitude(block[e / ROWS][e % ROWS]));
+  }
+  largest = group_max<WAVE_SHARE>(largest);
+  if constexpr (GROUP <= LANES) return largest;
+  if (threadIdx.x % LANES == 0) t.exponent[threadIdx.x / LANES] = largest;
   sync();
-  largest = max_of(ACROSS, 0, [&](int j) { return t.exponent[j]; });
+  largest = max_of(GROUP / LANES, 0, [&](int wave) { return t.exponent[wave]; });
   sync();
   return largest;
 }
 
 // This folds the transpose of a, which conjugates both R and Q.
 DEVICE void fold_rows(const Arguments &args, const Piece &piece, const Triangle &t, Posted *posts,
-                      Real scale) {
-  bool used[MATRIX_SLOTS];
-#pragma unroll
-  for (int s = 0; s < MATRIX_SLOTS; ++s) used[s] = column_in(s) < t.n;
+                      Real factor) {
+  const auto reversed = [&](int j, int k) -> Scalar & { return t(t.n - 1 - k, t.n - 1 - j); };
+  t.clear();
+  sync();
 #pragma unroll 1
   for (int done = 0; done < int(args.m); done += BLOCK_ROWS, posts += t.n) {
-    Scalar block[MATRIX_SLOTS][ROWS];
+    Scalar block[SLOTS][ROWS];
+    load_block(args, piece, done, block);
 #pragma unroll
-    for (int s = 0; s < MATRIX_SLOTS; ++s) {
-      const Scalar *top = &args.a(piece.matrix, done, smaller(column_in(s), t.n - 1));
-      load_column(top, args.a.row_stride, int(args.m) - done, block[s]);
-#pragma unroll
-      for (int i = 0; i < ROWS; ++i) block[s][i] *= scale;
-    }
-    fold_block(
-        block, used, t.n, [&](int j, int k) -> Scalar & { return t(t.n - 1 - k, t.n - 1 - j); },
-        [&](int j) -> Posted & { return posts[j]; });
+    for (int s = 0; s < SLOTS; ++s) scale(block[s], factor);
+    fold_block(block, t.n, t.n, reversed, [&](int j) -> Posted & { return posts[j]; });
     sync();
   }
   each_index(t.n, [&](int j) {
@@ -60,18 +62,18 @@ DEVICE void fold_rows(const Arguments &args, const Piece &piece, const Triangle 
 }
 
 DEVICE void load_sides(const Arguments &args, const Piece &piece, const Triangle &t) {
-  for (int e = group_thread(); e < t.n * piece.sides; e += GROUP) {
+  each_of_many(t.n * piece.sides, [&](int e) {
     const int i = e / piece.sides, k = e % piece.sides;
     t.side(t.n - 1 - i, k) = args.b(piece.matrix, i, piece.first_side + k);
-  }
+  });
   sync();
 #pragma unroll 1
-  for (int s = 0; s < SIDE_SLOTS; ++s) {
-    const int k = column_in(s), rows = k < piece.sides ? t.n : 0;
-    const int largest = largest_in(&t.side(0, k), t.stride, row_thread(), DOWN, rows);
-    const int exponent = exponent_for(group_max<DOWN>(largest));
+  for (int first = 0; first < int(args.run_sides); first += ACROSS) {
+    const int k = first + column_thread(), rows = k < piece.sides ? t.n : 0;
+    const int exponent = exponent_for(largest_in<DOWN>(&t.side(0, k), t.stride, rows));
+#pragma unroll 1
     for (int i = row_thread(); i < rows; i += DOWN) t.side(i, k) *= power_of_two(-exponent);
-    if (row_thread() == 0) t.exponent[ORDER + k] = exponent, t.rest[k] = 0;
+    if (rows && row_thread() == 0) t.exponent[t.n + k] = exponent;
   }
   sync();
 }
@@ -81,7 +83,7 @@ DEVICE void write_solution(const Arguments &args, const Piece &piece, const Tria
                            const Posted *posts, int k, bool has_failed) {
   const bool is_used = k < piece.sides, keeps_row = is_used && row_thread() == 0;
   if (!any_lane(is_used)) return;
-  const int exponent = t.exponent[ORDER + k] - t.exponent[0];
+  const int exponent = is_used ? t.exponent[t.n + k] - t.exponent[0] : 0;
 #pragma unroll 1
   for (int block = (int(args.m) - 1) / BLOCK_ROWS; block >= 0; --block) {
     Scalar x[ROWS] = {};
@@ -90,7 +92,7 @@ DEVICE void write_solution(const Arguments &args, const Piece &piece, const Tria
       Scalar tail[ROWS];
       const Reflection h = posts[block * t.n + j].read(tail);
       const Scalar above = keeps_row ? -conj(t.side(t.n - 1 - j, k)) : Scalar(0);
-      const Scalar times = group_sum<DOWN>(dot(tail, x, h.lead * above)) * h.gain;
+      const Scalar times = group_sum<DOWN>(mul_add(h.lead, above, dot(tail, x))) * h.gain;
       subtract(x, tail, times);
       if (keeps_row) t.side(t.n - 1 - j, k) = conj(mul_add(-h.lead, times, above));
     }
@@ -110,14 +112,13 @@ KERNEL(BLOCK, RESIDENT) lstsq_wide(const Arguments args) {
   Posted *posts = reinterpret_cast<Posted *>(Triangle::group_memory(args));
   each_piece(args, [&](const Piece &piece) {
     sync();
-    t.clear();
     const int largest = largest_entry(args, piece, t), exponent = exponent_of(largest);
     each_index(t.n, [&](int j) { t.exponent[j] = exponent; });
     fold_rows(args, piece, t, posts, power_of_two(-exponent));
     load_sides(args, piece, t);
     const Outcome outcome = solve_triangle(args, piece, t, is_finite_magnitude(largest), true);
 #pragma unroll 1
-    for (int s = 0; s < SIDE_SLOTS; ++s)
-      write_solution(args, piece, t, posts, column_in(s), outcome.code);
+    for (int first = 0; first < int(args.run_sides); first += ACROSS)
+      write_solution(args, piece, t, posts, first + column_thread(), outcome.code);
   });
 }

@@ -1,7 +1,7 @@
 // The operands of the least-squares kernels, and how their work is dealt out.
 //
-// A group of GROUP threads takes one piece at a time: a matrix, or a part of its rows, with up
-// to SIDES right-hand sides. Groups that share a wave take every branch together.
+// A group of GROUP threads takes one piece at a time: a matrix, or a part of its rows, with a
+// run of its right-hand sides. Groups that share a wave take every branch together.
 
 #include "include/batch.cuh"
 #include "include/group.cuh"
@@ -14,7 +14,7 @@ struct Arguments {
   Batch<Real> singular_values;
   Status status;
   Index count, m, n, nrhs;
-  Index parts, part_rows;
+  Index parts, part_rows, runs, run_sides;
   Index shift;  // a and b count as 2^shift times what they hold
   double rcond;  // negative to assume full rank
   Index equilibrate;
@@ -37,15 +37,15 @@ struct Piece {
 };
 
 template <class Work> DEVICE void each_piece(const Arguments &args, Work work) {
-  const Index runs = (args.nrhs + SIDES - 1) / SIDES, pieces = args.count * args.parts * runs;
-  const int groups = blockDim.x / GROUP;
-  for (Index first = Index(blockIdx.x) * groups; first < pieces; first += Index(gridDim.x) * groups) {
+  const Index pieces = args.count * args.parts * args.runs, groups = blockDim.x / GROUP;
+  for (Index first = blockIdx.x * groups; first < pieces; first += gridDim.x * groups) {
     const Index own = first + threadIdx.x / GROUP;
-    Index matrix = smaller(own, pieces - 1), part = 0, first_side = 0;
-    if (runs > 1) first_side = matrix % runs * SIDES, matrix /= runs;
-    if (args.parts > 1) part = matrix % args.parts, matrix /= args.parts;
-    work(Piece{matrix, part, first_side, int(smaller<Index>(SIDES, args.nrhs - first_side)),
-               own < pieces});
+    Piece piece{smaller(own, pieces - 1), 0, 0, 0, own < pieces};
+    if (args.runs > 1)
+      piece.first_side = piece.matrix % args.runs * args.run_sides, piece.matrix /= args.runs;
+    piece.sides = smaller(args.run_sides, args.nrhs - piece.first_side);
+    if (args.parts > 1) piece.part = piece.matrix % args.parts, piece.matrix /= args.parts;
+    work(piece);
   }
 }
 
@@ -58,12 +58,18 @@ DEVICE bool any_in_group(bool vote) {
   else return wave_votes(vote) >> (threadIdx.x % LANES - group_thread()) << (64 - GROUP) != 0;
 }
 
-// Calls work(i) for each i below n <= MOST, dealt out over the group.
-template <int MOST = ORDER, class Work> DEVICE void each_index(int n, Work work) {
-  constexpr int UNROLL = MOST <= 2 * GROUP ? 2 : 1;
+// Calls work(i) for each i below n <= ORDER, dealt out over the group.
+template <class Work> DEVICE void each_index(int n, Work work) {
+  constexpr int UNROLL = ORDER <= 2 * GROUP ? 2 : 1;
 #pragma unroll UNROLL
-  for (int first = 0; first < MOST; first += GROUP)
+  for (int first = 0; first < ORDER; first += GROUP)
     if (first + group_thread() < n) work(first + group_thread());
+}
+
+// The same for any n.
+template <class Work> DEVICE void each_of_many(int n, Work work) {
+#pragma unroll 1
+  for (int i = group_thread(); i < n; i += GROUP) work(i);
 }
 
 // Reductions of term(i) over i below n. Each wave covers all the terms, so there is no barrier.

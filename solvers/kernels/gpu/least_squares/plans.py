@@ -52,7 +52,7 @@ def _plan(runtime: GpuRuntime, problem: Lstsq, shift: int) -> Plan | None:
 def _part_rows(runtime: GpuRuntime, design: Design, a: Layout, nrhs: int) -> int:
     count, m, n = a.shape
     block = design.block_rows
-    threads = count * -(-nrhs // design.sides) * design.threads
+    threads = count * design.runs(n, nrhs)[0] * design.threads
     wanted = max(runtime.limits.multiprocessors * _BUSY_THREADS // threads, 1)
     fewest = max(_FEWEST_BLOCKS, -(-_LEAST_SHRINKAGE * (n + 1) // block))
     blocks = max(min(-(-m // (wanted * block)), _MOST_BLOCKS), fewest)
@@ -65,7 +65,8 @@ def launch(
     """One launch, on a matrix that is not wide. None if it needs too much shared memory."""
     (count, m, n), dtype, nrhs = problem.a.shape, problem.a.dtype, problem.b.cols
     limits = runtime.limits
-    group_bytes = design.group_bytes(dtype, m, n, nrhs)
+    runs, sides = design.runs(n, nrhs)
+    group_bytes = design.group_bytes(dtype, m, n, sides)
     if design.threads > limits.lanes:
         groups = 1
     else:
@@ -83,14 +84,14 @@ def launch(
         is_packed = problem.a.strides[1:] == (n, 1) and problem.b.is_packed and problem.x.is_packed
         promises = {
             "IS_ONE_BLOCK": is_whole and m <= design.block_rows,
-            "IS_PACKED": is_whole and is_packed and nrhs == design.sides,
+            "IS_PACKED": is_whole and is_packed and nrhs == sides,
         }
     return Launch(
         runtime,
         design.kernel(dtype, **promises),
         (*operands_of(problem), ALARM),
-        (count, m, n, nrhs, parts, part_rows, shift, rcond, equilibrate, group_bytes),
-        blocks=-(-count * parts * -(-nrhs // design.sides) // groups),
+        (count, m, n, nrhs, parts, part_rows, runs, sides, shift, rcond, equilibrate, group_bytes),
+        blocks=-(-count * parts * runs // groups),
         threads=groups * design.threads,
         shared=groups * group_bytes,
         path=f"{design.threads} threads a matrix"

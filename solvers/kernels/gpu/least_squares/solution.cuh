@@ -42,7 +42,7 @@ DEVICE void solve_by_rows(const Triangle &t, int sides, Real cutoff, Factor fact
     const Real lost = sum_of(n, [&](int i) {
       return t.size[i] > cutoff ? 0 : abs_squared(t.side(i, k));
     });
-    if (n && group_thread() == 0) t.rest[k] += lost;
+    if (n && group_thread() == 0) t.residual(k) += lost;
     // Multiplying by 0 keeps a NaN in c from vanishing along with its row.
     each_index(n, [&](int i) {
       t.work[i] = t.side(i, k) * (t.size[i] > cutoff ? reciprocal(t.size[i]) : 0);
@@ -109,7 +109,7 @@ DEVICE void reveal_rank(const Arguments &args, const Piece &piece, const Triangl
   }
 }
 
-// Leaves x in the place of c: entry (j, k) stands for 2^(exponent[ORDER + k] - exponent[j]) times
+// Leaves x in the place of c: entry (j, k) stands for 2^(exponent[n + k] - exponent[j]) times
 // what it holds. Writes every result but x.
 DEVICE Outcome solve_triangle(const Arguments &args, const Piece &piece, const Triangle &t,
                               bool is_finite, bool is_reversed = false) {
@@ -131,8 +131,8 @@ DEVICE Outcome solve_triangle(const Arguments &args, const Piece &piece, const T
     reveal_rank(args, piece, t, verdict, outcome);
 
   if (args.residuals && piece.is_present)
-    each_index<SIDES>(piece.sides, [&](int k) {
-      const Real rest = shifted(t.rest[k], 2 * (t.exponent[ORDER + k] + int(args.shift)));
+    each_of_many(piece.sides, [&](int k) {
+      const Real rest = shifted(t.residual(k), 2 * (t.exponent[t.n + k] + int(args.shift)));
       args.residuals(piece.matrix, piece.first_side + k) = outcome.code ? not_a_number<Real>() : rest;
     });
   if (outcome.code && args.singular_values && piece.is_first())
@@ -146,11 +146,11 @@ DEVICE Outcome solve_triangle(const Arguments &args, const Piece &piece, const T
 
 // A part's n + 1 rows, [R c] and [0 sqrt(rest)], stand for all of its rows in the next launch.
 DEVICE void write_part(const Arguments &args, const Piece &piece, const Triangle &t) {
-  each_index<WIDTH>(ORDER + piece.sides, [&](int j) {
-    const bool is_side = j >= ORDER;
-    if (is_side ? !piece.is_present : j >= t.n || !piece.is_first()) return;
-    const Index column = is_side ? t.n + piece.first_side + (j - ORDER) : j;
-    const Scalar last = is_side ? sqrt(t.rest[j - ORDER]) : 0;
+  each_of_many(t.n + piece.sides, [&](int j) {
+    const bool is_side = j >= t.n;
+    if (is_side ? !piece.is_present : !piece.is_first()) return;
+    const Index column = is_side ? piece.first_side + j : j;
+    const Scalar last = is_side ? sqrt(t.squares[j]) : 0;
 #pragma unroll 1
     for (int i = 0; i <= t.n; ++i)
       args.x(piece.matrix, piece.part * (t.n + 1) + i, column) =
@@ -163,9 +163,9 @@ DEVICE void finish(const Arguments &args, const Piece &piece, const Triangle &t,
   if (args.parts > 1) return write_part(args, piece, t);
   const Outcome outcome = solve_triangle(args, piece, t, is_finite);
   if (!piece.is_present) return;
-  for (int e = group_thread(); e < t.n * piece.sides; e += GROUP) {
-    const int j = SIDES == 1 ? e : e / piece.sides, k = e - j * piece.sides;
-    const Scalar x = shifted(t.side(j, k), t.exponent[ORDER + k] - t.exponent[j]);
+  each_of_many(t.n * piece.sides, [&](int e) {
+    const int j = e / piece.sides, k = e % piece.sides;
+    const Scalar x = shifted(t.side(j, k), t.exponent[t.n + k] - t.exponent[j]);
     args.x(piece.matrix, j, piece.first_side + k) = outcome.code ? not_a_number() : x;
-  }
+  });
 }

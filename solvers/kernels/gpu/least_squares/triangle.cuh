@@ -1,32 +1,28 @@
 // What is left of a piece once its rows are folded: the system R x = c, in shared memory.
 //
-// Column j stands for 2^exponent[j] times what it holds. R has n <= ORDER columns and is padded with
-// zeros to ORDER; the columns of c follow. The stride is odd, so a column spans all the banks.
+// R has n <= ORDER columns, and those of c follow them. Column j stands for 2^exponent[j] times
+// what it holds. The stride is odd, so that a column spans all the banks.
 
 #include "include/range.cuh"
 #include "least_squares/piece.cuh"
 
-constexpr int WIDTH = ORDER + SIDES;
-
 // The planner mirrors the size of this.
 struct Triangle {
-  Scalar *entries, *work;
-  Real *squares;  // of each column of R: its squared norm
+  Scalar *work, *entries;
   Real *inverse;  // of each pivot
   Real *size;     // of each row, of R or of its inverse
-  Real *rest;     // of each side: its squared residual
+  Real *squares;  // of each column of R, its squared norm; of each side, its squared residual
   int *exponent;
-  int n, stride;
+  int n, width, stride;
 
   // `reserved` bytes at the start of the group's shared memory are the kernel's own.
-  DEVICE Triangle(const Arguments &args, int reserved = 0) {
-    n = args.n;
-    stride = ORDER + int(smaller<Index>(SIDES, args.nrhs)) | 1;
+  DEVICE Triangle(const Arguments &args, int reserved = 0)
+      : n(args.n), width(n + int(args.run_sides)), stride(width | 1) {
     work = reinterpret_cast<Scalar *>(group_memory(args) + reserved);
-    entries = work + ORDER;
-    squares = reinterpret_cast<Real *>(entries + n * stride);
-    inverse = squares + ORDER, size = inverse + ORDER, rest = size + ORDER;
-    exponent = reinterpret_cast<int *>(rest + SIDES);
+    entries = work + n;
+    inverse = reinterpret_cast<Real *>(entries + n * stride);
+    size = inverse + n, squares = size + n;
+    exponent = reinterpret_cast<int *>(squares + width);
   }
 
   static DEVICE char *group_memory(const Arguments &args) {
@@ -34,10 +30,11 @@ struct Triangle {
   }
 
   DEVICE Scalar &operator()(int i, int j) const { return entries[i * stride + j]; }
-  DEVICE Scalar &side(int i, int k) const { return (*this)(i, ORDER + k); }
+  DEVICE Scalar &side(int i, int k) const { return (*this)(i, n + k); }
+  DEVICE Real &residual(int k) const { return squares[n + k]; }
 
   DEVICE void clear() const {
-    for (int e = group_thread(); e < n * stride; e += GROUP) entries[e] = 0;
+    each_of_many(n * stride, [&](int e) { entries[e] = 0; });
   }
 
   // The exponent of the largest column norm.
