@@ -95,7 +95,7 @@ def prepare(groups: Sequence[str], root: Path = ROOT) -> Path:
         requirements = sorted({line for lines in wanted.values() for line in lines})
         _run(
             f"Installing {' '.join(requirements)}",
-            [str(python), "-m", "pip", "install", "--quiet", "--no-compile", *requirements],
+            [str(python), "-m", "pip", "install", "--quiet", *requirements],
             "This step needs access to a package index.",
         )
         record.write_text(json.dumps(installed | wanted, indent=1))
