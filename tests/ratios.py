@@ -168,7 +168,7 @@ def eigenvalues(a, w, *, lower=True):
     """max |w - exact| / (n |A| ulp), against NumPy in double; `w` ascends."""
     a = hermitian(a, lower=lower)
     shift = -_exponent(a)
-    exact = np.linalg.eigvalsh(_scaled(a, shift))
+    exact = np.linalg.eigvalsh(_finite(_scaled(a, shift)))
     error = abs(_scaled(w, shift[..., 0]) - exact).max(-1)
     bound = a.shape[-1] * abs(exact).max(-1) * np.finfo(w.dtype).eps
     return _quotient(error, bound) + _unless(_ascends(w))
@@ -183,7 +183,7 @@ def lstsq(a, b, x):
     """
     eps = _eps(x.dtype)
     a, b, x = _scaled_system(a, b, x)
-    u, s, _ = np.linalg.svd(a, full_matrices=False)
+    u, s, _ = _svd(a)
     s = s[..., None]
     r = _difference(b, a, x)
     size = np.hypot(s[..., :1, :] * _lengths(x), _lengths(b))
@@ -200,7 +200,7 @@ def minimum_norm(a, x, rank=None):
     is determined. With `lstsq` this pins down the minimum-norm solution.
     """
     eps = _eps(x.dtype)
-    _, s, vh = np.linalg.svd(_scaled(a, -_exponent(a)), full_matrices=False)
+    _, s, vh = _svd(_scaled(a, -_exponent(a)))
     kept = np.arange(s.shape[-1]) < np.asarray(s.shape[-1] if rank is None else rank)[..., None]
     vh = vh * kept[..., None]
     x = _scaled(x, -_exponent(x, -2))
@@ -213,7 +213,7 @@ def minimum_norm(a, x, rank=None):
 def singular_values(a, s):
     """max |s - exact| / (max(m, n) |A| eps), against NumPy in double; `s` descends."""
     shift = -_exponent(a)
-    exact = np.linalg.svd(_scaled(a, shift), compute_uv=False)
+    exact = _svd(_scaled(a, shift)).S
     error = abs(_scaled(s, shift[..., 0]) - exact).max(-1)
     return _quotient(error, _long_side(a) * exact[..., 0] * _eps(s.dtype)) + _unless(_ascends(-s))
 
@@ -284,6 +284,15 @@ def _difference(c, a, b):
     head_a = _scaled(np.rint(_scaled(a, shift_a)), -shift_a)
     head_b = _scaled(np.rint(_scaled(b, shift_b)), -shift_b)
     return (c - head_a @ head_b) - (head_a @ (b - head_b) + (a - head_a) @ b)
+
+
+def _finite(a):
+    """NumPy's SVD may never return from an Inf. Such a matrix is judged as if it were zero."""
+    return np.where(np.isfinite(a).all((-2, -1), keepdims=True), a, 0)
+
+
+def _svd(a):
+    return np.linalg.svd(_finite(a), full_matrices=False)
 
 
 def _norm(x):

@@ -1,0 +1,111 @@
+"""Scratch from the caller's allocator: stale, scarce or absent."""
+
+import contextlib
+import gc
+
+import numpy as np
+import pytest
+
+import solvers
+from solvers import Batch, batched
+from tests import matrices, ratios
+from tests.batched import drivers
+from tests.batched.memory import Allocator, another_context
+from tests.linalg import cases
+from tests.linalg.operations import each_of, every_operation
+
+on_a_device = pytest.mark.targets("emulated", "emulated-vendor", "cuda", "cuda-vendor")
+through_the_vendor = pytest.mark.targets("emulated-vendor", "cuda-vendor")
+
+
+def allocating_from(allocator, ctx):
+    return contextlib.closing(another_context(ctx, allocator=allocator))
+
+
+@drivers.every_variant
+@cases.every_size_once
+def test_stale_scratch_and_outputs_change_nothing(ctx, recipe, n, dtype):
+    call, allocator = recipe(n, dtype), Allocator(ctx)
+    expected = call.run(ctx)
+    with allocating_from(allocator, ctx) as poisoned:
+        for _ in range(1 if n == cases.LARGE else 4):
+            for name, x in call.run(poisoned).items():
+                np.testing.assert_array_equal(x, expected[name])
+    allocator.assert_no_overrun()
+
+
+@on_a_device
+@every_operation
+@cases.small_sizes
+def test_array_functions_take_their_memory_from_the_allocator_and_return_it(
+    ctx, operation, n, dtype
+):
+    operands, allocator = operation.operands(n, dtype), Allocator(ctx)
+    with allocating_from(allocator, ctx) as poisoned, poisoned:
+        results = operation(*operands)
+    operation.check(operands, results)
+    allocator.assert_no_overrun()
+    assert allocator.peak >= sum(x.nbytes for x in operands)
+    gc.collect(1)
+    assert allocator.held == 0
+
+
+@on_a_device
+@each_of("qr", "eigh", "solve", "lstsq")
+def test_a_full_device_is_a_memory_error_and_the_next_call_works(ctx, operation):
+    operands, counting = operation.operands(cases.GROUP, "complex64"), Allocator(ctx)
+    with allocating_from(counting, ctx) as roomy, roomy:
+        operation(*operands)
+    assert counting.requests
+    for step in range(1, counting.requests + 1):
+        with allocating_from(Allocator(ctx, fail_at=step), ctx) as tight, tight:
+            with pytest.raises(MemoryError, match=r"full|memory"):
+                operation(*operands)
+            operation.check(operands, operation(*operands))
+
+
+@through_the_vendor
+@each_of("solve", "lstsq")
+def test_a_matrix_broadcast_against_many_is_not_factored_once_for_each(ctx, operation):
+    (a,), _ = operation.operands((64, 64), "float32", count=1)
+    b, allocator = matrices.normal((300, 64, 1), "float32"), Allocator(ctx)
+    with allocating_from(allocator, ctx) as counted, counted:
+        results = operation(a, b)
+    ratios.assert_passes(ratios.solve(a, b, results[0]) / 64)
+    assert allocator.peak < len(b) * a.nbytes / 2
+
+
+@pytest.mark.slow
+@pytest.mark.targets("cuda", "cuda-vendor")
+def test_the_scratch_of_a_huge_batch_is_bounded(ctx):
+    a = matrices.normal((210_000, 3, 3), "float32")
+    account = {"held": 0, "peak": 0}
+
+    class Block:
+        def __init__(self, nbytes):
+            self.array, self.nbytes = ctx.empty((nbytes // 4 + 1,), "float32"), nbytes
+            account["held"] += nbytes
+            account["peak"] = max(account.values())
+
+        def __del__(self):
+            account["held"] -= self.nbytes
+
+    def allocator(nbytes, stream):
+        block = Block(nbytes)
+        return block.array.ptr, block
+
+    v, w, info = ctx.asarray(a), ctx.empty(a.shape[:2], a.dtype), ctx.empty(a.shape[:1], "int32")
+    with allocating_from(allocator, ctx) as counted:
+        matrix = Batch.of(v)
+        batched.evd(counted, matrix, Batch.of(w, core_ndim=1), matrix, Batch.of(info, core_ndim=0))
+        counted.synchronize()
+    assert account["peak"] <= 256 * 2**20 + a.nbytes
+    assert not info.numpy().any()
+    ratios.assert_passes(ratios.eigh(a, w.numpy(), v.numpy()), ratios.EIGEN_LIMIT)
+
+
+def test_more_than_the_device_holds_is_a_memory_error(ctx):
+    with pytest.raises(MemoryError):
+        ctx.empty((2**20, 2**20, 2**10), "float64")
+    x = solvers.solve(2 * np.eye(3, dtype="float32"), np.ones((3, 2), "float32"))
+    np.testing.assert_allclose(x, 0.5, rtol=1e-6)
