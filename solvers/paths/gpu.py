@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from solvers import problems
 from solvers.kernels.gpu import eigen, householder, least_squares, lu
+from solvers.paths import blocked_lu
 from solvers.paths.engine import Path, Paths
 from solvers.problems import Plan
 from solvers.runtime import GpuRuntime
@@ -22,9 +23,9 @@ GPU_PATHS: Paths = {
     problems.Geqrf: [_fused(householder.geqrf)],
     problems.Orgqr: [_fused(householder.orgqr)],
     problems.Ormqr: [_fused(householder.ormqr)],
-    problems.Solve: [_fused(lu.solve)],
-    problems.Getrf: [_fused(lu.getrf)],
-    problems.Getrs: [_fused(lu.getrs)],
+    problems.Solve: [_fused(lu.solve), blocked_lu.solve],
+    problems.Getrf: [_fused(lu.getrf), blocked_lu.getrf],
+    problems.Getrs: [_fused(lu.getrs), blocked_lu.getrs],
     problems.Trsm: [_fused(lu.trsm)],
     problems.Evd: [_fused(eigen.evd)],
     problems.Lstsq: [_fused(least_squares.lstsq)],

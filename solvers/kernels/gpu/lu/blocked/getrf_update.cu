@@ -1,0 +1,53 @@
+// Applies a factored panel to the rest of its matrix. A block takes a strip of columns: it
+// interchanges their rows and, to the right of the panel, solves for U and updates the rows below.
+// strip.cuh says what a thread owns and what sits in shared memory.
+
+#include "lu/blocked/moves.cuh"
+#include "lu/blocked/strip.cuh"
+
+struct Arguments {
+  Batch<Scalar> a;
+  Batch<int> pivots, moves;
+  Index count, m, n, start, depth;
+  Index right_strips, strips;  // of each matrix; any others lie left of the panel
+};
+
+// Takes the pivots' rows into shared memory, and puts the rows that they displace in their stead.
+DEVICE void interchange(Workspace &workspace, const Strip &strip, const Moves &moves, int depth) {
+  constexpr int STEP = THREADS / STRIP_COLUMNS, SHARE = (DEPTH + STEP - 1) / STEP;
+  const int first = threadIdx.x / STRIP_COLUMNS, j = threadIdx.x % STRIP_COLUMNS;
+  Scalar displaced[SHARE];
+  int destinations[SHARE];
+#pragma unroll
+  for (int e = 0; e < SHARE; ++e) {
+    const int i = first + e * STEP;
+    const bool exists = i < depth && j < strip.width;
+    destinations[e] = exists ? moves.destination(i) : 0;
+    displaced[e] = exists ? strip(i, j) : Scalar(0);
+    if (exists) workspace.known(i, j) = strip(moves.source(i), j);
+  }
+  sync_block();
+#pragma unroll
+  for (int e = 0; e < SHARE; ++e)
+    if (destinations[e] >= depth) strip(destinations[e], j) = displaced[e];
+}
+
+KERNEL(THREADS, RESIDENT_BLOCKS) getrf_update(const Arguments args) {
+  Workspace &workspace = *shared_memory<Workspace>();
+  const int start = args.start, depth = args.depth;
+  for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
+    const Index matrix = job / args.strips, number = job % args.strips;
+    const bool is_right = number < args.right_strips;
+    const Index column = is_right ? start + depth + number * STRIP_COLUMNS
+                                  : (number - args.right_strips) * STRIP_COLUMNS;
+    const Strip strip = strip_of(args.a, matrix, start, column, is_right ? args.n : start);
+    const auto panel = Matrix<Scalar>{&args.a(matrix, start, start), args.a.row_stride, 1};
+
+    if (is_right) workspace.load_triangle(panel, depth);
+    interchange(workspace, strip, Moves{args.moves, matrix}, depth);
+    if (is_right) workspace.solve<true, true>(depth);
+    strip.each(depth, [&](int i, int j) { strip(i, j) = workspace.known(i, j); });
+    if (is_right) workspace.subtract(panel, depth, strip, depth, args.m - start);
+    sync_block();
+  }
+}

@@ -1,0 +1,56 @@
+// Solves with large LU factors. A block takes a strip of right-hand sides, and works on a row-major
+// copy of them. strip.cuh says what a thread owns; after its workspace, shared memory holds the
+// pivots and the permutation that they make.
+
+#include "lu/blocked/strip.cuh"
+
+struct Arguments {
+  Batch<const Scalar> lu;  // transposed already, if TRANSPOSED
+  Batch<const int> pivots;
+  Batch<const Scalar> b;
+  Batch<Scalar> x, work;
+  Index count, n, nrhs, strips, conjugate;
+};
+
+// Finds where each row was before the interchanges, by following it back through them. Returns
+// whether any pivot names no row; such a one counts as no interchange.
+DEVICE bool find_origins(const Batch<const int> &given, Index matrix, int n, int *pivots, int *origins) {
+  bool is_stray = false;
+  for (int k = threadIdx.x; k < n; k += THREADS) {
+    const unsigned pivot = given(matrix, k) - 1u;
+    is_stray |= pivot >= unsigned(n);
+    pivots[k] = pivot < unsigned(n) ? pivot : k;
+  }
+  is_stray = any_thread(is_stray);
+  for (int i = threadIdx.x; i < n; i += THREADS) {
+    int row = i;
+#pragma unroll 8
+    for (int k = n - 1; k >= 0; --k) row = row == k ? pivots[k] : row == pivots[k] ? k : row;
+    origins[i] = row;
+  }
+  sync_block();
+  return is_stray;
+}
+
+KERNEL(THREADS) getrs_by_strip(const Arguments args) {
+  Workspace &workspace = *shared_memory<Workspace>();
+  const int n = args.n;
+  int *pivots = reinterpret_cast<int *>(&workspace + 1), *origins = pivots + n;
+  for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
+    const Index matrix = job / args.strips, column = job % args.strips * STRIP_COLUMNS;
+    const Strip strip = strip_of(args.work, matrix, 0, column, args.nrhs);
+    const bool failed = find_origins(args.pivots, matrix, n, pivots, origins);
+
+    // conj(A) x = b is A conj(x) = conj(b), so the strip is conjugated in place of the matrix.
+    strip.each(n, [&](int i, int j) {
+      strip(i, j) = conj_if(args.conjugate, args.b(matrix, TRANSPOSED ? i : origins[i], column + j));
+    });
+    sync_block();
+    workspace.substitute<true, !TRANSPOSED>(matrix_of(args.lu, matrix), n, strip);
+    workspace.substitute<false, TRANSPOSED>(matrix_of(args.lu, matrix), n, strip);
+    strip.each(n, [&](int i, int j) {
+      args.x(matrix, TRANSPOSED ? origins[i] : i, column + j) =
+          failed ? not_a_number() : conj_if(args.conjugate, strip(i, j));
+    });
+  }
+}

@@ -1,0 +1,35 @@
+// Finishes a blocked solve, whose elimination has carried the right-hand sides along as further
+// columns: back substitution, and the verdict on each matrix. A block takes a strip of those
+// columns. strip.cuh says what a thread owns and what sits in shared memory.
+
+#include "lu/blocked/strip.cuh"
+
+struct Arguments {
+  Batch<Scalar> augmented, x;
+  Status status;
+  Index count, n, nrhs, strips;
+};
+
+// A NaN or Inf stays one under every update. It spreads along its row as a multiplier and down its
+// column as part of U, so the diagonal alone tells whether the matrix was finite.
+DEVICE int diagonal_fault(Matrix<Scalar> u, int n) {
+  int fault = NO_FAULT;
+  for (int k = threadIdx.x % LANES; k < n; k += LANES) fault = larger(fault, pivot_fault(u(k, k), k));
+  return wave_max(fault);
+}
+
+KERNEL(THREADS) solve_by_strip(const Arguments args) {
+  Workspace &workspace = *shared_memory<Workspace>();
+  const int n = args.n;
+  for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
+    const Index matrix = job / args.strips, column = job % args.strips * STRIP_COLUMNS;
+    const Strip strip = strip_of(args.augmented, matrix, 0, n + column, n + args.nrhs);
+    const auto u = Matrix<Scalar>{&args.augmented(matrix), args.augmented.row_stride, 1};
+    const int fault = diagonal_fault(u, n);
+    if (column == 0 && threadIdx.x == 0) args.status.report(matrix, failure_code(fault));
+    workspace.substitute<false, false>(u, n, strip);
+    strip.each(n, [&](int i, int j) {
+      args.x(matrix, i, column + j) = fault == NO_FAULT ? strip(i, j) : not_a_number();
+    });
+  }
+}

@@ -1,0 +1,168 @@
+// A block's work on a strip of columns: solve with a diagonal block of a factor, then subtract
+// what that gives from the strip's other rows.
+//
+// The diagonal block and the DEPTH rows being solved for sit in shared memory. For the products,
+// each wave takes LANES rows at a time, stages their multipliers in its own part of shared memory,
+// and holds them in register tiles of ROW_LANES rows by THREAD_COLUMNS columns.
+
+#include "include/group.cuh"
+#include "lu/pivot.cuh"
+
+constexpr int THREADS = BLOCK_WAVES * LANES;
+constexpr int STRIP_COLUMNS = ROW_LANES * THREAD_COLUMNS;
+constexpr int VECTOR = 16 / sizeof(Scalar);  // the elements in the widest access
+
+// A matrix at one address.
+template <class T> struct Matrix {
+  T *corner;
+  Index down, across;
+
+  DEVICE T &operator()(int i, int j) const { return corner[i * down + j * across]; }
+  DEVICE Matrix from(int i, int j) const { return {&(*this)(i, j), down, across}; }
+};
+template <class T> DEVICE Matrix<T> matrix_of(const Batch<T> &batch, Index matrix, Index column = 0) {
+  return {&batch(matrix, 0, column), batch.row_stride, batch.column_stride};
+}
+
+// Up to STRIP_COLUMNS adjacent columns of a row-major matrix.
+struct Strip {
+  Scalar *corner;
+  Index down;
+  int width;
+
+  DEVICE Scalar &operator()(int i, int j) const { return corner[i * down + j]; }
+
+  // Calls visit(i, j) for this thread's share of the first rows.
+  template <class Visit> DEVICE void each(int rows, Visit visit) const {
+    if (const int j = threadIdx.x % STRIP_COLUMNS; j < width)
+#pragma unroll 1
+      for (int i = threadIdx.x / STRIP_COLUMNS; i < rows; i += THREADS / STRIP_COLUMNS) visit(i, j);
+  }
+};
+DEVICE Strip strip_of(const Batch<Scalar> &batch, Index matrix, Index row, Index column, Index end) {
+  return {&batch(matrix, row, column), batch.row_stride, int(smaller<Index>(end - column, STRIP_COLUMNS))};
+}
+
+struct alignas(16) Workspace {
+  Scalar staged[THREADS][DEPTH + VECTOR];
+  Scalar solved[DEPTH][STRIP_COLUMNS + VECTOR];
+  Scalar triangle[DEPTH][DEPTH + 1];
+
+  // A thread's columns lie ROW_LANES apart in the strip, and side by side here.
+  DEVICE Scalar &known(int i, int j) {
+    return solved[i][j % ROW_LANES * THREAD_COLUMNS + j / ROW_LANES];
+  }
+
+  template <class T> DEVICE void load_triangle(Matrix<T> block, int depth) {
+#pragma unroll 2
+    for (int e = threadIdx.x; e < DEPTH * DEPTH; e += THREADS) {
+      const int i = block.down == 1 ? e % DEPTH : e / DEPTH;
+      const int j = block.down == 1 ? e / DEPTH : e % DEPTH;
+      start_copy(triangle[i][j], block(i, j), i < depth && j < depth);
+    }
+  }
+
+  // Solves for the known rows in place, once they and the triangle have been asked for. DEPTH
+  // lanes share a column. Rows past `depth` become zero.
+  template <bool LOWER, bool UNIT> DEVICE void solve(int depth) {
+    constexpr int GROUPS = THREADS / DEPTH, SHARE = (STRIP_COLUMNS + GROUPS - 1) / GROUPS;
+    const int i = threadIdx.x % DEPTH, first = threadIdx.x / DEPTH * SHARE;
+    finish_copies();
+    sync_block();
+    if (any_lane(first < STRIP_COLUMNS)) {
+      const Divisor divisor(triangle[i][i]);
+      Scalar x[SHARE];
+#pragma unroll
+      for (int c = 0; c < SHARE; ++c) x[c] = first < STRIP_COLUMNS ? known(i, first + c) : Scalar(0);
+#pragma unroll 8
+      for (int step = 0; step < DEPTH; ++step) {
+        const int k = LOWER ? step : DEPTH - 1 - step;
+        const Scalar factor = -triangle[i][k];
+#pragma unroll
+        for (int c = 0; c < SHARE; ++c) {
+          const Scalar found = shuffle(UNIT ? x[c] : divisor.rough_quotient(x[c]), k, DEPTH);
+          const Scalar reduced = mul_add(factor, found, x[c]);
+          x[c] = (LOWER ? i > k : (i < k) & (k < depth)) ? reduced : x[c];
+        }
+      }
+#pragma unroll
+      for (int c = 0; c < SHARE; ++c)
+        if (first < STRIP_COLUMNS)
+          known(i, first + c) = i >= depth ? Scalar(0) : UNIT ? x[c] : divisor.quotient(x[c]);
+    }
+    sync_block();
+  }
+
+  // Rows begin..end of the strip lose the product of those rows of `factor` with the known rows.
+  template <class T>
+  DEVICE void subtract(Matrix<T> factor, int depth, const Strip &strip, int begin, int end) {
+    constexpr int SPACING = LANES / ROW_LANES;
+    const int lane = threadIdx.x % LANES, wave_start = shuffle(threadIdx.x - lane, 0);
+    const int i = lane / ROW_LANES, j = lane % ROW_LANES;
+    for (int top = begin + wave_start; top < end; top += THREADS) {
+      stage(factor.from(top, 0), end - top, depth, &staged[wave_start]);
+      Scalar tile[ROW_LANES][THREAD_COLUMNS];
+      const auto each_entry = [&](auto visit) {
+        Scalar *row = &strip(top + i, j);
+#pragma unroll
+        for (int r = 0; r < ROW_LANES; ++r, row += SPACING * strip.down)
+#pragma unroll
+          for (int c = 0; c < THREAD_COLUMNS; ++c)
+            visit(tile[r][c], row[c * ROW_LANES],
+                  (r * SPACING < end - top - i) & (c * ROW_LANES < strip.width - j));
+      };
+      each_entry([](Scalar &held, Scalar &stored, bool exists) { held = exists ? stored : Scalar(0); });
+      finish_copies();
+      sync_wave();
+#pragma unroll 2
+      for (int start = 0; start < DEPTH; start += VECTOR)
+#pragma unroll
+        for (int r = 0; r < ROW_LANES; ++r)
+#pragma unroll
+          for (int k = start; k < start + VECTOR; ++k)
+#pragma unroll
+            for (int c = 0; c < THREAD_COLUMNS; ++c)
+              tile[r][c] = mul_add(-staged[wave_start + i + r * SPACING][k],
+                                   solved[k][j * THREAD_COLUMNS + c], tile[r][c]);
+      each_entry([](Scalar &held, Scalar &stored, bool exists) {
+        if (exists) stored = held;
+      });
+      sync_wave();
+    }
+  }
+
+  // Starts to copy a wave's LANES x DEPTH multipliers, with zeros past `depth`.
+  template <class T>
+  static DEVICE void stage(Matrix<T> from, int rows, int depth, Scalar (*to)[DEPTH + VECTOR]) {
+    const int lane = threadIdx.x % LANES;
+    if (from.down == 1) {
+      T *element = &from(lane, 0);
+#pragma unroll 8
+      for (int k = 0; k < DEPTH; ++k, element += from.across)
+        start_copy(to[lane][k], *element, (lane < rows) & (k < depth));
+    } else {
+      constexpr int STEP = LANES / DEPTH;
+      const int i = lane / DEPTH, k = lane % DEPTH, left = k < depth ? rows - i : 0;
+      T *element = &from(i, k);
+#pragma unroll
+      for (int below = 0; below < LANES; below += STEP, element += STEP * from.down)
+        start_copy(to[i + below][k], *element, below < left);
+    }
+#pragma unroll 1
+    for (int k = depth; k < DEPTH; ++k) to[lane][k] = 0;
+  }
+
+  // Solves with a whole triangle of `factors`, in place.
+  template <bool LOWER, bool UNIT, class T>
+  DEVICE void substitute(Matrix<T> factors, int n, const Strip &strip) {
+    for (int done = 0; done < n; done += DEPTH) {
+      const int top = LOWER ? done : (n - 1) / DEPTH * DEPTH - done, depth = smaller(n - top, DEPTH);
+      load_triangle(factors.from(top, top), depth);
+      strip.each(depth, [&](int i, int j) { known(i, j) = strip(top + i, j); });
+      solve<LOWER, UNIT>(depth);
+      strip.each(depth, [&](int i, int j) { strip(top + i, j) = known(i, j); });
+      subtract(factors.from(0, top), depth, strip, LOWER ? top + depth : 0, LOWER ? n : top);
+      sync_block();
+    }
+  }
+};

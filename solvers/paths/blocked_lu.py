@@ -1,0 +1,107 @@
+"""solve, getrf and getrs on a GPU by our blocked kernels, between the fused sizes and the huge."""
+
+from __future__ import annotations
+
+import functools
+from typing import cast
+
+import numpy as np
+
+from solvers.kernels.gpu import lu as fused
+from solvers.kernels.gpu.lu import blocked
+from solvers.kernels.passes import WHOLE
+from solvers.layout import INT32, Layout, View
+from solvers.paths.engine import Engine
+from solvers.paths.job import Job, Steps
+from solvers.problems import Getrf, Getrs, Plan, Solve
+from solvers.runtime import GpuRuntime
+
+#: Beyond this, panels get so narrow that the vendor's routine wins even one matrix at a time.
+_LARGEST = 2048
+_CACHE_LINE = 128
+
+# A plan's launches depend on the size of the chunk, so they are made on first use.
+_elimination = functools.lru_cache(256)(blocked.elimination)
+_back_substitution = functools.lru_cache(256)(blocked.back_substitution)
+_getrs_launch = functools.lru_cache(256)(blocked.getrs)
+
+
+def solve(engine: Engine, problem: Solve) -> Plan | None:
+    a, b = problem.a, problem.b
+    if a.is_shared or b.cols > a.cols or _is_fused(engine, a) or not _fits(engine, a):
+        return None
+    scratch = a.rows * (a.cols + b.cols + _CACHE_LINE)
+    return Steps(engine, problem, _solve, "blocked kernels: LU of [a b]", scratch)
+
+
+def getrf(engine: Engine, problem: Getrf) -> Plan | None:
+    a = problem.a
+    if not _fits(engine, a):
+        return None
+    return Steps(engine, problem, _getrf, "blocked kernels: LU", a.rows * (a.cols + _CACHE_LINE))
+
+
+def getrs(engine: Engine, problem: Getrs) -> Plan | None:
+    b = problem.b
+    if b.rows > _LARGEST:
+        return None
+    return Steps(engine, problem, _getrs, "blocked kernel: substitution", b.rows * b.cols)
+
+
+def _runtime(engine: Engine) -> GpuRuntime:
+    return cast("GpuRuntime", engine.runtime)
+
+
+def _is_fused(engine: Engine, a: Layout) -> bool:
+    """Whether one launch factors it, which with one of getrs beats any blocked solve."""
+    vector = Layout.row_major(INT32, a.batch, a.rows)
+    return fused.getrf(_runtime(engine), Getrf(a, a, vector, vector)) is not None
+
+
+def _fits(engine: Engine, a: Layout) -> bool:
+    depth = blocked.panel_depth(_runtime(engine).limits, a.dtype, a.rows)
+    return depth is not None and min(a.rows, a.cols) <= _LARGEST
+
+
+def _row_major(job: Job, a: View, cols: int) -> View:
+    """Scratch for the rows of a, each `cols` long and starting a cache line."""
+    line = _CACHE_LINE // a.dtype.itemsize
+    padded = job.scratch(a.dtype, a.shape[0], -(-cols // line) * line, a.shape[1])
+    return padded.transposed[:, :, :cols]
+
+
+def _eliminate(job: Job, work: View, pivots: View | None) -> None:
+    layout = blocked.moves_layout(work.shape[0])
+    moves = job.scratch(layout.dtype, *layout.shape)
+    pointers = (work.ptr, pivots.ptr if pivots else 0, moves.ptr)
+    for launch in _elimination(_runtime(job.engine), work.layout, pivots and pivots.layout):
+        launch(job.queue, pointers)
+
+
+def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
+    n = a.shape[1]
+    work = _row_major(job, a, n + b.shape[2])
+    job.passes.copy(a, work[:, :, :n])
+    job.passes.copy(b, work[:, :, n:])
+    _eliminate(job, work, None)
+    finish = _back_substitution(_runtime(job.engine), work.layout, x.layout, info.layout)
+    finish(job.queue, (work.ptr, x.ptr, info.ptr, job.alarm))
+
+
+def _getrf(job: Job, a: View, lu: View, pivots: View, info: View) -> None:
+    work = lu if lu.strides[2] == 1 else _row_major(job, a, a.shape[2])
+    job.passes.copy(a, work)
+    _eliminate(job, work, pivots)
+    # A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
+    job.passes.fill(info, 0)
+    job.passes.scan(work, WHOLE, None, info)
+    job.passes.fill(work, np.nan, where=info)
+    job.passes.conclude(info, job.alarm, diagonal=work.diagonal)
+    job.passes.copy(work, lu)
+
+
+def _getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
+    work = job.scratch_like(b.transposed).transposed
+    problem = Getrs(lu.layout, pivots.layout, b.layout, x.layout, trans)
+    launch = _getrs_launch(_runtime(job.engine), problem, work.layout)
+    launch(job.queue, (lu.ptr, pivots.ptr, b.ptr, x.ptr, work.ptr))
