@@ -49,7 +49,7 @@ def failure(function: str, codes: np.ndarray[Any, Any]) -> LinAlgError:
     index = tuple(map(int, np.unravel_index(indices[0], codes.shape)))
     return LinAlgError(
         f"{function}: the matrix at batch index {index if len(index) > 1 else index[0]} {cause}; "
-        f"{len(indices)} of {codes.size} failed. With check=False these are NaN and the rest solved.",
+        f"{len(indices)} of {codes.size} failed. check=False gives NaN for those, and the rest.",
         indices,
         info,
     )

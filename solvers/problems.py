@@ -74,6 +74,7 @@ class Getrf(NamedTuple):
     lu: Layout  # may be a
     pivots: Layout  # min(m, n), int32, from 1
     info: Layout
+    keep_singular: bool = True  # False allows any factors past the first zero pivot
 
 
 class Getrs(NamedTuple):

@@ -225,9 +225,10 @@ def evd(
     >>> w
     array([1., 2.])
     """
-    both = isinstance(a, Batch) and isinstance(v, Batch)
-    in_place = both and v is not None and (v._ptr, v._layout) == (a._ptr, a._layout)
-    given = Operands(ctx, "a", v if v and in_place else a, written=in_place)
+    in_place = False
+    if isinstance(a, Batch) and isinstance(v, Batch) and (v.ptr, v._layout) == (a.ptr, a._layout):
+        a, in_place = v, True
+    given = Operands(ctx, "a", a, written=in_place)
     n, lower = given.square(), flag("lower", lower)
     given.run(
         problems.Evd,

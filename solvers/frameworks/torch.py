@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Hashable
 from typing import Any
 
@@ -10,7 +11,7 @@ import torch
 
 from solvers.array import Array
 from solvers.frameworks import Form
-from solvers.layout import DType, Shape
+from solvers.layout import DType, Shape, c_strides
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
 
 _NAMES = (
@@ -77,9 +78,21 @@ def allocator(device: DeviceId) -> Allocator | None:
     return allocate
 
 
+def _public_empty(shape: Shape, strides: Shape, dtype: torch.dtype) -> torch.Tensor:
+    return torch.empty(shape, dtype=dtype, device="cuda")
+
+
+#: Allocates on the current GPU. It is what compiled PyTorch code calls, at 2 us in place of 5.
+_empty_on_gpu = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", _public_empty)
+_strides = functools.lru_cache(maxsize=4096)(c_strides)
+
+
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
     try:
-        tensor = torch.empty(shape, dtype=_TO_TORCH[dtype], device=owners[0].device)
+        if owners[0].is_cuda:
+            tensor = _empty_on_gpu(shape, _strides(shape), _TO_TORCH[dtype])
+        else:
+            tensor = torch.empty(shape, dtype=_TO_TORCH[dtype], device="cpu")
     except torch.cuda.OutOfMemoryError as error:
         raise MemoryError(str(error)) from error
     return tensor, tensor.data_ptr()

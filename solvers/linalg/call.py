@@ -9,25 +9,22 @@ from __future__ import annotations
 import contextvars
 import ctypes
 import functools
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
-
-import numpy as np
 
 from solvers import backends
 from solvers.array import new_array
 from solvers.context import Context, between, context_for
 from solvers.errors import failure
 from solvers.frameworks import Form, Framework, adapter, framework_of
-from solvers.layout import DType, Shape, c_strides
+from solvers.layout import DType, Shape
 from solvers.linalg.operation import Operation, name_of
 from solvers.linalg.recipe import Recipe, make_recipe
+from solvers.linalg.staging import Staged, WithCopies, distinct, uploaded
 from solvers.options import flag
 from solvers.paths.engine import Engine
 from solvers.problems import Plan
 from solvers.runtime import HOST, Queue
-from solvers.runtime.host import address_of, array_at
 
 #: What to do about failed matrices.
 IGNORE, RAISE, REPORT = range(3)
@@ -40,6 +37,8 @@ class _Explanation(BaseException):
 
 
 def on_failure(check: object, return_info: object) -> int:
+    if check is True and return_info is False:
+        return RAISE
     if flag("return_info", return_info):
         return REPORT
     return RAISE if flag("check", check) else IGNORE
@@ -52,32 +51,22 @@ def call(
     policy: int = IGNORE,
 ) -> list[Any]:
     """The operation's results. `info` is among them, and None unless the policy is REPORT."""
-    owners, pointers, key = [], [], []
+    owners, pointers, streams, key = [], [], [], []
     for array in arrays:
         framework = framework_of(array)
         owner, pointer, signature = framework.describe(array, False)
         owners.append(owner)
         pointers.append(pointer)
+        streams.append(framework.stream(owner))
         key.append((framework, signature, pointer & 15))
     request = _request(operation, options, *key)
     context = context_for(request.device)
-    results = request.run(context, owners, pointers, policy)
+    results = request.run(context, owners, pointers, streams, policy)
     if results is None:
         # Success costs one flag. Only a failure pays for finding out where it was.
-        codes = request.codes(context, owners, pointers)
-        raise failure(name_of(operation), codes)
+        *_, info = request.run(context, owners, pointers, streams, REPORT) or ()
+        raise failure(name_of(operation), context.asarray(info).numpy())
     return results
-
-
-def _distinct(form: Form) -> Shape:
-    """The shape without the repeats of broadcast axes."""
-    return tuple(n if s else min(n, 1) for n, s in zip(form.shape, form.strides, strict=True))
-
-
-def _uploaded(form: Form) -> Form:
-    packed = c_strides(_distinct(form), form.dtype.itemsize)
-    strides = tuple(new if old else 0 for new, old in zip(packed, form.strides, strict=True))
-    return form._replace(strides=strides)
 
 
 class _Request:
@@ -86,129 +75,97 @@ class _Request:
     def __init__(
         self, operation: Operation, options: Sequence[object], *inputs: tuple[Framework, Any, int]
     ) -> None:
-        self._frameworks = [framework for framework, _, _ in inputs]
+        frameworks = [framework for framework, _, _ in inputs]
         self._forms = [framework.form(signature) for framework, signature, _ in inputs]
         places = dict.fromkeys(backends.name_of(form.device) for form in self._forms)
         if len(places) > 1:
             raise ValueError(f"the arrays are on {' and '.join(places)}: move them to one device")
         self.device = self._forms[0].device
         # Results are of the first kind that is not NumPy's, which lists count as too.
-        plain = adapter("numpy")
-        self._lead = next((i for i, each in enumerate(self._frameworks) if each is not plain), 0)
-        self._framework = self._frameworks[self._lead]
+        self._lead = next((i for i, f in enumerate(frameworks) if f is not adapter("numpy")), 0)
+        self._framework = frameworks[self._lead]
         self._allocator = self._framework.allocator(self.device)
         self._recipe_for = functools.partial(make_recipe, operation, options)
-        self._in_place = self._recipe_for(self._forms, [offset for _, _, offset in inputs])
-        self._prepared: dict[Engine, tuple[Recipe, Plan, bool]] = {}
+        self._recipe = recipe = self._recipe_for(self._forms, [offset for *_, offset in inputs])
+        self._pivots = recipe.pivots if self.device == HOST else None
+        #: The results to make when `info` is not asked for. The alarm's address follows them.
+        self._unreported = [*recipe.results[:-1], None] if recipe.can_fail else recipe.results
+        self._plans: dict[Engine, Plan] = {}
 
-    def _prepare(self, engine: Engine) -> tuple[Recipe, Plan, bool]:
-        recipe, staged = self._in_place, engine.runtime.device != self.device
+    def _plan(self, engine: Engine) -> Plan:
+        """A plan that takes the addresses of the caller's own inputs and results."""
+        recipe: Recipe = self._recipe
+        staged = engine.runtime.device != self.device
         if staged:
-            recipe = self._recipe_for(list(map(_uploaded, self._forms)), [0] * len(self._forms))
-        self._prepared[engine] = prepared = recipe, engine.plan(recipe.problem), staged
-        return prepared
+            recipe = self._recipe_for(list(map(uploaded, self._forms)), [0] * len(self._forms))
+        plan = engine.plan(recipe.problem)
+        if recipe.before or recipe.after:
+            plan = WithCopies(engine, recipe, plan, len(self._forms))
+        self._plans[engine] = plan = Staged(self._forms, recipe, plan) if staged else plan
+        return plan
 
     def run(
-        self, context: Context, owners: list[Any], inputs: list[int], policy: int
+        self,
+        context: Context,
+        owners: list[Any],
+        inputs: list[int],
+        streams: list[int],
+        policy: int,
     ) -> list[Any] | None:
         """The results, or None if the policy is RAISE and a matrix has failed."""
         engine = context._engine
         runtime = engine.runtime
-        recipe, plan, staged = self._prepared.get(engine) or self._prepare(engine)
+        plan = self._plans.get(engine) or self._plan(engine)
         if _explaining.get():
-            copies = len(recipe.before) + len(recipe.after)
-            raise _Explanation(
-                f"{runtime.name}: {plan.path}" + f"; copies: {copies}" * (copies > 0)
-            )
-        if recipe.pivots is not None and self.device == HOST:
-            _check_pivots(inputs[recipe.pivots], self._forms[recipe.pivots])
-
-        streams: list[int] = []
-        if self.device != HOST:
-            streams = [f.stream(owner) for f, owner in zip(self._frameworks, owners, strict=True)]
-        queue = context._queue(streams, self._allocator)
+            raise _Explanation(f"{runtime.name}: {plan.path}")
+        if self._pivots is not None:
+            _check_pivots(inputs[self._pivots], self._forms[self._pivots])
         if self._lead:
             owners = owners[self._lead :] + owners[: self._lead]
-        wanted = recipe.results
-        if recipe.can_fail and policy != REPORT:
-            wanted = [*wanted[:-1], None]
+        if self.device == HOST:
+            streams = []
+        queue = context._queue(streams, self._allocator)
+        empty = self._framework.empty
+        if context._allocator and runtime.device == self.device:
+            empty = self._adopted
 
         token = runtime.enter()
         try:
-            results, outputs = [], []
-            empty = self._framework.empty if staged or not context._allocator else self._adopted
-            for each in wanted:
-                result, pointer = empty(*each, owners, queue) if each else (None, 0)
+            results, pointers = [], inputs.copy()
+            for wanted in self._recipe.results if policy == REPORT else self._unreported:
+                result, pointer = empty(wanted[0], wanted[1], owners, queue) if wanted else _ABSENT
                 results.append(result)
-                outputs.append(pointer)
+                pointers.append(pointer)
 
-            alarm: ctypes.c_int32 | None = None
-            tail = [0] if recipe.can_fail else []
+            alarm = None
             if policy == RAISE:
                 alarm = _take_alarm(engine)
-                tail = [ctypes.addressof(alarm)]
+                pointers.append(ctypes.addressof(alarm))
+            elif self._recipe.can_fail:
+                pointers.append(0)
 
-            if staged:
-                self._run_staged(engine, queue, recipe, plan, inputs, wanted, outputs, tail)
-            elif recipe.before or recipe.after or streams.count(queue.stream) != len(streams):
-                with between(queue, streams):
-                    _run_with_copies(engine, queue, recipe, plan, inputs, outputs, tail)
+            if streams.count(queue.stream) == len(streams):
+                plan(queue, pointers)
             else:
-                plan(queue, inputs + outputs + tail)
+                with between(queue, streams):
+                    plan(queue, pointers)
 
             if alarm is not None:
                 runtime.synchronize(queue.stream)
-                failed, alarm.value = alarm.value, 0
+                if alarm.value:
+                    alarm.value, results = 0, []
                 engine.alarms.append(alarm)
-                if failed:
-                    return None
         finally:
-            runtime.leave(token)
-        return results
+            if token:
+                runtime.leave(token)
+        return results or None
 
     def _adopted(self, shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
         array = new_array(queue, shape, dtype)
         return self._framework.adopt(array), array.ptr
 
-    def _run_staged(
-        self,
-        engine: Engine,
-        queue: Queue,
-        recipe: Recipe,
-        plan: Plan,
-        inputs: list[int],
-        wanted: Sequence[tuple[Shape, DType] | None],
-        outputs: list[int],
-        tail: list[int],
-    ) -> None:
-        """Host arrays go to the device, and results come back."""
-        sizes = [math.prod(each[0]) * each[1].itemsize if each else 0 for each in wanted]
-        memory = []
-        try:
-            for form, pointer in zip(self._forms, inputs, strict=True):
-                host = np.asarray(
-                    array_at(pointer, form.dtype, _distinct(form), form.strides), order="C"
-                )
-                memory.append(queue.allocate(host.nbytes))
-                if host.size:
-                    queue.runtime.upload(memory[-1][0], address_of(host), host.nbytes, queue.stream)
-            memory += map(queue.allocate, sizes)
-            pointers = [pointer for pointer, _ in memory]
-            sources = pointers[len(inputs) :]
-            _run_with_copies(engine, queue, recipe, plan, pointers[: len(inputs)], sources, tail)
-            for target, source, nbytes in zip(outputs, sources, sizes, strict=True):
-                if nbytes:
-                    queue.runtime.download(target, source, nbytes, queue.stream)
-        finally:
-            memory.clear()
 
-    def codes(self, context: Context, owners: list[Any], inputs: list[int]) -> np.ndarray[Any, Any]:
-        """`info`, on the host."""
-        results = self.run(context, owners, inputs, REPORT)
-        assert results is not None
-        return context.asarray(results[-1]).numpy()
-
-
+_ABSENT = (None, 0)
 _request = functools.lru_cache(maxsize=4096)(_Request)
 
 
@@ -219,35 +176,9 @@ def _take_alarm(engine: Engine) -> ctypes.c_int32:
         return engine.runtime.new_alarm()
 
 
-def _run_with_copies(
-    engine: Engine,
-    queue: Queue,
-    recipe: Recipe,
-    plan: Plan,
-    inputs: list[int],
-    outputs: list[int],
-    tail: list[int],
-) -> None:
-    passes, sources, targets, scratch = engine.passes(queue), inputs.copy(), outputs.copy(), []
-    after = [(i, copy) for i, copy in recipe.after if outputs[i]]
-    try:
-        for i, copy in recipe.before:
-            scratch.append(queue.allocate(copy.nbytes))
-            sources[i] = scratch[-1][0]
-            passes.gather(inputs[i], copy.form, sources[i], copy.dtype)
-        for i, copy in after:
-            scratch.append(queue.allocate(copy.nbytes))
-            targets[i] = scratch[-1][0]
-        plan(queue, sources + targets + tail)
-        for i, copy in after:
-            passes.gather(targets[i], copy.form, outputs[i], copy.dtype)
-    finally:
-        scratch.clear()
-
-
 def _check_pivots(pointer: int, form: Form) -> None:
     """Only on the host: on a GPU this would have to wait, so there the result is NaN."""
-    pivots, n = array_at(pointer, form.dtype, _distinct(form), form.strides), form.shape[-1]
+    pivots, n = distinct(pointer, form), form.shape[-1]
     if pivots.size and not 1 <= pivots.min() <= pivots.max() <= n:
         raise ValueError(
             f"pivots count from 1 and lie in 1..{n}, but these span {pivots.min()}..{pivots.max()}"
@@ -263,7 +194,7 @@ def explain(function: Callable[..., object], *arguments: object, **options: obje
     --------
     >>> import numpy as np, solvers
     >>> solvers.explain(solvers.qr, np.ones((10, 300, 300)), mode="r")
-    'cpu: ...geqrf...'
+    'cpu: ...LAPACK...'
     """
     if not getattr(function, "__module__", "").startswith("solvers.linalg."):
         raise TypeError(f"explain takes an array function, such as solvers.qr, not {function!r}")

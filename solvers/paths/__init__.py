@@ -1,1 +1,1 @@
-"""The choice of a path for each problem, and the algorithms that are written once for all devices."""
+"""The choice of a path for each problem, and the algorithms that serve every device."""

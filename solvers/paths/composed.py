@@ -32,7 +32,7 @@ def solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     count, n, _ = distinct.shape
     lu, pivots = job.scratch_like(distinct), job.scratch(INT32, count, n)
     codes = info if distinct is a else job.scratch(INT32, 1)
-    job.run(Getrf, distinct, lu, pivots, codes, alarm=job.alarm)
+    job.run(Getrf, distinct, lu, pivots, codes, alarm=job.alarm, keep_singular=False)
     job.run(Getrs, lu.spread(a.shape), pivots.spread((a.shape[0], n, 1)), b, x, trans="N")
     if distinct is not a:
         job.passes.copy(codes.spread(info.shape), info)

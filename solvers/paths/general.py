@@ -52,7 +52,7 @@ def _solve(engine: Engine, problem: problems.Solve) -> Plan:
     a, b, x, info = problem
     count, n, _ = a.shape
     lu, pivots = Layout.column_major(a.dtype, *a.shape), Layout.column_major(INT32, count, n)
-    steps = (problems.Getrf(a, lu, pivots, info), problems.Getrs(lu, pivots, b, x, "N"))
+    steps = (problems.Getrf(a, lu, pivots, info, False), problems.Getrs(lu, pivots, b, x, "N"))
     scratch = (0 if a.is_shared else n * n) + n * b.cols + 3 * n
     return Steps(engine, problem, composed.solve, _sequence(engine, *steps), scratch)
 

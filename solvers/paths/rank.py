@@ -89,7 +89,7 @@ class RankDecision:
     ) -> None:
         """For the matrices still in doubt, y = pinv(M) core 2^scales, with M = R D or its adjoint.
 
-        `unexplained` gets the part of `core` that lies outside M's range, in some orthonormal basis.
+        `unexplained` gets the part of `core` outside M's range, in some orthonormal basis.
         """
         job = self._job
         if self._doubtful is not None and len(self._doubtful) == 0:

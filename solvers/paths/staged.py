@@ -77,7 +77,7 @@ def ormqr(
     job.passes.copy(work, out, conjugate=conjugate)
 
 
-def getrf(job: Job, a: View, lu: View, pivots: View, info: View) -> None:
+def getrf(job: Job, a: View, lu: View, pivots: View, info: View, *, keep_singular: bool) -> None:
     job.passes.fill(info, 0)
     if pivots.shape[1] == 0:
         return
@@ -90,7 +90,7 @@ def getrf(job: Job, a: View, lu: View, pivots: View, info: View) -> None:
         job.passes.scan(a, WHOLE, None, info)
     job.passes.copy(a, work, down=exponents)
     job.passes.fill(work, 0, where=info)
-    job.vendor.getrf(job.queue, work, swaps)
+    job.vendor.getrf(job.queue, work, swaps, keep_singular=keep_singular)
     job.passes.copy(work, work, UPPER, up=exponents)
     job.passes.fill(work, np.nan, where=info)
     job.passes.conclude(info, job.alarm, diagonal=work.diagonal)

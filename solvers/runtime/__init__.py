@@ -31,7 +31,7 @@ class Runtime(Protocol):
         """The hardware, for people."""
 
     def enter(self) -> object:
-        """Make the device current, and return what `leave` needs to undo that."""
+        """Make the device current, and return what `leave` needs to undo that: false if nothing."""
 
     def leave(self, token: object) -> None: ...
 

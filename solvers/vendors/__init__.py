@@ -29,7 +29,8 @@ class Vendor(Protocol):
 
     def ormqr(self, queue: Queue, h: View, tau: View, c: View, *, adjoint: bool) -> None: ...
 
-    def getrf(self, queue: Queue, a: View, pivots: View) -> None: ...
+    def getrf(self, queue: Queue, a: View, pivots: View, *, keep_singular: bool) -> None:
+        """Without `keep_singular`, the factors past the first zero pivot may be anything."""
 
     def getrs(self, queue: Queue, lu: View, pivots: View, b: View, *, trans: str) -> None: ...
 

@@ -1,4 +1,4 @@
-"""cuSOLVER and cuBLAS: the batched routine where there is one, else a loop that does not wait."""
+"""cuSOLVER and cuBLAS: a batched routine where there is a sound one, else a loop that does not wait."""
 
 from __future__ import annotations
 
@@ -18,8 +18,7 @@ from solvers.vendors.handles import HandlePool
 
 #: cuBLAS's batched routines give a matrix one block, so they lose to a loop of whole-device calls
 #: once there are more than about this many rows for each matrix in the batch.
-_ROWS_PER_MATRIX = {"geqrf": 16, "getrf": 128, "getrs": 128, "trsm": 128}
-_GEQRF_BATCHED_ROWS = 256
+_ROWS_PER_MATRIX = {"getrf": 128, "getrs": 128, "trsm": 128}
 #: The batched Jacobi routines take no more.
 _JACOBI_SIZE = 32
 #: XsyevBatched fails at 65,536 matrices, and cuBLAS puts counts in 16-bit grid dimensions.
@@ -181,14 +180,10 @@ class Cusolver:
             )
 
     def geqrf(self, queue: Queue, a: View, tau: View) -> None:
+        # Not geqrfBatched: its norms underflow as a rank-deficient matrix's columns decay, which
+        # no scaling prevents. For a 32 x 32 matrix of ones, its Q is off orthogonal by 0.1.
         (_, m, n), lda = a.shape, leading_dimension(a)
         with _Call(self, queue) as call:
-            if _is_batched("geqrf", a) and max(m, n) <= _GEQRF_BATCHED_ROWS:
-                handle, status = call.blas(), cublas.ffi.new("int *")
-                for matrices, scalars in _parts(a, tau):
-                    operands = (call.table(matrices), lda, call.table(scalars))
-                    _blas("geqrfBatched", a)(handle, m, n, *operands, status, matrices.shape[0])
-                return
             # The 32-bit form's workspace length overflows long before the matrix's size does.
             kind = _data_type(a)
             head = (call.solver(), call.options("Params", "cusolverDnParams_t"), m, n, kind)
@@ -217,11 +212,14 @@ class Cusolver:
             for reflectors, scalar, matrix in _each(h, tau, c):
                 routine(*head, reflectors, ldh, scalar, matrix, ldc, *work, info)
 
-    def getrf(self, queue: Queue, a: View, pivots: View) -> None:
+    def getrf(self, queue: Queue, a: View, pivots: View, *, keep_singular: bool) -> None:
         (count, m, n), lda = a.shape, leading_dimension(a)
         with _Call(self, queue) as call:
             info = call.memory(4 * min(count, _MOST_MATRICES))
-            if m == n and _is_batched("getrf", a):
+            # getrfBatched has wrong factors past a zero pivot, and its complex division underflows
+            # on a small pivot, which graded rows give however the columns are scaled.
+            trusted = not keep_singular and a.dtype.kind != "c"
+            if trusted and m == n and _is_batched("getrf", a):
                 handle = call.blas()
                 for matrices, swaps in _parts(a, pivots):
                     operands = (call.table(matrices), lda, _pointer(swaps.ptr), info)

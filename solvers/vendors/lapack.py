@@ -118,7 +118,7 @@ class Lapack:
         work = _Workspace(c.dtype)
         _solve_each("ormqr", c, "L", trans, *sizes, *_matrix(h), tau, *_matrix(c), work)
 
-    def getrf(self, queue: Queue, a: View, pivots: View) -> None:
+    def getrf(self, queue: Queue, a: View, pivots: View, *, keep_singular: bool) -> None:
         wide = np.empty(pivots.shape[:2], _integer())
         _solve_each("getrf", a, *a.shape[1:], *_matrix(a), _as_view(wide, pivots))
         _elements(pivots)[...] = wide

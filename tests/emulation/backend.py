@@ -1,4 +1,4 @@
-"""The emulated GPUs as devices of `solvers`: our kernels and passes, with LAPACK as their vendor."""
+"""The emulated GPUs as devices of `solvers`: our kernels and passes, with LAPACK as vendor."""
 
 from solvers import backends
 from solvers.kernels.gpu.passes import GpuPasses

@@ -1,0 +1,183 @@
+"""Each kind of array goes in, and the same kind comes out."""
+
+import gc
+import weakref
+from typing import Any, NamedTuple
+
+import numpy as np
+import pytest
+
+import solvers
+from solvers import Batch, batched
+from tests import ratios
+
+
+class Kind(NamedTuple):
+    make: Any
+    to_numpy: Any
+    result_type: type
+    device: str
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+class OldDLPack(OnlyDLPack):
+    def __dlpack__(self, stream=None):
+        return self.array.__dlpack__(stream=stream)
+
+
+class OnlyCudaInterface:
+    def __init__(self, array):
+        self.array = array
+        self.__cuda_array_interface__ = array.__cuda_array_interface__
+
+
+def torch_kind(device):
+    torch = pytest.importorskip("torch")
+    make = lambda a: torch.tensor(a, device=device)  # noqa: E731
+    return Kind(make, lambda t: t.cpu().numpy(), torch.Tensor, device)
+
+
+def cupy_kind():
+    cupy = pytest.importorskip("cupy")
+    return Kind(cupy.array, cupy.asnumpy, cupy.ndarray, "cuda:0")
+
+
+def ours(make, device):
+    return Kind(make, solvers.Array.numpy, solvers.Array, device)
+
+
+HOST_KINDS = {
+    "torch": lambda: torch_kind("cpu"),
+    "own": lambda: ours(solvers.Context("cpu").asarray, "cpu"),
+    "dlpack": lambda: ours(lambda a: OnlyDLPack(a.copy()), "cpu"),
+    "old-dlpack": lambda: ours(lambda a: OldDLPack(a.copy()), "cpu"),
+}
+GPU_KINDS = {
+    "torch-cuda": lambda: torch_kind("cuda:0"),
+    "cupy": cupy_kind,
+    "own-cuda": lambda: ours(solvers.Context("cuda:0").asarray, "cuda:0"),
+    "dlpack-cuda": lambda: ours(lambda a: OnlyDLPack(cupy_kind().make(a)), "cuda:0"),
+    "interface": lambda: ours(lambda a: OnlyCudaInterface(cupy_kind().make(a)), "cuda:0"),
+}
+
+
+@pytest.fixture(params=[*HOST_KINDS, *(pytest.param(k, marks=pytest.mark.gpu) for k in GPU_KINDS)])
+def kind(request):
+    return (HOST_KINDS | GPU_KINDS)[request.param]()
+
+
+def normal(*shape, dtype=np.float64):
+    x = np.random.default_rng(sum(shape)).standard_normal((2, *shape))
+    return (x[0] + 1j * x[1] if np.dtype(dtype).kind == "c" else x[0]).astype(dtype)
+
+
+def back(kind, results):
+    assert all(type(result) is kind.result_type for result in results)
+    return [kind.to_numpy(result) for result in results]
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+@pytest.mark.parametrize("kernels", [True, False])
+def test_the_four_operations(kind, dtype, kernels):
+    a, b = normal(2, 5, 3, 3, dtype=dtype), normal(5, 3, 1, dtype=dtype)
+    x, y = kind.make(a), kind.make(b)
+    with solvers.Context(kind.device, kernels=kernels):
+        results = [*solvers.qr(x), *solvers.eigh(x), solvers.solve(x, y), *solvers.lstsq(x, y)]
+    q, r, w, v, solution, fit, _, rank, _ = back(kind, results)
+    ratios.assert_passes(ratios.qr(a, q, r))
+    tolerance = 1000 * np.finfo(dtype).eps
+    np.testing.assert_allclose(w, np.linalg.eigvalsh(a), atol=tolerance)
+    np.testing.assert_allclose(abs(v), abs(np.linalg.eigh(a)[1]), atol=tolerance)
+    for found in (solution, fit):
+        np.testing.assert_allclose(a @ found, np.broadcast_to(b, found.shape), atol=tolerance)
+    np.testing.assert_array_equal(rank, np.full((2, 5), 3))
+
+
+def test_integers_empties_and_failures(kind):
+    a, b = np.array([[[2, 0], [0, 4]], [[1, 1], [1, 1]]]), kind.make(np.array([2, 2], np.int32))
+    x, info = back(kind, solvers.solve(kind.make(a), b, return_info=True))
+    np.testing.assert_array_equal(x, [[1, 0.5], [np.nan, np.nan]])
+    np.testing.assert_array_equal(info, [0, 2])
+    with pytest.raises(solvers.LinAlgError, match="index 1 is singular"):
+        solvers.solve(kind.make(a), b)
+    q, r = back(kind, solvers.qr(kind.make(np.zeros((3, 0))), "complete"))
+    np.testing.assert_array_equal(q, np.eye(3))
+    assert r.shape == (3, 0)
+
+
+def test_half_precision_is_refused(kind):
+    with pytest.raises(TypeError, match="float16"):
+        solvers.qr(kind.make(np.eye(2, dtype=np.float16)))
+
+
+def test_raw_drivers_take_it_in_place(kind):
+    a = normal(4, 3, 3)
+    x, r = kind.make(a), kind.make(np.zeros_like(a))
+    ctx = solvers.Context(kind.device)
+    batched.qr(ctx, Batch.of(x), None, Batch.of(r))
+    np.testing.assert_allclose(ctx.asarray(r).numpy(), np.linalg.qr(a, "r"), atol=1e-14)
+
+
+def test_results_come_from_the_contexts_allocator(kind):
+    plain, blocks = solvers.Context(kind.device), []
+
+    def allocator(nbytes, stream):
+        blocks.append(plain.empty(nbytes, "uint8"))
+        return blocks[-1].ptr, blocks[-1]
+
+    a = normal(4, 3, 3)
+    with solvers.Context(kind.device, allocator=allocator):
+        r = solvers.qr(kind.make(a), "r")
+    assert Batch.of(r).ptr in [block.ptr for block in blocks]
+    np.testing.assert_allclose(back(kind, [r])[0], np.linalg.qr(a, "r"), atol=1e-14)
+
+
+@pytest.mark.targets("emulated", "cuda")
+@pytest.mark.parametrize("name", HOST_KINDS)
+def test_a_host_array_is_computed_in_the_context_and_comes_back(ctx, name):
+    kind, a = HOST_KINDS[name](), normal(4, 3, 3)
+    assert solvers.explain(solvers.qr, kind.make(a)).startswith(ctx.device)
+    q, r = solvers.qr(kind.make(a))
+    ratios.assert_passes(ratios.qr(a, np.from_dlpack(q), np.from_dlpack(r)))
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda:0", marks=pytest.mark.gpu)])
+def test_torch_views_and_export(device):
+    torch, a = pytest.importorskip("torch"), normal(4, 3, 3, dtype=np.complex128)
+    tensor = torch.tensor(a, device=device)
+    views = [(tensor.mH, a.conj().mT), (tensor.conj().imag, -a.imag), (tensor[::2], a[::2])]
+    for view, values in views:
+        ratios.assert_passes(ratios.qr(values, *(x.cpu().numpy() for x in solvers.qr(view))))
+    with pytest.raises(ValueError, match="lazy view"):
+        Batch.of(tensor.conj())
+    for unusable in (tensor.to_sparse(), tensor.to("meta"), tensor.real.bfloat16()):
+        with pytest.raises(TypeError):
+            solvers.qr(unusable)
+
+    array = solvers.Context(device).asarray(a)
+    alive, pointer, exported = weakref.ref(array), array.ptr, torch.from_dlpack(array)
+    del array
+    assert (exported.data_ptr(), exported.device) == (pointer, torch.device(device))
+    np.testing.assert_array_equal(exported.cpu(), a)
+    assert alive() is not None
+    del exported
+    gc.collect()
+    assert alive() is None
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("wrap", [lambda x: x, OnlyDLPack, OnlyCudaInterface])
+def test_cupy_negative_strides(wrap):
+    cupy, a = pytest.importorskip("cupy"), normal(4, 3, 3)
+    q, r = (cupy.asarray(x).get() for x in solvers.qr(wrap(cupy.asarray(a)[::-1, :, ::-1])))
+    ratios.assert_passes(ratios.qr(a[::-1, :, ::-1], q, r))
