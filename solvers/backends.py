@@ -22,7 +22,7 @@ class Backend(NamedTuple):
 
     dlpack_type: int
     #: Raises LoadError or StatusError, saying what is missing.
-    count: Callable[[], int]
+    device_count: Callable[[], int]
     open: Callable[[int], Parts]
 
 
@@ -77,7 +77,7 @@ os.register_at_fork(after_in_child=_renew_lock)
 def survey(kind: str) -> tuple[int, str]:
     """How many devices of a kind there are, and if none, why."""
     try:
-        return BACKENDS[kind].count(), "no device is visible"
+        return BACKENDS[kind].device_count(), "no device is visible"
     except (LoadError, StatusError) as error:
         return 0, str(error)
 

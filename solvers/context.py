@@ -136,7 +136,7 @@ class Context:
 
     def empty(self, shape: int | Sequence[int], dtype: Any) -> Array:
         """An uninitialised array on this device."""
-        lengths = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))  # type: ignore[arg-type]
+        lengths = tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
         if min(lengths, default=0) < 0:
             raise ValueError(f"an array cannot have shape {lengths}")
         dtype = _storable(np.dtype(dtype))

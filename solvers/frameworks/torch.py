@@ -88,11 +88,12 @@ _strides = functools.lru_cache(maxsize=4096)(c_strides)
 
 
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
+    index = owners[0].get_device()
     try:
-        if owners[0].is_cuda:
-            tensor = _empty_on_gpu(shape, _strides(shape), _TO_TORCH[dtype])
-        else:
-            tensor = torch.empty(shape, dtype=_TO_TORCH[dtype], device="cpu")
+        tensor = _empty_on_gpu(shape, _strides(shape), _TO_TORCH[dtype]) if index >= 0 else None
+        # PyTorch may have its own idea of the current GPU, if it has put off setting one.
+        if tensor is None or tensor.get_device() != index:
+            tensor = torch.empty(shape, dtype=_TO_TORCH[dtype], device=owners[0].device)
     except torch.cuda.OutOfMemoryError as error:
         raise MemoryError(str(error)) from error
     return tensor, tensor.data_ptr()

@@ -51,7 +51,8 @@ def call(
     policy: int = IGNORE,
 ) -> list[Any]:
     """The operation's results. `info` is among them, and None unless the policy is REPORT."""
-    owners, pointers, streams, key = [], [], [], []
+    owners, pointers, streams = [], [], []
+    key: list[Any] = []
     for array in arrays:
         framework = framework_of(array)
         owner, pointer, signature = framework.describe(array, False)
@@ -64,7 +65,7 @@ def call(
     results = request.run(context, owners, pointers, streams, policy)
     if results is None:
         # Success costs one flag. Only a failure pays for finding out where it was.
-        *_, info = request.run(context, owners, pointers, streams, REPORT) or ()
+        info = (request.run(context, owners, pointers, streams, REPORT) or [])[-1]
         raise failure(name_of(operation), context.asarray(info).numpy())
     return results
 

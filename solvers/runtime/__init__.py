@@ -27,6 +27,8 @@ class Runtime(Protocol):
     name: str
     device: DeviceId
 
+    def __hash__(self) -> int: ...
+
     def describe(self) -> str:
         """The hardware, for people."""
 

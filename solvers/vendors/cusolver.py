@@ -1,4 +1,4 @@
-"""cuSOLVER and cuBLAS: a batched routine where there is a sound one, else a loop that does not wait."""
+"""cuSOLVER and cuBLAS: a batched routine where a sound one exists, else a loop without waits."""
 
 from __future__ import annotations
 
@@ -296,8 +296,8 @@ class Cusolver:
             if not (batchable and cusolver.has("cusolverDnXsyevBatched")):
                 work = call.workspaces(_sizes("Xsyevd", *arguments(a, w)))
                 for matrix, values, code in _parts(a, w, info, size=1):
-                    head = arguments(matrix, values)
-                    cusolver.checked.cusolverDnXsyevd(*head, *work, _pointer(code.ptr))
+                    one = arguments(matrix, values)
+                    cusolver.checked.cusolverDnXsyevd(*one, *work, _pointer(code.ptr))
                 return
 
             def needed(size: int) -> tuple[int, int]:

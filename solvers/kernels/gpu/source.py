@@ -23,6 +23,7 @@ class Kernel(NamedTuple):
     @classmethod
     def of(cls, file: str, dtype: DType, **constants: int | str) -> Kernel:
         """`file` is relative to this folder. Each constant becomes a macro, and so does `dtype`."""
+        named: dict[str, int | str]
         named = {"REAL": _C_NAMES[real_dtype(dtype).char], "IS_COMPLEX": dtype.kind == "c"}
         pairs = sorted((named | constants).items())
         return cls(file, tuple((k, v if isinstance(v, str) else str(int(v))) for k, v in pairs))
