@@ -97,3 +97,23 @@ DEVICE int wave_max(int x) {
   return x;
 #endif
 }
+
+// x, but the compiler cannot tell, so what depends on it is worked out in place and not kept in
+// registers from before a loop.
+DEVICE int opaque(int x) {
+#if defined(__CUDA_ARCH__)
+  asm volatile("" : "+r"(x));
+#endif
+  return x;
+}
+
+// Asks for a run of global memory to be brought into the device's cache. It is only a hint.
+DEVICE void prefetch_run(const void *start, int bytes) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  // The instruction takes whole units of 16 bytes, and must stay within the run.
+  const int skipped = -reinterpret_cast<Index>(start) & 15, whole = (bytes - skipped) & -16;
+  if (whole > 0)
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
+                     static_cast<const char *>(start) + skipped), "r"(whole));
+#endif
+}
