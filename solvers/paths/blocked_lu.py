@@ -88,7 +88,7 @@ def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     finish(job.queue, (work.ptr, x.ptr, info.ptr, job.alarm))
 
 
-def _getrf(job: Job, a: View, lu: View, pivots: View, info: View) -> None:
+def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> None:
     work = lu if lu.strides[2] == 1 else _row_major(job, a, a.shape[2])
     job.passes.copy(a, work)
     _eliminate(job, work, pivots)

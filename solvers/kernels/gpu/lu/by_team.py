@@ -9,7 +9,7 @@ from typing import NamedTuple
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
-from solvers.problems import ALARM, Getrf, Getrs, Solve, Trsm
+from solvers.problems import ALARM, Getrf, Getrs, Solve, Trsm, operands_of
 from solvers.runtime import GpuRuntime, Limits
 
 
@@ -23,16 +23,19 @@ class Team(NamedTuple):
     resident: int = 1  # blocks that a multiprocessor's registers must hold
     exchange: int = 0
     skip: int = 0
+    ahead: int = 0
+    mode: int = 0
+    fetch: int = 0
 
     @property
     def size(self) -> int:
         return self.lanes * self.rows
 
 
-_SMALL = (Team(4, 2), Team(4, 3), Team(8, 2), Team(8, 3), Team(16, 2))
+_SMALL = (Team(4, 2), Team(4, 3), Team(8, 2), Team(8, 3), Team(16, 2, 1, 8))
 #: By the size of an element.
 _TEAMS = {
-    4: (*_SMALL, Team(16, 3, 2, 8), Team(32, 2, 2, 8), Team(32, 3, 4, 8), Team(32, 4, 8)),
+    4: (*_SMALL, Team(16, 3, 2, 8), Team(32, 2, 1, 16, 12, 1), Team(32, 3, 4, 8), Team(32, 4, 4, 8, 3)),
     8: (*_SMALL, Team(16, 3, 2, 8), Team(32, 2, 2, 8), Team(32, 3, 8), Team(32, 4, 8)),
     16: (*_SMALL[:3], Team(32, 1, 1, 8), Team(16, 3, 4), Team(32, 2, 4), Team(32, 3, 8)),
 }
@@ -48,7 +51,7 @@ def solve(runtime: GpuRuntime, problem: Solve) -> Launch | None:
     if team is None or problem.a.is_shared or nrhs > _MOST_SOLVE_COLUMNS:
         return None
     rhs = 1 if nrhs <= team.waves else _WAVE_RHS
-    scalars = (count, n, nrhs, -(-nrhs // (team.waves * rhs)))
+    scalars = (count, n, nrhs, -(-nrhs // (team.waves * rhs)), team.fetch * 132 * team.resident * (32 // team.lanes) // 4)
     return _launch(runtime, "solve", (*problem, ALARM), scalars, team, count, team.size, rhs)
 
 
@@ -57,7 +60,8 @@ def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
     team = _team(dtype, max(m, n))
     if team is None:
         return None
-    return _launch(runtime, "getrf", (*problem, ALARM), (count, m, n), team, count, team.size, 1)
+    operands = (*operands_of(problem), ALARM)
+    return _launch(runtime, "getrf", operands, (count, m, n), team, count, team.size, 1)
 
 
 def getrs(runtime: GpuRuntime, problem: Getrs) -> Launch | None:
@@ -102,7 +106,7 @@ def _substitution(
 
 def _slot(limits: Limits, dtype: DType, team: Team, columns: int, rhs: int) -> int:
     """The elements in a team's part of shared memory, as team.cuh lays it out."""
-    notes = math.ceil((team.size + team.waves) * INT32.itemsize / dtype.itemsize)
+    notes = math.ceil((team.size + (team.waves > 1) * (16 + team.size)) * INT32.itemsize / dtype.itemsize) + (team.waves > 1) * 2 * team.size
     elements = team.size * ((columns | 1) + (team.waves * rhs | 1)) + notes
     if team.lanes == limits.lanes:
         return elements
@@ -139,6 +143,8 @@ def _launch(
         STAGE_COLUMNS=team.stage,
         RESIDENT_BLOCKS=team.resident,
         EXCHANGE=team.exchange,
+        AHEAD=team.ahead,
+        MODE=team.mode,
         SKIP=team.skip,
         **constants,
     )

@@ -31,6 +31,9 @@ struct Elimination {
   const Team &team;
   Scalar a[LANE_ROWS][THREAD_COLUMNS];
   int tags[LANE_ROWS];
+  Scalar own[LANE_ROWS], other[LANE_ROWS] = {};
+  int left;
+  int own_row, other_row = 0;
 
   // What lies beyond the matrix is read too. It is never a pivot's row or column, so it is harmless.
   DEVICE Elimination(const Team &team, int m) : team(team) {
@@ -45,10 +48,14 @@ struct Elimination {
 
   // Eliminates the first `steps` of n columns. note(k) is then the tag of the kth pivot's row.
   template <int WIDTH = THREAD_COLUMNS> DEVICE void run(int steps, int n, int k = 0) {
-    constexpr int NEXT = (WIDTH - 1) / STAGE_COLUMNS * STAGE_COLUMNS;
+    if (AHEAD && WIDTH == THREAD_COLUMNS && team.wave == 0) own_row = row_of(finish_column(0, own));
+    constexpr int NEXT = MODE ? 0 : (WIDTH - 1) / STAGE_COLUMNS * STAGE_COLUMNS;
+    left = (n - team.wave + TEAM_WAVES - 1) / TEAM_WAVES;
     const int end = smaller(steps, ((n + TEAM_WAVES - 1) / TEAM_WAVES - NEXT) * TEAM_WAVES);
 #pragma unroll 1
-    for (; k < end; ++k) step<WIDTH>(k);
+    for (; k < end; ++k)
+      if constexpr (AHEAD) step_ahead<WIDTH>(k, steps);
+      else step<WIDTH>(k);
     if constexpr (NEXT > 0) run<NEXT>(steps, n, k);
   }
 
@@ -66,28 +73,48 @@ struct Elimination {
     }
   }
 
+  template <int WIDTH> DEVICE void step_ahead(int k, int steps) {
+    const int turn = unsigned(team.wave - k) % TEAM_WAVES;
+    sync_block();
+    if (turn != 0) other_row = row_of(read_column(k, other));
+    if (turn == 1 && k + 1 < steps) {
+      subtract<1, 0>(other, [&](int c) { return entry(other_row, c); });
+      own_row = row_of(finish_column(k + 1, own));
+    } else {
+      update<WIDTH, 0>(other_row, other);
+      if (turn == 0) update<WIDTH, 1>(own_row, own);
+    }
+  }
+
   DEVICE int finish_column(int k, Scalar (&multipliers)[LANE_ROWS]) {
+    if (TEAM_WAVES > 1 && k > 0) read_tags();
     const int pivot = find_pivot();
     const Divisor divisor = pivot_divisor(entry(row_of(pivot), 0));
     interchange(k, pivot);
+    if (team.lane == 0) team.note(k) = pivot;
 #pragma unroll
     for (int r = 0; r < LANE_ROWS; ++r) {
       const Scalar quotient = divisor.quotient(a[r][0]);
-      team.matrix(team.row(r), k) = tags[r] < 0 ? a[r][0] : quotient;
       multipliers[r] = tags[r] < 0 ? Scalar(0) : quotient;
+      if constexpr (TEAM_WAVES > 1) shared_tag(r) = tags[r], shared_multiplier(k, r) = multipliers[r];
+      team.matrix(team.row(r), k) = tags[r] < 0 ? a[r][0] : quotient;
     }
-    if (team.lane == 0) team.note(k) = pivot;
     return pivot;
+  }
+
+  DEVICE int &shared_tag(int r) const { return team.at<int>(team.row(r) * 4, SPARE_START + 2 * MOST_ROWS * ITEM); }
+  DEVICE Scalar &shared_multiplier(int k, int r) const {
+    return team.at<Scalar>((k & 1) * MOST_ROWS * ITEM, team.row(r) * ITEM + SPARE_START);
+  }
+  DEVICE void read_tags() {
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; ++r) tags[r] = shared_tag(r);
   }
 
   DEVICE int read_column(int k, Scalar (&multipliers)[LANE_ROWS]) {
     const int pivot = team.note(k);
-    interchange(k, pivot);
 #pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r) {
-      const Scalar stored = team.matrix(team.row(r), k);
-      multipliers[r] = tags[r] < 0 ? Scalar(0) : stored;
-    }
+    for (int r = 0; r < LANE_ROWS; ++r) multipliers[r] = shared_multiplier(k, r);
     return pivot;
   }
 
@@ -149,35 +176,39 @@ struct Elimination {
 #if EXCHANGE == 1
     if constexpr (R < LANE_ROWS - 1)
       if (row >= (R + 1) * GROUP_LANES) return update<WIDTH, SLIDE, R + 1>(row, multipliers);
-    subtract<WIDTH, SLIDE>(multipliers, [&](int c) { return shuffle(a[R][c], row, GROUP_LANES); });
-#elif EXCHANGE == 2
-    constexpr int V = 16 / sizeof(Scalar);
-    struct alignas(16) Vec { Scalar x[V]; };
-    constexpr int PITCH = (THREAD_COLUMNS + V - 1) / V | 1;
-    Vec *buffer = shared_memory<Vec>() + (TEAMS * TEAM_SLOT + V - 1) / V + threadIdx.x / GROUP_LANES * PITCH;
-    sync_wave();
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r)
-      if (row == team.row(r)) {
-#pragma unroll
-        for (int c = 0; c < WIDTH; c += V) {
-          Vec v;
-#pragma unroll
-          for (int e = 0; e < V; ++e) v.x[e] = c + e < WIDTH ? a[r][c + e] : Scalar(0);
-#ifdef __CUDA_ARCH__
-          const unsigned at = __cvta_generic_to_shared(buffer + c / V);
-          if constexpr (IS_DOUBLE) asm volatile("st.shared.v2.f64 [%0], {%1,%2};" ::"r"(at), "d"(((double*)&v)[0]), "d"(((double*)&v)[1]) : "memory");
-          else asm volatile("st.shared.v4.f32 [%0], {%1,%2,%3,%4};" ::"r"(at), "f"(((float*)&v)[0]), "f"(((float*)&v)[1]), "f"(((float*)&v)[2]), "f"(((float*)&v)[3]) : "memory");
+    const auto pivot_row = [&](int c) { return shuffle(a[R][c], row, GROUP_LANES); };
 #else
-          buffer[c / V] = v;
+    const auto pivot_row = [&](int c) { return entry(row, c); };
 #endif
-        }
-      }
-    sync_wave();
-    subtract<WIDTH, SLIDE>(multipliers, [&](int c) { const Vec v = buffer[c / V]; return v.x[c % V]; });
+#if MODE == 0
+    subtract<WIDTH, SLIDE>(multipliers, pivot_row);
+#elif MODE == 3
+    choose<0, (WIDTH + STAGE_COLUMNS - 1) / STAGE_COLUMNS, SLIDE>(multipliers, pivot_row);
 #else
-    subtract<WIDTH, SLIDE>(multipliers, [&](int c) { return entry(row, c); });
+    constexpr int S = STAGE_COLUMNS, LEAD = MODE == 2 ? 4 : 0;
+    Scalar u[WIDTH];
+#pragma unroll
+    for (int c = SLIDE; c < LEAD; ++c) u[c] = pivot_row(c);
+#pragma unroll
+    for (int first = 0; first < WIDTH; first += S) {
+      if (first > 0 && first >= left) break;
+#pragma unroll
+      for (int c = first + LEAD; c < first + LEAD + S; ++c) if (c >= SLIDE && c < WIDTH) u[c] = pivot_row(c);
+#pragma unroll
+      for (int c = first; c < first + S; ++c)
+#pragma unroll
+        for (int r = 0; r < LANE_ROWS; ++r) if (c >= SLIDE && c < WIDTH) a[r][c - SLIDE] = mul_add(-multipliers[r], u[c], a[r][c]);
+    }
 #endif
+    left -= SLIDE;
+  }
+
+  template <int LO, int HI, int SLIDE, class PivotRow>
+  DEVICE void choose(const Scalar (&multipliers)[LANE_ROWS], PivotRow pivot_row) {
+    constexpr int MID = (LO + HI) / 2;
+    if constexpr (HI - LO == 1) subtract<smaller(HI * STAGE_COLUMNS, THREAD_COLUMNS), SLIDE>(multipliers, pivot_row);
+    else if (left > MID * STAGE_COLUMNS) choose<MID, HI, SLIDE>(multipliers, pivot_row);
+    else choose<LO, MID, SLIDE>(multipliers, pivot_row);
   }
 
   template <int WIDTH, int SLIDE, class PivotRow>
@@ -191,7 +222,8 @@ struct Elimination {
   }
 
   // Completes the notes of a tall matrix, and the columns of a wide one.
-  DEVICE void write_remainder(int steps, int n) const {
+  DEVICE void write_remainder(int steps, int n) {
+    if constexpr (TEAM_WAVES > 1) read_tags();
     const int first = steps + (team.wave - steps % TEAM_WAVES + TEAM_WAVES) % TEAM_WAVES;
 #pragma unroll
     for (int r = 0; r < LANE_ROWS; ++r)

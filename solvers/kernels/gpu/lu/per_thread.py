@@ -47,20 +47,21 @@ def trsm(runtime: GpuRuntime, problem: Trsm) -> Launch | None:
 
 def _by_matrix(runtime: GpuRuntime, name: str, problem: Solve | Getrf, **sizes: int) -> Launch:
     dtype, (count, n, _), _ = problem.a
-    slot = max(each.rows * each.cols for each in problem) | 1
+    operands = problem[:4]
+    slot = max(each.rows * each.cols for each in operands) | 1
     kernel = Kernel.of(
         f"lu/{name}_per_thread.cu",
         dtype,
         ORDER=n,
         TILE_SLOT=slot,
         BLOCK_THREADS=_THREADS,
-        IS_PACKED=all(each.is_packed for each in problem[:-1]),
+        IS_PACKED=all(each.is_packed for each in operands[:-1]),
         **sizes,
     )
     return Launch(
         runtime,
         kernel,
-        (*problem, ALARM),
+        (*operands, ALARM),
         [count],
         blocks=-(-count // _THREADS),
         threads=_THREADS,

@@ -9,7 +9,7 @@ struct Arguments {
   Batch<const Scalar> a, b;
   Batch<Scalar> x;
   Status status;
-  Index count, n, nrhs, passes;
+  Index count, n, nrhs, passes, ahead;
 };
 
 KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) solve_by_team(const Arguments args) {
@@ -20,6 +20,8 @@ KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) solve_by_team(const Arguments args) 
     team.load_matrix(args.a, job.index, n, n);
     columns.load();
     team.finish_loads();
+    if (args.ahead && threadIdx.x == 0 && job.index + args.ahead + TEAMS <= args.count)
+      prefetch_run(&args.a(job.index + args.ahead), TEAMS * n * n * ITEM);
 #if !SKIP
     Elimination(team, n).run(n, n);
     team.sync();

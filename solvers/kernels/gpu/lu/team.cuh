@@ -18,6 +18,7 @@ constexpr int PANEL_PITCH = PANEL_COLUMNS | 1;
 constexpr int ITEM = sizeof(Scalar), SLOT_BYTES = TEAM_SLOT * ITEM;
 constexpr int PANEL_START = MOST_ROWS * MATRIX_PITCH * ITEM;
 constexpr int NOTES_START = PANEL_START + MOST_ROWS * PANEL_PITCH * ITEM;
+constexpr int SPARE_START = NOTES_START + (MOST_ROWS + 16) * 4;
 
 // What a team works on. Those past the end repeat the last job, so that every lane reaches every
 // shuffle, and store nothing.
