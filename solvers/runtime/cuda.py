@@ -171,6 +171,10 @@ class CudaRuntime:
         _call("cuMemcpyDtoHAsync", target, source, nbytes, stream)
         self.synchronize(stream)
 
+    def new_stream(self) -> int:
+        """One that does not wait for the default stream. It is never destroyed."""
+        return int(_call("cuStreamCreate", int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING)))
+
     def order(self, first: int, then: int) -> None:
         event = _call("cuEventCreate", int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING))
         try:

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from dynload import Library, StatusError, cublas, cusolver
+from dynload import cublas, cusolver
 from solvers.layout import LETTERS, View
 from solvers.runtime import Queue
 from solvers.runtime.cuda import CudaRuntime
 from solvers.runtime.host import address_of
-from solvers.vendors import addresses, leading_dimension
-from solvers.vendors.handles import HandlePool
+from solvers.vendors import leading_dimension
+from solvers.vendors.cuda_calls import WORKSPACE_BYTES, Call, Resources, Tabulate, each, pointer
 
 #: cuBLAS's batched routines give a matrix one block, so they lose to a loop of whole-device calls
 #: once there are more than about this many rows for each matrix in the batch.
@@ -24,21 +23,11 @@ _JACOBI_SIZE = 32
 #: XsyevBatched fails at 65,536 matrices, and cuBLAS puts counts in 16-bit grid dimensions.
 _MOST_MATRICES = 32768
 _MOST_BATCHED_COLUMNS = 65535
-_WORKSPACE_BYTES = 128 << 20
-#: A handle that cannot be made with less than this free is put down to memory, whatever its status.
-_HANDLE_BYTES = 512 << 20
+#: The 32-bit geqrf's workspace length, up to 171 times the matrix's size, overflows from here.
+_GEQRF_64_ELEMENTS = 2**31 // 171
 
 _COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevjBatched": "heevjBatched"}
 _DATA_TYPES = {"s": "CUDA_R_32F", "d": "CUDA_R_64F", "c": "CUDA_C_32F", "z": "CUDA_C_64F"}
-
-
-def _pointer(address: int) -> Any:
-    return cublas.ffi.cast("void *", address)
-
-
-def _each(*views: View) -> Iterator[tuple[Any, ...]]:
-    """The views' pointers, matrix by matrix."""
-    return zip(*(map(_pointer, addresses(view)) for view in views), strict=True)
 
 
 def _parts(*views: View, size: int = _MOST_MATRICES) -> Iterator[list[View]]:
@@ -75,65 +64,13 @@ def _is_batched(routine: str, a: View, b: View | None = None) -> bool:
     return count > 1 and rows <= _ROWS_PER_MATRIX[routine] * count and few_columns
 
 
-class _Call:
-    """One routine's resources. Leaving the `with` block frees them, in the stream's order."""
-
-    def __init__(self, vendor: Cusolver, queue: Queue) -> None:
-        self._vendor = vendor
-        self._queue = queue
-        self._stack = contextlib.ExitStack()
-        self._memory: list[object] = []
-
-    def __enter__(self) -> _Call:
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self._stack.close()
-        self._memory.clear()
-        if isinstance(error, StatusError) and error.name.endswith("ALLOC_FAILED"):
-            raise MemoryError(f"{self._queue.runtime.name} is out of memory: {error}") from error
-
-    def blas(self) -> Any:
-        return self._stack.enter_context(self._vendor.blas_handles.borrow(self._queue.stream))
-
-    def solver(self) -> Any:
-        return self._stack.enter_context(self._vendor.solver_handles.borrow(self._queue.stream))
-
-    def options(self, kind: str, c_type: str) -> Any:
-        """One of cuSOLVER's option objects, at its defaults."""
-        cell = cusolver.ffi.new(f"{c_type} *")
-        getattr(cusolver.checked, f"cusolverDnCreate{kind}")(cell)
-        self._stack.callback(getattr(cusolver, f"cusolverDnDestroy{kind}"), cell[0])
-        return cell[0]
-
-    def memory(self, nbytes: int) -> Any:
-        pointer, owner = self._queue.allocate(max(nbytes, 1))
-        self._memory.append(owner)
-        return _pointer(pointer)
-
-    def table(self, view: View) -> Any:
-        """The matrices' addresses, on the device."""
-        table = self.memory(8 * view.shape[0])
-        self._vendor.tabulate(self._queue, view, int(cublas.ffi.cast("uintptr_t", table)))
-        return table
-
-    def workspace(self, name: str, view: View, *arguments: object, last: Any = ()) -> Any:
-        """(work, lwork) for a routine that counts in elements."""
-        length = cusolver.ffi.new("int *")
-        _solver(name, view, "_bufferSize")(*arguments, length, *last)
-        if length[0] < 0:
-            raise ValueError(
-                f"a {view.shape[1]} x {view.shape[2]} {name} is too large for cuSOLVER"
-            )
-        return self.memory(length[0] * view.dtype.itemsize), length[0]
-
-    def workspaces(self, sizes: tuple[int, int]) -> tuple[Any, int, Any, int]:
-        """The device and host workspaces of a 64-bit routine."""
-        host = cusolver.ffi.new("char[]", max(sizes[1], 1))
-        if sizes[1]:  # The routine may go on using it after it has returned.
-            self._stack.callback(self._queue.runtime.synchronize, self._queue.stream)
-        self._memory.append(host)
-        return self.memory(sizes[0]), sizes[0], host, sizes[1]
+def _length(name: str, view: View, *arguments: object, last: Any = ()) -> int:
+    """The elements of workspace that a 32-bit routine wants."""
+    length = cusolver.ffi.new("int *")
+    _solver(name, view, "_bufferSize")(*arguments, length, *last)
+    if length[0] < 0:
+        raise ValueError(f"a {view.shape[1]} x {view.shape[2]} {name} is too large for cuSOLVER")
+    return int(length[0])
 
 
 def _sizes(name: str, *arguments: object, last: Any = ()) -> tuple[int, int]:
@@ -144,34 +81,14 @@ def _sizes(name: str, *arguments: object, last: Any = ()) -> tuple[int, int]:
 
 
 class Cusolver:
-    """`tabulate(queue, view, table)` writes the address of each matrix into device memory."""
-
     name = "cuSOLVER/cuBLAS"
     scales_itself = False
 
-    def __init__(self, runtime: CudaRuntime, tabulate: Callable[[Queue, View, int], None]) -> None:
-        self._runtime = runtime
-        self.tabulate = tabulate
-        self.blas_handles = self._pool(cublas, "cublas")
-        self.solver_handles = self._pool(cusolver, "cusolverDn")
-
-    def _pool(self, library: Library, prefix: str) -> HandlePool[Any]:
-        def create(stream: int) -> Any:
-            handle = library.ffi.new(f"{prefix}Handle_t *")
-            try:
-                getattr(library.checked, f"{prefix}Create")(handle)
-            except StatusError as error:
-                if self._runtime.free_bytes() < _HANDLE_BYTES:
-                    raise MemoryError(f"{self._runtime.name} is out of memory: {error}") from error
-                raise
-            getattr(library.checked, f"{prefix}SetStream")(handle[0], _pointer(stream))
-            return handle[0]
-
-        return HandlePool(create, lambda handle: getattr(library, f"{prefix}Destroy")(handle))
+    def __init__(self, runtime: CudaRuntime, tabulate: Tabulate) -> None:
+        self._resources = Resources(runtime, tabulate)
 
     def release(self) -> None:
-        self.blas_handles.shrink()
-        self.solver_handles.shrink()
+        self._resources.release()
 
     def check_size(self, rows: int, cols: int) -> None:
         if rows * cols >= 2**31:
@@ -182,68 +99,75 @@ class Cusolver:
     def geqrf(self, queue: Queue, a: View, tau: View) -> None:
         # Not geqrfBatched: its norms underflow as a rank-deficient matrix's columns decay, which
         # no scaling prevents. For a 32 x 32 matrix of ones, its Q is off orthogonal by 0.1.
-        (_, m, n), lda = a.shape, leading_dimension(a)
-        with _Call(self, queue) as call:
-            # The 32-bit form's workspace length overflows long before the matrix's size does.
+        (_, m, n), lda, size = a.shape, leading_dimension(a), a.dtype.itemsize
+        with Call(self._resources, queue) as call:
+            handle = call.solver()
+            if m * n < _GEQRF_64_ELEMENTS:
+                length = _length("geqrf", a, handle, m, n, pointer(a.ptr), lda)
+                routine = _solver("geqrf", a)
+                for lane, (matrix, scalar) in call.spread(handle, length * size, a, tau):
+                    routine(lane.handle, m, n, matrix, lda, scalar, lane.work, length, lane.info)
+                return
             kind = _data_type(a)
-            head = (call.solver(), call.options("Params", "cusolverDnParams_t"), m, n, kind)
-            sizes = _sizes("Xgeqrf", *head, _pointer(a.ptr), lda, kind, _pointer(tau.ptr), kind)
+            head = (handle, call.options("Params", "cusolverDnParams_t"), m, n, kind)
+            sizes = _sizes("Xgeqrf", *head, pointer(a.ptr), lda, kind, pointer(tau.ptr), kind)
             tail = (kind, *call.workspaces(sizes), call.memory(4))
-            for matrix, scalar in _each(a, tau):
+            for matrix, scalar in each(a, tau):
                 cusolver.checked.cusolverDnXgeqrf(*head, matrix, lda, kind, scalar, *tail)
 
     def orgqr(self, queue: Queue, a: View, tau: View) -> None:
-        lda = leading_dimension(a)
-        with _Call(self, queue) as call:
-            head = (call.solver(), *a.shape[1:], tau.shape[1])
-            work = call.workspace("orgqr", a, *head, _pointer(a.ptr), lda, _pointer(tau.ptr))
-            routine, info = _solver("orgqr", a), call.memory(4)
-            for matrix, scalar in _each(a, tau):
-                routine(*head, matrix, lda, scalar, *work, info)
+        sizes, lda = (*a.shape[1:], tau.shape[1]), leading_dimension(a)
+        with Call(self._resources, queue) as call:
+            handle, routine = call.solver(), _solver("orgqr", a)
+            length = _length("orgqr", a, handle, *sizes, pointer(a.ptr), lda, pointer(tau.ptr))
+            for lane, (matrix, scalar) in call.spread(handle, length * a.dtype.itemsize, a, tau):
+                routine(lane.handle, *sizes, matrix, lda, scalar, lane.work, length, lane.info)
 
     def ormqr(self, queue: Queue, h: View, tau: View, c: View, *, adjoint: bool) -> None:
         ldh, ldc = leading_dimension(h), leading_dimension(c)
-        options = (cublas.CUBLAS_SIDE_LEFT, _operation("C" if adjoint else "N", c))
-        with _Call(self, queue) as call:
-            head = (call.solver(), *options, *c.shape[1:], tau.shape[1])
-            first = (_pointer(h.ptr), ldh, _pointer(tau.ptr), _pointer(c.ptr), ldc)
-            work = call.workspace("ormqr", c, *head, *first)
-            routine, info = _solver("ormqr", c), call.memory(4)
-            for reflectors, scalar, matrix in _each(h, tau, c):
-                routine(*head, reflectors, ldh, scalar, matrix, ldc, *work, info)
+        side, trans = cublas.CUBLAS_SIDE_LEFT, _operation("C" if adjoint else "N", c)
+        head = (side, trans, *c.shape[1:], tau.shape[1])
+        with Call(self._resources, queue) as call:
+            handle, routine = call.solver(), _solver("ormqr", c)
+            first = (pointer(h.ptr), ldh, pointer(tau.ptr), pointer(c.ptr), ldc)
+            length = _length("ormqr", c, handle, *head, *first)
+            for lane, (packed, scalar, x) in call.spread(
+                handle, length * h.dtype.itemsize, h, tau, c
+            ):
+                routine(
+                    lane.handle, *head, packed, ldh, scalar, x, ldc, lane.work, length, lane.info
+                )
 
     def getrf(self, queue: Queue, a: View, pivots: View, *, keep_singular: bool) -> None:
         (count, m, n), lda = a.shape, leading_dimension(a)
-        with _Call(self, queue) as call:
-            info = call.memory(4 * min(count, _MOST_MATRICES))
+        with Call(self._resources, queue) as call:
             # getrfBatched has wrong factors past a zero pivot, and its complex division underflows
             # on a small pivot, which graded rows give however the columns are scaled.
             trusted = not keep_singular and a.dtype.kind != "c"
             if trusted and m == n and _is_batched("getrf", a):
-                handle = call.blas()
+                handle, info = call.blas(), call.memory(4 * min(count, _MOST_MATRICES))
                 for matrices, swaps in _parts(a, pivots):
-                    operands = (call.table(matrices), lda, _pointer(swaps.ptr), info)
+                    operands = (call.table(matrices), lda, pointer(swaps.ptr), info)
                     _blas("getrfBatched", a)(handle, n, *operands, matrices.shape[0])
                 return
-            head = (call.solver(), m, n)
-            work, _ = call.workspace("getrf", a, *head, _pointer(a.ptr), lda)
-            routine = _solver("getrf", a)
-            for matrix, swap in _each(a, pivots):
-                routine(*head, matrix, lda, work, swap, info)
+            handle, routine = call.solver(), _solver("getrf", a)
+            length = _length("getrf", a, handle, m, n, pointer(a.ptr), lda)
+            for lane, (matrix, swap) in call.spread(handle, length * a.dtype.itemsize, a, pivots):
+                routine(lane.handle, m, n, matrix, lda, lane.work, swap, lane.info)
 
     def getrs(self, queue: Queue, lu: View, pivots: View, b: View, *, trans: str) -> None:
         lda, ldb = leading_dimension(lu), leading_dimension(b)
         head = (_operation(trans, b), *b.shape[1:])
-        with _Call(self, queue) as call:
+        with Call(self._resources, queue) as call:
             if _is_batched("getrs", lu, b):
                 handle, status = call.blas(), cublas.ffi.new("int *")
                 for factors, swaps, sides in _parts(lu, pivots, b):
-                    operands = (call.table(factors), lda, _pointer(swaps.ptr), call.table(sides))
+                    operands = (call.table(factors), lda, pointer(swaps.ptr), call.table(sides))
                     _blas("getrsBatched", b)(handle, *head, *operands, ldb, status, sides.shape[0])
                 return
-            routine, handle, info = _solver("getrs", b), call.solver(), call.memory(4)
-            for factor, swap, side in _each(lu, pivots, b):
-                routine(handle, *head, factor, lda, swap, side, ldb, info)
+            routine = _solver("getrs", b)
+            for lane, (factor, swap, side) in call.spread(call.solver(), 0, lu, pivots, b):
+                routine(lane.handle, *head, factor, lda, swap, side, ldb, lane.info)
 
     def trsm(self, queue: Queue, a: View, b: View, *, lower: bool, trans: str, unit: bool) -> None:
         lda, ldb = leading_dimension(a), leading_dimension(b)
@@ -251,14 +175,14 @@ class Cusolver:
         diagonal = cublas.CUBLAS_DIAG_UNIT if unit else cublas.CUBLAS_DIAG_NON_UNIT
         options = (cublas.CUBLAS_SIDE_LEFT, fill, _operation(trans, b), diagonal)
         one = np.ones(1, b.dtype)
-        with _Call(self, queue) as call:
-            head = (call.blas(), *options, *b.shape[1:], _pointer(address_of(one)))
+        with Call(self._resources, queue) as call:
+            head = (call.blas(), *options, *b.shape[1:], pointer(address_of(one)))
             if _is_batched("trsm", a, b):
                 for triangles, sides in _parts(a, b):
                     operands = (call.table(triangles), lda, call.table(sides), ldb)
                     _blas("trsmBatched", b)(*head, *operands, sides.shape[0])
                 return
-            for triangle, side in _each(a, b):
+            for triangle, side in each(a, b):
                 _blas("trsm", b)(*head, triangle, lda, side, ldb)
 
     def gemm(
@@ -266,61 +190,63 @@ class Cusolver:
     ) -> None:
         sizes = (*c.shape[1:], a.shape[2 if trans[0] == "N" else 1])
         scalars = np.array([[alpha], [beta]], c.dtype)
-        scale, keep = (_pointer(address_of(scalar)) for scalar in scalars)
-        with _Call(self, queue) as call:
+        scale, keep = (pointer(address_of(scalar)) for scalar in scalars)
+        with Call(self._resources, queue) as call:
             head = (call.blas(), *(_operation(letter, c) for letter in trans), *sizes, scale)
             for part in _parts(a, b, c):
-                x, y, z = ((_pointer(v.ptr), leading_dimension(v), v.strides[0]) for v in part)
+                x, y, z = ((pointer(v.ptr), leading_dimension(v), v.strides[0]) for v in part)
                 _blas("gemmStridedBatched", c)(*head, *x, *y, keep, *z, part[0].shape[0])
 
     def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
         (count, n, _), lda = a.shape, leading_dimension(a)
         options = (_eig_mode(vectors), cublas.CUBLAS_FILL_MODE_LOWER, n)
         batchable = count > 1 and a.layout.transposed.is_packed
-        with _Call(self, queue) as call:
+        with Call(self._resources, queue) as call:
             handle = call.solver()
             if batchable and n <= _JACOBI_SIZE:
                 jacobi = call.options("SyevjInfo", "syevjInfo_t")
                 for matrices, values, codes in _parts(a, w, info):
-                    head = (handle, *options, _pointer(matrices.ptr), lda, _pointer(values.ptr))
+                    head = (handle, *options, pointer(matrices.ptr), lda, pointer(values.ptr))
                     last = (jacobi, matrices.shape[0])
-                    work = call.workspace("syevjBatched", a, *head, last=last)
-                    _solver("syevjBatched", a)(*head, *work, _pointer(codes.ptr), *last)
+                    length = _length("syevjBatched", a, *head, last=last)
+                    space = call.memory(length * a.dtype.itemsize)
+                    _solver("syevjBatched", a)(*head, space, length, pointer(codes.ptr), *last)
                 return
 
             front = (handle, call.options("Params", "cusolverDnParams_t"), *options, _data_type(a))
 
             def arguments(a: View, w: View) -> tuple[object, ...]:
-                return *front, _pointer(a.ptr), lda, _data_type(w), _pointer(w.ptr), _data_type(a)
+                return *front, pointer(a.ptr), lda, _data_type(w), pointer(w.ptr), _data_type(a)
 
             if not (batchable and cusolver.has("cusolverDnXsyevBatched")):
                 work = call.workspaces(_sizes("Xsyevd", *arguments(a, w)))
                 for matrix, values, code in _parts(a, w, info, size=1):
                     one = arguments(matrix, values)
-                    cusolver.checked.cusolverDnXsyevd(*one, *work, _pointer(code.ptr))
+                    cusolver.checked.cusolverDnXsyevd(*one, *work, pointer(code.ptr))
                 return
 
             def needed(size: int) -> tuple[int, int]:
                 return _sizes("XsyevBatched", *arguments(a, w), last=[size])
 
             # It wants at least 265 KB a matrix, whatever n is.
-            size = min(count, _WORKSPACE_BYTES >> 18)
-            while size > 1 and needed(size)[0] > _WORKSPACE_BYTES:
+            size = min(count, WORKSPACE_BYTES >> 18)
+            while size > 1 and needed(size)[0] > WORKSPACE_BYTES:
                 size = (size + 1) // 2
             work = call.workspaces(max(needed(size), needed(count % size or size)))
             for matrices, values, codes in _parts(a, w, info, size=size):
-                tail = (*work, _pointer(codes.ptr), matrices.shape[0])
+                tail = (*work, pointer(codes.ptr), matrices.shape[0])
                 cusolver.checked.cusolverDnXsyevBatched(*arguments(matrices, values), *tail)
 
     def gesvd(
         self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
     ) -> None:
         n = a.shape[1]
-        with _Call(self, queue) as call:
+        with Call(self._resources, queue) as call:
             handle = call.solver()
             job = ord("S" if vectors else "N")
-            work = call.workspace("gesvd", a, handle, n, n)
+            length = _length("gesvd", a, handle, n, n)
+            work = (call.memory(length * a.dtype.itemsize), length)
             routine, unconverged = _solver("gesvd", a), call.memory(n * s.dtype.itemsize)
-            for matrix, values, u, vh, code in _each(a, s, *(vectors or (a, a)), info):
+            for matrix, values, u, vh, code in each(a, s, *(vectors or (a, a)), info):
                 factors = (values, u, n, vh, n)
                 routine(handle, job, job, n, n, matrix, n, *factors, *work, unconverged, code)

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 Handle = TypeVar("Handle")
 
 #: A handle holds megabytes of device memory, and programs may make streams without end.
-_MOST_IDLE = 16
+_MOST_IDLE = 24
 
 
 class HandlePool(Generic[Handle]):

@@ -21,6 +21,8 @@ _THREADS = 256
 _BLOCKS_PER_MULTIPROCESSOR = 32
 #: Rows that one thread reduces before it meets the others.
 _STRIP = 16
+#: The side of a tile in copy_tiles.cu.
+_TILE = 32
 _BYTE: DType = np.dtype(np.uint8)
 _C_TYPES = {
     "b1": "bool", "f4": "float", "f8": "double",
@@ -114,7 +116,13 @@ class GpuPasses:
             return
         views = (source, target, _spread(up, target.shape), _spread(down, target.shape))
         scalars = (*_extent(target), *band, clear, conjugate)
-        self._run("copy_band", target.dtype, views, scalars, target.layout.size)
+        count, rows, cols = target.shape
+        if min(rows, cols) < _TILE or _extent(source)[3] == _extent(target)[3]:
+            self._run("copy_band", target.dtype, views, scalars, target.layout.size)
+            return
+        tiles = count * -(-rows // _TILE) * -(-cols // _TILE)
+        shared = _TILE * (_TILE + 1) * target.dtype.itemsize
+        self._run("copy_tiles", target.dtype, views, scalars, tiles * _THREADS, _THREADS, shared)
 
     def select(
         self, source: View, target: View, *, take: View | None = None, put: View | None = None

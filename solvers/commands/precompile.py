@@ -1,0 +1,68 @@
+"""Fill the kernel cache for given calls, so that later processes need not compile."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import solvers
+from solvers.kernels.gpu import cache
+from solvers.layout import LETTERS
+
+_FUNCTIONS = ("qr", "eigh", "eigvalsh", "solve", "lstsq")
+_CALL = re.compile(rf"({'|'.join(_FUNCTIONS)}):(\d+)x(\d+)x(\d+)(?:x(\d+))?")
+
+
+class Call(NamedTuple):
+    function: str
+    batch: int
+    rows: int
+    cols: int
+    nrhs: int
+
+
+def _call(text: str) -> Call:
+    match = _CALL.fullmatch(text)
+    if match is None:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not like qr:1000x8x8 or solve:1000x8x8x3, "
+            f"for one of {', '.join(_FUNCTIONS)}"
+        )
+    return Call(match[1], *map(int, match.groups("1")[1:]))
+
+
+def describe(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("calls", nargs="+", type=_call, metavar="FUNCTION:BATCHxMxN[xNRHS]")
+    dtypes = [str(dtype) for dtype in LETTERS]
+    parser.add_argument("--dtype", nargs="+", choices=dtypes, default=dtypes[:2])
+    parser.add_argument("--device", default="gpu", help="default: the first GPU")
+
+
+def _operands(context: solvers.Context, call: Call, dtype: str) -> list[Any]:
+    """Contiguous, and with the whole batch, since both can decide the kernel."""
+    cores = [np.eye(call.rows, call.cols, dtype=dtype)]
+    if call.function in ("solve", "lstsq"):
+        cores.append(np.ones((call.rows, call.nrhs), dtype))
+    return [context.asarray(np.broadcast_to(core, (call.batch, *core.shape))) for core in cores]
+
+
+def run(calls: Sequence[Call], dtypes: Sequence[str], device: str) -> None:
+    """Make each call once, with its default options."""
+    jobs = [(call, dtype) for call in calls for dtype in dtypes]
+    with solvers.Context(device) as context:
+        for done, (call, dtype) in enumerate(jobs, 1):
+            function, start = getattr(solvers, call.function), time.perf_counter()
+            operands = _operands(context, call, dtype)
+            function(*operands)
+            print(
+                f"[{done}/{len(jobs)}] {call.function} of {dtype} {operands[0].shape} "
+                f"in {time.perf_counter() - start:.1f} s, {solvers.explain(function, *operands)}",
+                flush=True,
+            )
+        context.synchronize()
+    print(f"The cache is {cache.directory()}")

@@ -1,0 +1,28 @@
+// The copy between row-major and column-major. A block turns a tile over in shared memory, so that
+// neighbouring threads touch neighbouring addresses on both sides.
+
+#include "passes/copy.cuh"
+
+constexpr int TILE = 32, THREADS = 256;
+
+KERNEL(THREADS) copy_tiles(const Arguments args) {
+  const Extent &extent = args.extent;
+  const Index down = (extent.rows + TILE - 1) / TILE, across = (extent.columns + TILE - 1) / TILE;
+  Scalar *tile = shared_memory<Scalar>();
+  for (Index t = blockIdx.x; t < extent.count * down * across; t += gridDim.x) {
+    const Index matrix = t / (down * across);
+    const Index top = t / across % down * TILE, left = t % across * TILE;
+    const auto sweep = [&](bool rows_first, auto move) {
+#pragma unroll
+      for (int start = 0; start < TILE * TILE; start += THREADS) {
+        const int fast = threadIdx.x % TILE, slow = (start + threadIdx.x) / TILE;
+        const int i = rows_first ? fast : slow, j = rows_first ? slow : fast;
+        if (top + i < extent.rows && left + j < extent.columns)
+          move(top + i, left + j, tile[i * (TILE + 1) + j]);
+      }
+      sync_block();
+    };
+    sweep(!extent.rows_first, [&](Index i, Index j, Scalar &x) { x = args.read(matrix, i, j); });
+    sweep(extent.rows_first, [&](Index i, Index j, Scalar &x) { args.write(matrix, i, j, x); });
+  }
+}
