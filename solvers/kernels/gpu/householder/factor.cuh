@@ -7,62 +7,60 @@
 #include "householder/reflector.cuh"
 #include "householder/reflectors.cuh"
 
-template <int FIRST_ROW> DEVICE Real sum_of_squares(const Scalar (&x)[TILE_ROWS]) {
-  Real sums[2] = {};
-#pragma unroll
-  for (int i = FIRST_ROW; i < TILE_ROWS; ++i)
-    sums[i % 2] = real(mul_add(conj(x[i]), x[i], Scalar(sums[i % 2])));
-  return column_sum(sums[0] + sums[1]);
-}
-
-// The reflector of a column with `tail` below `alpha`. The tail may be left rescaled to suit it.
-template <int FIRST_ROW>
-DEVICE Reflector reflector_of(Scalar alpha, Scalar (&tail)[TILE_ROWS], bool is_wanted) {
-  const Real squares = sum_of_squares<FIRST_ROW>(tail);
-  const bool needs_scaling = is_wanted & !is_well_scaled(alpha, squares);
-  Reflector h = make_reflector(alpha, squares);
-  if (!any_lane(needs_scaling)) return h;
-
+// The rare way, for a column whose tail is zero or whose squares leave the range. The tail waits in
+// shared memory, where it becomes the reflector. These loops stay rolled, as every stage has a copy.
+// A thread that only keeps step with its wave passes no packs.
+DEVICE Reflector reflector_by_scaling(Scalar alpha, Pack *tail, int packs) {
+  const auto each_entry = [&](auto visit) {
+#pragma unroll 1
+    for (unsigned i = 0; i < packs * PACK_ROWS; ++i) visit(entry(tail, i));
+  };
   int largest = magnitude(alpha), has_tail = 0;
-#pragma unroll
-  for (int i = FIRST_ROW; i < TILE_ROWS; ++i)
-    largest = larger(largest, magnitude(tail[i])), has_tail |= tail[i] != Scalar(0);
-  largest = column_max(largest), has_tail = column_max(has_tail);
-  // The wave's other matrices must come out as if this one were not there.
-  const int exponent = needs_scaling ? exponent_of(largest) : 0;
-#pragma unroll
-  for (int i = FIRST_ROW; i < TILE_ROWS; ++i) tail[i] *= power_of_two(-exponent);
-  const Reflector scaled = make_reflector(alpha, sum_of_squares<FIRST_ROW>(tail), has_tail, exponent);
-  return needs_scaling ? scaled : h;
+  each_entry([&](Scalar x) { largest = larger(largest, magnitude(x)), has_tail |= x != Scalar(0); });
+  const int exponent = exponent_of(column_max(largest));
+  Real squares = 0;
+  each_entry([&](Scalar &x) { x *= power_of_two(-exponent), squares += abs_squared(x); });
+  const Reflector h = make_reflector(alpha, column_sum(squares), column_max(has_tail), exponent);
+  each_entry([&](Scalar &x) { x *= h.scale; });
+  return h;
 }
 
 // Puts reflector j in shared memory. The whole wave goes through this, but only the owners of
 // column j keep what they find.
 template <class Now, int COLS>
-DEVICE void eliminate(const Grid &grid, Now, int j, Scalar (&a)[TILE_ROWS][COLS]) {
-  const bool is_owner = grid.col_of(Now::BAND) == j;
-  const int rows_above = j - grid.row;
+DEVICE void eliminate(const Grid &grid, Now, int j, const Scalar (&a)[TILE_ROWS][COLS]) {
   Scalar alpha = a[Now::FIRST_ROW][Now::BAND], v[TILE_ROWS] = {};
+  Real sums[2] = {};
 #pragma unroll
   for (int i = Now::FIRST_ROW; i < TILE_ROWS; ++i) {
-    const bool is_tail = i > Now::LAST_ROW || i * GRID_ROWS > rows_above;
+    const bool is_tail = i > Now::LAST_ROW || i * GRID_ROWS > j - grid.row;
     v[i] = is_tail ? a[i][Now::BAND] : 0;
-    if (!is_tail) alpha = a[i][Now::BAND];
+    alpha = is_tail ? alpha : a[i][Now::BAND];
+    sums[i % 2] = real(mul_add(conj(v[i]), v[i], Scalar(sums[i % 2])));
   }
-  const Reflector h = reflector_of<Now::FIRST_ROW>(grid.from_row(alpha, j), v, is_owner);
-  // What lies below the diagonal is of no more use, so the tail needs no registers of its own.
-#pragma unroll
-  for (int i = Now::LAST_ROW + 1; i < TILE_ROWS; ++i) a[i][Now::BAND] = v[i];
-  if (!is_owner) return;
+  alpha = grid.from_row(alpha, j);
+  const Real squares = column_sum(sums[0] + sums[1]);
+  const bool is_owner = grid.col_of(Now::BAND) == j;
+  const bool needs_scaling = is_owner & !is_well_scaled(alpha, squares);
+  const bool is_rare = any_lane(needs_scaling);
 
+  Reflector h = make_reflector(alpha, squares);
+  const Scalar scale = needs_scaling ? 1 : h.scale;
 #pragma unroll
-  for (int i = Now::FIRST_ROW; i < TILE_ROWS; ++i) {
-    v[i] *= h.scale;
-    if (i <= Now::LAST_ROW && i * GRID_ROWS == rows_above) v[i] = 1;
-  }
+  for (int i = Now::FIRST_ROW; i < TILE_ROWS; ++i) v[i] *= scale;
   Reflectors &reflectors = Reflectors::of(grid);
-  reflectors.write(grid, Now::BAND, j, Now::FIRST_ROW, v);
-  if (grid.row == 0) reflectors.tau[j] = h.tau, reflectors.beta[j] = h.beta;
+  Pack *packs = reflectors.rows<Now::BAND>(grid, j);
+  if (is_owner) write_rows<Now::FIRST_ROW>(packs, v);
+  if (is_rare) {
+    constexpr int FIRST = Now::FIRST_ROW / PACK_ROWS;
+    const Reflector scaled = reflector_by_scaling(alpha, packs + FIRST * GRID_ROWS,
+                                                  needs_scaling ? TILE_PACKS - FIRST : 0);
+    if (needs_scaling) h = scaled;
+  }
+  if (is_owner & (unsigned(j) % GRID_ROWS == grid.row)) {
+    entry(packs, unsigned(j) / GRID_ROWS) = 1;
+    reflectors.tau[j] = h.tau, reflectors.beta[j] = h.beta;
+  }
 }
 
 // Eliminates the first `steps` columns, which get R on and above the diagonal and nothing of use
@@ -78,10 +76,10 @@ template <int COLS> DEVICE void factor(const Grid &grid, int steps, Scalar (&a)[
   });
 #pragma unroll
   for (int band = 0; band < BANDS; ++band) {
-    if (grid.col_of(band) >= steps) break;
-    const Real beta = Reflectors::of(grid).beta[grid.col_of(band)];
+    const bool is_eliminated = grid.col_of(band) < steps;
+    const Real beta = Reflectors::of(grid).beta[is_eliminated ? grid.col_of(band) : 0];
 #pragma unroll
     for (int i = 0; i < TILE_ROWS; ++i)
-      if (grid.is_on_diagonal(i, band)) a[i][band] = beta;
+      a[i][band] = is_eliminated & grid.is_on_diagonal(i, band) ? beta : a[i][band];
   }
 }

@@ -18,17 +18,14 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) geqrf_per_group(const Arguments args) {
     factor(grid, steps, tile);
 
     Reflectors &reflectors = Reflectors::of(grid);
+    each_own(grid, steps, [&](auto now, int j) {
+      Scalar v[TILE_ROWS];
+      read_rows<now.FIRST_ROW>(reflectors.rows<now.BAND>(grid, j), v);
 #pragma unroll
-    for (int band = 0; band < BANDS; ++band) {
-      const int j = grid.col_of(band);
-      if (j >= steps) break;
-      Scalar v[TILE_ROWS] = {};
-      reflectors.read(grid, band, j, band * GRID_COLS / GRID_ROWS, v);
-#pragma unroll
-      for (int i = 0; i < TILE_ROWS; ++i)
-        if (grid.is_below_diagonal(i, band)) tile[i][band] = v[i];
+      for (int i = now.FIRST_ROW; i < TILE_ROWS; ++i)
+        tile[i][now.BAND] = grid.is_below_diagonal(i, now.BAND) ? v[i] : tile[i][now.BAND];
       if (grid.is_present && grid.row == 0) args.tau(grid.item, j) = reflectors.tau[j];
-    }
+    });
     grid.store(window(args.h, grid.item, rows, args.cols), tile);
 
     constexpr int WIDTH = TILE_COLS * GRID_COLS;

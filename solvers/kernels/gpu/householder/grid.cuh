@@ -66,11 +66,11 @@ struct Grid {
   // Most elements are on the same side of the diagonal in every thread, and then cost no test.
   DEVICE bool is_below_diagonal(int i, int c) const {
     const int gap = i * GRID_ROWS - c * GRID_COLS;
-    return gap >= GRID_COLS || (gap > 1 - GRID_ROWS && gap > col - row);
+    return (gap >= GRID_COLS) | ((gap > 1 - GRID_ROWS) & (gap > col - row));
   }
   DEVICE bool is_on_diagonal(int i, int c) const {
     const int gap = i * GRID_ROWS - c * GRID_COLS;
-    return gap < GRID_COLS && gap > -GRID_ROWS && gap == col - row;
+    return (gap < GRID_COLS) & (gap > -GRID_ROWS) & (gap == col - row);
   }
 
   // The x of the thread in the same column that holds row `j` of the matrix.
@@ -83,7 +83,8 @@ struct Grid {
   template <int TILE_HEIGHT, int TILE_WIDTH, class T, class Visit>
   DEVICE void each_element(const Window<T> &window, Visit visit) const {
     const Index across = HAS_UNIT_STRIDE ? 1 : window.column_stride;
-    const int rows_left = is_present ? window.rows - row : 0, cols_left = window.cols - col;
+    const int rows_left = opaque(is_present ? window.rows - row : 0);
+    const int cols_left = opaque(window.cols - col);
     T *line = window.data + row * window.row_stride + col * across;
 #pragma unroll
     for (int i = 0; i < TILE_HEIGHT; ++i, line += GRID_ROWS * window.row_stride)

@@ -4,37 +4,69 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from solvers.kernels.gpu.householder.tiling import Tiling
+from solvers.kernels.gpu.householder.tiling import WIDEST, Tiling, choose
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
 from solvers.problems import Geqrf, Orgqr, Ormqr, Qr
 from solvers.runtime import GpuRuntime
 
+#: One group takes a wide matrix's panels in turn. Beyond this many, that is only worth it when the
+#: batch fills the device.
+_MOST_PANELS_ALONE = 16
+#: Columns of c for each reading of the reflectors, where there are fewer reflectors than this.
+_ORMQR_PANEL = 32
 
-def qr(runtime: GpuRuntime, problem: Qr, tiling: Tiling) -> Launch | None:
+
+def qr(runtime: GpuRuntime, problem: Qr) -> Launch | None:
     a, q, r, positive = problem
-    scalars = (*a.shape, r.rows, positive)
-    return _launch(runtime, "qr", tiling, (a, q, r), scalars, IS_WIDE=a.cols > tiling.cols)
+    tiling = _for_factoring(runtime, a, r.rows)
+    if tiling is None:
+        return None
+    scalars, wide = (*a.shape, r.rows), a.cols > tiling.cols
+    return _launch(runtime, "qr", tiling, (a, q, r), scalars, IS_WIDE=wide, IS_POSITIVE=positive)
 
 
-def geqrf(runtime: GpuRuntime, problem: Geqrf, tiling: Tiling) -> Launch | None:
+def geqrf(runtime: GpuRuntime, problem: Geqrf) -> Launch | None:
     a = problem.a
+    tiling = _for_factoring(runtime, a, problem.tau.rows)
+    if tiling is None:
+        return None
     return _launch(runtime, "geqrf", tiling, problem, a.shape, IS_WIDE=a.cols > tiling.cols)
 
 
-def orgqr(runtime: GpuRuntime, problem: Orgqr, tiling: Tiling) -> Launch | None:
-    return _launch(runtime, "orgqr", tiling, problem, (*problem.q.shape, problem.h.cols))
+def orgqr(runtime: GpuRuntime, problem: Orgqr) -> Launch | None:
+    h, _, q = problem
+    tiling = choose(q.dtype, q.rows, q.cols)
+    if tiling is None:
+        return None
+    return _launch(runtime, "orgqr", tiling, problem, (*q.shape, h.cols))
 
 
-def ormqr(runtime: GpuRuntime, problem: Ormqr, tiling: Tiling, most_steps: int) -> Launch | None:
+def ormqr(runtime: GpuRuntime, problem: Ormqr) -> Launch | None:
     h, tau, c, out, adjoint, conjugate = problem
-    scalars = (*c.shape, h.cols, conjugate)
-    panels = -(-c.cols // tiling.cols)
-    operands = (h, tau, c, out)
+    width = max(h.cols, min(c.cols, _ORMQR_PANEL))
+    tiling = choose(h.dtype, h.rows, width) or choose(h.dtype, h.rows, h.cols)
+    if tiling is None:
+        return None
+    if c.cols <= tiling.grid_cols:
+        tiling = tiling._replace(tile_cols=1)
+    scalars, panels = (*c.shape, h.cols, conjugate), -(-c.cols // tiling.cols)
     return _launch(
-        runtime, "ormqr", tiling, operands, scalars, most_steps, panels, IS_Q_ADJOINT=adjoint
+        runtime, "ormqr", tiling, (h, tau, c, out), scalars, panels, IS_Q_ADJOINT=adjoint
     )
+
+
+def _for_factoring(runtime: GpuRuntime, a: Layout, r_rows: int) -> Tiling | None:
+    """The tiles must hold Q and the columns that are eliminated, and may hold more."""
+    if whole := choose(a.dtype, a.rows, max(a.cols, r_rows)):
+        return whole
+    if a.rows >= a.cols:
+        return None
+    tiling = choose(a.dtype, a.rows, WIDEST) or choose(a.dtype, a.rows, a.rows)
+    if tiling is None or a.batch >= runtime.limits.multiprocessors:
+        return tiling
+    return tiling if a.cols <= _MOST_PANELS_ALONE * tiling.cols else None
 
 
 def _launch(
@@ -43,21 +75,20 @@ def _launch(
     tiling: Tiling,
     operands: Sequence[Layout | None],
     scalars: Sequence[int],
-    most_steps: int = 0,
     panels: int = 1,
     **options: bool,
 ) -> Launch | None:
     present = [each for each in operands if each]
     dtype, limits = present[0].dtype, runtime.limits
-    most_steps = most_steps or min(tiling.rows, tiling.cols)
-    group_bytes, groups = tiling.group_bytes(dtype, most_steps), tiling.groups(limits)
-    if groups * group_bytes > limits.shared_bytes:
+    groups = tiling.groups(limits)
+    shared = groups * tiling.group_bytes(dtype)
+    if shared > limits.shared_bytes:
         return None
     kernel = Kernel.of(
         f"householder/{name}_per_group.cu",
         dtype,
         HAS_UNIT_STRIDE=all(each.cols == 1 or each.strides[2] == 1 for each in present),
-        **tiling.constants(limits, most_steps, group_bytes),
+        **tiling.constants(dtype, limits),
         **options,
     )
     return Launch(
@@ -67,6 +98,6 @@ def _launch(
         scalars,
         blocks=-(-present[0].batch * panels // groups),
         threads=tiling.block_threads(limits),
-        shared=groups * group_bytes,
+        shared=shared,
         path=f"{tiling.grid_rows * tiling.grid_cols} threads a matrix",
     )

@@ -11,16 +11,17 @@ from solvers.problems import Geqrf, Orgqr, Ormqr, Qr
 from solvers.runtime import GpuRuntime
 
 _THREADS = 64
-_MOST_ELEMENTS = 36
-_MOST_BYTES = 288
+#: A thread's kernel runs at the speed of memory for as long as the matrix fits its registers, but
+#: beyond these it is no faster than a group's, and slow to compile.
+_MOST_ELEMENTS = {"f": 64, "d": 49, "F": 25, "D": 16}
+_LONGEST_SIDE = 16
 
 
 def fits(*matrices: Layout | None) -> bool:
-    """Whether a thread can hold each of these."""
+    """Whether a thread should own each of these."""
     return all(
-        each.rows * each.cols <= min(_MOST_ELEMENTS, _MOST_BYTES // each.dtype.itemsize)
-        for each in matrices
-        if each
+        rows * cols <= _MOST_ELEMENTS[dtype.char] and max(rows, cols) <= _LONGEST_SIDE
+        for dtype, (_, rows, cols), _ in filter(None, matrices)
     )
 
 

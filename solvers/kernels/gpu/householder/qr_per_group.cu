@@ -7,7 +7,7 @@
 struct Arguments {
   Batch<const Scalar> a;
   Batch<Scalar> q, r;
-  Index count, rows, cols, r_rows, positive;
+  Index count, rows, cols, r_rows;
 };
 
 // R has no more rows than Q has columns, and those fit in the tiles.
@@ -41,7 +41,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_per_group(const Arguments args) {
     Scalar tile[TILE_ROWS][TILE_COLS];
     grid.load(window(args.a, grid.item, rows, args.cols), tile);
     factor(grid, steps, tile);
-    if (args.positive) flip_rows(grid, steps, tile);
+    if constexpr (IS_POSITIVE) flip_rows(grid, steps, tile);
     grid.each_element<R_TILE_ROWS, TILE_COLS>(
         window(args.r, grid.item, r_rows, args.cols),
         [&](int i, int c, Scalar &r) { r = grid.is_below_diagonal(i, c) ? 0 : tile[i][c]; });
@@ -50,13 +50,13 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_per_group(const Arguments args) {
     for (Index first = WIDTH; IS_WIDE && first < args.cols; first += WIDTH) {
       grid.load(window(args.a, grid.item, rows, args.cols, first), tile);
       multiply_by_q<true>(grid, steps, tile);
-      if (args.positive) flip_rows(grid, steps, tile);
+      if constexpr (IS_POSITIVE) flip_rows(grid, steps, tile);
       grid.store(window(args.r, grid.item, rows, args.cols, first), tile);
     }
     if (!args.q) return;
 
     form_q(grid, steps, tile);
-    if (args.positive) flip_columns(grid, steps, tile);
+    if constexpr (IS_POSITIVE) flip_columns(grid, steps, tile);
     grid.store(window(args.q, grid.item, rows, r_rows), tile);
   });
 }

@@ -13,7 +13,32 @@ constexpr int PACK_ROWS = 16 / sizeof(Scalar);
 struct alignas(16) Pack {
   Scalar rows[PACK_ROWS];
 };
-constexpr int TILE_PACKS = (TILE_ROWS + PACK_ROWS - 1) / PACK_ROWS;
+constexpr int TILE_PACKS = TILE_ROWS / PACK_ROWS;
+static_assert(TILE_ROWS % PACK_ROWS == 0);
+
+// The packs of a column's threads are interleaved.
+DEVICE Scalar &entry(Pack *packs, unsigned i) {
+  return packs[i / PACK_ROWS * GRID_ROWS].rows[i % PACK_ROWS];
+}
+
+// Both move whole packs, from the one that holds row FIRST.
+template <int FIRST> DEVICE void read_rows(const Pack *packs, Scalar (&v)[TILE_ROWS]) {
+#pragma unroll
+  for (int p = FIRST / PACK_ROWS; p < TILE_PACKS; ++p) {
+    const Pack from = packs[p * GRID_ROWS];
+#pragma unroll
+    for (int i = 0; i < PACK_ROWS; ++i) v[p * PACK_ROWS + i] = from.rows[i];
+  }
+}
+template <int FIRST> DEVICE void write_rows(Pack *packs, const Scalar (&v)[TILE_ROWS]) {
+#pragma unroll
+  for (int p = FIRST / PACK_ROWS; p < TILE_PACKS; ++p) {
+    Pack to;
+#pragma unroll
+    for (int i = 0; i < PACK_ROWS; ++i) to.rows[i] = v[p * PACK_ROWS + i];
+    packs[p * GRID_ROWS] = to;
+  }
+}
 
 // Reflector j belongs to column j, so to column j / GRID_COLS of a tile: its band. A band does not
 // keep the packs above its first diagonal element. One spare pack staggers the banks.
@@ -50,6 +75,16 @@ template <bool IS_RISING, int DONE = 0, class Step> DEVICE void each_step(int st
   }
 }
 
+// Calls visit(stage, j) for the reflector j of each band that belongs to this thread's column, if it
+// is among the first `steps`. The stage is the band's first.
+template <int BAND = 0, class Visit> DEVICE void each_own(const Grid &grid, int steps, Visit visit) {
+  if constexpr (BAND < BANDS) {
+    const int j = grid.col_of(BAND);
+    if (j < steps) visit(Stage<BAND * GRID_COLS / STAGE_STEPS>{}, j);
+    each_own<BAND + 1>(grid, steps, visit);
+  }
+}
+
 struct Reflectors {
   Pack packs[packs_before(BANDS)];
   Scalar tau[MOST_STEPS];
@@ -60,34 +95,10 @@ struct Reflectors {
     return *reinterpret_cast<Reflectors *>(grid.shared);
   }
 
-  // Pack p of this thread's rows of reflector j.
-  DEVICE Pack &pack(const Grid &grid, int band, int j, int p) {
-    const int start = packs_before(band) + (j - band * GRID_COLS) * packs_each(band);
-    return packs[start + grid.row + (p - first_pack(band)) * GRID_ROWS];
-  }
-
-  // This thread's rows of reflector j, from row `first` of the tile on.
-  DEVICE void read(const Grid &grid, int band, int j, int first, Scalar (&v)[TILE_ROWS]) {
-#pragma unroll
-    for (int p = 0; p < TILE_PACKS; ++p) {
-      if (p < first / PACK_ROWS) continue;
-      const Pack from = pack(grid, band, j, p);
-#pragma unroll
-      for (int i = 0; i < PACK_ROWS; ++i)
-        if (p * PACK_ROWS + i < TILE_ROWS) v[p * PACK_ROWS + i] = from.rows[i];
-    }
-  }
-
-  DEVICE void write(const Grid &grid, int band, int j, int first, const Scalar (&v)[TILE_ROWS]) {
-#pragma unroll
-    for (int p = 0; p < TILE_PACKS; ++p) {
-      if (p < first / PACK_ROWS) continue;
-      Pack to = {};
-#pragma unroll
-      for (int i = 0; i < PACK_ROWS; ++i)
-        if (p * PACK_ROWS + i < TILE_ROWS) to.rows[i] = v[p * PACK_ROWS + i];
-      pack(grid, band, j, p) = to;
-    }
+  // This thread's rows of reflector j, as if no packs were left out.
+  template <int BAND> DEVICE Pack *rows(const Grid &grid, int j) {
+    constexpr int START = packs_before(BAND) - first_pack(BAND) * GRID_ROWS;
+    return packs + START + (j - BAND * GRID_COLS) * packs_each(BAND) + grid.row;
   }
 };
 
@@ -99,7 +110,7 @@ DEVICE void reflect(const Grid &grid, Now, int j, Scalar (&tile)[TILE_ROWS][COLS
   constexpr int SUMS = COLS - FIRST_COL > 2 ? 1 : 2;  // enough independent sums to fill a pipeline
   Reflectors &reflectors = Reflectors::of(grid);
   Scalar v[TILE_ROWS], w[COLS], sums[COLS][SUMS] = {};
-  reflectors.read(grid, Now::BAND, j, Now::FIRST_ROW, v);
+  read_rows<Now::FIRST_ROW>(reflectors.rows<Now::BAND>(grid, j), v);
   const Scalar tau = conj_if(IS_ADJOINT, reflectors.tau[j]);
 #pragma unroll
   for (int i = Now::FIRST_ROW; i < TILE_ROWS; ++i)
@@ -147,14 +158,11 @@ DEVICE void load_reflectors(const Grid &grid, const Window<const Scalar> &h,
   grid.each_element<TILE_ROWS, BANDS>(h, [&](int i, int band, const Scalar &x) {
     if (grid.is_below_diagonal(i, band)) v[band][i] = x;
   });
+  each_own(grid, h.cols, [&](auto now, int j) {
 #pragma unroll
-  for (int band = 0; band < BANDS; ++band) {
-    const int j = grid.col_of(band);
-    if (j >= h.cols) break;
-#pragma unroll
-    for (int i = 0; i < TILE_ROWS; ++i) v[band][i] = conj_if(conjugate, v[band][i]);
-    reflectors.write(grid, band, j, first_pack(band) * PACK_ROWS, v[band]);
-    if (grid.row == 0) reflectors.tau[j] = conj_if(conjugate, taus[band]);
-  }
+    for (int i = 0; i < TILE_ROWS; ++i) v[now.BAND][i] = conj_if(conjugate, v[now.BAND][i]);
+    write_rows<now.FIRST_ROW>(reflectors.rows<now.BAND>(grid, j), v[now.BAND]);
+    if (grid.row == 0) reflectors.tau[j] = conj_if(conjugate, taus[now.BAND]);
+  });
   grid.sync();
 }

@@ -7,8 +7,27 @@ from typing import NamedTuple
 from solvers.layout import DType, real_dtype
 from solvers.runtime import Limits
 
+WIDEST = 128
+_TALLEST = 1024
+
 _PACK_BYTES = 16
+_LEAST_THREADS = 64
 _REGISTER_FILE = 65536
+#: The counts at which a multiprocessor runs a whole number of warps on each of its schedulers.
+_REGISTER_CAPS = (64, 80, 96, 128, 168, 255)
+_SPARE_REGISTERS = {"f": 24, "c": 40}
+#: A column must lie within one wave.
+_MOST_GRID_ROWS = 32
+
+#: A tile's rows and columns, by dtype and the class's width, as timed on an H100. More columns
+#: share each read of a reflector and each pivot's overhead; more rows save shuffles. Up to a width
+#: of 16 memory is the bound, and small tiles keep more loads in flight.
+_TILES = {
+    "f": {4: (8, 2), 8: (8, 2), 16: (8, 4), 32: (16, 4), 64: (16, 8), 128: (16, 8)},
+    "d": {4: (8, 2), 8: (4, 2), 16: (8, 4), 32: (8, 4), 64: (8, 8), 128: (16, 4)},
+    "F": {4: (8, 2), 8: (4, 2), 16: (8, 2), 32: (8, 4), 64: (8, 4), 128: (16, 4)},
+    "D": {4: (4, 2), 8: (4, 2), 16: (8, 2), 32: (8, 2), 64: (8, 4), 128: (8, 4)},
+}
 
 
 class Tiling(NamedTuple):
@@ -18,9 +37,9 @@ class Tiling(NamedTuple):
     grid_cols: int
     tile_rows: int
     tile_cols: int
+    most_steps: int
     stage_steps: int  # divides grid_cols; fewer waste less arithmetic, but make more code
     registers: int  # what a thread may use, which sets how many blocks run at once
-    least_threads: int = 64
 
     @property
     def rows(self) -> int:
@@ -32,26 +51,26 @@ class Tiling(NamedTuple):
 
     def block_threads(self, limits: Limits) -> int:
         threads = self.grid_rows * self.grid_cols
-        return threads if threads > limits.lanes else self.least_threads
+        return threads if threads > limits.lanes else _LEAST_THREADS
 
     def groups(self, limits: Limits) -> int:
         """How many share a block."""
         return self.block_threads(limits) // (self.grid_rows * self.grid_cols)
 
-    def group_bytes(self, dtype: DType, most_steps: int, extra: int = 0) -> int:
-        """The size of `Reflectors` and `extra` bytes after it, padded to stagger the banks."""
+    def group_bytes(self, dtype: DType) -> int:
+        """The size of `Reflectors`, padded to stagger the banks."""
         pack_rows = _PACK_BYTES // dtype.itemsize
-        tile_packs = -(-self.tile_rows // pack_rows)
-        band_starts = (j - j % self.grid_cols for j in range(most_steps))
+        tile_packs = self.tile_rows // pack_rows
+        band_starts = (j - j % self.grid_cols for j in range(self.most_steps))
         packs = sum(
             (tile_packs - start // self.grid_rows // pack_rows) * self.grid_rows + 1
             for start in band_starts
         )
-        scalars = most_steps * (dtype.itemsize + real_dtype(dtype).itemsize)
-        packs += -(-scalars // _PACK_BYTES) + -(-extra // _PACK_BYTES)
+        scalars = self.most_steps * (dtype.itemsize + real_dtype(dtype).itemsize)
+        packs += -(-scalars // _PACK_BYTES)
         return (-(-packs // self.grid_rows) | 1) * self.grid_rows * _PACK_BYTES
 
-    def constants(self, limits: Limits, most_steps: int, group_bytes: int) -> dict[str, int]:
+    def constants(self, dtype: DType, limits: Limits) -> dict[str, int]:
         """The macros that the headers need, but for HAS_UNIT_STRIDE."""
         threads = self.block_threads(limits)
         return {
@@ -60,26 +79,44 @@ class Tiling(NamedTuple):
             "TILE_ROWS": self.tile_rows,
             "TILE_COLS": self.tile_cols,
             "STAGE_STEPS": self.stage_steps,
-            "MOST_STEPS": most_steps,
-            "GROUP_BYTES": group_bytes,
+            "MOST_STEPS": self.most_steps,
+            "GROUP_BYTES": self.group_bytes(dtype),
             "BLOCK_THREADS": threads,
             "LEAST_BLOCKS": max(_REGISTER_FILE // (threads * self.registers), 1),
         }
 
 
-def _power_of_two(n: int) -> int:
-    return 1 << (n - 1).bit_length()
-
-
 def choose(dtype: DType, rows: int, cols: int) -> Tiling | None:
-    """The tiling of the size class that holds rows x cols, or None if registers cannot."""
-    words = dtype.itemsize // 4
-    rows, cols = max(_power_of_two(rows), 4), max(_power_of_two(cols), 4)
-    tile_cols = min(max(cols // 8, 1), 2 if words == 4 else 4)
-    tile_rows = min(rows, 16 if words == 1 or rows * cols > 4096 else 8)
-    grid_rows, grid_cols = rows // tile_rows, cols // tile_cols
-    if grid_rows > 32 or rows * cols * words > _REGISTER_FILE // 2:
+    """The tiling of the size class that holds rows x cols, or None if registers cannot.
+
+    The classes are powers of two each way, and three quarters of those both ways at once.
+    """
+    height, width = (max(1 << (n - 1).bit_length(), 4) for n in (rows, cols))
+    if height > _TALLEST or width > WIDEST:
         return None
-    registers = 128 if tile_rows * tile_cols * words <= 64 else 255
+    tile_rows, best_cols = _TILES[dtype.char][width]
+    tile_rows = max(min(tile_rows, height), height // _MOST_GRID_ROWS)
+    is_short = 4 * rows <= 3 * height and 4 * cols <= 3 * width
+    for tile_cols in (best_cols, best_cols // 2, best_cols * 2):
+        grid = height // tile_rows, width // tile_cols
+        if is_short and tile_cols >= 4 and tile_rows * dtype.itemsize >= 4 * _PACK_BYTES:
+            tiling = _within_registers(dtype, *grid, tile_rows * 3 // 4, tile_cols * 3 // 4)
+        else:
+            tiling = _within_registers(dtype, *grid, tile_rows, tile_cols)
+        if tiling:
+            return tiling
+    return None
+
+
+def _within_registers(
+    dtype: DType, grid_rows: int, grid_cols: int, tile_rows: int, tile_cols: int
+) -> Tiling | None:
+    # Besides its tile, a thread holds its part of one reflector.
+    needed = tile_rows * (tile_cols + 1) * dtype.itemsize // 4 + _SPARE_REGISTERS[dtype.kind]
+    registers = next((cap for cap in _REGISTER_CAPS if cap >= needed), None)
+    if registers is None or registers * grid_rows * grid_cols > _REGISTER_FILE:
+        return None
+    most_steps = min(grid_rows * tile_rows, grid_cols * tile_cols)
+    # A stage's diagonal should cross few rows of a tile, as each costs tests in every step.
     stage_steps = min(grid_cols, 4 * grid_rows)
-    return Tiling(grid_rows, grid_cols, tile_rows, tile_cols, stage_steps, registers)
+    return Tiling(grid_rows, grid_cols, tile_rows, tile_cols, most_steps, stage_steps, registers)
