@@ -17,7 +17,7 @@ CXX = os.environ.get("CXX", "g++")
 #: DLPack's type for a device that it has no name for.
 EXTENSION_DEVICE = 12
 #: An H100's and an MI250's, but with few multiprocessors, so that small batches fill the device.
-LIMITS = {32: Limits(32, 227 * 1024, 2), 64: Limits(64, 64 * 1024, 2)}
+LIMITS = {32: Limits(32, 227 * 1024, 2), 64: Limits(64, 64 * 1024 - 256, 2)}
 #: Fewer than most launches ask for, so that the kernels' loops over the batch get used.
 MOST_BLOCKS = 3
 
@@ -48,7 +48,9 @@ class KernelCompiler:
 
     ENTRY = """
     template <class A> static void call(void (*kernel)(A), const void *a) { kernel(*(const A *)a); }
-    extern "C" void emulated_entry(const void *arguments) { call(%s, arguments); }
+    template <class A> static int size(void (*)(A)) { return sizeof(A); }
+    extern "C" void emulated_entry(const void *arguments) { call(NAME, arguments); }
+    extern "C" int emulated_argument_bytes() { return size(NAME); }
     """
 
     def __init__(self, lanes):
@@ -68,7 +70,8 @@ class KernelCompiler:
 
     def compile(self, source):
         file = source.partition('#line 1 "')[2].partition('"')[0]
-        return self.host.compile(self.prelude + source + self.ENTRY % Path(file).stem)
+        entry = self.ENTRY.replace("NAME", Path(file).stem)
+        return self.host.compile(self.prelude + source + entry)
 
 
 def open_binary(binary, mode=ctypes.RTLD_LOCAL):

@@ -6,9 +6,11 @@
 using Index = long long;
 
 #define DEVICE __device__ __forceinline__
-#define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
 #if defined(__HIPCC_RTC__)
+
+// A second bound counts resident blocks in CUDA. HIP would read it as waves on each SIMD unit.
+#define KERNEL(threads, ...) extern "C" __global__ void __launch_bounds__(threads)
 
 template <class T> DEVICE T shuffle(T x, int lane, int width = LANES) {
   return __shfl(x, lane, width);
@@ -22,6 +24,8 @@ DEVICE void sync_wave() {
 }
 
 #else
+
+#define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
 template <class T> DEVICE T shuffle(T x, int lane, int width = LANES) {
   return __shfl_sync(~0u, x, lane, width);
