@@ -137,10 +137,14 @@ def mixed_calls(ctx, count):
 @pytest.mark.slow
 @pytest.mark.targets("cpu", "cpu-vendor")
 def test_pythons_memory_stays_flat(ctx):
-    mixed_calls(ctx, 70)
-    before = sys.getallocatedblocks()
-    mixed_calls(ctx, 1400)
-    assert sys.getallocatedblocks() - before < 100  # One a round would be 200.
+    def blocks_after(count):
+        mixed_calls(ctx, count)
+        # The interpreter's own cache holds on to the names of attributes that were looked up.
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
+        return sys.getallocatedblocks()
+
+    before = blocks_after(70)
+    assert blocks_after(700) - before < 50  # One a round would be 100.
 
 
 @pytest.mark.slow
