@@ -25,14 +25,7 @@ DEVICE Eigenpair solve_leaf(const Team &team, Real diagonal) {
   Rotation<Real> rotation = {1, 0};
   if (between != 0) rotation = diagonalise_pair(p, q, between);
   const auto [c, s] = rotation;
-  const Eigenpair pair = is_second ? Eigenpair{q, -s, c} : Eigenpair{p, c, s};
-  if (VECTORS && j < N) {
-    Real *vector = team.shared.vectors[j];
-#pragma unroll
-    for (int i = 0; i < N; i += 4 * PARTS) quad(vector + i + 4 * team.part) = {};
-    if (j / 4 % PARTS == team.part) vector[j & -2] = pair.top, vector[j | 1] = pair.bottom;
-  }
-  return pair;
+  return is_second ? Eigenpair{q, -s, c} : Eigenpair{p, c, s};
 }
 
 // Poles below this are rounded to its last place, a small fraction of the tolerance. The least gap
@@ -90,17 +83,7 @@ DEVICE Real implied_weight(const Block &block, Real pole) {
   return team.over_parts(product, [](Real a, Real b) { return a * b; });
 }
 
-// The new vector is the sum over the old ones of scale * component * nearness times each.
-struct Mixture {
-  Nearness nearness;
-  Real scale;
-
-  DEVICE Mixture of_neighbour() const {
-    return {{shuffle_xor(nearness.origin, 1), shuffle_xor(nearness.scale, 1)}, shuffle_xor(scale, 1)};
-  }
-};
-
-// Finds the scale, and the new vector's first and last entries.
+// The root's vector, of unit length. `merged` gets its first and last entries.
 DEVICE Mixture normalise(const Block &block, Root root, Eigenpair &merged) {
   const Team &team = block.team;
   auto &merge = team.shared.merge;
@@ -123,55 +106,10 @@ DEVICE Mixture normalise(const Block &block, Root root, Eigenpair &merged) {
   return {nearness, scale};
 }
 
-// Replaces the block's vectors, a few rows at a time: a new row depends on that old row alone, which
-// is zero in the vectors of the other half. Two neighbouring columns pool their work, each thread
-// doing ROWS rows of both, so that an element read serves twice. A scale of 0 leaves a vector be.
-template <int ROWS> DEVICE void mix_vectors(const Block &block, const Mixture (&mixtures)[2]) {
-  const Team &team = block.team;
-  Workspace &shared = team.shared;
-  const int first_row = block.start + (2 * team.part + team.column % 2) * ROWS;
-#pragma unroll 1
-  for (int done = 0; done < smaller(block.size, team.n); done += 2 * PARTS * ROWS) {
-    const int row = first_row + done;
-    const bool has_work = row < block.end && (mixtures[0].scale != 0 || mixtures[1].scale != 0);
-    const int from = row < block.middle() ? block.start : block.middle();
-    const int to = row + ROWS <= block.middle() ? smaller(block.middle(), block.end) : block.end;
-    Real sums[2][ROWS] = {};
-#pragma unroll 1
-    for (int i = from; has_work && i < to; i += 4) {
-      const Quad<Real> poles = quad(shared.merge.pole + i);
-      const Quad<Real> components = quad(shared.merge.weight + i);
-#pragma unroll
-      for (int k = 0; k < 4; ++k) {
-        const Real shares[2] = {components.at[k] * mixtures[0].nearness(poles.at[k]),
-                                components.at[k] * mixtures[1].nearness(poles.at[k])};
-#pragma unroll
-        for (int r = 0; r < ROWS; r += 4) {
-          const Quad<Real> old = quad(shared.vectors[i + k] + row + r);
-#pragma unroll
-          for (int m = 0; m < 4; ++m) {
-            sums[0][r + m] = fma(old.at[m], shares[0], sums[0][r + m]);
-            sums[1][r + m] = fma(old.at[m], shares[1], sums[1][r + m]);
-          }
-        }
-      }
-    }
-    block.sync();
-#pragma unroll
-    for (int c = 0; c < 2; ++c) {
-      const Real scale = mixtures[c].scale, *sum = sums[c];
-      if (!has_work || scale == 0) continue;
-#pragma unroll
-      for (int r = 0; r < ROWS; r += 4)
-        quad(shared.vectors[team.column ^ c] + row + r) = {
-            {sum[r] * scale, sum[r + 1] * scale, sum[r + 2] * scale, sum[r + 3] * scale}};
-    }
-  }
-}
-
 // Joins the block's halves, whose tear is |e| z z^T in the basis of their eigenvectors. Returns
 // whether this column's root converged.
-DEVICE bool merge_halves(const Block &block, Eigenpair &pair) {
+template <class Keeper>
+DEVICE bool merge_halves(const Block &block, Eigenpair &pair, const Keeper &keeper) {
   const Team &team = block.team;
   auto &merge = team.shared.merge;
   const int j = team.column;
@@ -190,7 +128,7 @@ DEVICE bool merge_halves(const Block &block, Eigenpair &pair) {
   Root root;
   const bool converged = find_root(block, own, next, Real(2.125) * fabs(e), root);
   if (is_live) pair.value = root.origin + root.offset;
-  if (!VECTORS && block.size >= team.n) return converged;
+  if (!Keeper::WANTED && block.size >= team.n) return converged;
   if (team.leads()) merge.origin[j] = root.origin, merge.offset[j] = is_live ? root.offset : 0;
   block.sync();
 
@@ -207,19 +145,16 @@ DEVICE bool merge_halves(const Block &block, Eigenpair &pair) {
   Mixture mixture = normalise(block, root, merged);
   if (is_live) pair = merged;
   else mixture.scale = 0;
-  if constexpr (VECTORS) {
-    const Mixture mixtures[2] = {mixture, mixture.of_neighbour()};
-    if (block.size < 2 * PARTS * CHUNK) mix_vectors<4>(block, mixtures);
-    else mix_vectors<CHUNK>(block, mixtures);
-  } else {
-    block.sync();
-  }
+  if constexpr (Keeper::WANTED) keeper.merge(block, mixture);
+  else block.sync();
   return converged;
 }
 
-// Takes the column's diagonal entry, and leaves an eigenvalue there, with its vector in shared
-// memory. Returns whether it converged.
-DEVICE bool divide_and_conquer(const Team &team, Real &value) {
+// Takes the column's diagonal entry, and leaves an eigenvalue there. Returns whether it converged.
+// If the vectors are WANTED, the keeper is told of the 2 x 2 blocks' and of each merge, whose poles
+// and components are then in shared memory; it must end that with the block's barrier.
+template <class Keeper>
+DEVICE bool divide_and_conquer(const Team &team, Real &value, const Keeper &keeper) {
   const int j = team.column;
   team.sync();
   const Real e = coupling(team, j);
@@ -229,9 +164,28 @@ DEVICE bool divide_and_conquer(const Team &team, Real &value) {
   team.sync();
 
   Eigenpair pair = solve_leaf(team, value * scale);
+  if constexpr (Keeper::WANTED) keeper.start(team, pair);
   bool converged = true;
 #pragma unroll 1
-  for (int size = 4; size / 2 < team.n; size *= 2) converged &= merge_halves(Block(team, size), pair);
+  for (int size = 4; size / 2 < team.n; size *= 2)
+    converged &= merge_halves(Block(team, size), pair, keeper);
   value = pair.value * power_of_two(exponent);
   return converged;
+}
+
+// The eigenvalue's place in ascending order. Equal ones keep the order of their columns.
+DEVICE int rank_of(const Team &team, Real value) {
+  Real *values = team.shared.order.value;
+  team.sync();
+  if (team.leads()) values[team.column] = team.column < team.n ? value : not_a_number<Real>();
+  team.sync();
+  int rank = 0;
+#pragma unroll 1
+  for (int i = 4 * team.part; i < team.n; i += 4 * PARTS) {
+    const Quad<Real> others = quad(values + i);
+#pragma unroll
+    for (int k = 0; k < 4; ++k)
+      rank += (others.at[k] < value) | ((others.at[k] == value) & (i + k < team.column));
+  }
+  return team.sum_parts(rank);
 }

@@ -5,9 +5,8 @@
 // eigenvectors, and in between one root of each secular equation. Shared memory holds the
 // reflectors and the tridiagonal matrix's eigenvectors.
 
-#include "eigen/divide.cuh"
 #include "eigen/tridiagonal.cuh"
-#include "include/batch.cuh"
+#include "eigen/vectors.cuh"
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -29,7 +28,7 @@ DEVICE void load(const Arguments &args, Index matrix, int order, Patch &a, Scala
     const Scalar x = i < (j < order ? order : 0) ? *at : Scalar(0);
     return i == j ? Scalar(real(x)) : conj_if((i < j) != bool(args.conjugate), x);
   };
-  last = read(address(a.team.n - 1, a.team.column), a.team.n - 1, a.team.column);
+  last = read(address(args.n - 1, a.column(0)), args.n - 1, a.column(0));
   // Along row j as far as the diagonal, then down column j.
 #pragma unroll
   for (int m = 0; m < MATES; ++m) {
@@ -46,32 +45,15 @@ DEVICE void load(const Arguments &args, Index matrix, int order, Patch &a, Scala
 
 // Brings the largest entry near 1, and returns its magnitude. A matrix that is not finite becomes
 // zero, on which nothing iterates.
-DEVICE int normalise(Patch &a, Scalar &last) {
+DEVICE int normalise(const Team &team, Patch &a, Scalar &last) {
   int largest = 0;
-  a.each([&](Scalar x, int, int) { largest = larger(largest, magnitude(x)); });
-  largest = a.team.largest(largest);
+  a.each([&](Scalar x) { largest = larger(largest, magnitude(x)); });
+  largest = team.largest(largest);
   const bool finite = is_finite_magnitude(largest);
   const Real scale = power_of_two(-exponent_of(largest));
   last = finite ? last * scale : Scalar(0);
-  a.each([&](Scalar &x, int, int) { x = finite ? x * scale : Scalar(0); });
+  a.each([&](Scalar &x) { x = finite ? x * scale : Scalar(0); });
   return largest;
-}
-
-// The eigenvalue's place in ascending order. Equal ones keep the order of their columns.
-DEVICE int rank_of(const Team &team, Real value) {
-  Real *values = team.shared.order.value;
-  team.sync();
-  if (team.leads()) values[team.column] = value;
-  team.sync();
-  int rank = 0;
-#pragma unroll 1
-  for (int i = 4 * team.part; i < team.n; i += 4 * PARTS) {
-    const Quad<Real> others = quad(values + i);
-#pragma unroll
-    for (int k = 0; k < 4; ++k)
-      rank += i + k < team.n && (i + k < team.column ? others.at[k] <= value : others.at[k] < value);
-  }
-  return team.sum_parts(rank);
 }
 
 // Fetches the tridiagonal matrix's eigenvectors in the order of their ranks.
@@ -92,28 +74,15 @@ DEVICE void fetch_sorted(const Team &team, int rank, bool failed, Patch &x) {
   }
 }
 
-DEVICE void store(const Arguments &args, Index matrix, int order, const Patch &x) {
-#pragma unroll
-  for (int m = 0; m < MATES; ++m) {
-    const int rows = x.column(m) < order ? order : 0;
-    Scalar *at = &args.v(matrix, x.row(0), x.column(m));
-#pragma unroll
-    for (int i = 0; i < DEPTH; ++i) {
-      if (x.row(i) < rows) *at = x.at[m][i];
-      at += (i % 4 < 3 ? 1 : 4 * SLICES - 3) * args.v.row_stride;
-    }
-  }
-}
-
 DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
   const int j = team.column, order = matrix < args.count ? team.n : 0;
   Patch a(team);
   Scalar last;
   load(args, matrix, order, a, last);
-  const int largest = normalise(a, last);
+  const int largest = normalise(team, a, last);
   tridiagonalise(team, a, last);
   Real value = real(last);
-  const bool stalled = team.largest(!divide_and_conquer(team, value));
+  const bool stalled = team.largest(!divide_and_conquer(team, value, SharedVectors()));
   const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
   const int rank = rank_of(team, value);
   if (j < order && team.leads()) {
@@ -125,13 +94,14 @@ DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
   if constexpr (VECTORS) {
     fetch_sorted(team, rank, code, a);
     transform_back(team, a);
-    store(args, matrix, order, a);
+    a.each_within(args.v, matrix, order, [](Scalar x, Scalar &place) { place = x; });
   }
 }
 
 KERNEL(BLOCK_THREADS, BLOCKS) eigh_per_team(const Arguments args) {
   constexpr int TEAMS = BLOCK_THREADS / TEAM;
   const Team team = Team::of_this_thread(args.n);
-  for (Index first = Index(blockIdx.x) * TEAMS; first < args.count; first += Index(gridDim.x) * TEAMS)
+  const Index step = Index(gridDim.x) * TEAMS;
+  for (Index first = Index(blockIdx.x) * TEAMS; first < args.count; first += step)
     solve(team, args, first + threadIdx.x / TEAM);
 }

@@ -1,23 +1,27 @@
-// A thread's share of an N x N matrix, in registers.
+// A thread's share of a matrix of N rows, in registers.
 //
 // Shared memory can feed only half of the multiply-adds that a multiprocessor can do. So the threads
 // of MATES columns pool them, each holding some rows of them all, and an element read serves MATES
 // times. Rows are dealt out in quads, so that every thread's share shrinks with the matrix.
 
-#include "eigen/team.cuh"
+#include "eigen/quad.cuh"
+#include "eigen/seat.cuh"
+#include "include/batch.cuh"
 
 constexpr int SLICES = PARTS * MATES;  // threads that hold some of one column
 constexpr int DEPTH = N / SLICES;
+// Loops over the registers have a constant length, which drops in stages.
+constexpr int STAGE = N / STAGES;
 static_assert(STAGE % (4 * SLICES) == 0);
 
 struct Patch {
-  const Team &team;
+  const Seat &seat;
   Scalar at[MATES][DEPTH];  // the thread's own column comes first
 
-  DEVICE explicit Patch(const Team &team) : team(team) {}
+  DEVICE explicit Patch(const Seat &seat) : seat(seat) {}
 
   static DEVICE int mask(int mate) { return mate * (ACROSS / MATES); }
-  DEVICE int column(int mate) const { return team.column ^ mask(mate); }
+  DEVICE int column(int mate) const { return seat.column ^ mask(mate); }
   DEVICE int row(int i) const {
     return (i / 4 * SLICES + threadIdx.x % SPAN / (SPAN / SLICES)) * 4 + i % 4;
   }
@@ -27,7 +31,7 @@ struct Patch {
     Scalar sum = terms[0];
 #pragma unroll
     for (int m = 1; m < MATES; ++m) sum += shuffle_xor(terms[m], mask(m));
-    return team.sum_parts(sum);
+    return seat.sum_parts(sum);
   }
 
   // The own column's entry in a row that is one of the STAGE before LENGTH.
@@ -80,12 +84,34 @@ struct Patch {
     }
   }
 
-  // Calls visit(element, row, column) for each.
+  // Applies I - tau v v^H, where v ends before row LENGTH.
+  template <int LENGTH> DEVICE void reflect(Scalar *v, Scalar tau) {
+    const Scalar multiple = -tau * conj(dot<LENGTH>(v));
+    // The barrier makes the compiler read a long reflector again, and not hold it in registers.
+    if constexpr (sizeof(Scalar) * (LENGTH / SLICES) > 128) sync_wave();
+    add_multiple<LENGTH>(v, multiple);
+  }
+
   template <class Visit> DEVICE void each(Visit visit) {
 #pragma unroll
     for (int m = 0; m < MATES; ++m) {
 #pragma unroll
-      for (int i = 0; i < DEPTH; ++i) visit(at[m][i], row(i), column(m));
+      for (int i = 0; i < DEPTH; ++i) visit(at[m][i]);
+    }
+  }
+
+  // Calls visit(element, its place in v) for each within the leading `order` rows and columns.
+  template <class Visit>
+  DEVICE void each_within(const Batch<Scalar> &v, Index matrix, int order, Visit visit) {
+#pragma unroll
+    for (int m = 0; m < MATES; ++m) {
+      const int rows = column(m) < order ? order : 0;
+      Scalar *place = &v(matrix, row(0), column(m));
+#pragma unroll
+      for (int i = 0; i < DEPTH; ++i) {
+        if (row(i) < rows) visit(at[m][i], *place);
+        place += (i % 4 < 3 ? 1 : 4 * SLICES - 3) * v.row_stride;
+      }
     }
   }
 };

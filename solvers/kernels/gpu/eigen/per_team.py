@@ -18,14 +18,31 @@ class SizeClass(NamedTuple):
     stages: int
     registers: int
     chunk: int = 16
-    held: int = 128
     threads: int = 64
 
 
 _CLASSES = {
-    4: [SizeClass(16, 1, 1, 2, 64, 8), SizeClass(32, 1, 2, 4, 96), SizeClass(64, 1, 2, 4, 128), SizeClass(96, 1, 2, 4, 168), SizeClass(128, 1, 4, 4, 255)],
-    8: [SizeClass(16, 1, 1, 2, 96, 8), SizeClass(32, 1, 2, 4, 168), SizeClass(64, 2, 2, 4, 168), SizeClass(96, 2, 2, 3, 168), SizeClass(128, 2, 4, 4, 255)],
-    16: [SizeClass(8, 1, 1, 1, 128, 4), SizeClass(16, 1, 1, 2, 168, 8), SizeClass(32, 2, 1, 2, 168, 8), SizeClass(64, 2, 2, 4, 255), SizeClass(96, 4, 1, 3, 168)],
+    4: [
+        SizeClass(16, 1, 1, 2, 64, 8),
+        SizeClass(32, 1, 2, 4, 96),
+        SizeClass(64, 1, 2, 4, 128),
+        SizeClass(96, 1, 2, 4, 168),
+        SizeClass(128, 2, 2, 4, 128),
+    ],
+    8: [
+        SizeClass(16, 1, 1, 2, 96, 8),
+        SizeClass(32, 1, 2, 4, 168),
+        SizeClass(64, 2, 2, 4, 168),
+        SizeClass(96, 2, 2, 3, 168),
+        SizeClass(128, 2, 4, 4, 255),
+    ],
+    16: [
+        SizeClass(8, 1, 1, 1, 128, 4),
+        SizeClass(16, 1, 1, 2, 168, 8),
+        SizeClass(32, 2, 1, 2, 168, 8),
+        SizeClass(64, 2, 2, 4, 255),
+        SizeClass(96, 4, 1, 3, 168),
+    ],
 }
 
 
@@ -35,23 +52,27 @@ def _team(shape: SizeClass, lanes: int) -> int:
     return min(1 << (needed - 1).bit_length(), -(-needed // lanes) * lanes)
 
 
-def _workspace_bytes(shape: SizeClass, width: int, dtype: DType, vectors: bool) -> int:
+def workspace_bytes(shape: SizeClass, lanes: int, dtype: DType, vectors: bool) -> int:
     """The size of `Workspace` in team.cuh, which asserts it."""
     size, real = shape.size, real_dtype(dtype).itemsize
     eigenvectors = size * (size * real + 16) if vectors else 4 * real
     reflectors = size * (size + size // shape.stages) // 2 if vectors else size
-    return eigenvectors + (reflectors + size) * dtype.itemsize + (7 * width + 32) * real + 16
+    team = _team(shape, lanes)
+    reals = 7 * team // shape.parts + 8 * -(-team // (4 * lanes))
+    return eigenvectors + (reflectors + size) * dtype.itemsize + reals * real + 16
 
 
 def plan(runtime: GpuRuntime, problem: Evd, shape: SizeClass | None = None) -> Launch | None:
     a, w, v, info, conjugate = problem
-    shape = shape or next((each for each in _CLASSES[a.dtype.itemsize] if a.rows <= each.size), None)
+    shape = shape or next(
+        (each for each in _CLASSES[a.dtype.itemsize] if a.rows <= each.size), None
+    )
     if shape is None:
         return None
     lanes = runtime.limits.lanes
     team = _team(shape, lanes)
     threads = team if team > lanes else max(shape.threads, lanes)
-    workspace = _workspace_bytes(shape, team // shape.parts, a.dtype, v is not None)
+    workspace = workspace_bytes(shape, lanes, a.dtype, v is not None)
     teams = threads // team
     if teams * workspace > runtime.limits.shared_bytes:
         return None
@@ -63,7 +84,6 @@ def plan(runtime: GpuRuntime, problem: Evd, shape: SizeClass | None = None) -> L
         MATES=shape.mates,
         STAGES=shape.stages,
         CHUNK=shape.chunk,
-        HELD_BYTES=shape.held,
         TEAM=team,
         BLOCK_THREADS=threads,
         BLOCKS=max(65536 // (threads * shape.registers), 1),

@@ -4,6 +4,7 @@
 // lies between its own pole and the next one up. A deflated column takes no part: its pole is FAR
 // and its weight is zero.
 
+#include "eigen/mixture.cuh"
 #include "eigen/rotation.cuh"
 #include "eigen/team.cuh"
 
@@ -38,22 +39,6 @@ struct Block {
 
 struct Pole {
   Real at, weight;
-};
-
-// Measured from the nearer pole, so that its distance to every pole has high relative accuracy.
-struct Root {
-  Real origin, offset;
-};
-
-// For a pole, the offset over its distance from the root. That lies in [-1, 1] however close they
-// are, so its powers cannot overflow.
-struct Nearness {
-  Real origin, scale;
-
-  static DEVICE Nearness to(Root root) { return {root.origin, rough_reciprocal(root.offset)}; }
-  DEVICE Real operator()(Real pole) const {
-    return rough_reciprocal(fma(pole - origin, scale, Real(-1)));
-  }
 };
 
 // With q the nearness and w the weight, the equation times the offset: value = offset + sum w q.

@@ -1,29 +1,17 @@
-// The TEAM threads that share a matrix of at most N rows, and their shared memory.
-//
-// PARTS threads answer for each column. They lie far apart in one wave, so that neighbouring lanes
-// read the same addresses, as a broadcast. Shared memory is read four elements at a time: a quad.
+// The threads that share a matrix of at most N rows, and their shared memory. Their WIDTH is N
+// columns, or more to fill a wave.
 
+#include "eigen/seat.cuh"
 #include "include/group.cuh"
 #include "include/range.cuh"
 
-constexpr int WIDTH = TEAM / PARTS;  // columns with an owner: N, or more to fill a wave
-constexpr int SPAN = TEAM < LANES ? TEAM : LANES;
-constexpr int ACROSS = SPAN / PARTS;  // columns in a wave
-constexpr int WAVES = TEAM / SPAN;
-
-// Loops over a column's registers have a constant length, which drops in stages.
-constexpr int STAGE = N / STAGES;
-
-template <class T> struct alignas(16) Quad {
-  T at[4];
-};
-template <class T> DEVICE Quad<T> &quad(T *first) { return *reinterpret_cast<Quad<T> *>(first); }
+// The padding spreads the columns over the banks.
+constexpr int VECTOR_PITCH = N + 16 / sizeof(Real);
 
 struct alignas(16) Workspace {
-  // The tridiagonal matrix's eigenvectors. The padding spreads the columns over the banks.
-  Real vectors[VECTORS ? N : 1][VECTORS ? N + 16 / sizeof(Real) : 4];
+  Real vectors[VECTORS ? N : 1][VECTORS ? VECTOR_PITCH : 4];  // of the tridiagonal matrix
   // Each padded with zeros to its stage's length. Without vectors, only the latest is kept.
-  Scalar reflectors[VECTORS ? N * (N + STAGE) / 2 : N];
+  Scalar reflectors[VECTORS ? N * (N + N / STAGES) / 2 : N];
   Scalar tau[N];
   Real coupling[WIDTH];  // the subdiagonal
   union {
@@ -38,34 +26,21 @@ struct alignas(16) Workspace {
       int column[WIDTH];
     } order;
   };
-  Real partial[2][16];
+  Real partial[2][(WAVES + 3) / 4 * 4];
   Scalar alpha;
 };
-static_assert(sizeof(Workspace) == WORKSPACE_BYTES && WAVES <= 16);
+static_assert(sizeof(Workspace) == WORKSPACE_BYTES);
 
-struct Team {
+struct Team : Seat {
   Workspace &shared;
-  int n, column, part, wave;
+  int n;
 
   static DEVICE Team of_this_thread(int n) {
-    const int member = threadIdx.x % TEAM, wave = member / SPAN;
     Workspace &shared = shared_memory<Workspace>()[WAVES > 1 ? 0 : threadIdx.x / TEAM];
-    return {shared, n, wave * ACROSS + member % ACROSS, member % SPAN / ACROSS, wave};
+    return {Seat::of_this_thread(), shared, n};
   }
-
-  // One of a column's threads writes on behalf of all.
-  DEVICE bool leads() const { return part == 0; }
 
   DEVICE void sync() const { sync_group<TEAM>(); }
-
-  template <class T, class Combine> DEVICE T over_parts(T x, Combine combine) const {
-#pragma unroll
-    for (int mask = ACROSS; mask < SPAN; mask *= 2) x = combine(x, shuffle_xor(x, mask));
-    return x;
-  }
-  template <class T> DEVICE T sum_parts(T x) const {
-    return over_parts(x, [](T a, T b) { return a + b; });
-  }
 
   // The sum of one number from each column, and a barrier. Successive calls alternate `turn`.
   DEVICE Real sum_columns(Real x, int turn) const {

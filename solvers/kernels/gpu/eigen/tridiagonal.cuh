@@ -6,6 +6,7 @@
 
 #include "eigen/patch.cuh"
 #include "eigen/reflection.cuh"
+#include "eigen/team.cuh"
 
 // Where step s keeps its reflector. LENGTH is that of its stage.
 template <int LENGTH> DEVICE Scalar *reflector_of(const Team &team, int s) {
@@ -61,12 +62,7 @@ template <int LENGTH = N> DEVICE void tridiagonalise(const Team &team, Patch &a,
 // Turns an eigenvector of the tridiagonal matrix into one of the original.
 template <int LENGTH = STAGE> DEVICE void transform_back(const Team &team, Patch &x) {
 #pragma unroll 1
-  for (int s = LENGTH - STAGE + 1; s <= smaller(LENGTH, team.n - 1); ++s) {
-    Scalar *reflector = reflector_of<LENGTH>(team, s);
-    const Scalar multiple = -team.shared.tau[s - 1] * conj(x.dot<LENGTH>(reflector));
-    // The barrier makes the compiler read a long reflector again, and not hold it in registers.
-    if constexpr (sizeof(Scalar) * (LENGTH / SLICES) > HELD_BYTES) sync_wave();
-    x.add_multiple<LENGTH>(reflector, multiple);
-  }
+  for (int s = LENGTH - STAGE + 1; s <= smaller(LENGTH, team.n - 1); ++s)
+    x.reflect<LENGTH>(reflector_of<LENGTH>(team, s), team.shared.tau[s - 1]);
   if constexpr (LENGTH < N) transform_back<LENGTH + STAGE>(team, x);
 }

@@ -1,0 +1,60 @@
+// The eigenvalues of a real tridiagonal matrix of order up to N, by divide and conquer.
+//
+// A block owns a matrix, and a thread one root of each secular equation, whose poles and weights sit
+// in shared memory. No eigenvector is formed: the merges are recorded for eigh_expand.
+
+#include "eigen/blocked/history.cuh"
+#include "eigen/divide.cuh"
+
+struct Arguments {
+  Batch<const Real> tridiagonal;
+  Batch<const int> largest;
+  Batch<Real> history;  // absent, with `columns`, if no vectors are wanted
+  Batch<int> columns;   // where each eigenvalue's vector ends up; -1 if the matrix failed
+  Batch<Real> w;
+  Status status;
+  Index count, n;
+};
+
+struct Recorder {
+  static constexpr bool WANTED = true;
+  History history;
+
+  // Readers take whole quads of columns.
+  DEVICE bool records(const Team &team) const { return history.rows && (team.column & -4) < team.n; }
+
+  DEVICE void start(const Team &team, Eigenpair pair) const {
+    if (!records(team)) return;
+    history.leaf(0, team.column) = pair.top;
+    history.leaf(1, team.column) = pair.bottom;
+  }
+
+  DEVICE void merge(const Block &block, Mixture mixture) const {
+    const int j = block.team.column;
+    if (records(block.team)) {
+      history.merge(block.size, POLE, j) = block.team.shared.merge.pole[j];
+      history.merge(block.size, COMPONENT, j) = block.team.shared.merge.weight[j];
+      history.merge(block.size, ORIGIN, j) = mixture.nearness.origin;
+      history.merge(block.size, INVERSE_OFFSET, j) = mixture.nearness.inverse_offset;
+      history.merge(block.size, SCALE, j) = mixture.scale;
+    }
+    block.sync();
+  }
+};
+
+KERNEL(TEAM) eigh_divide(const Arguments args) {
+  const Team team = Team::of_this_thread(args.n);
+  const int j = team.column;
+  for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {
+    Real value = j < team.n ? args.tridiagonal(matrix, 0, j) : 0;
+    if (j < team.n - 1) team.shared.coupling[j] = args.tridiagonal(matrix, 1, j);
+    const bool stalled = any_thread(!divide_and_conquer(team, value, Recorder{{args.history, matrix}}));
+    const int largest = args.largest(matrix);
+    const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
+    const int rank = rank_of(team, value), place = code ? j : rank;
+    if (j >= team.n) continue;
+    args.w(matrix, place) = code ? not_a_number<Real>() : value * power_of_two(exponent_of(largest));
+    if (args.columns) args.columns(matrix, place) = code ? -1 : j;
+    if (j == 0) args.status.report(matrix, code);
+  }
+}

@@ -1,0 +1,84 @@
+// The eigenvectors of a tridiagonal matrix of order up to 1024, from the record of its merges.
+//
+// A merge turns each row of the vectors into a new row, whatever the others hold. So a block owns
+// HEIGHT rows, in shared memory, and takes them through all the merges. A thread owns two columns of
+// the merged block that those rows lie in.
+
+#include "eigen/blocked/history.cuh"
+#include "eigen/mixture.cuh"
+#include "include/range.cuh"
+
+constexpr int PITCH = HEIGHT + 16 / sizeof(Real);  // the padding spreads the columns over the banks
+
+struct Arguments {
+  Batch<Real> history;
+  Batch<const int> columns;
+  Batch<Scalar> v;
+  Index count, n;
+};
+
+struct Strip {
+  History history;
+  int top, width;  // the first row, and n in whole quads
+  Real *vectors, *poles, *components;
+
+  DEVICE void start() const {
+    for (int i = 4 * threadIdx.x; i < width * PITCH; i += 4 * blockDim.x) quad(vectors + i) = {};
+    sync_block();
+    const int j = top + threadIdx.x;
+    if (threadIdx.x >= HEIGHT || j >= width) return;
+    vectors[j * PITCH + (threadIdx.x & -2)] = history.leaf(0, j);
+    vectors[j * PITCH + (threadIdx.x | 1)] = history.leaf(1, j);
+  }
+
+  DEVICE void merge(int size) const {
+    const int reach = larger(size, HEIGHT), j = (top & -reach) + 2 * threadIdx.x;
+    Mixture mixtures[2] = {};
+#pragma unroll
+    for (int c = 0; c < 2; ++c) {
+      if (2 * threadIdx.x >= reach || j >= width) break;
+      const auto field = [&](Field name) { return history.merge(size, name, j + c); };
+      poles[j + c] = field(POLE);
+      components[j + c] = field(COMPONENT);
+      mixtures[c] = {{field(ORIGIN), field(INVERSE_OFFSET)}, field(SCALE)};
+    }
+    sync_block();
+
+    // Rows that lie in one half of a block are zero in the other half's vectors.
+    const int length = size > HEIGHT ? size / 2 : size, from = (size > HEIGHT ? top : j) & -length;
+    Blend<HEIGHT> blend{mixtures};
+    const int to = blend.is_needed() ? smaller(from + length, width) : from;
+#pragma unroll 1
+    for (int i = from; i < to; i += 4)
+      blend.add(quad(poles + i), quad(components + i), vectors + i * PITCH, PITCH);
+    sync_block();
+    blend.store(0, vectors + j * PITCH);
+    blend.store(1, vectors + (j + 1) * PITCH);
+  }
+
+  DEVICE void store_sorted(const Arguments &args) const {
+    const int rows = smaller<int>(HEIGHT, args.n - top);
+    for (int j = threadIdx.x; j < args.n; j += blockDim.x) {
+      const int column = args.columns(history.matrix, j);
+      Scalar *to = &args.v(history.matrix, top, j);
+#pragma unroll 4
+      for (int r = 0; r < rows; ++r, to += args.v.row_stride)
+        *to = column < 0 ? not_a_number() : Scalar(vectors[column * PITCH + r]);
+    }
+  }
+};
+
+KERNEL(512) eigh_expand(const Arguments args) {
+  const int width = (args.n + 3) & -4, strips = (args.n + HEIGHT - 1) / HEIGHT;
+  Real *vectors = shared_memory<Real>(), *poles = vectors + width * PITCH;
+  for (Index task = blockIdx.x; task < args.count * strips; task += gridDim.x) {
+    const History history = {args.history, task / strips};
+    const Strip strip = {history, int(task % strips) * HEIGHT, width, vectors, poles, poles + width};
+    strip.start();
+#pragma unroll 1
+    for (int size = 4; size / 2 < args.n; size *= 2) strip.merge(size);
+    sync_block();
+    strip.store_sorted(args);
+    sync_block();
+  }
+}

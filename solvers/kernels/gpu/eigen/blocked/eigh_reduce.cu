@@ -1,0 +1,184 @@
+// Householder reduction of a Hermitian matrix to a real tridiagonal one, for n up to 1024.
+//
+// A block owns a matrix, which stays in global memory. Step s, from n - 1 down to 1, clears row s
+// with a reflector v of length s, and owes the leading block an update by v w^H + w v^H. As in
+// LAPACK's xLATRD, several such pairs wait in shared memory, so that most steps only read the matrix.
+
+#include "eigen/blocked/tiles.cuh"
+#include "eigen/quad.cuh"
+#include "eigen/reflection.cuh"
+#include "include/batch.cuh"
+#include "include/group.cuh"
+
+constexpr int MOST_WAVES = 16;
+
+struct Arguments {
+  Batch<const Scalar> a;
+  Batch<Scalar> tiles;
+  Batch<Scalar> terms;       // absent if they fit in shared memory
+  Batch<Scalar> reflectors;  // row s has step s's, padded with zeros; row 0 has each tau
+  Batch<Real> tridiagonal;   // the diagonal, and the subdiagonal
+  Batch<int> largest;        // the magnitude by which the matrix was scaled
+  Index count, n, conjugate, most_pending, stage;
+};
+
+struct alignas(16) Exchange {
+  Real sums[2][MOST_WAVES];
+  Scalar overlaps[32], alpha;
+  int largest;
+};
+static_assert(sizeof(Exchange) <= EXCHANGE_BYTES);
+
+struct Reduction {
+  const Arguments &args;
+  Index matrix;
+  int pitch;
+  Tiles tiles;
+  Exchange &exchange;
+  Scalar *vectors, *terms;  // v and w of each pending step in turn, and the terms of A v
+  int pending = 0;          // vectors
+
+  DEVICE Scalar *vector(int i) const { return vectors + i * pitch; }
+
+  template <class Visit> static DEVICE void each_below(int end, Visit visit) {
+#pragma unroll 1
+    for (int j = threadIdx.x; j < end; j += blockDim.x) visit(j);
+  }
+
+  // Also a barrier. Successive calls alternate `turn`.
+  DEVICE Real sum(Real x, int turn) const {
+    x = group_sum<LANES>(x);
+    if (threadIdx.x % LANES == 0) exchange.sums[turn][threadIdx.x / LANES] = x;
+    sync_block();
+    Real total = 0;
+#pragma unroll
+    for (int i = 0; i < MOST_WAVES; i += 4) {
+      const Quad<Real> sums = quad(exchange.sums[turn] + i);
+      total += (sums.at[0] + sums.at[1]) + (sums.at[2] + sums.at[3]);
+    }
+    return total;
+  }
+
+  // Calls visit(place in the tiles, entry of a there) for each, reading a's lower triangle alone.
+  template <class Visit> DEVICE void each_entry(Visit visit) const {
+    tiles.each(args.n, false, [&](Tile tile) {
+#pragma unroll 8
+      for (int e = threadIdx.x % LANES; e < TILE * TILE; e += LANES) {
+        const int i = tile.top + e / TILE, j = tile.left + e % TILE;
+        const int row = larger(i, j), column = smaller(i, j);
+        const Scalar x = row < args.n ? args.a(matrix, row, column) : Scalar(0);
+        visit(tile.entries[e], i == j ? real(x) : conj_if((i < j) != bool(args.conjugate), x));
+      }
+    });
+  }
+
+  // Brings the largest entry near 1. A matrix that is not finite becomes zero.
+  DEVICE void load() const {
+    if (threadIdx.x < 2 * MOST_WAVES) exchange.sums[threadIdx.x % 2][threadIdx.x / 2] = 0;
+    if (threadIdx.x == 0) exchange.largest = 0;
+    sync_block();
+    int largest = 0;
+    each_entry([&](Scalar &, Scalar x) { largest = larger(largest, magnitude(x)); });
+    largest = group_max<LANES>(largest);
+    if (threadIdx.x % LANES == 0) atomicMax(&exchange.largest, largest);
+    sync_block();
+    largest = exchange.largest;
+    if (threadIdx.x == 0) args.largest(matrix) = largest;
+    const Real scale = power_of_two(-exponent_of(largest));
+    const bool finite = is_finite_magnitude(largest);
+    each_entry([&](Scalar &place, Scalar x) { place = finite ? x * scale : Scalar(0); });
+    sync_block();
+  }
+
+  // Brings row s up to date, and makes its reflector the next vector.
+  DEVICE Reflector form_reflector(int s) const {
+    Scalar *v = vector(pending);
+    Real squares = 0;
+    each_below(s + 1, [&](int j) {
+      Scalar x = conj(tiles.at(s, j));
+#pragma unroll 2
+      for (int i = 0; i < pending; ++i) x = mul_add(-vector(i)[j], conj(vector(i ^ 1)[s]), x);
+      if (j == s) args.tridiagonal(matrix, 0, s) = real(x);
+      else if (j == s - 1) exchange.alpha = x;
+      else v[j] = x, squares += abs_squared(x);
+    });
+    squares = sum(squares, 0);
+    const Reflector h = reflector_or_identity(exchange.alpha, squares);
+    each_below(pitch, [&](int j) { v[j] = j < s - 1 ? v[j] * h.scale : Scalar(j == s - 1); });
+    sync_block();
+    return h;
+  }
+
+  DEVICE void record(int s, Reflector h) const {
+    if (threadIdx.x == 0) args.tridiagonal(matrix, 1, s - 1) = h.beta;
+    if (!args.reflectors) return;
+    if (threadIdx.x == 0) args.reflectors(matrix, 0, s - 1) = h.tau;
+    Scalar *to = &args.reflectors(matrix, s);
+    const int padded = (s + args.stage - 1) & -args.stage;
+    each_below(padded, [&](int j) { to[j] = j < s ? vector(pending)[j] : Scalar(0); });
+  }
+
+  // The stale matrix times v, and each pending vector's overlap with v.
+  DEVICE void multiply(int s) const {
+    Scalar *v = vector(pending);
+    tiles.each(s, s % 2, [&](Tile tile) { tile.multiply(v, terms, pitch); });
+    const int waves = blockDim.x / LANES;
+#pragma unroll 1
+    for (int i = waves - 1 - threadIdx.x / LANES; i < pending; i += waves) {
+      Scalar overlap = 0;
+#pragma unroll 1
+      for (int j = threadIdx.x % LANES * PACKET; j < s; j += LANES * PACKET) {
+        const Packet x = packet(vector(i) + j), y = packet(v + j);
+#pragma unroll
+        for (int m = 0; m < PACKET; ++m) overlap = mul_add(conj(x.at[m]), y.at[m], overlap);
+      }
+      overlap = group_sum<LANES>(overlap);
+      if (threadIdx.x % LANES == 0) exchange.overlaps[i] = overlap;
+    }
+    sync_block();
+  }
+
+  // w is tau A v, less half its projection on the reflector.
+  DEVICE void form_partner(int s, Scalar tau) const {
+    Scalar *v = vector(pending), *w = vector(pending + 1);
+    Real overlap = 0;
+    each_below(s, [&](int j) {
+      Scalar y = 0;
+#pragma unroll 4
+      for (int b = 0; b < tiles_across(s); ++b) y += terms[b * pitch + j];
+#pragma unroll 2
+      for (int i = 0; i < pending; ++i) y = mul_add(-vector(i)[j], exchange.overlaps[i ^ 1], y);
+      w[j] = y = tau * y;
+      overlap += real(conj(tau * v[j]) * y);
+    });
+    const Real half = sum(overlap, 1) / 2;
+    each_below(pitch, [&](int j) { w[j] = j < s ? mul_add(-half, v[j], w[j]) : Scalar(0); });
+    sync_block();
+  }
+
+  DEVICE void run() {
+    load();
+#pragma unroll 1
+    for (int s = args.n - 1;; --s) {
+      const Reflector h = form_reflector(s);
+      if (s == 0) break;
+      record(s, h);
+      multiply(s);
+      form_partner(s, h.tau);
+      if ((pending += 2) < args.most_pending) continue;
+      tiles.each(s, s % 2 == 0, [&](Tile tile) { tile.subtract(vectors, pending, pitch); });
+      sync_block();
+      pending = 0;
+    }
+  }
+};
+
+KERNEL(512) eigh_reduce(const Arguments args) {
+  const int pitch = tiles_across(args.n) * TILE;
+  Scalar *vectors = shared_memory<Scalar>() + EXCHANGE_BYTES / sizeof(Scalar);
+  for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {
+    Scalar *terms = args.terms ? &args.terms(matrix) : vectors + args.most_pending * pitch;
+    const Tiles tiles = {&args.tiles(matrix)};
+    Reduction{args, matrix, pitch, tiles, *shared_memory<Exchange>(), vectors, terms}.run();
+  }
+}
