@@ -10,8 +10,8 @@
 constexpr int ACROSS = GROUP / DOWN, SLOTS = COLUMNS / ACROSS, BLOCK_ROWS = DOWN * ROWS;
 static_assert(COLUMNS % ACROSS == 0 && DOWN <= LANES);
 
-DEVICE int row_thread() { return threadIdx.x % DOWN; }
-DEVICE int column_thread() { return group_thread() / DOWN; }
+DEVICE int row_thread() { return own_thread() % DOWN; }
+DEVICE int column_thread() { return own_thread() % GROUP / DOWN; }
 
 // Of `columns` columns, the first in a slot and the thread's own. A spare place gets a negative one.
 DEVICE int first_in(int slot, int columns) { return columns - COLUMNS + slot * ACROSS; }
@@ -25,68 +25,100 @@ struct alignas(16) Posted {
   } runs[ROWS / RUN][DOWN];
   Reflection reflection;
 
-  DEVICE void write(const Scalar (&tail)[ROWS], Reflection h) {
+  DEVICE void write(int thread, const Scalar (&tail)[ROWS]) {
 #pragma unroll
     for (int r = 0; r < ROWS / RUN; ++r) {
       Run run;
 #pragma unroll
       for (int e = 0; e < RUN; ++e) run.entries[e] = tail[r * RUN + e];
-      runs[r][row_thread()] = run;
+      runs[r][thread] = run;
     }
-    if (row_thread() == 0) reflection = h;
   }
 
-  DEVICE Reflection read(Scalar (&tail)[ROWS]) const {
+  DEVICE void read(int thread, Scalar (&tail)[ROWS]) const {
 #pragma unroll
     for (int r = 0; r < ROWS / RUN; ++r) {
-      const Run run = runs[r][row_thread()];
+      const Run run = runs[r][thread];
 #pragma unroll
       for (int e = 0; e < RUN; ++e) tail[r * RUN + e] = run.entries[e];
     }
-    return reflection;
   }
 };
 
-// The thread's share of the first `rows` entries from `top` down, and zeros after them.
-DEVICE void load_column(const Scalar *top, Index stride, int rows, Scalar (&column)[ROWS]) {
-  top += row_thread() * stride;
-  rows -= row_thread();
+// A column in global memory.
+struct Column {
+  const Scalar *top;
+  Index stride;
+};
+
+// The thread's share of the first `rows` rows of column_at(slot), and zeros after them.
+template <class ColumnAt>
+DEVICE void load_block(Scalar (&block)[SLOTS][ROWS], int rows, ColumnAt column_at) {
+  const int thread = row_thread();
+  Column columns[SLOTS];
 #pragma unroll
-  for (int i = 0; i < ROWS; ++i, top += DOWN * stride) column[i] = i * DOWN < rows ? *top : Scalar(0);
+  for (int s = 0; s < SLOTS; ++s) {
+    columns[s] = column_at(s);
+    columns[s].top += thread * columns[s].stride;
+  }
+#pragma unroll
+  for (int i = 0; i < ROWS; ++i) {
+#pragma unroll
+    for (int s = 0; s < SLOTS; ++s) block[s][i] = 0;
+    if (i * DOWN < rows - thread) {
+#pragma unroll
+      for (int s = 0; s < SLOTS; ++s) block[s][i] = *columns[s].top;
+    }
+#pragma unroll
+    for (int s = 0; s < SLOTS; ++s) columns[s].top += DOWN * columns[s].stride;
+  }
 }
 
 // Folds the first n of the columns, from slot FIRST on, into the triangle whose entry (j, k) is
 // at(j, k). Reflection j is left in post(j).
+//
+// Column j is posted as it is, and every thread works out its norm along with its overlaps. A step
+// is a long chain of waits, and this keeps the norm out of it.
 template <int FIRST = 0, class At, class Post>
 DEVICE void fold_block(Scalar (&block)[SLOTS][ROWS], int columns, int n, At at, Post post) {
-  const int own = column_in(FIRST, columns), end = smaller(first_in(FIRST + 1, columns), n);
-  const bool keeps_row = row_thread() == 0;
+  const int own = opaque(column_in(FIRST, columns)), end = smaller(first_in(FIRST + 1, columns), n);
+  const int thread = opaque(row_thread()), own_or_first = opaque(larger(own, 0));
+  bool is_retry = false;
+  Real lift = 1;
 #pragma unroll 1
-  for (int j = larger(first_in(FIRST, columns), 0); j < end; ++j) {
-    Real pivot = 0;
-    if (GROUP <= LANES || any_lane(own == j)) {
-      if (own == j) pivot = real(at(j, j));
-      const Reflection h = reflect<DOWN>(pivot, block[FIRST], own == j);
-      if (own == j) post(j).write(block[FIRST], h);
-    }
-    sync();
-    if (own == j && keeps_row) at(j, j) = pivot;
-
+  for (int j = larger(first_in(FIRST, columns), 0); j < end;) {
+    if (own == j) post(j).write(thread, block[FIRST]);
     Scalar tail[ROWS], above[SLOTS], times[SLOTS];
-    const Reflection h = post(j).read(tail);
-    const auto is_kept = [&](int s) { return keeps_row && (s > FIRST || own > j); };
+    const Real head = real(at(j, j)) * lift;
 #pragma unroll
-    for (int s = FIRST; s < SLOTS; ++s) {
-      above[s] = is_kept(s) ? at(j, column_in(s, columns)) : Scalar(0);
-      times[s] = mul_add(h.lead, above[s], dot(tail, block[s]));
+    for (int s = FIRST; s < SLOTS; ++s) 
+      above[s] = at(j, s > FIRST ? own + (s - FIRST) * ACROSS : own_or_first);
+    sync();
+
+    post(j).read(thread, tail);
+    const Real squares = fma(head, head, group_sum<DOWN>(sum_of_squares(tail)));
+    Real norm;
+    const Reflection h = reflect(head, squares, norm, lift > 1);
+#pragma unroll
+    for (int s = FIRST; s < SLOTS; ++s)
+      times[s] = mul_add(h.lead, above[s], group_sum<DOWN>(dot(tail, block[s]))) * h.gain;
+    is_retry = !is_retry && any_lane(squares < TINY_SQUARES);
+    if (is_retry) {
+      if (squares < TINY_SQUARES) lift = LIFT;
+      scale(block[FIRST], own == j ? lift : 1);
+      sync();
+      continue;
     }
+
 #pragma unroll
-    for (int s = FIRST; s < SLOTS; ++s) times[s] = group_sum<DOWN>(times[s]) * h.gain;
+    for (int s = FIRST; s < SLOTS; ++s) subtract(block[s], tail, times[s]);
+    if (thread == 0) {
+      if (own == j) at(j, j) = norm, post(j).reflection = h;
 #pragma unroll
-    for (int s = FIRST; s < SLOTS; ++s) {
-      subtract(block[s], tail, times[s]);
-      if (is_kept(s)) at(j, column_in(s, columns)) = mul_add(h.lead, times[s], -above[s]);
+      for (int s = FIRST; s < SLOTS; ++s)
+        if (s > FIRST || own > j) at(j, own + (s - FIRST) * ACROSS) = mul_add(h.lead, times[s], -above[s]);
     }
+    lift = 1, ++j;
   }
   if constexpr (FIRST + 1 < SLOTS) fold_block<FIRST + 1>(block, columns, n, at, post);
 }

@@ -22,6 +22,7 @@ class Design(NamedTuple):
     rows: int  # of a block, in each thread
     block: int = BLOCK
     resident: int = 1  # blocks that must fit on a multiprocessor, which caps the registers
+    prefetch: int = 0
 
     @property
     def threads(self) -> int:
@@ -42,6 +43,7 @@ class Design(NamedTuple):
             ROWS=self.rows,
             BLOCK=max(self.block, self.threads),
             RESIDENT=self.resident,
+            PREFETCH=self.prefetch,
             **promises,
         )
 
@@ -57,7 +59,7 @@ class Design(NamedTuple):
         posts = {"narrow": 0, "tall": 2, "wide": -(-m // self.block_rows) * n}[self.kind]
         total = (
             posts * (self.block_rows * dtype.itemsize + 16)
-            + (n + n * ((n + sides) | 1)) * dtype.itemsize
+            + (n + n * ((self.order + sides) | 1)) * dtype.itemsize
             + 2 * n * real
             + (n + sides) * (real + 4)
         )

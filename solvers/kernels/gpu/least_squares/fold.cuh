@@ -48,29 +48,23 @@ struct alignas(2 * sizeof(Real)) Reflection {
   Real lead, gain;
 };
 
-// Turns `pivot` into the norm of (pivot, tail), whose tail is spread over SPAN lanes. A column
-// near underflow has its tail scaled up in place, which leaves the reflection as it is. One below
-// the smallest normal number counts as zero. Lanes that do not `care` get nonsense, and no change.
-template <int SPAN, int N>
-DEVICE Reflection reflect(Real &pivot, Scalar (&tail)[N], bool care = true) {
-  constexpr Real SMALL = IS_DOUBLE ? 0x1p-512 : 0x1p-60, LIFT = IS_DOUBLE ? 0x1p600 : 0x1p76;
-  constexpr Real LEAST = (SMALLEST_NORMAL * LIFT) * (SMALLEST_NORMAL * LIFT);
-  const auto reflection = [&](Real squares) {
-    const Real head = pivot;
-    pivot = square_root(squares);
-    return Reflection{head + pivot, reciprocal(fma(head, pivot, squares))};
-  };
-  Real squares = fma(pivot, pivot, group_sum<SPAN>(sum_of_squares(tail)));
-  const bool is_small = care && squares < SMALL;
-  if (!any_lane(is_small)) return reflection(squares);
+// A column (head, tail) whose squared norm is below TINY_SQUARES is first multiplied by LIFT, which
+// leaves its reflection as it is. One whose norm is not even a normal number counts as zero.
+constexpr Real TINY_SQUARES = IS_DOUBLE ? 0x1p-512 : 0x1p-60, LIFT = IS_DOUBLE ? 0x1p600 : 0x1p76;
+constexpr Real ZERO_SQUARES = (SMALLEST_NORMAL * LIFT) * (SMALLEST_NORMAL * LIFT);
 
-  const Real lift = is_small ? LIFT : 1;
-  pivot *= lift;
-  scale(tail, lift);
-  squares = fma(pivot, pivot, group_sum<SPAN>(sum_of_squares(tail)));
-  const Reflection h = reflection(squares);
-  pivot = squares < LEAST ? 0 : pivot * (is_small ? 1 / LIFT : 1);
-  return squares < LEAST ? Reflection{0, 0} : h;
+// The reflection that takes (head, tail) to (norm, 0), given the squares of the whole column.
+DEVICE Reflection reflect(Real head, Real squares, Real &norm) {
+  norm = square_root(squares);
+  return {head + norm, reciprocal(fma(head, norm, squares))};
+}
+
+// The same for a column that may be zero, and may have been lifted.
+DEVICE Reflection reflect(Real head, Real squares, Real &norm, bool is_lifted) {
+  const Reflection h = reflect(head, squares, norm);
+  const bool is_zero = squares < ZERO_SQUARES;
+  norm = is_zero ? 0 : is_lifted ? norm * (1 / LIFT) : norm;
+  return {is_zero ? 0 : h.lead, is_zero ? 0 : h.gain};
 }
 
 // Columns are first taken as they come. One whose squared norm turns out to lie outside this range

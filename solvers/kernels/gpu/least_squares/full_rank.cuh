@@ -11,17 +11,33 @@ constexpr Real CLEARANCE = 0.75;
 
 DEVICE Real abs_bound(Scalar x) { return fabs(real(x)) + (IS_COMPLEX ? fabs(imag(x)) : 0); }
 
-// Bounds on the 1-norms of the rows of inv R, from its comparison matrix, in n^2 / 2 operations.
-// They are close when the diagonal dominates, as it does for most tall matrices.
-DEVICE void bound_inverse_rows(const Triangle &t) {
-  each_index(t.n, [&](int i) { t.size[i] = 1; });
+// Two back substitutions in one pass, each thread keeping its rows in registers. `work` gets the
+// solution for the first side. `size` gets bounds on the 1-norms of the rows of inv R, from its
+// comparison matrix; they are close when the diagonal dominates, as in most tall matrices.
+DEVICE void substitute_and_bound(const Triangle &t) {
+  constexpr int SHARE = (ORDER + GROUP - 1) / GROUP;
+  const int thread = group_thread();
+  const auto row = [&](int r) { return smaller(r * GROUP + thread, t.n - 1); };
+  Scalar x[SHARE];
+  Real bound[SHARE];
+#pragma unroll
+  for (int r = 0; r < SHARE; ++r) x[r] = t.side(row(r), 0), bound[r] = 1;
+#pragma unroll
+  for (int last = SHARE - 1; last >= 0; --last) {
+    const Real inverse = t.inverse[row(last)];
 #pragma unroll 1
-  for (int j = t.n - 1; j > 0; --j) {
-    sync();
-    const Real known = t.size[j] * t.inverse[j];
-    each_index(j, [&](int i) { t.size[i] += abs_bound(t(i, j)) * known; });
+    for (int j = smaller((last + 1) * GROUP, t.n) - 1; j >= last * GROUP; --j) {
+      if (last * GROUP + thread == j)
+        t.work[j] = x[last] * inverse, t.size[j] = bound[last] * inverse;
+      sync();
+      // What a row gathers after its own turn is never used.
+#pragma unroll
+      for (int r = 0; r <= last; ++r) {
+        x[r] = mul_add(-t(row(r), j), t.work[j], x[r]);
+        bound[r] += abs_bound(t(row(r), j)) * t.size[j];
+      }
+    }
   }
-  sync();
 }
 
 // The squared norm of `weight` times row i of inv R. The row is kept in column i below the
@@ -61,7 +77,7 @@ DEVICE void clear_below_diagonal(const Triangle &t) {
 
 enum class Verdict { FULL, UNSURE, DEFICIENT };
 
-// With `equilibrate`, T has columns of unit norm. Without, nothing is found DEFICIENT.
+// Follows substitute_and_bound(). With `equilibrate`, T has columns of unit norm. Without, nothing is found DEFICIENT.
 DEVICE Verdict judge_rank(const Triangle &t, Real rcond, bool equilibrate, bool wanted) {
   const int top = equilibrate ? 0 : t.top_exponent();
   const Real frobenius = equilibrate ? t.n : sum_of(t.n, [&](int j) {
@@ -71,9 +87,8 @@ DEVICE Verdict judge_rank(const Triangle &t, Real rcond, bool equilibrate, bool 
     return equilibrate ? rcond * sqrt(t.squares[i]) : shifted(rcond, top - t.exponent[i]);
   };
 
-  bound_inverse_rows(t);
   const bool is_bounded = CLEARANCE > frobenius * sum_of(t.n, [&](int i) {
-    return abs_squared(weight(i) * t.inverse[i] * t.size[i]);
+    return abs_squared(weight(i) * t.size[i]);
   });
   if (!any_lane(wanted && !is_bounded)) return Verdict::FULL;
 
@@ -87,22 +102,23 @@ DEVICE Verdict judge_rank(const Triangle &t, Real rcond, bool equilibrate, bool 
   return equilibrate && long_rows ? Verdict::DEFICIENT : Verdict::UNSURE;
 }
 
-// Replaces the first `sides` columns of c by the solutions.
+// Replaces the first `sides` columns of c by the solutions. Follows substitute_and_bound().
 DEVICE void back_substitute(const Triangle &t, int sides) {
 #pragma unroll 1
-  for (int j = t.n - 1; j > 0; --j) {
+  for (int j = t.width - t.n > 1 ? t.n - 1 : 0; j > 0; --j) {
     const Real inverse = t.inverse[j];
     each_index(j, [&](int i) {
       const Scalar r = t(i, j);
 #pragma unroll 1
-      for (int k = 0; k < sides; ++k)
+      for (int k = 1; k < sides; ++k)
         t.side(i, k) = mul_add(t.side(j, k) * -inverse, r, t.side(i, k));
     });
     sync();
   }
-  each_index(t.n, [&](int i) {
+  each_index(sides ? t.n : 0, [&](int i) {
+    t.side(i, 0) = t.work[i];
 #pragma unroll 1
-    for (int k = 0; k < sides; ++k) t.side(i, k) *= t.inverse[i];
+    for (int k = 1; k < sides; ++k) t.side(i, k) *= t.inverse[i];
   });
   sync();
 }

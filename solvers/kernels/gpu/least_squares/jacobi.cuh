@@ -49,19 +49,20 @@ DEVICE Rotation rotation_for(Real xx, Real yy, Scalar xy, Real negligible, Real 
 // Returns whether it converged. A group that is not `active` is left as it is.
 DEVICE bool orthogonalise_rows(const Triangle &t, int sides, Real negligible, bool active) {
   const int member = group_thread() % TEAM, home = group_thread() / TEAM * 2 + 1;
-  const auto load = [&](Scalar (&row)[TEAM_SHARE], int i, bool exists) {
+  const auto is_inside = [&](int e) { return (e + 1) * TEAM <= ORDER || member + e * TEAM < ORDER; };
+  const auto load = [&](Scalar (&row)[TEAM_SHARE], int i) {
 #pragma unroll
     for (int e = 0; e < TEAM_SHARE; ++e)
-      row[e] = e * TEAM < (exists ? t.n - member : 0) ? t(i, member + e * TEAM) : Scalar(0);
+      if (is_inside(e)) row[e] = t.padded(i, member + e * TEAM);
   };
   const auto store = [&](const Scalar (&row)[TEAM_SHARE], int i) {
 #pragma unroll
     for (int e = 0; e < TEAM_SHARE; ++e)
-      if (e * TEAM < t.n - member) t(i, member + e * TEAM) = row[e];
+      if (is_inside(e)) t.padded(i, member + e * TEAM) = row[e];
   };
 
-  Scalar kept[TEAM_SHARE], visitor[TEAM_SHARE];
-  load(kept, home, home < t.n);
+  Scalar kept[TEAM_SHARE] = {}, visitor[TEAM_SHARE] = {};
+  if (home < t.n) load(kept, home);
 #pragma unroll 1
   for (int sweep = 0; sweep < MOST_SWEEPS && any_lane(active); ++sweep) {
     bool is_disturbed = false;
@@ -69,7 +70,7 @@ DEVICE bool orthogonalise_rows(const Triangle &t, int sides, Real negligible, bo
     for (int round = 0; round < t.n; ++round) {
       const int away = round % 2 ? home + 1 : home - 1;
       const bool is_paired = active && larger(home, away) < t.n;
-      load(visitor, away, is_paired);
+      if (is_paired) load(visitor, away);
       const Rotation g = rotation_for(
           group_sum<TEAM>(sum_of_squares(kept)), group_sum<TEAM>(sum_of_squares(visitor)),
           group_sum<TEAM>(dot(kept, visitor)), negligible, t.n);

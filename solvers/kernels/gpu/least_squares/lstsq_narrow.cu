@@ -57,12 +57,24 @@ DEVICE void load_block(const Arguments &args, const Piece &piece, Index first, i
   }
 }
 
+DEVICE Reflection reflect_column(Scalar &pivot, Scalar (&tail)[ROWS]) {
+  Real head = real(pivot), norm;
+  const auto squares = [&] { return fma(head, head, group_sum<GROUP>(sum_of_squares(tail))); };
+  const Real plain = squares();
+  Reflection h = reflect(head, plain, norm);
+  if (any_lane(plain < TINY_SQUARES)) {
+    const Real lift = plain < TINY_SQUARES ? LIFT : 1;
+    head *= lift, scale(tail, lift);
+    h = reflect(head, squares(), norm, lift > 1);
+  }
+  pivot = norm;
+  return h;
+}
+
 DEVICE void fold_block(Scalar (&block)[COLUMNS][ROWS], Folded &f) {
 #pragma unroll
   for (int j = 0; j < ORDER; ++j) {
-    Real pivot = real(f.r[j][j]);
-    const Reflection h = reflect<GROUP>(pivot, block[j]);
-    f.r[j][j] = pivot;
+    const Reflection h = reflect_column(f.r[j][j], block[j]);
 #pragma unroll
     for (int k = j + 1; k < COLUMNS; ++k) {
       const Scalar overlap = group_sum<GROUP>(dot(block[j], block[k]));

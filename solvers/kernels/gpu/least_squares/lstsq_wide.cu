@@ -10,13 +10,11 @@
 #include "least_squares/block.cuh"
 #include "least_squares/solution.cuh"
 
-DEVICE void load_block(const Arguments &args, const Piece &piece, int done,
+DEVICE void load_rows(const Arguments &args, const Piece &piece, int done,
                        Scalar (&block)[SLOTS][ROWS]) {
-#pragma unroll
-  for (int s = 0; s < SLOTS; ++s) {
-    const int j = column_in(s, args.n), rows = j < 0 ? 0 : int(args.m) - done;
-    load_column(&args.a(piece.matrix, done, larger(j, 0)), args.a.row_stride, rows, block[s]);
-  }
+  load_block(block, int(args.m) - done, [&](int s) {
+    return Column{&args.a(piece.matrix, done, larger(column_in(s, args.n), 0)), args.a.row_stride};
+  });
 }
 
 // Scaling rows apart would change the rank, so the whole matrix has one exponent.
@@ -25,7 +23,7 @@ DEVICE int largest_entry(const Arguments &args, const Piece &piece, const Triang
 #pragma unroll 1
   for (int done = 0; done < int(args.m); done += BLOCK_ROWS) {
     Scalar block[SLOTS][ROWS];
-    load_block(args, piece, done, block);
+    load_rows(args, piece, done, block);
 #pragma unroll
     for (int e = 0; e < SLOTS * ROWS; ++e)
       largest = larger(largest, magnitude(block[e / ROWS][e % ROWS]));
@@ -48,17 +46,13 @@ DEVICE void fold_rows(const Arguments &args, const Piece &piece, const Triangle 
 #pragma unroll 1
   for (int done = 0; done < int(args.m); done += BLOCK_ROWS, posts += t.n) {
     Scalar block[SLOTS][ROWS];
-    load_block(args, piece, done, block);
+    load_rows(args, piece, done, block);
 #pragma unroll
     for (int s = 0; s < SLOTS; ++s) scale(block[s], factor);
     fold_block(block, t.n, t.n, reversed, [&](int j) -> Posted & { return posts[j]; });
     sync();
   }
-  each_index(t.n, [&](int j) {
-    Real squares = 0;
-    for (int i = 0; i <= j; ++i) squares += abs_squared(t(i, j));
-    t.squares[j] = squares;
-  });
+  each_index(t.n, [&](int j) { t.squares[j] = t.column_squares(j); });
 }
 
 DEVICE void load_sides(const Arguments &args, const Piece &piece, const Triangle &t) {
@@ -81,7 +75,8 @@ DEVICE void load_sides(const Arguments &args, const Piece &piece, const Triangle
 // Undoes the reflections on (y, 0), last first. Each block yields its own rows of x.
 DEVICE void write_solution(const Arguments &args, const Piece &piece, const Triangle &t,
                            const Posted *posts, int k, bool has_failed) {
-  const bool is_used = k < piece.sides, keeps_row = is_used && row_thread() == 0;
+  const int thread = row_thread();
+  const bool is_used = k < piece.sides, keeps_row = is_used && thread == 0;
   if (!any_lane(is_used)) return;
   const int exponent = is_used ? t.exponent[t.n + k] - t.exponent[0] : 0;
 #pragma unroll 1
@@ -90,7 +85,8 @@ DEVICE void write_solution(const Arguments &args, const Piece &piece, const Tria
 #pragma unroll 1
     for (int j = t.n - 1; j >= 0; --j) {
       Scalar tail[ROWS];
-      const Reflection h = posts[block * t.n + j].read(tail);
+      posts[block * t.n + j].read(thread, tail);
+      const Reflection h = posts[block * t.n + j].reflection;
       const Scalar above = keeps_row ? -conj(t.side(t.n - 1 - j, k)) : Scalar(0);
       const Scalar times = group_sum<DOWN>(mul_add(h.lead, above, dot(tail, x))) * h.gain;
       subtract(x, tail, times);
@@ -98,7 +94,7 @@ DEVICE void write_solution(const Arguments &args, const Piece &piece, const Tria
     }
 #pragma unroll
     for (int i = 0; i < ROWS; ++i) {
-      const int row = block * BLOCK_ROWS + i * DOWN + row_thread();
+      const int row = block * BLOCK_ROWS + i * DOWN + thread;
       if (is_used && piece.is_present && row < int(args.m))
         args.x(piece.matrix, row, piece.first_side + k) =
             has_failed ? not_a_number() : shifted(conj(x[i]), exponent);

@@ -49,7 +49,9 @@ template <class Work> DEVICE void each_piece(const Arguments &args, Work work) {
   }
 }
 
-DEVICE int group_thread() { return threadIdx.x % GROUP; }
+// Opaque, or every index that the rare paths use would sit in a register throughout.
+DEVICE unsigned own_thread() { return opaque(threadIdx.x); }
+DEVICE int group_thread() { return own_thread() % GROUP; }
 DEVICE void sync() { sync_group<GROUP>(); }
 
 // Whether any thread of the group votes for it. Every thread gets the answer.
@@ -61,9 +63,10 @@ DEVICE bool any_in_group(bool vote) {
 // Calls work(i) for each i below n <= ORDER, dealt out over the group.
 template <class Work> DEVICE void each_index(int n, Work work) {
   constexpr int UNROLL = ORDER <= 2 * GROUP ? 2 : 1;
+  const int thread = group_thread();
 #pragma unroll UNROLL
   for (int first = 0; first < ORDER; first += GROUP)
-    if (first + group_thread() < n) work(first + group_thread());
+    if (first + thread < n) work(first + thread);
 }
 
 // The same for any n.
@@ -78,13 +81,13 @@ constexpr int WAVE_SHARE = smaller(GROUP, LANES);
 template <class Term> DEVICE auto sum_of(int n, Term term) {
   decltype(term(0)) sum = 0;
 #pragma unroll 1
-  for (int i = threadIdx.x % WAVE_SHARE; i < n; i += WAVE_SHARE) sum += term(i);
+  for (int i = own_thread() % WAVE_SHARE; i < n; i += WAVE_SHARE) sum += term(i);
   return group_sum<WAVE_SHARE>(sum);
 }
 
 // No term may be NaN.
 template <class T, class Term> DEVICE T max_of(int n, T least, Term term) {
 #pragma unroll 1
-  for (int i = threadIdx.x % WAVE_SHARE; i < n; i += WAVE_SHARE) least = larger(least, term(i));
+  for (int i = own_thread() % WAVE_SHARE; i < n; i += WAVE_SHARE) least = larger(least, term(i));
   return group_max<WAVE_SHARE>(least);
 }

@@ -116,6 +116,7 @@ DEVICE Outcome solve_triangle(const Arguments &args, const Piece &piece, const T
   Outcome outcome{is_finite ? 0 : NOT_FINITE, t.n};
   each_index(t.n, [&](int i) { t.inverse[i] = reciprocal(real(t(i, i))); });
   sync();
+  substitute_and_bound(t);
   Verdict verdict = Verdict::FULL;
   if (args.rcond >= 0) {
     verdict = judge_rank(t, args.rcond, args.equilibrate, is_finite);

@@ -1,7 +1,8 @@
 // What is left of a piece once its rows are folded: the system R x = c, in shared memory.
 //
-// R has n <= ORDER columns, and those of c follow them. Column j stands for 2^exponent[j] times
-// what it holds. The stride is odd, so that a column spans all the banks.
+// R has n <= ORDER columns. Those of c follow them, and ORDER - n columns of zeros come before.
+// Column j stands for 2^exponent[j] times what it holds. The stride is odd, so that a column spans
+// all the banks.
 
 #include "include/range.cuh"
 #include "least_squares/piece.cuh"
@@ -17,10 +18,10 @@ struct Triangle {
 
   // `reserved` bytes at the start of the group's shared memory are the kernel's own.
   DEVICE Triangle(const Arguments &args, int reserved = 0)
-      : n(args.n), width(n + int(args.run_sides)), stride(width | 1) {
+      : n(args.n), width(n + int(args.run_sides)), stride((ORDER + int(args.run_sides)) | 1) {
     work = reinterpret_cast<Scalar *>(group_memory(args) + reserved);
-    entries = work + n;
-    inverse = reinterpret_cast<Real *>(entries + n * stride);
+    entries = work + ORDER;
+    inverse = reinterpret_cast<Real *>(work + n + n * stride);
     size = inverse + n, squares = size + n;
     exponent = reinterpret_cast<int *>(squares + width);
   }
@@ -29,12 +30,21 @@ struct Triangle {
     return shared_memory<char>() + threadIdx.x / GROUP * int(args.group_bytes);
   }
 
+  DEVICE Scalar &padded(int i, int j) const { return (*this)(i, n - ORDER + j); }
   DEVICE Scalar &operator()(int i, int j) const { return entries[i * stride + j]; }
   DEVICE Scalar &side(int i, int k) const { return (*this)(i, n + k); }
   DEVICE Real &residual(int k) const { return squares[n + k]; }
 
   DEVICE void clear() const {
-    each_of_many(n * stride, [&](int e) { entries[e] = 0; });
+    each_of_many(n * stride, [&](int e) { padded(0, e) = 0; });
+  }
+
+  // The squared norm of what column j has in the first n rows.
+  DEVICE Real column_squares(int j) const {
+    Real sum = 0;
+#pragma unroll 4
+    for (int i = 0; i < n; ++i) sum += abs_squared((*this)(i, j));
+    return sum;
   }
 
   // The exponent of the largest column norm.
