@@ -4,6 +4,8 @@ A generator cycles through `kinds`, so that neighbours in a batch differ in scal
 condition: matrix i is of kind `kinds[i % len(kinds)]`. By default there is one of each.
 """
 
+import functools
+
 import numpy as np
 
 DTYPES = ("float32", "float64", "complex64", "complex128")
@@ -18,6 +20,20 @@ HERMITIAN = (
 )
 TRIANGULAR = ("random", "diagonal", "tiny", "huge", "ill", "very ill")
 
+_CONSTANT = int | str | tuple | np.dtype | None
+
+
+def _remembered(generate):
+    """Every target asks for the same batch in turn, and making it can cost more than the test."""
+    cached = functools.lru_cache(32)(generate)
+
+    @functools.wraps(generate)
+    def fresh_copy(*arguments, **options):
+        plain = all(isinstance(x, _CONSTANT) for x in (*arguments, *options.values()))
+        return (cached if plain else generate)(*arguments, **options).copy()
+
+    return fresh_copy
+
 
 def normal(shape, dtype, seed=0):
     """Standard normal entries, in both parts if complex. `seed` may be a Generator."""
@@ -28,11 +44,13 @@ def normal(shape, dtype, seed=0):
     return np.asarray(x, dtype)
 
 
+@_remembered
 def general(m, n, dtype, kinds=GENERAL, *, count=None, seed=0):
     """(count, m, n). The WELL_CONDITIONED kinds have condition 2; "very ill" has 0.1 / eps."""
     return _batch(lambda kind, rng: _general(kind, m, n, dtype, rng), dtype, kinds, count, seed)
 
 
+@_remembered
 def hermitian(n, dtype, kinds=HERMITIAN, *, count=None, seed=0):
     """(count, n, n), exactly Hermitian."""
 
@@ -43,6 +61,7 @@ def hermitian(n, dtype, kinds=HERMITIAN, *, count=None, seed=0):
     return _batch(one, dtype, kinds, count, seed)
 
 
+@_remembered
 def triangular(n, dtype, kinds=TRIANGULAR, *, lower, unit=False, count=None, seed=0):
     """(count, n, n), nonsingular, with NaN in every entry that is not to be read."""
 

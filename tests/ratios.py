@@ -53,7 +53,8 @@ def explicit_q(h, tau, columns=None):
     """The leading columns (by default all) of the product of packed reflectors, in double."""
     m, k = h.shape[-2], tau.shape[-1]
     double = _double(h).dtype
-    extended = double if h.dtype != double else np.result_type(double, np.longdouble)
+    # Long double is slow, and past this size a ratio's divisor dwarfs the rounding it saves.
+    extended = double if h.dtype != double or m > 64 else np.result_type(double, np.longdouble)
     q = np.zeros((*h.shape[:-2], m, m if columns is None else columns), extended)
     q += np.eye(*q.shape[-2:])
     for j in reversed(range(k)):

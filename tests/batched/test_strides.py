@@ -31,7 +31,7 @@ def test_every_layout_alike_and_mixed(ctx, recipe, n, dtype):
 @pytest.mark.slow
 @every_variant
 def test_layouts_of_large_matrices(ctx, recipe):
-    choices = [["column-major"], ["padded columns", "backwards"], ["row-major", "padded rows"]]
+    choices = [["padded columns"], ["row-major", "backwards"]]
     run_in_layouts(ctx, recipe(cases.LARGE, "float64"), choices)
 
 

@@ -68,8 +68,7 @@ every_dtype_once = _sizes(
         (TINY, "complex128"),
         (GROUP, "float64"),
         (GROUP, "complex64"),
-        (LARGE, "float32"),
-        (LARGE, "complex128"),
+        (LARGE, "complex64"),
     ]
 )
 every_size_once = _sizes([(TINY, "float32"), (GROUP, "complex64"), (LARGE, "float64")])

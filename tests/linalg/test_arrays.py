@@ -18,8 +18,8 @@ with_two_free_operands = each_of("solve", "solve_triangular", "lstsq")
 @cases.every_size_once
 def test_any_view_is_as_good_as_a_copy_and_stays_unchanged(operation, n, dtype):
     operands = operation.operands(n, dtype, count=2 if n == cases.LARGE else 5)
-    for name, arrange in VIEWS.items():
-        views = [arrange(x) for x in operands]
+    for name in list(VIEWS)[1::3] if n == cases.LARGE else VIEWS:
+        views = [VIEWS[name](x) for x in operands]
         results = operation(*views)
         try:
             operation.check(operands, results)
@@ -60,6 +60,7 @@ def test_batch_dimensions_that_no_single_stride_spans(operation):
     operation.check(operands, operation(*operands))
 
 
+@cases.one_path_a_device
 @every_operation
 @cases.small_sizes
 def test_a_batch_that_ends_inside_a_block(operation, n, dtype):

@@ -67,6 +67,8 @@ def test_wide(n, dtype):
 @cases.both_sides_of_each_crossover(3)
 def test_square(n, dtype):
     check_every_kind(n, n, dtype)
+    if n < 100:
+        check_every_rank(n, n, dtype)
 
 
 @cases.every_size_once

@@ -6,7 +6,7 @@ import pytest
 import solvers
 from tests import matrices, ratios
 from tests.linalg import cases
-from tests.linalg.operations import every_operation
+from tests.linalg.operations import each_of, every_operation
 from tests.linalg.views import VIEWS
 
 pytestmark = pytest.mark.usefixtures("ctx")
@@ -51,6 +51,14 @@ def test_any_batch_and_layout(operation, n, dtype):
     rng = np.random.default_rng([n, *operation.name.encode()])
     for _ in range(12):
         check_random_call(operation, rng, n, dtype, cases.NRHS)
+
+
+@pytest.mark.slow
+@cases.one_path_a_device
+@each_of("eigvalsh", "lu_factor", "lu_solve", "solve_triangular", "geqrf", "orgqr", "ormqr")
+@pytest.mark.parametrize(("n", "dtype"), [(33, "complex128"), (128, "float32")])
+def test_the_steps_where_a_matrix_outgrows_a_warp(operation, n, dtype):
+    check_random_call(operation, np.random.default_rng(n), (n, n), dtype, cases.NRHS)
 
 
 @cases.cheap_targets
