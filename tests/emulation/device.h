@@ -1,6 +1,7 @@
 // What a kernel sees of its GPU, for the host compiler: CUDA's names at 32 lanes, HIP's at 64.
 // Like NVRTC and hipRTC, it offers no system header.
 
+#define __host__
 #define __device__
 #define __global__
 #define __shared__

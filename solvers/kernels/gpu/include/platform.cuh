@@ -5,10 +5,10 @@
 
 using Index = long long;
 
-#define DEVICE __device__ __forceinline__
-
 #if defined(__HIPCC_RTC__)
 
+// Clang works out a constant at file scope as host code, so the functions it calls must be that too.
+#define DEVICE __host__ __device__ __forceinline__
 // A second bound counts resident blocks in CUDA. HIP would read it as waves on each SIMD unit.
 #define KERNEL(threads, ...) extern "C" __global__ void __launch_bounds__(threads)
 
@@ -25,6 +25,7 @@ DEVICE void sync_wave() {
 
 #else
 
+#define DEVICE __device__ __forceinline__
 #define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
 template <class T> DEVICE T shuffle(T x, int lane, int width = LANES) {
