@@ -6,6 +6,7 @@ from solvers.backends import devices
 from solvers.batched import Batch
 from solvers.context import Context
 from solvers.errors import LinAlgError
+from solvers.gradients.functions import eigh_grad, lstsq_grad, qr_grad, solve_grad
 from solvers.linalg.call import explain
 from solvers.linalg.eigen import eigh, eigvalsh
 from solvers.linalg.householder import geqrf, orgqr, ormqr, qr
@@ -20,15 +21,19 @@ __all__ = [
     "batched",
     "devices",
     "eigh",
+    "eigh_grad",
     "eigvalsh",
     "explain",
     "geqrf",
     "lstsq",
+    "lstsq_grad",
     "lu_factor",
     "lu_solve",
     "orgqr",
     "ormqr",
     "qr",
+    "qr_grad",
     "solve",
+    "solve_grad",
     "solve_triangular",
 ]

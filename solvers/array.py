@@ -9,7 +9,7 @@ import numpy as np
 
 from solvers import dlpack
 from solvers.layout import DType, Shape
-from solvers.runtime import HOST, DeviceId, Queue
+from solvers.runtime import HOST, DeviceId, Queue, refuse_capture
 from solvers.runtime.host import address_of, array_at
 
 
@@ -122,6 +122,13 @@ class Array:
             "strides": None,
             "stream": self._queue.stream or 1,
         }
+
+
+def new_result(queue: Queue, shape: Shape, dtype: DType, keep: object = None) -> Array:
+    """A `new_array` for the caller. A graph that allocated it could be launched only once."""
+    if queue.stream and queue.allocator is None:
+        refuse_capture(queue.runtime, queue.stream, "a new Array needs the Context's allocator")
+    return new_array(queue, shape, dtype, keep)
 
 
 def new_array(queue: Queue, shape: Shape, dtype: DType, keep: object = None) -> Array:

@@ -17,7 +17,7 @@ from solvers.backends import device_named, engine_for, name_of
 from solvers.frameworks import framework_of
 from solvers.kernels.passes import Strided
 from solvers.layout import INT32, LETTERS, DType
-from solvers.runtime import HOST, Allocator, DeviceId, Queue
+from solvers.runtime import HOST, Allocator, DeviceId, Queue, refuse_capture
 from solvers.runtime.host import address_of, array_at
 
 #: The innermost entered context, and the same again for the one around it.
@@ -152,6 +152,7 @@ class Context:
         if form.device == HOST:
             packed = np.asarray(array_at(pointer, *source), dtype, order="C")
             with self._working(()) as queue:
+                refuse_capture(queue.runtime, queue.stream, "the array is on the host")
                 copy = new_array(queue, form.shape, dtype)
                 if packed.size:
                     queue.runtime.upload(copy.ptr, address_of(packed), packed.nbytes, queue.stream)
@@ -216,6 +217,9 @@ def between(queue: Queue, streams: Sequence[int]) -> Iterator[None]:
     The second half makes results ready there, and keeps inputs from being reused too soon.
     """
     others = set(streams) - {queue.stream}
+    if outside := [each for each in others if not (each and queue.runtime.is_capturing(each))]:
+        for stream in {queue.stream, *others}.difference(outside):
+            refuse_capture(queue.runtime, stream, "an array is on a stream outside the capture")
     for stream in others:
         queue.runtime.order(stream, queue.stream)
     try:
@@ -236,6 +240,11 @@ def _from_environment(name: str) -> Context:
         return Context(name)
     except (ValueError, OSError) as error:
         raise type(error)(f"SOLVERS_DEVICE={name}: {error}") from None
+
+
+def entered_context() -> Context | None:
+    entered = _entered.get()
+    return entered[0] if entered else None
 
 
 def context_for(device: DeviceId) -> Context:

@@ -42,14 +42,19 @@ class LinAlgError(np.linalg.LinAlgError):
 def failure(function: str, codes: np.ndarray[Any, Any]) -> LinAlgError:
     """The error for a batch of codes, not all zero."""
     indices = np.flatnonzero(codes)
-    info = codes.ravel()[indices]
+    return failure_at(function, codes.shape, indices, codes.ravel()[indices], str(codes.size))
+
+
+def failure_at(
+    function: str, batch: tuple[int, ...], indices: Any, info: Any, looked_at: str
+) -> LinAlgError:
     cause = _CAUSES.get(int(info[0]), f"is singular (pivot {info[0]} is exactly zero)")
-    if codes.ndim == 0:
+    if not batch:
         return LinAlgError(f"{function}: the matrix {cause}", indices, info)
-    index = tuple(map(int, np.unravel_index(indices[0], codes.shape)))
+    index = tuple(map(int, np.unravel_index(indices[0], batch)))
     return LinAlgError(
         f"{function}: the matrix at batch index {index if len(index) > 1 else index[0]} {cause}; "
-        f"{len(indices)} of {codes.size} failed. check=False gives NaN for those, and the rest.",
+        f"{len(indices)} of {looked_at} failed. check=False gives NaN for those, and the rest.",
         indices,
         info,
     )

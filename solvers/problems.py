@@ -128,11 +128,28 @@ class Lstsq(NamedTuple):
     equilibrate: bool  # passing the rank test with columns of unit norm also counts as full rank
 
 
-Problem = Geqrf | Orgqr | Ormqr | Qr | Getrf | Getrs | Trsm | Solve | Evd | Lstsq
+class Product(NamedTuple):
+    a: Layout  # m x k
+    b: Layout  # k x n
+    c: Layout  # m x n, packed in either order
+
+
+class Pinv(NamedTuple):
+    """The pseudo-inverse, at the rank that Lstsq finds with the same options."""
+
+    a: Layout  # m x n
+    p: Layout  # n x m, packed in either order
+    rank: Layout  # int32
+    rcond: float | None
+    equilibrate: bool
+
+
+Problem = Geqrf | Orgqr | Ormqr | Qr | Getrf | Getrs | Trsm | Solve | Evd | Lstsq | Product | Pinv
 
 #: How many of each problem's leading fields are operands.
 OPERAND_COUNTS: dict[type, int] = {
     Geqrf: 3, Orgqr: 3, Ormqr: 4, Qr: 3, Getrf: 4, Getrs: 4, Trsm: 4, Solve: 4, Evd: 4, Lstsq: 7,
+    Product: 3, Pinv: 3,
 }  # fmt: skip
 
 

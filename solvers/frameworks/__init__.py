@@ -52,6 +52,7 @@ _ADAPTERS = {
     ("torch", "Tensor"): "torch",
     ("cupy", "ndarray"): "cupy",
     ("solvers", "Array"): "own",
+    ("solvers", "Window"): "window",
 }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import cupy
 
 from solvers.array import Array
+from solvers.backends import engine_for
 from solvers.frameworks import Form
 from solvers.layout import DType, Shape
 from solvers.runtime import Allocator, DeviceId, Queue
@@ -33,13 +34,17 @@ def stream(owner: Any) -> int:
 # CuPy allocates on the thread's current device, which is the array's for the length of a call.
 
 
-def _allocate(nbytes: int, stream: int) -> tuple[int, object]:
-    memory = cupy.cuda.alloc(nbytes)
-    return memory.ptr, memory
-
-
 def allocator(device: DeviceId) -> Allocator | None:
-    return _allocate
+    runtime = engine_for(device).runtime
+
+    def allocate(nbytes: int, stream: int) -> tuple[int, object]:
+        # The pool would lend a graph's scratch out again, so a graph allocates its own.
+        if stream and runtime.is_capturing(stream):
+            return runtime.allocate(nbytes, stream)
+        memory = cupy.cuda.alloc(nbytes)
+        return memory.ptr, memory
+
+    return allocate
 
 
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:

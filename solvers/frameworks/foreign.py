@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solvers import dlpack
-from solvers.array import Array, new_array
+from solvers.array import Array, new_array, new_result
 from solvers.backends import cuda_module, engine_for
 from solvers.frameworks import Form
 from solvers.layout import DType, Shape, c_strides
@@ -68,7 +68,7 @@ def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, i
         # still being computed has to keep the inputs alive.
         stream_owner = (queue.stream_owner, owners[0])
         queue = Queue(queue.runtime, queue.stream, queue.allocator, stream_owner)
-        array = new_array(queue, shape, dtype, keep=owners)
+        array = new_result(queue, shape, dtype, keep=owners)
     return array, array._ptr
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
-from solvers.array import Array, new_array
+from solvers.array import Array, new_result
 from solvers.backends import engine_for
 from solvers.frameworks import Form
 from solvers.layout import DType, Shape, c_strides
@@ -35,7 +35,7 @@ def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, i
         queue = Queue(engine_for(HOST).runtime)
     elif home.stream == queue.stream and home.stream_owner is not None:
         queue = Queue(queue.runtime, queue.stream, queue.allocator, home.stream_owner)
-    array = new_array(queue, shape, dtype)
+    array = new_result(queue, shape, dtype)
     return array, array._ptr
 
 

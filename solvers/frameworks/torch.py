@@ -17,8 +17,8 @@ from solvers.runtime import HOST, Allocator, DeviceId, Queue
 _NAMES = (
     "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float32 float64 complex64 complex128"
 )
-_TO_TORCH = {np.dtype(n): getattr(torch, n) for n in _NAMES.split() if hasattr(torch, n)}
-_FROM_TORCH = {theirs: ours for ours, theirs in _TO_TORCH.items()}
+TO_TORCH = {np.dtype(n): getattr(torch, n) for n in _NAMES.split() if hasattr(torch, n)}
+_FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
 #: A build for ROCm calls its GPUs "cuda" too.
 _GPU_TYPE = 10 if torch.version.hip else 2
 
@@ -47,13 +47,17 @@ def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
     return array, pointer, (array.dtype, array.shape, strides, array.device)
 
 
-def form(signature: Any) -> Form:
-    dtype, shape, strides, device = signature
+def our_dtype(dtype: Any) -> DType:
     if dtype not in _FROM_TORCH:
         raise TypeError(f"dtype {dtype} is not supported: convert to float32 or float64")
+    return _FROM_TORCH[dtype]
+
+
+def form(signature: Any) -> Form:
+    dtype, shape, strides, device = signature
+    ours = our_dtype(dtype)
     if device.type not in ("cpu", "cuda"):
         raise ValueError(f"tensors on {device} are not supported")
-    ours = _FROM_TORCH[dtype]
     where = HOST if device.type == "cpu" else (_GPU_TYPE, device.index)
     return Form(ours, tuple(shape), tuple(stride * ours.itemsize for stride in strides), where)
 
@@ -90,10 +94,10 @@ _strides = functools.lru_cache(maxsize=4096)(c_strides)
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
     index = owners[0].get_device()
     try:
-        tensor = _empty_on_gpu(shape, _strides(shape), _TO_TORCH[dtype]) if index >= 0 else None
+        tensor = _empty_on_gpu(shape, _strides(shape), TO_TORCH[dtype]) if index >= 0 else None
         # PyTorch may have its own idea of the current GPU, if it has put off setting one.
         if tensor is None or tensor.get_device() != index:
-            tensor = torch.empty(shape, dtype=_TO_TORCH[dtype], device=owners[0].device)
+            tensor = torch.empty(shape, dtype=TO_TORCH[dtype], device=owners[0].device)
     except torch.cuda.OutOfMemoryError as error:
         raise MemoryError(str(error)) from error
     return tensor, tensor.data_ptr()

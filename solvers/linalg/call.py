@@ -19,17 +19,20 @@ from solvers.errors import failure
 from solvers.frameworks import Form, Framework, adapter, framework_of
 from solvers.layout import DType, Shape
 from solvers.linalg.operation import Operation, name_of
-from solvers.linalg.recipe import Recipe, make_recipe
-from solvers.linalg.staging import Staged, WithCopies, distinct, uploaded
+from solvers.linalg.recipe import make_recipe
+from solvers.linalg.staging import distinct, from_host, on_device
 from solvers.options import flag
 from solvers.paths.engine import Engine
 from solvers.problems import Plan
-from solvers.runtime import HOST, Queue
+from solvers.runtime import HOST, Queue, refuse_capture
+from solvers.transforms import transform_of
 
 #: What to do about failed matrices.
 IGNORE, RAISE, REPORT = range(3)
 
 _explaining = contextvars.ContextVar("solvers.explaining", default=False)
+
+is_explaining = _explaining.get
 
 
 class _Explanation(BaseException):
@@ -51,6 +54,17 @@ def call(
     policy: int = IGNORE,
 ) -> list[Any]:
     """The operation's results. `info` is among them, and None unless the policy is REPORT."""
+    for array in arrays:
+        transform = transform_of(type(array))
+        if transform is not None and transform.claims(array):
+            return transform.call(name_of(operation), arrays, options, policy)
+    return run(operation, arrays, options, policy)
+
+
+def run(
+    operation: Operation, arrays: Sequence[object], options: tuple[object, ...], policy: int
+) -> list[Any]:
+    """`call`, on the arrays' memory here and now."""
     owners, pointers, streams = [], [], []
     key: list[Any] = []
     for array in arrays:
@@ -95,14 +109,11 @@ class _Request:
 
     def _plan(self, engine: Engine) -> Plan:
         """A plan that takes the addresses of the caller's own inputs and results."""
-        recipe: Recipe = self._recipe
-        staged = engine.runtime.device != self.device
-        if staged:
-            recipe = self._recipe_for(list(map(uploaded, self._forms)), [0] * len(self._forms))
-        plan = engine.plan(recipe.problem)
-        if recipe.before or recipe.after:
-            plan = WithCopies(engine, recipe, plan, len(self._forms))
-        self._plans[engine] = plan = Staged(self._forms, recipe, plan) if staged else plan
+        if engine.runtime.device == self.device:
+            plan = on_device(engine, self._recipe)
+        else:
+            plan = from_host(engine, self._forms, self._recipe_for)
+        self._plans[engine] = plan
         return plan
 
     def run(
@@ -132,6 +143,9 @@ class _Request:
 
         token = runtime.enter()
         try:
+            if policy == RAISE and (queue.stream or any(streams)):
+                for stream in {queue.stream, *streams}:
+                    refuse_capture(runtime, stream, _CHECK_WAITS)
             results, pointers = [], inputs.copy()
             for wanted in self._recipe.results if policy == REPORT else self._unreported:
                 result, pointer = empty(wanted[0], wanted[1], owners, queue) if wanted else _ABSENT
@@ -167,6 +181,7 @@ class _Request:
 
 
 _ABSENT = (None, 0)
+_CHECK_WAITS = "check=True waits for the device; pass check=False or return_info=True"
 _request = functools.lru_cache(maxsize=4096)(_Request)
 
 

@@ -38,6 +38,9 @@ class Recipe(NamedTuple):
     can_fail: bool
     #: The position of the input that holds pivots, if any.
     pivots: int | None
+    batch: Shape
+    #: How many of each input's last axes are not the batch's.
+    cores: Sequence[int]
 
 
 def _strided(dtype: DType, dims: Sequence[Dim]) -> Strided:
@@ -166,4 +169,5 @@ def make_recipe(
         raise ValueError(f"a matrix can have {_LONGEST:,} rows or columns, not {longest:,}")
     results = [r and (arrangement.batch + r.core_shape, r.dtype) for r in signature.results]
     can_fail = signature.results[-1] is INFO
-    return Recipe(signature.problem(*layouts), before, results, after, can_fail, pivots)
+    problem, cores = signature.problem(*layouts), [len(axes.core) for axes in signature.inputs]
+    return Recipe(problem, before, results, after, can_fail, pivots, arrangement.batch, cores)

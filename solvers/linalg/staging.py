@@ -6,7 +6,7 @@ Each takes the addresses of an array function's inputs, then of its results, the
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,8 +16,69 @@ from solvers.layout import Shape, c_strides
 from solvers.linalg.recipe import Recipe
 from solvers.paths.engine import Engine
 from solvers.problems import Plan
-from solvers.runtime import Queue
+from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.host import address_of, array_at
+
+#: The most of a host batch, inputs and results together, that is on the device at once. Transfers
+#: take far longer than any kernel, so larger chunks would gain nothing.
+CHUNK_BYTES = 256 << 20
+
+
+def on_device(engine: Engine, recipe: Recipe) -> Plan:
+    plan = engine.plan(recipe.problem)
+    if recipe.before or recipe.after:
+        return WithCopies(engine, recipe, plan, len(recipe.cores))
+    return plan
+
+
+def from_host(engine: Engine, forms: Sequence[Form], recipe_for: Callable[..., Recipe]) -> Plan:
+    """A large batch is cut along its first axis, and again along the next if that is not enough."""
+    recipe = recipe_for(list(map(uploaded, forms)), [0] * len(forms))
+    axis = next((i for i, length in enumerate(recipe.batch) if length > 1), None)
+    if axis is None or 0 in recipe.batch:
+        return Staged(forms, recipe, on_device(engine, recipe))
+    length = recipe.batch[axis]
+    # The axis as each input numbers it, or None if the input is broadcast along it.
+    axes: list[int | None] = []
+    for form, core in zip(forms, recipe.cores, strict=True):
+        own = axis - len(recipe.batch) + len(form.shape) - core
+        axes.append(own if own >= 0 and form.shape[own] > 1 else None)
+    sizes = [math.prod(_distinct_shape(form)) * form.dtype.itemsize for form in forms]
+    strides = [0 if i is None else form.strides[i] for form, i in zip(forms, axes, strict=True)]
+    shared = sum(size for size, stride in zip(sizes, strides, strict=True) if not stride)
+    total = sum(sizes) - shared + sum(_result_sizes(recipe))
+    # What the chunks share is sent and factored for each, so they should not be smaller than it.
+    step = max(max(CHUNK_BYTES, shared) * length // max(total, 1), 1)
+    if step >= length:
+        return Staged(forms, recipe, on_device(engine, recipe))
+
+    def chunk(count: int) -> Plan:
+        narrowed = [
+            form._replace(shape=tuple(count if i == own else n for i, n in enumerate(form.shape)))
+            for form, own in zip(forms, axes, strict=True)
+        ]
+        return from_host(engine, narrowed, recipe_for)
+
+    strides += [size // length for size in _result_sizes(recipe)] + [0] * recipe.can_fail
+    return InChunks(chunk(step), chunk(length % step or step), range(0, length, step), strides)
+
+
+def _result_sizes(recipe: Recipe) -> list[int]:
+    return [math.prod(each[0]) * each[1].itemsize if each else 0 for each in recipe.results]
+
+
+class InChunks:
+    """`strides` are the bytes by which each address moves for one step along the axis."""
+
+    def __init__(self, full: Plan, last: Plan, starts: range, strides: Sequence[int]) -> None:
+        self.path = f"{full.path}; in {len(starts)} chunks"
+        self._full, self._last, self._starts, self._strides = full, last, starts, strides
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        for start in self._starts:
+            plan = self._last if start == self._starts[-1] else self._full
+            pairs = zip(pointers, self._strides, strict=True)
+            plan(queue, [pointer and pointer + start * stride for pointer, stride in pairs])
 
 
 class WithCopies:
@@ -70,9 +131,10 @@ class Staged:
         self.path = f"{plan.path}; transfers from and to the host"
         self._forms = forms
         self._plan = plan
-        self._sizes = [math.prod(r[0]) * r[1].itemsize if r else 0 for r in recipe.results]
+        self._sizes = _result_sizes(recipe)
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        refuse_capture(queue.runtime, queue.stream, "the arrays are on the host")
         inner, memory = list(pointers), []
         results = [(i, n) for i, n in enumerate(self._sizes, len(self._forms)) if n and pointers[i]]
         try:

@@ -10,7 +10,7 @@ from typing import Any
 
 from solvers import problems
 from solvers.layout import INT32, Layout
-from solvers.paths import composed, least_squares, staged
+from solvers.paths import composed, least_squares, products, staged
 from solvers.paths.engine import Engine
 from solvers.paths.job import Steps
 from solvers.problems import Plan, Problem, operands_of
@@ -88,4 +88,6 @@ GENERAL: Mapping[type, Callable[[Engine, Any], Plan]] = {
     problems.Qr: _qr,
     problems.Solve: _solve,
     problems.Lstsq: _lstsq,
+    problems.Product: products.product,
+    problems.Pinv: products.pinv,
 }

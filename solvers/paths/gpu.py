@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from solvers import problems
-from solvers.kernels.gpu import eigen, householder, least_squares, lu
+from solvers.kernels.gpu import arithmetic, eigen, householder, least_squares, lu
 from solvers.paths import blocked_lu
 from solvers.paths.engine import Path, Paths
 from solvers.problems import Plan
@@ -29,4 +29,5 @@ GPU_PATHS: Paths = {
     problems.Trsm: [_fused(lu.trsm)],
     problems.Evd: [_fused(eigen.evd)],
     problems.Lstsq: [_fused(least_squares.lstsq)],
+    problems.Product: [_fused(arithmetic.product)],
 }

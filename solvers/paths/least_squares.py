@@ -11,6 +11,7 @@ from solvers.layout import View
 from solvers.paths.job import Job
 from solvers.paths.rank import RankDecision
 from solvers.problems import Geqrf, Ormqr, Trsm
+from solvers.runtime import refuse_capture
 
 
 def lstsq(
@@ -27,6 +28,9 @@ def lstsq(
     equilibrate: bool,
 ) -> None:
     count, m, n = a.shape
+    if rcond is not None and min(m, n):
+        reason = "lstsq decides the rank on the host at this size; driver='gels' does not"
+        refuse_capture(job.queue.runtime, job.queue.stream, reason)
     k, wide = min(m, n), m < n
     tall = a.transposed if wide else a
     h, tau = job.scratch_like(tall), job.scratch(a.dtype, count, k)

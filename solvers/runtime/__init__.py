@@ -51,11 +51,20 @@ class Runtime(Protocol):
 
     def synchronize(self, stream: int) -> None: ...
 
+    def is_capturing(self, stream: int) -> bool:
+        """Whether work on the stream is being recorded into a graph, and not run."""
+
     def new_alarm(self) -> ctypes.c_int32:
         """A cell that kernels write and the host reads at one address. It is never freed."""
 
     def trim(self) -> None:
         """Hand cached memory back to the system."""
+
+
+def refuse_capture(runtime: Runtime, stream: int, what: str) -> None:
+    """Comes before anything that would spoil a capture. The default stream is never captured."""
+    if stream and runtime.is_capturing(stream):
+        raise RuntimeError(f"this cannot be captured in a graph: {what}")
 
 
 class Limits(NamedTuple):

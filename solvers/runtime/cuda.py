@@ -7,6 +7,7 @@ import ctypes
 import functools
 import os
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 from cuda.bindings import driver
@@ -187,6 +188,20 @@ class CudaRuntime:
         result = driver.cuStreamSynchronize(stream)
         if result[0] != 0:
             _checked(result, "cuStreamSynchronize")
+
+    def is_capturing(self, stream: int) -> bool:
+        status, state = driver.cuStreamIsCapturing(stream)
+        return bool(status == 0 and state != 0)
+
+    @contextlib.contextmanager
+    def relaxed_capture(self) -> Iterator[None]:
+        """Lets this thread allocate outside the graph, as the making of a handle does."""
+        relaxed = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+        before = _call("cuThreadExchangeStreamCaptureMode", relaxed)
+        try:
+            yield
+        finally:
+            _call("cuThreadExchangeStreamCaptureMode", before)
 
     def new_alarm(self) -> ctypes.c_int32:
         flags = driver.CU_MEMHOSTALLOC_PORTABLE | driver.CU_MEMHOSTALLOC_DEVICEMAP

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import platform
+import sys
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,9 @@ class HostRuntime:
     def synchronize(self, stream: int) -> None:
         pass
 
+    def is_capturing(self, stream: int) -> bool:
+        return False
+
     def new_alarm(self) -> ctypes.c_int32:
         return ctypes.c_int32()
 
@@ -49,8 +53,15 @@ class HostRuntime:
         pass
 
 
+_word_at = ctypes.c_size_t.from_address
+#: In CPython an object's id is its address, and NumPy's ABI puts the data pointer after the header.
+_HEADER_BYTES = object.__basicsize__ if sys.implementation.name == "cpython" else 0
+
+
 def address_of(array: np.ndarray[Any, Any]) -> int:
-    """The address of an array's first element."""
+    """The address of an array's first element. `array.ctypes` takes as long as a small solve."""
+    if _HEADER_BYTES and type(array) is np.ndarray:
+        return _word_at(id(array) + _HEADER_BYTES).value
     return array.ctypes.data
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from dynload import Library, StatusError, cublas, cusolver
 from solvers.layout import View
-from solvers.runtime import Queue
+from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.vendors import addresses
 from solvers.vendors.handles import HandlePool
@@ -87,8 +87,11 @@ class Call:
         self._queue = queue
         self._stack = contextlib.ExitStack()
         self._memory: list[object] = []
+        self._capturing = bool(queue.stream) and queue.runtime.is_capturing(queue.stream)
 
     def __enter__(self) -> Call:
+        if self._capturing:
+            self._stack.enter_context(cast("CudaRuntime", self._queue.runtime).relaxed_capture())
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -98,11 +101,13 @@ class Call:
             raise MemoryError(f"{self._queue.runtime.name} is out of memory: {error}") from error
 
     def blas(self) -> Any:
-        return self._stack.enter_context(self._resources.blas_handles.borrow(self._queue.stream))
+        pool = self._resources.blas_handles
+        return self._stack.enter_context(pool.borrow(self._queue.stream, self._capturing))
 
     def solver(self, stream: int | None = None) -> Any:
         stream = self._queue.stream if stream is None else stream
-        return self._stack.enter_context(self._resources.solver_handles.borrow(stream))
+        pool = self._resources.solver_handles
+        return self._stack.enter_context(pool.borrow(stream, self._capturing))
 
     def options(self, kind: str, c_type: str) -> Any:
         """One of cuSOLVER's option objects, at its defaults."""
@@ -126,6 +131,7 @@ class Call:
         """The device and host workspaces of a 64-bit routine."""
         host = cusolver.ffi.new("char[]", max(sizes[1], 1))
         if sizes[1]:  # The routine may go on using it after it has returned.
+            refuse_capture(self._queue.runtime, self._queue.stream, "cuSOLVER works on the host")
             self._stack.callback(self._queue.runtime.synchronize, self._queue.stream)
         self._memory.append(host)
         return self.memory(sizes[0]), sizes[0], host, sizes[1]

@@ -9,7 +9,7 @@ import numpy as np
 
 from dynload import cublas, cusolver
 from solvers.layout import LETTERS, View
-from solvers.runtime import Queue
+from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.runtime.host import address_of
 from solvers.vendors import leading_dimension
@@ -199,6 +199,7 @@ class Cusolver:
 
     def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
         (count, n, _), lda = a.shape, leading_dimension(a)
+        refuse_capture(queue.runtime, queue.stream, "cuSOLVER's eigensolvers wait for the device")
         options = (_eig_mode(vectors), cublas.CUBLAS_FILL_MODE_LOWER, n)
         batchable = count > 1 and a.layout.transposed.is_packed
         with Call(self._resources, queue) as call:

@@ -18,20 +18,25 @@ class HandlePool(Generic[Handle]):
         self._create = create
         self._destroy = destroy
         self._idle: list[tuple[int, Handle]] = []
+        #: Those that a captured graph has used. It may point into their memory, so they stay.
+        self._captured: list[tuple[int, Handle]] = []
         self._lock = threading.Lock()
 
     @contextlib.contextmanager
-    def borrow(self, stream: int) -> Iterator[Handle]:
+    def borrow(self, stream: int, capturing: bool = False) -> Iterator[Handle]:
+        home, entry = self._captured if capturing else self._idle, None
         with self._lock:
-            found = [i for i, (own, _) in enumerate(self._idle) if own == stream]
-            entry = self._idle.pop(found[-1]) if found else None
+            for shelf in (home, self._idle):
+                found = [i for i, (own, _) in enumerate(shelf) if own == stream]
+                entry = entry or (shelf.pop(found[-1]) if found else None)
         entry = entry or (stream, self._create(stream))
         try:
             yield entry[1]
         finally:
             with self._lock:
-                self._idle.append(entry)
-            self.shrink(_MOST_IDLE)
+                home.append(entry)
+            if not capturing:  # Destroying a handle waits for the device.
+                self.shrink(_MOST_IDLE)
 
     def shrink(self, keep: int = 0) -> None:
         """Destroy the handles that have been idle longest."""

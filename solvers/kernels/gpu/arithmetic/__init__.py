@@ -1,0 +1,51 @@
+"""The arithmetic between the solves of a gradient: small products, and elementwise operators."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.source import Kernel
+from solvers.layout import DType, Shape
+from solvers.problems import Plan, Product
+from solvers.runtime import GpuRuntime
+
+#: As `combine.cu` numbers them.
+ADD, SUBTRACT, MULTIPLY, DIVIDE_BY_REAL, NEGATE, CONJUGATE, IS_BELOW = range(7)
+
+_THREADS = 256
+#: For each block. Fewer would leave it too short-lived to hide its start.
+_ELEMENTS = 4 * _THREADS
+#: The vendor's tiles are 32 x 32 or more, and mostly empty up to this much work for a matrix.
+_MOST_MULTIPLICATIONS = 4096
+#: One running sum loses accuracy with its length, and leaves a small batch with too few threads.
+_LONGEST_SUM = 256
+
+
+def product(runtime: GpuRuntime, problem: Product) -> Plan | None:
+    (count, rows, columns), inner = problem.c.shape, problem.a.cols
+    if rows * columns * inner > _MOST_MULTIPLICATIONS or inner > _LONGEST_SUM:
+        return None
+    group = max(_ELEMENTS // (rows * columns), 1)
+    kernel = Kernel.of("arithmetic/product_per_element.cu", problem.c.dtype)
+    sizes = (count, rows, columns, inner, group)
+    return Launch(runtime, kernel, problem, sizes, blocks=-(-count // group), threads=_THREADS)
+
+
+@functools.lru_cache(maxsize=1024)
+def combine(
+    runtime: GpuRuntime, operator: int, dtype: DType, shape: Shape, x: Shape, y: Shape
+) -> Plan:
+    """Takes the addresses of x, y and a packed result. `x` and `y` are strides, in elements."""
+    axes = [(1, 0, 0)]
+    for length, *steps in zip(shape, x, y, strict=True):
+        if axes[-1][0] == 1 or axes[-1][1:] == (length * steps[0], length * steps[1]):
+            axes[-1] = (axes[-1][0] * length, steps[0], steps[1])
+        elif length > 1:
+            axes.append((length, steps[0], steps[1]))
+    size = math.prod(shape)
+    kernel = Kernel.of("arithmetic/combine.cu", dtype, RANK=len(axes))
+    scalars = (operator, size, *(axis[field] for field in range(3) for axis in axes))
+    blocks = -(-size // _ELEMENTS)
+    return Launch(runtime, kernel, (None,) * 3, scalars, blocks=blocks, threads=_THREADS)

@@ -1,0 +1,85 @@
+"""The two problems that only gradients pose: matrix products and pseudo-inverses."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from solvers.layout import INT32, View
+from solvers.paths.engine import Engine
+from solvers.paths.job import Job, NDArray, Steps
+from solvers.problems import Lstsq, Pinv, Plan, Product, Qr
+from solvers.runtime import HOST
+from solvers.runtime.host import array_at
+from solvers.vendors import is_column_major
+
+
+def _on_host(view: View) -> NDArray:
+    strides = tuple(stride * view.dtype.itemsize for stride in view.strides)
+    return array_at(view.ptr, view.dtype, view.shape, strides)
+
+
+@np.errstate(all="ignore")
+def _product_by_numpy(job: Job, a: View, b: View, c: View) -> None:
+    np.matmul(_on_host(a), _on_host(b), out=_on_host(c))
+
+
+def _factor(job: Job, view: View) -> tuple[View, str]:
+    """A column-major matrix, and the operation that makes `view` of it."""
+    if is_column_major(view.layout):
+        return view, "N"
+    if is_column_major(view.layout.transposed):
+        return view.transposed, "T"
+    distinct = view[:1] if view.layout.is_shared else view
+    copy = job.scratch_like(distinct)
+    job.passes.copy(distinct, copy)
+    return copy.spread(view.shape), "N"
+
+
+def _product_by_vendor(job: Job, a: View, b: View, c: View) -> None:
+    if a.layout.size * b.layout.size == 0:
+        job.passes.fill(c, 0)
+        return
+    if not is_column_major(c.layout):
+        a, b, c = b.transposed, a.transposed, c.transposed
+    (left, first), (right, second) = _factor(job, a), _factor(job, b)
+    job.vendor.gemm(job.queue, left, right, c, trans=first + second, alpha=1, beta=0)
+
+
+def product(engine: Engine, problem: Product) -> Plan:
+    if engine.runtime.device == HOST:
+        return Steps(engine, problem, _product_by_numpy, "NumPy matmul", 0)
+    for layout in problem:
+        engine.vendor.check_size(layout.rows, layout.cols)
+    strided = [
+        each
+        for each in (problem.a, problem.b)
+        if not (is_column_major(each) or is_column_major(each.transposed))
+    ]
+    scratch = sum(each.rows * each.cols for each in strided)
+    return Steps(engine, problem, _product_by_vendor, f"{engine.vendor.name} gemm", scratch)
+
+
+def _pinv(job: Job, a: View, p: View, rank: View, **rule: float | None) -> None:
+    """By least squares on `a` itself, so that the rank is the one that lstsq finds.
+
+    The right-hand sides are a basis that covers the range of `a`. For a tall matrix that is its Q,
+    since the identity could be far larger than `a`.
+    """
+    count, m, n = a.shape
+    basis, info = job.scratch(a.dtype, count, m, min(m, n)), job.scratch(INT32, count)
+    if m <= n:
+        job.set_identity(basis)
+        job.run(Lstsq, a, basis, p, None, rank, None, info, **rule)
+        return
+    square = job.scratch(a.dtype, count, n, n)
+    job.run(Qr, a, basis, square, positive=False)
+    job.run(Lstsq, a, basis, square, None, rank, None, info, **rule)
+    if a.dtype.kind == "c":
+        job.passes.copy(basis, basis, conjugate=True)
+    job.run(Product, square, basis.transposed, p)
+
+
+def pinv(engine: Engine, problem: Pinv) -> Plan:
+    _, m, n = problem.a.shape
+    scratch = 5 * m * n + 10 * min(m, n) ** 2
+    return Steps(engine, problem, _pinv, "least squares on a basis of the range", scratch)

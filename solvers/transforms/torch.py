@@ -1,0 +1,246 @@
+"""PyTorch: an operator for its tracers to record, inside a Function for it to differentiate.
+
+The operator's own `register_autograd` would not do: forward mode then gives zeros without a word.
+"""
+
+from __future__ import annotations
+
+import ast
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch.autograd import forward_ad
+
+from solvers.frameworks.torch import TO_TORCH, our_dtype
+from solvers.gradients.algebra import Algebra, Options, Value
+from solvers.gradients.point import Point
+from solvers.gradients.rules import rule_for
+from solvers.layout import DType, Shape
+from solvers.linalg.call import IGNORE, RAISE, REPORT, run
+from solvers.linalg.catalogue import CATALOGUE, Outline, outline
+
+_is_compiling = torch.compiler.is_compiling
+_is_transforming = torch._C._are_functorch_transforms_active
+_dispatch_modes = torch._C._len_torch_dispatch_stack
+_is_jit_tracing = torch._C._is_tracing
+_has_memory = torch._C._has_storage
+_has_torch_function = torch._C._has_torch_function_unary
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
+
+
+def _is_watched(tensor: Any) -> bool:
+    """Whether something must see the call, or has to supply the tensor's values."""
+    return bool(
+        type(tensor) not in _PLAIN
+        or _has_torch_function(tensor)
+        or _dispatch_modes()
+        or _is_jit_tracing()
+        or (not _has_memory(tensor) and tensor.layout is torch.strided)
+    )
+
+
+def _is_differentiated(tensor: Any) -> bool:
+    return bool(
+        (tensor.requires_grad and torch.is_grad_enabled())
+        or _is_transforming()
+        or forward_ad._current_level >= 0
+    )
+
+
+def claims(array: Any) -> bool:
+    return _is_compiling() or _is_differentiated(array) or _is_watched(array)
+
+
+def call(name: str, arrays: Sequence[Any], options: Options, policy: int) -> list[Any]:
+    if _is_compiling():
+        # Importing this costs a second or more, which only those who compile should pay.
+        from solvers.transforms import torch_compile  # noqa: F401
+    return enter(name, options, policy, *[ALGEBRA.asarray(array) for array in arrays])
+
+
+def enter(name: str, options: Options, policy: int, *tensors: Any) -> list[Any]:
+    """torch.compile keeps this call whole, and traces it later with autograd in place."""
+    options = tuple(float(each) if isinstance(each, torch.SymFloat) else each for each in options)
+    apply = functools.partial(_apply, name, options, policy)
+    return ALGEBRA.on_matrices(apply, name, tensors, options)
+
+
+def _apply(name: str, options: Options, policy: int, *tensors: Any) -> Sequence[Any]:
+    if not any(map(_is_differentiated, tensors)):
+        return _compute(name, options, policy, *tensors)
+    function = _Transformable if _is_transforming() else _Function
+    results: Sequence[Any] = function.apply(name, options, policy, *tensors)
+    return results
+
+
+def _outline(name: str, options: Options, policy: int, tensors: Sequence[Any]) -> Outline:
+    dtypes, shapes = [our_dtype(x.dtype) for x in tensors], [tuple(x.shape) for x in tensors]
+    return outline(name, options, dtypes, shapes, policy == REPORT)
+
+
+def _compute(name: str, options: Options, policy: int, *tensors: Any) -> tuple[Any, ...]:
+    if not any(map(_is_watched, tensors)):
+        return tuple(run(CATALOGUE[name].operation, tensors, options, policy))
+    wanted = _outline(name, options, policy, tensors).results
+    overloads = getattr(torch.ops.solvers, name)
+    if policy == RAISE:
+        results = overloads.checked(*tensors, repr(options))
+    else:
+        results = overloads.default(*tensors, repr(options), policy == REPORT)
+    results = results if len(wanted) > 1 else (results,)
+    return tuple(result if each else None for result, each in zip(results, wanted, strict=True))
+
+
+# The operators. They return an empty tensor for a result that is not wanted.
+
+_library = torch.library.Library("solvers", "DEF")
+_parsed = functools.lru_cache(maxsize=256)(ast.literal_eval)
+
+
+def _operator(name: str, fake: bool, *arguments: Any) -> Any:
+    operation, count, _ = CATALOGUE[name]
+    tensors, (text, *report) = arguments[:count], arguments[count:]
+    options, policy = _parsed(text), RAISE if not report else REPORT if report[0] else IGNORE
+    if fake:
+        if len({x.device for x in tensors}) > 1:
+            places = " and ".join(dict.fromkeys(str(x.device) for x in tensors))
+            raise ValueError(f"the arrays are on {places}: move them to one device")
+        results = [
+            each and tensors[0].new_empty(each[0], dtype=TO_TORCH[each[1]])
+            for each in _outline(name, options, policy, tensors).results
+        ]
+    else:
+        results = run(operation, tensors, options, policy)
+    results = [tensors[0].new_empty(0) if each is None else each for each in results]
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def _define(name: str, overload: str, last: str, tags: Sequence[Any]) -> None:
+    inputs = "".join(f"Tensor x{i}, " for i in range(CATALOGUE[name].inputs))
+    results = ", ".join(["Tensor"] * CATALOGUE[name].results)
+    _library.define(f"{name}{overload}({inputs}str options{last}) -> ({results})", tags=tags)
+    real, fake = (functools.partial(_operator, name, is_fake) for is_fake in (False, True))
+    _library.impl(name + overload, real, "CompositeExplicitAutograd")
+    _library.impl(name + overload, fake, "Meta")
+
+
+#: Keeps an operator that may wait for the device out of the graphs of mode="reduce-overhead".
+_WAITS = [torch.Tag.cudagraph_unsafe] if hasattr(torch.Tag, "cudagraph_unsafe") else []
+for _name in CATALOGUE:
+    _define(_name, "", ", bool return_info", _WAITS if _name in ("lstsq", "pinv") else [])
+    _define(_name, ".checked", "", _WAITS)
+
+
+def _remember(ctx: Any, arguments: Sequence[Any], results: Sequence[Any]) -> None:
+    name, ctx.options, _, *tensors = arguments
+    ctx.rule, ctx.shapes = rule_for(name, ctx.options), [tuple(x.shape) for x in tensors]
+    values = (*tensors, *results)
+    kept = [x if i in ctx.rule.reads else None for i, x in enumerate(values)]
+    ctx.save_for_backward(*kept)
+    if forward_ad._current_level >= 0:
+        ctx.save_for_forward(*kept)
+        ctx.results = [x if x is None else (x.shape, x.dtype) for x in results]
+    ctx.set_materialize_grads(False)
+
+
+class _Function(torch.autograd.Function):  # type: ignore[misc]
+    @staticmethod
+    def forward(ctx: Any, *arguments: Any) -> tuple[Any, ...]:
+        results = _compute(*arguments)
+        _remember(ctx, arguments, results)
+        return results
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
+        if all(each is None for each in gradients):
+            return (None,) * len(ctx.needs_input_grad)
+        pairs = zip(ctx.shapes, ctx.needs_input_grad[3:], strict=True)
+        shapes = [shape if needed else None for shape, needed in pairs]
+        point = Point(ctx.saved_tensors, ctx.options, shapes)
+        return (None, None, None, *ctx.rule.cotangent(ALGEBRA, point, *gradients))
+
+    @staticmethod
+    def jvp(ctx: Any, *changes: Any) -> tuple[Any, ...]:
+        levels = torch._C._functorch.get_interpreter_stack() or ()
+        if sum(level.key() == torch._C._functorch.TransformType.Jvp for level in levels) > 1:
+            raise NotImplementedError(
+                "forward mode within forward mode is not supported, as PyTorch would drop a term: "
+                "make one of the two a reverse pass, as torch.func.hessian does"
+            )
+        given = [each for each in changes[3:] if each is not None]
+        tangents = ctx.rule.tangent(ALGEBRA, Point(ctx.saved_tensors, ctx.options), *changes[3:])
+        # PyTorch wants a tensor for each result that could have a tangent, zero or not.
+        return tuple(
+            given[0].new_zeros(form[0], dtype=form[1])
+            if tangent is None and form and form[1] != torch.int32
+            else tangent
+            for tangent, form in zip(tangents, ctx.results, strict=True)
+        )
+
+
+class _Transformable(_Function):
+    """The form that torch.func needs. A call to it costs some 15 us more."""
+
+    @staticmethod
+    def forward(*arguments: Any) -> tuple[Any, ...]:
+        return _compute(*arguments)
+
+    setup_context = staticmethod(_remember)
+
+    @staticmethod
+    def vmap(info: Any, axes: Sequence[int | None], *arguments: Any) -> tuple[Any, ...]:
+        """The mapped axis leads the batch. An input without it is broadcast, not copied."""
+        name, options, policy, *tensors = arguments
+        pairs = zip(tensors, axes[3:], strict=True)
+        tensors = [x[None] if axis is None else x.movedim(axis, 0) for x, axis in pairs]
+        dtypes, shapes = [our_dtype(x.dtype) for x in tensors], [x.shape[1:] for x in tensors]
+        signature, _, batch, _ = outline(name, options, dtypes, list(map(tuple, shapes)))
+        padded = [
+            x[(slice(None), *[None] * (1 + len(batch) + len(each.core) - x.ndim))]
+            for x, each in zip(tensors, signature.inputs, strict=True)
+        ]
+        results = tuple(_apply(name, options, policy, *padded))
+        return results, tuple(None if each is None else 0 for each in results)
+
+
+class _TorchAlgebra(Algebra):
+    def run(self, name: str, arrays: Sequence[Value], *options: object) -> Sequence[Value]:
+        if _is_compiling():
+            return call(name, arrays, options, IGNORE)
+        return _apply(name, options, IGNORE, *arrays)
+
+    def asarray(self, array: object) -> Value:
+        return array if isinstance(array, torch.Tensor) else torch.tensor(np.array(array))
+
+    def dtype(self, x: Value) -> DType:
+        return our_dtype(x.dtype)
+
+    def cast(self, x: Value, dtype: DType) -> Value:
+        return x.to(TO_TORCH[dtype])
+
+    def packed(self, x: Value) -> Value:
+        return x.resolve_conj().resolve_neg().contiguous()
+
+    def permute(self, x: Value, axes: Sequence[int]) -> Value:
+        return x.permute(axes)
+
+    def join(self, left: Value, right: Value) -> Value:
+        return torch.cat([left, right], -1)
+
+    def zeros(self, shape: Shape, like: Value) -> Value:
+        return like.new_zeros(shape)
+
+    def weights(self, n: int, below: float, on: float, above: float, like: Value) -> Value:
+        """Made on the device: a copy from the host could not be captured in a graph."""
+        matrix = torch.full((n, n), float(above), dtype=like.real.dtype, device=like.device)
+        if below != above:
+            matrix = (
+                matrix.triu(1) + torch.full_like(matrix, below).tril() if below else matrix.triu()
+            )
+        return matrix.fill_diagonal_(float(on))
+
+
+ALGEBRA = _TorchAlgebra()

@@ -1,0 +1,130 @@
+"""JAX's jit, vmap and differentiation."""
+
+import os
+
+import numpy as np
+import pytest
+
+import solvers
+from tests.gradients.cases import CASES, case, normal, projectors
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+jax = pytest.importorskip("jax")
+jnp = pytest.importorskip("jax.numpy")
+check_grads = pytest.importorskip("jax.test_util").check_grads
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    device = jax.devices(request.param)[0]
+    with jax.enable_x64(True), jax.default_device(device):
+        yield device
+
+
+def loss_of(function):
+    return lambda *arguments: sum((abs(x + 0.3) ** 3).sum() for x in function(*arguments))
+
+
+def assert_close(found, expected, tolerance=1e-9):
+    for x, y in zip(*map(jax.tree.leaves, (found, expected)), strict=True):
+        np.testing.assert_allclose(x, y, rtol=tolerance, atol=tolerance, strict=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CASES)
+def test_derivatives_agree_with_differences(name, device):
+    function, arguments = case(name, np.complex128)
+    check_grads(jax.jit(function), arguments, order=1, eps=1e-6)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["qr-wide", "eigh", "solve-crossed", "lstsq-lost-rank"])
+def test_second_derivatives(name, device):
+    function, arguments = case(name, np.float64)
+    gradient = jax.jit(jax.grad(loss_of(function)))
+    check_grads(gradient, arguments, order=1, eps=1e-6)
+    twice_forward = jax.jit(jax.jacfwd(jax.jacfwd(loss_of(function))))
+    assert_close(twice_forward(*arguments), jax.jit(jax.jacrev(gradient))(*arguments), 1e-7)
+
+
+def model(library, a, b):
+    w, v = library.eigh(a + a.conj().mT)
+    results = (*library.qr(a), library.qr(a, "r"), w, abs(v), library.eigvalsh(a @ a.conj().mT))
+    return (*results, library.solve(a, b), *library.lstsq(a[:, :2], b)[:2])
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_it_stands_in_for_jax_numpy(dtype, device):
+    a, b = jnp.asarray(normal(4, 3, 3, dtype=dtype)), jnp.asarray(normal(3, dtype=dtype))
+
+    def transformed(library):
+        loss = loss_of(lambda a, b: model(library, a, b))
+        return jax.jit(jax.vmap(jax.value_and_grad(loss, (0, 1)), (0, None)))
+
+    with jax.transfer_guard_device_to_host("disallow"):
+        found = transformed(solvers)(a, b)
+    assert_close(found, transformed(jnp.linalg)(a, b))
+
+
+def test_outside_jit(device):
+    a, b = normal(4, 3, 3), normal(3)
+    q, r = solvers.qr(jnp.asarray(a))
+    assert isinstance(q, jax.Array)
+    assert q.devices() == {device}
+    assert_close((q, r), np.linalg.qr(a))
+    assert_close(solvers.solve(jnp.asarray(a), b.tolist()), np.linalg.solve(a, b))
+    assert_close(solvers.qr(jnp.zeros((2, 0)), "complete"), (np.eye(2), np.zeros((2, 0))))
+    gradient = jax.grad(lambda a: solvers.solve(a, b).sum())(a[0])
+    x = np.linalg.solve(a[0], b)
+    assert_close(gradient, solvers.solve_grad(a[0], b, x, np.ones(3))[0])
+    assert_close(jax.jit(solvers.solve_grad)(a[0], b, x, np.ones(3))[0], gradient)
+    assert solvers.explain(solvers.qr, q).startswith("cpu" if device.platform == "cpu" else "cuda")
+
+
+def test_vmap_over_some_arguments_and_twice(device):
+    a, b = normal(2, 3, 3), normal(3, 5)
+    pairs = jax.vmap(jax.vmap(solvers.solve, (None, 1), -1), (0, None))
+    assert_close(pairs(a, b), np.linalg.solve(a, b))
+    steps = jax.vmap(lambda b: solvers.lu_solve(*solvers.lu_factor(jnp.asarray(a)), b), 1, -1)
+    assert_close(steps(b), np.linalg.solve(a, b))
+
+
+def test_failures_raise_only_outside_tracing(device):
+    a, b = jnp.stack([jnp.eye(2), jnp.ones((2, 2))]), jnp.ones(2)
+    with pytest.raises(solvers.LinAlgError, match="index 1 is singular"):
+        solvers.solve(a, b)
+    for x in (jax.jit(solvers.solve)(a, b), jax.jit(lambda: solvers.solve(a, b))()):
+        np.testing.assert_array_equal(x, [[1, 1], [np.nan, np.nan]])
+    info = jax.jit(lambda a: solvers.solve(a, b, return_info=True)[1])(a)
+    assert info.tolist() == [0, 2]
+    with pytest.raises(solvers.LinAlgError, match="must be square"):
+        jax.jit(solvers.eigh)(jnp.ones((2, 3)))
+    with pytest.raises(TypeError, match="bfloat16"):
+        solvers.qr(a.astype(jnp.bfloat16))
+
+
+def test_what_has_no_derivative_says_so(device):
+    a = normal(3, 2)
+    with pytest.raises(NotImplementedError, match="geqrf has no derivative"):
+        jax.grad(lambda a: solvers.geqrf(a).h.sum())(a)
+    with pytest.raises(NotImplementedError, match="mode 'complete'"):
+        jax.grad(lambda a: solvers.qr(a, "complete").R.sum())(a)
+    gradient = jax.jit(jax.grad(lambda a: solvers.lstsq(a, a, driver="gelsd")[3].sum()))(a)
+    assert np.isnan(gradient).all()
+
+
+def test_single_precision_is_kept_whatever_the_default(device):
+    a = np.float32(normal(3, 40, 48) + 20 * np.eye(40, 48))
+    gradient = jax.jit(jax.grad(loss_of(solvers.qr)))
+    exact = np.asarray(gradient(np.float64(a)))
+    with jax.enable_x64(False), jax.default_matmul_precision("bfloat16"):
+        assert np.linalg.norm(gradient(a) - exact) < 5e-6 * np.linalg.norm(exact)
+        assert projectors(jnp.ones((2, 2), int))[0].dtype == np.float32
+
+
+@pytest.mark.targets("emulated")
+def test_the_entered_context_reaches_the_callback(ctx, caplog):
+    with caplog.at_level("DEBUG", "solvers"), jax.default_device(jax.devices("cpu")[0]):
+        r = jax.jit(lambda a: solvers.qr(a, "r"))(np.float32([[[3], [4]]] * 173))
+        assert_close(r, np.full((173, 1, 1), -5, np.float32), 1e-6)
+    assert f"(173, 2, 1) on {ctx.device}" in caplog.text

@@ -1,0 +1,239 @@
+"""PyTorch's autograd, its function transforms and its compiler."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import solvers
+from tests.gradients.cases import CASES, case, normal, projectors
+
+torch = pytest.importorskip("torch")
+# PyTorch's own forward mode and compiler use parts of it that it has deprecated.
+pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*")
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+def leaves(arrays, device="cpu"):
+    return [torch.tensor(x, device=device, requires_grad=True) for x in arrays]
+
+
+def leaf(*shape, dtype=np.float64, device="cpu"):
+    return leaves([normal(*shape, dtype=dtype)], device)[0]
+
+
+def loss_of(function):
+    def loss(*arguments):
+        return sum((x + 0.3).abs().pow(3).sum() for x in function(*arguments))
+
+    return loss
+
+
+def assert_close(found, expected):
+    torch.testing.assert_close(found, expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+@pytest.mark.parametrize("name", CASES)
+def test_derivatives_agree_with_differences(name, dtype):
+    function, arguments = case(name, dtype)
+    inputs = leaves(arguments)
+    assert torch.autograd.gradcheck(
+        function, inputs, check_forward_ad=True, check_batched_grad=True, fast_mode=True
+    )
+    assert torch.autograd.gradgradcheck(function, inputs, check_fwd_over_rev=True, fast_mode=True)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", CASES)
+def test_a_gpu_gives_the_derivatives_of_the_cpu(name):
+    function, arguments = case(name, np.complex128)
+    found = []
+    for device in ("cpu", "cuda"):
+        inputs = leaves(arguments, device)
+        first = torch.autograd.grad(loss_of(function)(*inputs), inputs, create_graph=True)
+        second = torch.autograd.grad(sum(x.abs().square().sum() for x in first), inputs)
+        tangents = torch.func.jvp(function, tuple(inputs), tuple(x.conj() for x in inputs))[1]
+        found.append([x.cpu() for x in (*first, *second, *tangents)])
+    torch.testing.assert_close(*found, rtol=1e-8, atol=1e-8)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_gradients_are_pytorchs_own(dtype, device):
+    a, b = leaf(4, 3, 3, dtype=dtype, device=device), leaf(3, 2, dtype=dtype, device=device)
+    for name, arguments, use in [
+        ("qr", [a], lambda results: results),
+        ("eigh", [a], lambda results: [results[0], results[1].abs()]),
+        ("eigvalsh", [a], lambda result: [result]),
+        ("solve", [a, b], lambda result: [result]),
+    ]:
+        ours, theirs = (
+            torch.autograd.grad(loss_of(use)(getattr(library, name)(*arguments)), arguments)
+            for library in (solvers, torch.linalg)
+        )
+        assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_function_transforms(name):
+    function, arguments = case(name, np.float64)
+    loss, inputs = loss_of(function), leaves(arguments)
+    expected = torch.autograd.functional.hessian(loss, tuple(inputs))[0][0]
+    assert_close(torch.func.hessian(loss)(*inputs), expected)
+    assert_close(torch.func.jacrev(torch.func.jacfwd(loss))(*inputs), expected)
+
+    # Each argument is mapped in turn, along its last axis, with the others held.
+    for i, x in enumerate(inputs):
+        axes = tuple(-1 if j == i else None for j in range(len(inputs)))
+        stacked = [*inputs[:i], torch.stack([x, x + 0.5], -1), *inputs[i + 1 :]]
+        second = [*inputs[:i], x + 0.5, *inputs[i + 1 :]]
+        for f in (function, lambda *xs: (torch.func.grad(loss)(*xs),)):
+            looped = tuple(map(torch.stack, zip(f(*inputs), f(*second), strict=True)))
+            assert_close(torch.vmap(f, axes)(*stacked), looped)
+
+
+def test_vmap_of_the_steps_and_of_failures():
+    a, b = torch.tensor(normal(4, 3, 3)), torch.tensor(normal(4, 3))
+    x = torch.vmap(lambda a, b: solvers.lu_solve(*solvers.lu_factor(a), b))(a, b)
+    assert_close(x, torch.linalg.solve(a, b))
+    y = torch.vmap(lambda a, b: solvers.ormqr(*solvers.geqrf(a), b, left=False))(a, b)
+    assert_close(y, (b[:, None] @ torch.linalg.qr(a).Q)[:, 0])
+    a[2] = 0
+    _, info = torch.vmap(lambda a, b: solvers.solve(a, b, return_info=True))(a, b)
+    assert info.tolist() == [0, 0, 1, 0]
+    with pytest.raises(solvers.LinAlgError, match="index 2 is singular"):
+        torch.vmap(solvers.solve)(a, b)
+
+
+def test_mixed_dtypes_and_kinds():
+    a, b = leaf(2, 2), normal(2, dtype=np.complex128)
+    for side in (b, b.tolist(), torch.tensor([1, 2])):
+        assert torch.autograd.gradcheck(lambda a, side=side: solvers.solve(a, side), [a])
+
+
+def test_what_has_no_derivative_says_so():
+    a = leaf(3, 2)
+    for result, message in [
+        (solvers.geqrf(a).h, "geqrf has no derivative"),
+        (solvers.lu_factor(a).lu, "lu_factor has no derivative"),
+        (solvers.qr(a, "complete").Q, "mode 'complete'"),
+        (solvers.lstsq(a, a, driver="gelsd").singular_values, "singular values"),
+    ]:
+        with pytest.raises(NotImplementedError, match=message):
+            result.sum().backward()
+    with pytest.raises(NotImplementedError, match="geqrf has no derivative"):
+        torch.func.jvp(solvers.geqrf, (a,), (a,))
+    _, tangent = torch.func.jvp(lambda a: solvers.lstsq(a, a, driver="gelsd")[3], (a,), (a,))
+    assert tangent.isnan().all()
+    with pytest.raises(NotImplementedError, match="forward mode within forward mode"):
+        torch.func.jacfwd(torch.func.jacfwd(solvers.qr))(a)
+    with pytest.raises(TypeError, match="would lose"):
+        solvers.Context("cpu").asarray(a)
+
+
+def test_only_what_the_gradient_reads_is_kept():
+    x = leaf(3, 3)
+    a = x.clone()
+    q, r = solvers.qr(a)
+    a.zero_()
+    assert_close(torch.autograd.grad((q @ r).sum(), x, retain_graph=True)[0], torch.ones_like(x))
+    q.mul_(2)
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        r.sum().backward()
+
+
+@pytest.mark.parametrize("shape", [(0, 3, 3), (2, 0, 0), (3, 0), (0, 3)])
+def test_empty_arrays(shape):
+    a, b = leaf(*shape), leaf(*shape[:-1], 2)
+    loss_of(lambda: [*solvers.qr(a), *solvers.lstsq(a, b)[:2]])().backward()
+    assert (a.grad.shape, b.grad.shape) == (a.shape, b.shape)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex64])
+def test_tf32_and_autocast_do_not_reach_the_gradient(dtype, device):
+    a = normal(3, 40, 48, dtype=dtype) + 20 * np.eye(40, 48, dtype=dtype)
+    (exact,), (single,) = leaves([a.astype(np.promote_types(dtype, float))]), leaves([a], device)
+    loss_of(solvers.qr)(exact).backward()
+    torch.set_float32_matmul_precision("medium")
+    try:
+        with torch.autocast(device, torch.bfloat16):
+            loss_of(solvers.qr)(single).backward()
+    finally:
+        torch.set_float32_matmul_precision("highest")
+    error = (single.grad.cpu() - exact.grad).norm() / exact.grad.norm()
+    assert error < 40 * np.finfo(dtype).eps
+
+
+def model(a, b):
+    q, r = solvers.qr(a)
+    w, p = projectors(a)
+    x, info = solvers.solve(a, b, return_info=True)
+    fit = solvers.lstsq(a[..., :2], b, 1e-6)
+    return q, r, w, p, x + info[..., None], solvers.eigvalsh(r), fit.solution, fit.residuals
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_compile(dynamic, device):
+    torch.compiler.reset()
+    compiled = torch.compile(model, fullgraph=True, backend="aot_eager", dynamic=dynamic)
+    inputs = leaf(5, 3, 3, device=device), leaf(3, device=device)
+    assert_close(compiled(*inputs), model(*inputs))
+    assert_close(*(torch.autograd.grad(loss_of(f)(*inputs), inputs) for f in (compiled, model)))
+    if dynamic:
+        inputs = leaf(7, 3, 3, device=device), inputs[1]
+        with torch.compiler.set_stance("fail_on_recompile"):
+            assert_close(compiled(*inputs), model(*inputs))
+
+
+def test_compiled_transforms_and_gradient_functions():
+    a = torch.tensor(normal(4, 3, 3))
+    for f in (
+        torch.vmap(torch.func.grad(loss_of(solvers.qr))),
+        lambda a: solvers.qr_grad(a, *solvers.qr(a), a, None),
+        lambda a: solvers.solve_grad(a[0], a, solvers.solve(a[0], a), a),
+    ):
+        assert_close(torch.compile(f, fullgraph=True, backend="aot_eager")(a), f(a))
+
+
+def test_a_compiled_check_is_kept():
+    solve = torch.compile(lambda a: solvers.solve(a, a) * 2, fullgraph=True, backend="aot_eager")
+    with pytest.raises(solvers.LinAlgError, match="singular"):
+        solve(torch.ones(2, 2))
+
+
+@pytest.mark.filterwarnings("ignore:Converting a tensor")
+def test_tracers_record_the_call():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    class Module(torch.nn.Module):
+        def forward(self, a):
+            return solvers.qr(a).R
+
+    a, other = torch.tensor(normal(2, 3, 3)), torch.tensor(normal(2, 3, 3, seed=1))
+    for traced in (
+        make_fx(Module())(a),
+        make_fx(Module(), tracing_mode="symbolic")(a),
+        torch.export.export(Module(), (a,)).module(),
+        torch.jit.trace(Module(), a),
+    ):
+        assert_close(traced(other), torch.linalg.qr(other).R)
+
+
+FIRST_CALL = """
+import sys, torch, solvers
+a = torch.randn(4, 3, 3, dtype=torch.float64, device=sys.argv[1], requires_grad=True)
+f = lambda qr: lambda a: (qr(a.mT)[1] * 2).exp().sum()
+ours, theirs = torch.compile(f(solvers.qr), fullgraph=True), f(torch.linalg.qr)
+torch.testing.assert_close(*(torch.autograd.grad(each(a), a) for each in (ours, theirs)))
+assert not {"jax", "cupy", "paddle", "dask"} & set(sys.modules)
+"""
+
+
+@pytest.mark.slow
+def test_the_first_call_ever_may_be_compiled(device):
+    subprocess.run([sys.executable, "-c", FIRST_CALL, device], check=True)

@@ -1,0 +1,80 @@
+"""Functions of the operations' results that are smooth in any framework's arithmetic."""
+
+import numpy as np
+
+import solvers
+
+
+def normal(*shape, dtype=np.float64, seed=0):
+    x = np.random.default_rng([seed, *shape]).standard_normal((2, *shape))
+    return np.asarray(x[0] + 1j * x[1] if np.dtype(dtype).kind == "c" else x[0], dtype)
+
+
+def adjoint(x):
+    return x.conj().mT
+
+
+def projectors(a, **options):
+    """The eigenvalues, and each eigenvector without its phase."""
+    w, v = solvers.eigh(a + adjoint(a), **options)
+    return w, v * v[..., :1, :].conj()
+
+
+def lost_rank(u, v, b):
+    """A product of thin factors keeps its rank wherever they move."""
+    return solvers.lstsq(u @ v, b, 1e-4)[:2]
+
+
+def triangular(**options):
+    return lambda a, b: solvers.solve_triangular(a, b, **options)
+
+
+#: Each function, and its arguments' shapes.
+CASES = {
+    "qr-tall": (solvers.qr, [(2, 3, 2)]),
+    "qr-square": (lambda a: solvers.qr(a, "complete", positive=True), [(3, 3)]),
+    "qr-wide": (solvers.qr, [(2, 2, 3)]),
+    "qr-wide-q": (lambda a: solvers.qr(a).Q, [(2, 3)]),
+    "qr-r": (lambda a: solvers.qr(a, "r"), [(3, 2)]),
+    "eigh": (projectors, [(2, 3, 3)]),
+    "eigh-upper": (lambda a: projectors(a, UPLO="U")[1], [(2, 2)]),
+    "eigvalsh": (lambda a: solvers.eigvalsh(a + adjoint(a)), [(2, 3, 3)]),
+    "solve": (solvers.solve, [(2, 2, 2), (2, 2, 1)]),
+    "solve-shared": (solvers.solve, [(2, 2), (3, 2, 2)]),
+    "solve-crossed": (lambda a, b: solvers.solve(a, b, left=False), [(2, 1, 2, 2), (3, 1, 2)]),
+    "solve-vector": (solvers.solve, [(2, 2, 2), (2,)]),
+    "solve-row": (lambda a, b: solvers.solve(a, b, left=False), [(2, 2, 2), (2,)]),
+    "triangular-T": (triangular(lower=True, trans="T", unit=True), [(3, 3), (3, 1)]),
+    "triangular-C": (triangular(lower=False, trans="C", left=False), [(2, 2), (2, 1, 2)]),
+    "lstsq-tall": (lambda a, b: solvers.lstsq(a, b)[:2], [(2, 3, 2), (3, 2)]),
+    "lstsq-wide": (lambda a, b: solvers.lstsq(a, b, driver="gels")[0], [(2, 3), (2,)]),
+    "lstsq-shared": (lambda a, b: solvers.lstsq(a, b, driver="gelsd")[:2], [(3, 2), (2, 3, 1)]),
+    "lstsq-lost-rank": (lost_rank, [(3, 1), (1, 2), (3, 1)]),
+}
+
+
+def case(name, dtype):
+    """A function that returns a tuple, and its arguments as NumPy arrays."""
+    function, shapes = CASES[name]
+
+    def as_tuple(*arguments):
+        results = function(*arguments)
+        return tuple(results) if isinstance(results, tuple) else (results,)
+
+    return as_tuple, [normal(*shape, dtype=dtype, seed=i) for i, shape in enumerate(shapes)]
+
+
+def inner(x, y):
+    """The real inner product, in which a gradient gives the change of the loss."""
+    return np.vdot(np.asarray(x, np.complex128), np.asarray(y, np.complex128)).real
+
+
+def slope(function, arguments, directions, step=1e-4):
+    """The derivative of each result along the directions, by differences of fourth order."""
+
+    def at(t):
+        pairs = zip(arguments, directions, strict=True)
+        return function(*(x.astype(np.promote_types(x.dtype, float)) + t * d for x, d in pairs))
+
+    samples = zip(*(at(np.float64(k * step)) for k in (-2, -1, 1, 2)), strict=True)
+    return [(a - 8 * b + 8 * c - d) / (12 * step) for a, b, c, d in samples]
