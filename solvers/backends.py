@@ -55,12 +55,35 @@ def _open_cuda(index: int) -> Parts:
     return runtime, vendor, GpuPasses, GPU_PATHS
 
 
+def _count_rocm() -> int:
+    from solvers.runtime import hip
+
+    return hip.device_count()
+
+
+def _open_rocm(index: int) -> Parts:
+    from solvers.kernels.gpu.passes import GpuPasses
+    from solvers.kernels.gpu.passes.dither import dither
+    from solvers.paths.general import GENERAL
+    from solvers.paths.gpu import GPU_PATHS
+    from solvers.paths.self_check import SelfCheck
+    from solvers.runtime.hip import HipRuntime
+    from solvers.vendors.rocsolver import Rocsolver
+
+    runtime = HipRuntime(index)
+    vendor = Rocsolver(runtime, dither)
+    ours, theirs = (Engine(runtime, vendor, GpuPasses, fast, GENERAL) for fast in (GPU_PATHS, {}))
+    check = SelfCheck(ours, theirs, lambda: engine_for(HOST, kernels=False))
+    return runtime, vendor, GpuPasses, check.around(GPU_PATHS)
+
+
 BACKENDS = {
     "cpu": Backend(HOST[0], lambda: 1, _open_host),
     "cuda": Backend(2, lambda: int(cuda_module().device_count()), _open_cuda),
+    "rocm": Backend(10, _count_rocm, _open_rocm),
 }
 #: In the order in which "gpu" prefers them.
-GPU_KINDS = ("cuda",)
+GPU_KINDS = ("cuda", "rocm")
 
 _engines: dict[tuple[DeviceId, bool], Engine] = {}
 _opening = threading.Lock()

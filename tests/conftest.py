@@ -18,6 +18,18 @@ TARGETS = {
     "emulated-vendor": ("emulated:0", False),
     "cuda": ("cuda:0", True),
     "cuda-vendor": ("cuda:0", False),
+    "rocm": ("rocm:0", True),
+    "rocm-vendor": ("rocm:0", False),
+    "stand-in": ("rocm:1", True),
+    "stand-in-vendor": ("rocm:0", False),
+}
+#: These run only when --target names them, and then also take the tests of the target they are like.
+#: A process holds one HIP runtime, so the real one and the stand-in need a run each.
+ROCM_TARGETS = {
+    "rocm": "cuda",
+    "rocm-vendor": "cuda-vendor",
+    "stand-in": "emulated",
+    "stand-in-vendor": "emulated-vendor",
 }
 ON_REQUEST = {"emulated64"}
 GPUS = {"cuda", "cuda-vendor"}
@@ -39,12 +51,22 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "targets(*names): the targets that `ctx` stands for")
+    kinds = {name.removesuffix("-vendor") for name in config.getoption("target") or ()}
+    if {"rocm", "stand-in"} <= kinds:
+        raise pytest.UsageError("the rocm and stand-in targets cannot share a run")
+    if "stand-in" in kinds:
+        from tests.rocm import stand_in
+
+        stand_in.install()
 
 
 def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("targets")
         names = marker.args if marker else [name for name in TARGETS if name not in ON_REQUEST]
+        asked = metafunc.config.getoption("target") or ()
+        rocm = [n for n, like in ROCM_TARGETS.items() if n in asked and {n, like} & set(names)]
+        names = [name for name in names if name not in ROCM_TARGETS] + rocm
         cases = [pytest.param(n, marks=[pytest.mark.gpu] if n in GPUS else []) for n in names]
         metafunc.parametrize("target", cases)
 

@@ -1,0 +1,32 @@
+// Moves each element by about a unit in its last place, so that no column decays to underflow.
+//
+// A Householder reduction of a matrix of ones leaves rounding errors that are themselves of low
+// rank, so each step shrinks what remains by a factor of EPSILON. Errors that differ from element to
+// element have full rank, and what remains keeps their size.
+
+#include "include/range.cuh"
+#include "passes/elements.cuh"
+
+struct Arguments {
+  Batch<Scalar> target;
+  Batch<const int> exponents;
+  Extent extent;
+};
+
+// The least move, relative to the matrix: 1 / EPSILON times the size at which squares underflow.
+constexpr Real FLOOR = (IS_DOUBLE ? 0x1p-511 : 0x1p-63) / EPSILON;
+
+// In [-1, 1). It depends on the position alone, so a matrix gets the same alone and in any batch.
+DEVICE Real noise(Index row, Index column) {
+  unsigned long long bits = row * 0x9e3779b97f4a7c15 + column + 1;
+  for (int round = 0; round < 3; ++round) bits = (bits ^ bits >> 31) * 0xd1342543de82ef95;
+  return int(bits >> 32) * Real(0x1p-31);
+}
+
+KERNEL(256) dither(const Arguments args) {
+  args.extent.each([&](Index matrix, Index row, Index column) {
+    Scalar &x = args.target(matrix, row, column);
+    const Real floor = FLOOR * power_of_two(args.exponents(matrix));  // 0 for a zero matrix
+    x += noise(row, column) * (EPSILON * larger(fabs(real(x)), fabs(imag(x))) + floor);
+  });
+}

@@ -1,0 +1,98 @@
+"""A small, well-conditioned instance of a problem, on which a plan can be held to LAPACK."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from solvers import problems
+from solvers.layout import INT32, Layout
+from solvers.problems import Plan, Problem, can_fail, operands_of
+from solvers.runtime import Queue
+from solvers.runtime.host import address_of
+
+NDArray = np.ndarray[Any, Any]
+
+#: The operands that are read, which come first.
+_INPUTS: dict[type, int] = {
+    problems.Geqrf: 1, problems.Orgqr: 2, problems.Ormqr: 3, problems.Qr: 1, problems.Getrf: 1,
+    problems.Getrs: 3, problems.Trsm: 2, problems.Solve: 2, problems.Evd: 1, problems.Lstsq: 2,
+    problems.Product: 2, problems.Pinv: 1,
+}  # fmt: skip
+#: In rounding errors for each row or column. An eigenvector's error is divided by a gap of 1 / n.
+_TOLERANCE = 50
+
+
+def shrunk(problem: Problem, count: int, size: int) -> Problem:
+    """The same on `count` packed matrices. Lengths above `size` come down to it, in their order."""
+    layouts = operands_of(problem)
+    long = sorted({n for each in layouts if each for n in each.shape[1:] if n > size})
+    cut = {n: size + 1 + i for i, n in enumerate(long)}
+    packed: list[Any] = [
+        each and Layout.row_major(each.dtype, count, *(cut.get(n, n) for n in each.shape[1:]))
+        for each in layouts
+    ]
+    small: Problem = type(problem)(*packed, *problem[len(layouts) :])
+    if isinstance(small, problems.Lstsq) and small.rcond:
+        return small._replace(rcond=1e-3)  # The caller's own might fall on a singular value.
+    return small
+
+
+def _noise(layout: Layout, generator: np.random.Generator) -> NDArray:
+    real, imag = generator.uniform(-1, 1, (2, *layout.shape))
+    return real + 1j * imag if layout.dtype.kind == "c" else real
+
+
+def _inputs(problem: Problem) -> list[NDArray]:
+    layouts = [each for each in operands_of(problem)[: _INPUTS[type(problem)]] if each]
+    generator = np.random.default_rng(0)
+    a, *others = values = [_noise(each, generator) for each in layouts]
+    _, m, n = a.shape
+    # A dominant diagonal leaves no doubt about any pivot, sign or eigenvalue.
+    steps = np.arange(min(m, n))
+    a /= 8 * max(m, n)
+    a[:, steps, steps] += 1 + steps / len(steps)
+    if isinstance(problem, problems.Getrf | problems.Solve):
+        a[:, steps] = a[:, generator.permutation(steps)]
+    elif isinstance(problem, problems.Getrs):
+        others[0][..., 0] = generator.integers(steps + 1, n + 1)
+    elif isinstance(problem, problems.Orgqr | problems.Ormqr):
+        others[0][..., 0] = 2 / (1 + (np.abs(np.tril(a, -1)) ** 2).sum(axis=1))
+    return [x.astype(each.dtype) for x, each in zip(values, layouts, strict=True)]
+
+
+def results(plan: Plan, queue: Queue, problem: Problem) -> dict[str, NDArray]:
+    """The plan's outputs on the known inputs, by name. This waits for the device."""
+    runtime, inputs = queue.runtime, _inputs(problem)
+    outputs = {
+        name: np.full(layout.shape, -9 if layout.dtype == INT32 else np.nan, layout.dtype)
+        for name, layout in list(zip(problem._fields, operands_of(problem), strict=False))[
+            len(inputs) :
+        ]
+        if layout
+    }
+    arrays = dict(zip(problem._fields, inputs, strict=False)) | outputs
+    memory = {name: queue.allocate(array.nbytes) for name, array in arrays.items()}
+    for name, array in arrays.items():
+        runtime.upload(memory[name][0], address_of(array), array.nbytes, queue.stream)
+    names = problem._fields[: len(operands_of(problem))]
+    plan(queue, [memory[n][0] if n in memory else 0 for n in names] + [0] * can_fail(type(problem)))
+    for name, array in outputs.items():
+        runtime.download(address_of(array), memory[name][0], array.nbytes, queue.stream)
+    if "v" in outputs:  # Eigenvectors are free in phase. Here each one's diagonal element is large.
+        with np.errstate(all="ignore"):
+            outputs["v"] /= np.diagonal(outputs["v"], axis1=1, axis2=2).copy()[:, None]
+    return outputs
+
+
+@np.errstate(all="ignore")
+def discrepancy(problem: Problem, found: dict[str, NDArray], expected: dict[str, NDArray]) -> str:
+    """What is wrong with the results, or "" if nothing is."""
+    a = problem[0]
+    tolerance = _TOLERANCE * max(a.rows, a.cols) * np.finfo(a.dtype).eps
+    for name, right in expected.items():
+        error = np.abs(found[name] - right).max()
+        if not error <= (0 if right.dtype == INT32 else tolerance * max(np.abs(right).max(), 1)):
+            return f"its {name} is off by {error:.2g} on a known case"
+    return ""

@@ -1,0 +1,211 @@
+"""An AMD GPU, through the HIP runtime."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import os
+import sys
+from typing import Any
+
+from dynload import enforce, hip
+from solvers.runtime import Launcher, Limits
+from solvers.runtime.hiprtc import Hiprtc
+
+DLPACK_TYPE = 10
+#: The share of the device's memory that the pool may keep while it is idle.
+_POOLED_SHARE = 1 / 32
+#: The shared memory that HIP's own __syncthreads_or takes from a block.
+RESERVED_SHARED_BYTES = 256
+
+_forked = False
+
+
+def _note_fork() -> None:
+    global _forked
+    _forked = True
+
+
+def _refuse_after_fork() -> None:
+    if _forked:
+        raise RuntimeError(
+            "ROCm cannot be used in a process forked after its parent used it: "
+            "start workers with multiprocessing's 'spawn' or 'forkserver' method"
+        )
+
+
+def pointer(address: int) -> Any:
+    return hip.ffi.cast("void *", address)
+
+
+def _address(pointer: object) -> int:
+    return int(hip.ffi.cast("uintptr_t", pointer))
+
+
+def _check(status: int, function: str) -> None:
+    if status == 0:
+        return
+    hip.hipGetLastError()  # Or the next framework to look would take the failure for its own.
+    if status == hip.hipErrorOutOfMemory:
+        raise MemoryError(f"the GPU is out of memory ({function} failed)")
+    enforce.hip(status, function)
+
+
+def _call(function: str, *arguments: object) -> None:
+    _check(getattr(hip, function)(*arguments), function)
+
+
+def _get(c_type: str, function: str, *arguments: object) -> Any:
+    """Call a routine whose first parameter points at its result."""
+    result = hip.ffi.new(f"{c_type} *")
+    _call(function, result, *arguments)
+    return result[0]
+
+
+@functools.cache
+def _initialise() -> None:
+    # HIP starts on any first call. This one fails with hipErrorNoDevice where there is no GPU.
+    _get("int", "hipGetDeviceCount")
+    os.register_at_fork(after_in_child=_note_fork)
+
+
+def device_count() -> int:
+    _refuse_after_fork()
+    _initialise()
+    return int(_get("int", "hipGetDeviceCount"))
+
+
+class _Allocation:
+    __slots__ = ("pointer", "runtime", "stream")
+
+    def __init__(self, runtime: HipRuntime, pointer: object, stream: int) -> None:
+        self.runtime, self.pointer, self.stream = runtime, pointer, stream
+
+    def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
+        # At exit the runtime may be gone already, and in a forked child it was never there.
+        if is_finalizing() or _forked:
+            return
+        with contextlib.suppress(RuntimeError):
+            token = self.runtime.enter()
+            try:
+                _call("hipFreeAsync", self.pointer, pointer(self.stream))
+            finally:
+                self.runtime.leave(token)
+
+
+class HipRuntime:
+    def __init__(self, index: int) -> None:
+        self.name = f"rocm:{index}"
+        self.device = (DLPACK_TYPE, index)
+        self._index = index
+        self.limits = Limits(
+            lanes=self._attribute("WarpSize"),
+            shared_bytes=self._attribute("MaxSharedMemoryPerBlock") - RESERVED_SHARED_BYTES,
+            multiprocessors=self._attribute("MultiprocessorCount"),
+        )
+        properties = _get("hipDeviceProp_t", "hipGetDeviceProperties", index)
+        self._model = hip.ffi.string(properties.name).decode(errors="replace")
+        self._architecture = hip.ffi.string(properties.gcnArchName).decode()
+        self.compiler = Hiprtc(self._architecture)
+        self._memory_bytes = int(_get("size_t", "hipDeviceTotalMem", index))
+        self._images: list[bytes] = []
+
+    def _attribute(self, name: str) -> int:
+        attribute = getattr(hip, f"hipDeviceAttribute{name}")
+        return int(_get("int", "hipDeviceGetAttribute", attribute, self._index))
+
+    def describe(self) -> str:
+        return f"{self._model} ({self._architecture}), {self._memory_bytes / 2**30:.0f} GiB"
+
+    def enter(self) -> object:
+        _refuse_after_fork()
+        current = _get("int", "hipGetDevice")
+        if current == self._index:
+            return None
+        _call("hipSetDevice", self._index)
+        return (current,)  # In a tuple, since device 0 would be false.
+
+    def leave(self, token: Any) -> None:
+        if token:
+            _call("hipSetDevice", *token)
+
+    @functools.cached_property
+    def _pool(self) -> object:
+        """Our own pool: the default one's settings belong to the application."""
+        if not self._attribute("MemoryPoolsSupported"):
+            raise RuntimeError(f"{self.name} has no memory pools: give the Context an allocator")
+        properties = hip.ffi.new("hipMemPoolProps *")
+        properties.allocType = hip.hipMemAllocationTypePinned
+        properties.location = (hip.hipMemLocationTypeDevice, self._index)
+        pool = _get("hipMemPool_t", "hipMemPoolCreate", properties)
+        kept = hip.ffi.new("uint64_t *", int(self._memory_bytes * _POOLED_SHARE))
+        _call("hipMemPoolSetAttribute", pool, hip.hipMemPoolAttrReleaseThreshold, kept)
+        return pool
+
+    def allocate(self, nbytes: int, stream: int) -> tuple[int, object]:
+        if nbytes <= self._memory_bytes:
+            with contextlib.suppress(MemoryError):
+                block = _get(
+                    "void *", "hipMallocFromPoolAsync", nbytes, self._pool, pointer(stream)
+                )
+                return _address(block), _Allocation(self, block, stream)
+        raise MemoryError(
+            f"{self.name} is out of memory: {nbytes:,} bytes are needed "
+            f"and {self.free_bytes():,} are free"
+        )
+
+    def free_bytes(self) -> int:
+        return int(_get("size_t", "hipMemGetInfo", hip.ffi.new("size_t *")))
+
+    def _transfer(self, target: int, source: int, nbytes: int, kind: int, stream: int) -> None:
+        _call("hipMemcpyAsync", pointer(target), pointer(source), nbytes, kind, pointer(stream))
+        self.synchronize(stream)
+
+    def upload(self, target: int, source: int, nbytes: int, stream: int) -> None:
+        # A copy from pageable memory waits anyway, and pinned memory must not be read later.
+        self._transfer(target, source, nbytes, hip.hipMemcpyHostToDevice, stream)
+
+    def download(self, target: int, source: int, nbytes: int, stream: int) -> None:
+        self._transfer(target, source, nbytes, hip.hipMemcpyDeviceToHost, stream)
+
+    def order(self, first: int, then: int) -> None:
+        event = _get("hipEvent_t", "hipEventCreateWithFlags", hip.hipEventDisableTiming)
+        try:
+            _call("hipEventRecord", event, pointer(first))
+            _call("hipStreamWaitEvent", pointer(then), event, 0)
+        finally:
+            hip.hipEventDestroy(event)
+
+    def synchronize(self, stream: int) -> None:
+        _call("hipStreamSynchronize", pointer(stream))
+
+    def is_capturing(self, stream: int) -> bool:
+        state = hip.ffi.new("hipStreamCaptureStatus *")
+        _call("hipStreamIsCapturing", pointer(stream), state)
+        return bool(state[0] != hip.hipStreamCaptureStatusNone)
+
+    def new_alarm(self) -> ctypes.c_int32:
+        cell = _get("void *", "hipHostMalloc", 4, hip.hipHostMallocDefault)
+        alarm = ctypes.c_int32.from_address(_address(cell))
+        alarm.value = 0
+        return alarm
+
+    def trim(self) -> None:
+        if "_pool" in vars(self):
+            _call("hipMemPoolTrimTo", self._pool, 0)
+
+    def load(self, binary: bytes, entry: str) -> object:
+        self._images.append(binary)  # HIP may put off reading an image until a kernel is used.
+        module = _get("hipModule_t", "hipModuleLoadData", binary)
+        return _get("hipFunction_t", "hipModuleGetFunction", module, entry.encode())
+
+    def launcher(self, function: object, blocks: int, threads: int, shared: int) -> Launcher:
+        enqueue, cast, null = hip.hipModuleLaunchKernel, hip.ffi.cast, hip.ffi.NULL
+        untyped, geometry = hip.ffi.typeof("void *"), (blocks, 1, 1, threads, 1, 1, shared)
+
+        def launch(stream: int, parameters: int) -> None:
+            queue, arguments = cast(untyped, stream), cast(untyped, parameters)
+            _check(enqueue(function, *geometry, queue, arguments, null), "hipModuleLaunchKernel")
+
+        return launch

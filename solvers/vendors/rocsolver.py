@@ -1,0 +1,206 @@
+"""rocSOLVER and rocBLAS: the strided-batched routines, or a loop where there is none."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from dynload import StatusError, enforce, rocblas, rocsolver
+from solvers.layout import LETTERS, Layout, View
+from solvers.runtime import ALIGNMENT, Queue
+from solvers.runtime.hip import HipRuntime, pointer
+from solvers.runtime.host import address_of
+from solvers.vendors import leading_dimension
+from solvers.vendors.handles import HandlePool
+
+#: Counts go into 16-bit grid dimensions: some releases give wrong LU factors beyond this.
+_MOST_MATRICES = 65535
+_WORKSPACE_BYTES = 100 << 20
+#: A handle that cannot be made with less than this free is put down to memory, whatever its status.
+_HANDLE_BYTES = 512 << 20
+
+_COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevd": "heevd"}
+_BLAS = ("gemm", "trsm")
+_UNBATCHED = ("orgqr", "ormqr")
+_OPERATIONS = {"N": "none", "T": "transpose", "C": "conjugate_transpose"}
+
+
+def _operation(trans: str, view: View) -> int:
+    real_adjoint = trans == "C" and view.dtype.kind != "c"
+    return int(getattr(rocblas, f"rocblas_operation_{_OPERATIONS['T' if real_adjoint else trans]}"))
+
+
+def _matrices(view: View) -> tuple[View, int, int]:
+    return view, leading_dimension(view), view.strides[0]
+
+
+def _vectors(view: View) -> tuple[View, int]:
+    return view, view.shape[1]
+
+
+def _scratch(queue: Queue, like: View, length: int = 1) -> tuple[View, object]:
+    """A packed vector for each of `like`, and the owner of the memory."""
+    layout = Layout.row_major(like.dtype, like.shape[0], length)
+    address, owner = queue.allocate(layout.size * like.dtype.itemsize)
+    return View(address, layout), owner
+
+
+def _from_matrix(start: int, arguments: Sequence[object]) -> list[object]:
+    """Each view becomes the address of its matrix number `start`."""
+    return [pointer(x[start:].ptr) if isinstance(x, View) else x for x in arguments]
+
+
+def _workspace_bytes(handle: object, query: Callable[[], int], name: str) -> int:
+    rocblas.checked.rocblas_start_device_memory_size_query(handle)
+    size = rocblas.ffi.new("size_t *")
+    try:
+        status = query()
+    finally:
+        rocblas.checked.rocblas_stop_device_memory_size_query(handle, size)
+    if status not in (rocblas.rocblas_status_size_increased, rocblas.rocblas_status_size_unchanged):
+        enforce.rocblas(status, name)
+    return int(size[0])
+
+
+class Rocsolver:
+    """`dither(queue, a)` moves every element by about one rounding error.
+
+    rocSOLVER's larfg takes a norm as the root of a plain sum of squares, with none of LAPACK's
+    rescaling, so a column near the root of the underflow threshold gives a reflector that is not
+    orthogonal. Scaling the input is not enough, since a rank-deficient matrix's columns decay to
+    that size as it is reduced. geqrf, syevd and gesvd all use larfg, batched or not, so each
+    dithers its matrices first.
+    """
+
+    name = "rocSOLVER/rocBLAS"
+    scales_itself = False
+
+    def __init__(self, runtime: HipRuntime, dither: Callable[[Queue, View], None]) -> None:
+        self._runtime = runtime
+        self._dither = dither
+        self._handles: HandlePool[Any] = HandlePool(
+            self._create_handle, lambda handle: rocblas.rocblas_destroy_handle(handle)
+        )
+
+    def _create_handle(self, stream: int) -> Any:
+        handle = rocblas.ffi.new("rocblas_handle *")
+        try:
+            rocblas.checked.rocblas_create_handle(handle)
+        except StatusError as error:
+            if self._runtime.free_bytes() < _HANDLE_BYTES:
+                raise MemoryError(f"{self._runtime.name} is out of memory: {error}") from error
+            raise
+        try:
+            rocblas.checked.rocblas_set_stream(handle[0], pointer(stream))
+            # Sums made with atomics differ from one run to the next.
+            rocblas.checked.rocblas_set_atomics_mode(handle[0], rocblas.rocblas_atomics_not_allowed)
+        except StatusError:
+            rocblas.rocblas_destroy_handle(handle[0])
+            raise
+        return handle[0]
+
+    def release(self) -> None:
+        self._handles.shrink()
+
+    def check_size(self, rows: int, cols: int) -> None:
+        if rows * cols >= 2**31:
+            raise ValueError(
+                f"a {rows} x {cols} matrix is too large for rocSOLVER, which indexes it in 32 bits"
+            )
+
+    def _run(self, queue: Queue, routine: str, *arguments: object) -> None:
+        """Call a routine over the batch, in chunks. It gets the handle first and any count last."""
+        views = [each for each in arguments if isinstance(each, View)]
+        dtype, count = views[0].dtype, views[0].shape[0]
+        library = rocblas if routine in _BLAS else rocsolver
+        batched = routine not in _UNBATCHED
+        stem = _COMPLEX_NAMES.get(routine, routine) if dtype.kind == "c" else routine
+        name = f"{library.name}_{LETTERS[dtype]}{stem}{'_strided_batched' * batched}"
+        function = getattr(library, name)
+
+        with self._handles.borrow(queue.stream) as handle:
+
+            def call(start: int, size: int) -> int:
+                return int(function(handle, *_from_matrix(start, arguments), *[size] * batched))
+
+            @functools.cache
+            def needed(size: int) -> int:
+                return _workspace_bytes(handle, lambda: call(0, size), name)
+
+            # Nothing promises that a stride may be negative, or that it keeps all of its 64 bits.
+            regular = all(0 <= view.strides[0] < 2**31 for view in views)
+            size = min(count, _MOST_MATRICES) if batched and regular else 1
+            while size > 1 and needed(size) > _WORKSPACE_BYTES:
+                size = (size + 1) // 2
+            # Given no workspace, the handle would allocate its own, and wait for the device.
+            nbytes = max(needed(size), needed(count % size or size), ALIGNMENT)
+            workspace, owner = queue.allocate(nbytes)
+            rocblas.checked.rocblas_set_workspace(handle, pointer(workspace), nbytes)
+            for start in range(0, count, size):
+                status = call(start, min(size, count - start))
+                if status == rocblas.rocblas_status_memory_error:
+                    raise MemoryError(f"{self._runtime.name} is out of memory ({name} failed)")
+                if status != rocblas.rocblas_status_perf_degraded:
+                    enforce.rocblas(status, name)
+            del owner
+
+    def geqrf(self, queue: Queue, a: View, tau: View) -> None:
+        self._dither(queue, a)
+        self._run(queue, "geqrf", *a.shape[1:], *_matrices(a), *_vectors(tau))
+
+    def orgqr(self, queue: Queue, a: View, tau: View) -> None:
+        self._run(queue, "orgqr", *a.shape[1:], tau.shape[1], a, leading_dimension(a), tau)
+
+    def ormqr(self, queue: Queue, h: View, tau: View, c: View, *, adjoint: bool) -> None:
+        options = (rocblas.rocblas_side_left, _operation("C" if adjoint else "N", c))
+        operands = (h, leading_dimension(h), tau, c, leading_dimension(c))
+        self._run(queue, "ormqr", *options, *c.shape[1:], tau.shape[1], *operands)
+
+    def getrf(self, queue: Queue, a: View, pivots: View, *, keep_singular: bool) -> None:
+        # Unlike cuBLAS's, it goes on past a zero pivot as LAPACK does, and divides complex numbers
+        # by Smith's method, so the batched routine serves every case.
+        info, _owner = _scratch(queue, pivots)
+        self._run(queue, "getrf", *a.shape[1:], *_matrices(a), *_vectors(pivots), info)
+
+    def getrs(self, queue: Queue, lu: View, pivots: View, b: View, *, trans: str) -> None:
+        operands = (*_matrices(lu), *_vectors(pivots), *_matrices(b))
+        self._run(queue, "getrs", _operation(trans, b), *b.shape[1:], *operands)
+
+    def trsm(self, queue: Queue, a: View, b: View, *, lower: bool, trans: str, unit: bool) -> None:
+        fill = rocblas.rocblas_fill_lower if lower else rocblas.rocblas_fill_upper
+        diagonal = rocblas.rocblas_diagonal_unit if unit else rocblas.rocblas_diagonal_non_unit
+        options = (rocblas.rocblas_side_left, fill, _operation(trans, b), diagonal)
+        one = np.ones(1, b.dtype)
+        operands = (pointer(address_of(one)), *_matrices(a), *_matrices(b))
+        self._run(queue, "trsm", *options, *b.shape[1:], *operands)
+
+    def gemm(
+        self, queue: Queue, a: View, b: View, c: View, *, trans: str, alpha: float, beta: float
+    ) -> None:
+        sizes = (*c.shape[1:], a.shape[2 if trans[0] == "N" else 1])
+        scalars = np.array([[alpha], [beta]], c.dtype)
+        scale, keep = (pointer(address_of(scalar)) for scalar in scalars)
+        operands = (scale, *_matrices(a), *_matrices(b), keep, *_matrices(c))
+        self._run(queue, "gemm", *(_operation(letter, c) for letter in trans), *sizes, *operands)
+
+    def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
+        self._dither(queue, a)
+        job = rocsolver.rocblas_evect_original if vectors else rocsolver.rocblas_evect_none
+        off_diagonal, _owner = _scratch(queue, w, w.shape[1])
+        operands = (*_matrices(a), *_vectors(w), *_vectors(off_diagonal), info)
+        self._run(queue, "syevd", job, rocblas.rocblas_fill_lower, a.shape[1], *operands)
+
+    def gesvd(
+        self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
+    ) -> None:
+        # Not gesvdj, which works on a^H a and so loses the small singular values.
+        self._dither(queue, a)
+        job = rocsolver.rocblas_svect_singular if vectors else rocsolver.rocblas_svect_none
+        u, vh = vectors or (a, a)
+        off_diagonal, _owner = _scratch(queue, s, s.shape[1])
+        factors = (*_vectors(s), *_matrices(u), *_matrices(vh), *_vectors(off_diagonal))
+        operands = (*_matrices(a), *factors, rocsolver.rocblas_outofplace, info)
+        self._run(queue, "gesvd", job, job, *a.shape[1:], *operands)
