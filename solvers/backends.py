@@ -28,10 +28,11 @@ class Backend(NamedTuple):
 
 def _open_host(index: int) -> Parts:
     from solvers.kernels.host_passes import HostPasses
+    from solvers.paths.cpu import CPU_PATHS
     from solvers.runtime.host import HostRuntime
     from solvers.vendors.lapack import Lapack
 
-    return HostRuntime(), Lapack(), HostPasses, {}
+    return HostRuntime(), Lapack(), HostPasses, CPU_PATHS
 
 
 def cuda_module() -> ModuleType:

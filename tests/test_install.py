@@ -60,10 +60,11 @@ def run_isolated(site, *arguments):
     return run(sys.executable, "-S", *arguments, env=environment, cwd=site.parent)
 
 
-def install(requirement, site):
+def install(requirement, site, **variables):
     """Install without an index, and link this environment's cffi and NumPy in beside it."""
     options = ["--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir", "--target"]
-    run(sys.executable, "-m", "pip", "install", *options, site, requirement)
+    environment = os.environ | variables
+    run(sys.executable, "-m", "pip", "install", *options, site, requirement, env=environment)
     for name in ("numpy", "cffi", "pycparser"):
         distribution = importlib.metadata.distribution(name)
         for top in {file.parts[0] for file in distribution.files} - {"..", "__pycache__", "bin"}:
@@ -125,10 +126,17 @@ def test_the_wheel_runs_all_four_operations(site):
 
 
 def test_the_wheel_passes_doctor(site):
-    assert "cpu" in run_isolated(site, "-m", "solvers", "doctor")
+    report = run_isolated(site, "-m", "solvers", "doctor")
+    assert str(site / "solvers" / "kernels" / "cpu" / "libsolvers-") in report
 
 
-def test_an_install_from_a_git_url_runs_all_four_operations(source, tmp_path):
+def test_the_wheel_is_for_this_platform_and_any_python(dist):
+    python, abi, platform = dist[1].stem.split("-")[-3:]
+    assert (python, abi) == ("py3", "none")
+    assert platform != "any"
+
+
+def test_an_install_from_a_git_url_without_a_compiler_runs_all_four_operations(source, tmp_path):
     if not shutil.which("git"):
         pytest.skip("git is not installed")
     repository = shutil.copytree(source, tmp_path / "repository")
@@ -137,8 +145,9 @@ def test_an_install_from_a_git_url_runs_all_four_operations(source, tmp_path):
     run(*git, "init")
     run(*git, "add", ".")
     run(*git, "commit", "--no-gpg-sign", "--no-verify", "-m", "Snapshot")
-    site = install(f"git+{repository.as_uri()}", tmp_path / "site")
+    site = install(f"git+{repository.as_uri()}", tmp_path / "site", CXX=str(tmp_path / "c++"))
     assert Path(run_isolated(site, "-c", FOUR_OPERATIONS).strip()).is_relative_to(site)
+    assert "python -m solvers.kernels.cpu.build" in run_isolated(site, "-m", "solvers", "doctor")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

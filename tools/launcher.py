@@ -1,6 +1,7 @@
 """The commands of ``tools/run``. Standard library only: it runs before anything is installed."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +14,8 @@ usage: tools/run demo [--help]
        tools/run test [--quick] [pytest arguments]
        tools/run bench [--help]
 
-Each command installs what it needs into .venv-tools, on first use and when its needs change.
+Each command installs what it needs into .venv-tools, on first use and when its needs change,
+and builds the CPU's native library when its sources do.
 Where the packages are installed already, run python -m tools.demo, python -m pytest or
 python -m tools.benchmark from the top of the checkout instead."""
 
@@ -44,6 +46,13 @@ def parse(argv: Sequence[str]) -> Command:
     raise SystemExit(2)
 
 
+def build_native_library() -> None:
+    """Quick if it is up to date. A failure explains itself, and leaves the work to LAPACK."""
+    script = ROOT / "solvers" / "kernels" / "cpu" / "build.py"
+    if script.exists():
+        subprocess.run([sys.executable, "-P", script], stdout=subprocess.DEVNULL, check=False)
+
+
 def main(argv: Sequence[str]) -> NoReturn:
     """Prepare the environment and replace this process with the command."""
     command = parse(argv)
@@ -54,6 +63,7 @@ def main(argv: Sequence[str]) -> NoReturn:
             f"{error}\nIf your own Python has the packages, run this in {ROOT}:\n"
             f"    python -m {command.module}"
         ) from None
+    build_native_library()
     if command.module == "pytest" and not Path.cwd().is_relative_to(ROOT):
         os.chdir(ROOT)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")]))

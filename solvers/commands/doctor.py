@@ -14,6 +14,7 @@ import numpy as np
 import dynload
 import solvers
 from solvers import backends
+from solvers.kernels.cpu import library as native
 from solvers.kernels.gpu import cache
 
 _TOLERANCE = 1e-12
@@ -94,6 +95,7 @@ def run() -> int:
             _show(name, _library(library))
 
     print("\nKernels")
+    _show("cpu", _or_error(native.describe))
     _show("gpu cache", _cache())
 
     print("\nDevices")

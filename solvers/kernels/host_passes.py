@@ -16,7 +16,7 @@ from solvers.runtime.host import array_at
 NDArray = np.ndarray[Any, Any]
 
 
-def _array(view: View) -> NDArray:
+def elements_of(view: View) -> NDArray:
     size = view.dtype.itemsize
     step, down, across = view.strides
     return array_at(view.ptr, view.dtype, view.shape, (step * size, down * size, across * size))
@@ -56,9 +56,9 @@ class HostPasses:
         up: View | None = None,
         down: View | None = None,
     ) -> None:
-        values, out, inside = _array(source), _array(target), _inside(band, target)
+        values, out, inside = elements_of(source), elements_of(target), _inside(band, target)
         if up or down:
-            shift = (_array(up) if up else 0) - (_array(down) if down else 0)
+            shift = (elements_of(up) if up else 0) - (elements_of(down) if down else 0)
             for part, out_part in zip(_parts(values), _parts(out), strict=True):
                 np.ldexp(part, shift, out=out_part, where=inside)
         elif not source.coincides(target):
@@ -71,25 +71,25 @@ class HostPasses:
     def select(
         self, source: View, target: View, *, take: View | None = None, put: View | None = None
     ) -> None:
-        taken, given = (_array(each).ravel() if each else slice(None) for each in (take, put))
-        _array(target)[given] = _array(source)[taken]
+        taken, given = (elements_of(each).ravel() if each else slice(None) for each in (take, put))
+        elements_of(target)[given] = elements_of(source)[taken]
 
     def fill(
         self, target: View, value: float, *, where: View | None = None, up_to: int = 2**31
     ) -> None:
         filler = complex(value, value) if target.dtype.kind == "c" and value != value else value
         if where is None:
-            _array(target)[...] = filler
+            elements_of(target)[...] = filler
             return
-        codes = _array(where.spread((target.shape[0], 1, 1))).ravel()
-        _array(target)[(codes != 0) & (codes <= up_to)] = filler
+        codes = elements_of(where.spread((target.shape[0], 1, 1))).ravel()
+        elements_of(target)[(codes != 0) & (codes <= up_to)] = filler
 
     @np.errstate(all="ignore")
     def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
-        by = _array(factors)
+        by = elements_of(factors)
         if signs:
             by = np.where(by < 0, -1, 1).astype(by.dtype)
-        for part in _parts(_array(target)):
+        for part in _parts(elements_of(target)):
             part *= by
 
     def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
@@ -97,26 +97,26 @@ class HostPasses:
         axes, inside = (1,) if by_column else (1, 2), _inside(band, source)
         peaks = [
             np.abs(part).max(axes, keepdims=True, initial=0, where=inside)
-            for part in _parts(_array(source))
+            for part in _parts(elements_of(source))
         ]
         peak = np.maximum(peaks[0], peaks[-1])
         if info:
-            _array(info)[~np.isfinite(peak).all((1, 2))] = NOT_FINITE
+            elements_of(info)[~np.isfinite(peak).all((1, 2))] = NOT_FINITE
         if exponents:
             tiny = np.finfo(peak.dtype).smallest_normal
             found = np.frexp(np.fmin(np.maximum(peak, tiny), 1 / tiny))[1] - 1
-            np.maximum(_array(exponents), found, out=_array(exponents))
+            np.maximum(elements_of(exponents), found, out=elements_of(exponents))
 
     @np.errstate(all="ignore")
     def square_norms(self, source: View, norms: View) -> None:
-        parts = _parts(_array(source))
-        _array(norms)[..., 0] = sum(np.square(part, dtype=np.float64).sum(1) for part in parts)
+        parts = _parts(elements_of(source))
+        elements_of(norms)[..., 0] = sum(np.square(part, dtype=np.float64).sum(1) for part in parts)
 
     def check_pivots(self, pivots: View, valid: View, info: View) -> None:
-        swaps, n = _array(pivots), pivots.shape[1]
+        swaps, n = elements_of(pivots), pivots.shape[1]
         stray = (swaps < 1) | (swaps > n)
-        _array(valid)[...] = np.where(stray, n, swaps)
-        _array(info)[stray.any((1, 2))] = 1
+        elements_of(valid)[...] = np.where(stray, n, swaps)
+        elements_of(info)[stray.any((1, 2))] = 1
 
     def conclude(
         self,
@@ -126,11 +126,11 @@ class HostPasses:
         diagonal: View | None = None,
         unconverged: View | None = None,
     ) -> None:
-        codes = _array(info)[:, 0, 0]
+        codes = elements_of(info)[:, 0, 0]
         if diagonal and diagonal.shape[1]:
-            zero = _array(diagonal)[..., 0] == 0
+            zero = elements_of(diagonal)[..., 0] == 0
             np.copyto(codes, zero.argmax(1) + 1, where=(codes == 0) & zero.any(1))
         if unconverged:
-            codes[(codes == 0) & (_array(unconverged).ravel() != 0)] = NO_CONVERGENCE
+            codes[(codes == 0) & (elements_of(unconverged).ravel() != 0)] = NO_CONVERGENCE
         if alarm and codes.any():
             ctypes.c_int32.from_address(alarm).value = 1

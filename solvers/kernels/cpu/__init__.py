@@ -1,0 +1,1 @@
+"""The CPU's native library: its sources, its build, and the planners that call it."""

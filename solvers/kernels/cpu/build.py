@@ -1,0 +1,104 @@
+"""Builds the native library: ``python -m solvers.kernels.cpu.build``.
+
+setup.py and tools/run use this before anything is installed, so it needs the standard library only.
+The library's name holds a digest of its sources, and one built from other sources is never loaded.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import platform
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+FOLDER = Path(__file__).resolve().parent
+SOURCES = FOLDER / "native"
+_PREFIX = "libsolvers-"
+NOT_BUILT = "The CPU's native library was not built, so LAPACK will do its work"
+
+# The kernels fuse products where they mean to. They need nothing of the C++ run-time library.
+FLAGS = (
+    *("-std=c++17", "-O2", "-fPIC", "-pthread", "-fvisibility=hidden", "-ffp-contract=off"),
+    *("-fno-math-errno", "-fno-exceptions", "-fno-rtti", "-fno-strict-aliasing"),
+)
+# The tuning selects no instructions. Without it GCC copies structures in half vectors, and a load
+# of the whole then waits for both stores to reach the cache.
+_AVX2 = ("-mavx2", "-mfma", "-mtune=skylake-avx512")
+
+
+class BuildError(RuntimeError):
+    """There is no compiler, or it failed."""
+
+
+def library_name() -> str:
+    digest = hashlib.sha256(repr((FLAGS, _AVX2, platform.machine(), sys.platform)).encode())
+    for path in sorted([*SOURCES.rglob("*.h"), *SOURCES.rglob("*.cpp")]):
+        digest.update(path.name.encode() + path.read_bytes())
+    return f"{_PREFIX}{digest.hexdigest()[:12]}.so"
+
+
+def _compiler() -> list[str]:
+    import shlex
+    import shutil
+
+    named = shlex.split(os.environ.get("CXX", ""))
+    for command in [named] if named else [["c++"], ["g++"], ["clang++"]]:
+        if shutil.which(command[0]):
+            return command + shlex.split(os.environ.get("CXXFLAGS", ""))
+    raise BuildError(f"CXX names {named[0]}, which is missing" if named else "no C++ compiler")
+
+
+def _run(command: Sequence[str | Path]) -> str:
+    import subprocess
+
+    done = subprocess.run(command, input="", capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        raise BuildError(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def units(is_x86: bool) -> Iterator[tuple[str, list[str]]]:
+    """Each source, and its own flags, once for every object that is made of it."""
+    yield "threads.cpp", []
+    for letter in "sdcz":
+        dtype = [f"-DIS_DOUBLE={int(letter in 'dz')}", f"-DIS_COMPLEX={int(letter in 'cz')}"]
+        yield "lanes/kernels.cpp", [*dtype, f"-DFINDER=solvers_baseline_{letter}"]
+        if is_x86:
+            yield "lanes/kernels.cpp", [*dtype, f"-DFINDER=solvers_avx2_{letter}", *_AVX2]
+        yield "lapack/kernels.cpp", [*dtype, f"-DFINDER=solvers_lapack_{letter}"]
+
+
+def build(folder: Path = FOLDER) -> Path:
+    """The library in `folder`, built unless it is there. Those of other sources are removed."""
+    import tempfile
+    from concurrent.futures import ThreadPoolExecutor
+
+    library = folder / library_name()
+    if not library.exists():
+        compiler = _compiler()
+        is_x86 = "__x86_64__" in _run([*compiler, "-dM", "-E", "-x", "c++", "-"])
+        print(f"Building {library}", file=sys.stderr, flush=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        # Beside the library, so that it appears whole even if two builds run at once.
+        with tempfile.TemporaryDirectory(prefix=".build-", dir=folder) as name:
+            commands = [
+                [*compiler, *FLAGS, *flags, "-c", str(SOURCES / source), "-o", f"{name}/{i}.o"]
+                for i, (source, flags) in enumerate(units(is_x86))
+            ]
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                list(pool.map(_run, commands))
+            objects, linked = [command[-1] for command in commands], Path(name, library.name)
+            _run([*compiler, "-shared", "-pthread", *objects, "-o", linked])
+            linked.replace(library)
+    for other in set(folder.glob(f"{_PREFIX}*.so")) - {library}:
+        other.unlink(missing_ok=True)
+    return library
+
+
+if __name__ == "__main__":
+    try:
+        print(build())
+    except (BuildError, OSError) as error:
+        sys.exit(f"{NOT_BUILT}: {error}")

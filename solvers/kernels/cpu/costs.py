@@ -1,0 +1,99 @@
+"""How long a matrix takes on one core, which decides its path and how many threads are started.
+
+The figures were fitted to an AVX2 Xeon at 2 GHz with OpenBLAS, and need only be right to a factor
+of two. No choice of path depends on the number of threads, so no result does.
+"""
+
+from __future__ import annotations
+
+from solvers import problems
+from solvers.problems import Problem, operands_of
+
+#: Vector multiply-adds a second, with a group's matrices within the second cache and beyond it.
+_LANE_RATES = 2e9, 1e9
+_CACHE_BYTES = 700_000
+#: Past this the lanes wait for memory, while LAPACK's one matrix is still in cache.
+_MOST_GROUP_BYTES = 2_500_000
+#: A lane adds a column's terms one after another, so its error grows with their number.
+_MOST_SINGLE_PRECISION_TERMS = 4096
+#: LAPACK's multiply-adds a second in double precision. Single is half as fast again.
+_LAPACK_RATE = 7e9
+#: What LAPACK spends on each column in calls, which dominates its time on small matrices.
+_LAPACK_COLUMN_SECONDS: dict[type, float] = {
+    problems.Qr: 3e-6, problems.Geqrf: 3e-6, problems.Lstsq: 3e-6, problems.Evd: 8e-6,
+    problems.Solve: 0.6e-6, problems.Getrf: 0.6e-6, problems.Orgqr: 0.5e-6, problems.Ormqr: 0.5e-6,
+    problems.Getrs: 0.1e-6, problems.Trsm: 0.1e-6,
+}  # fmt: skip
+#: Several groups are spread over the cores, which a BLAS's own threads use poorly at these sizes.
+_CREDIT_FOR_THREADS = 1.5
+
+
+def _multiply_adds(problem: Problem) -> float:
+    """Roughly how many real ones a matrix takes, with an allowance for moving its elements."""
+    m, n = problem[0].shape[1:]
+    k, p = min(m, n), max(m, n)
+    factoring = p * k * k - k**3 / 3
+    match problem:
+        case problems.Qr(q=q):
+            count = factoring + (m * k * q.cols - k**3 / 3 if q else 0)
+        case problems.Geqrf():
+            count = factoring
+        case problems.Orgqr(q=q):
+            count = m * n * q.cols
+        case problems.Ormqr(c=c):
+            count = 2 * m * n * c.cols
+        case problems.Getrf():
+            count = factoring / 2
+        case problems.Solve(b=b):
+            count = factoring / 2 + n * n * b.cols
+        case problems.Getrs(b=b) | problems.Trsm(b=b):
+            count = n * n * b.cols
+        case problems.Evd(v=v):
+            count = (6 if v else 1) * n**3 + 80 * n * n
+        case problems.Lstsq(b=b):
+            count = factoring + k**3 / 6 + 2 * m * n * b.cols
+        case _:
+            raise TypeError(f"there is no native kernel for {type(problem).__name__}")
+    elements = sum(each.rows * each.cols for each in operands_of(problem) if each)
+    return (count + 8 * elements) * (4 if problem[0].dtype.kind == "c" else 1)
+
+
+def _is_single(problem: Problem) -> bool:
+    return problem[0].dtype.char in "fF"
+
+
+def scratch_shape(problem: Problem) -> tuple[int, int, int]:
+    """The long and the short side of what is factored or formed, and the right-hand sides."""
+    m, n = problem[0].shape[1:]
+    if isinstance(problem, problems.Qr):
+        n = max(n, problem.r.rows)
+    elif isinstance(problem, problems.Orgqr):
+        n = problem.q.cols
+    sides = getattr(problem, "b", None) or getattr(problem, "c", None)
+    return max(m, n), min(m, n), sides.cols if sides else 0
+
+
+def _group_bytes(problem: Problem, lanes: int) -> int:
+    long, short, sides = scratch_shape(problem)
+    return long * (short + min(sides, 16)) * lanes * problem[0].dtype.itemsize
+
+
+def group_seconds(problem: Problem, lanes: int) -> float:
+    return _multiply_adds(problem) / _LANE_RATES[_group_bytes(problem, lanes) > _CACHE_BYTES]
+
+
+def lapack_seconds(problem: Problem) -> float:
+    calls = _LAPACK_COLUMN_SECONDS[type(problem)] * min(problem[0].shape[1:])
+    return 2e-6 + calls + _multiply_adds(problem) / _LAPACK_RATE / (1 + _is_single(problem) / 2)
+
+
+def suits_lanes(problem: Problem, lanes: int) -> bool:
+    """A group takes as long for one matrix as for `lanes` of them."""
+    if _group_bytes(problem, lanes) > _MOST_GROUP_BYTES:
+        return False
+    if _is_single(problem) and scratch_shape(problem)[0] > _MOST_SINGLE_PRECISION_TERMS:
+        return False
+    count = problem[0].batch
+    groups = -(-count // lanes)
+    credit = _CREDIT_FOR_THREADS if groups > 1 else 1
+    return groups * group_seconds(problem, lanes) <= credit * count * lapack_seconds(problem)

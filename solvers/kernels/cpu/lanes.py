@@ -1,0 +1,25 @@
+"""Plans for the kernels that keep one matrix in each vector lane."""
+
+from __future__ import annotations
+
+from solvers.kernels.cpu import costs, launch, threads
+from solvers.kernels.cpu.library import VECTOR_BYTES, Native
+from solvers.layout import DType, real_dtype
+from solvers.problems import Problem
+
+
+def width(dtype: DType, instruction_set: str) -> int:
+    return VECTOR_BYTES[instruction_set] // real_dtype(dtype).itemsize
+
+
+def plan(native: Native, problem: Problem, instruction_set: str) -> launch.Launch:
+    lanes = width(problem[0].dtype, instruction_set)
+    return launch.Launch(
+        native,
+        launch.new_task(native, instruction_set, problem),
+        f"{type(problem).__name__.lower()} in {lanes} vector lanes ({instruction_set})",
+        problem[0].batch,
+        group=lanes,
+        seconds=costs.group_seconds(problem, lanes),
+        threads=threads.allowed,
+    )

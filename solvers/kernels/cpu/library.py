@@ -1,0 +1,60 @@
+"""The native library, opened on first use."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from dynload.library import lock
+from solvers.kernels.cpu import build
+from solvers.layout import LETTERS, DType
+
+#: The bytes in a vector of each instruction set, from worst to best.
+VECTOR_BYTES = {"baseline": 16, "avx2": 32}
+_FIX = "with a C++17 compiler, run: python -m solvers.kernels.cpu.build"
+
+
+class Native:
+    def __init__(self, path: str) -> None:
+        from cffi import FFI
+
+        self.path = path
+        self.ffi = FFI()
+        self.exports: Any = self.ffi.dlopen(path)
+        finders = [f"solvers_{kind}_{t}" for kind in (*VECTOR_BYTES, "lapack") for t in "sdcz"]
+        self.ffi.cdef(
+            (build.SOURCES / "interface.h").read_text(encoding="utf-8")
+            + f"typedef Kernel Finder(const char *); Finder {', '.join(finders)};"
+        )
+        self._task = self.ffi.typeof("Task *")
+        #: Those that this processor has.
+        self.instruction_sets = list(VECTOR_BYTES)[: 1 + bool(self.exports.solvers_has_avx2())]
+
+    def new_task(self, family: str, name: str, dtype: DType) -> Any:
+        """`family` is an instruction set, or "lapack"."""
+        task = self.ffi.new(self._task)
+        task.kernel = getattr(self.exports, f"solvers_{family}_{LETTERS[dtype]}")(name.encode())
+        return task
+
+
+@functools.cache
+def _open() -> Native | str:
+    """The library, or why there is none."""
+    try:
+        path = build.FOLDER / build.library_name()
+        return Native(str(path)) if path.exists() else "not built from these sources"
+    except OSError as error:
+        return str(error)
+
+
+def load() -> Native | None:
+    with lock:  # cffi's parser is not for two threads at once, nor for a fork to interrupt.
+        native = _open()
+    return native if isinstance(native, Native) else None
+
+
+def describe() -> str:
+    """The library's state in one line, with the remedy if it cannot be used."""
+    if native := load():
+        return f"{native.path} ({native.instruction_sets[-1]})"
+    return f"missing, so small matrices are slow ({_open()}); {_FIX}"

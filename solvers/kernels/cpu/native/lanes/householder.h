@@ -1,0 +1,197 @@
+// Householder QR with LAPACK's conventions and packing. Tiles here have adjacent columns.
+//
+// Reflectors are applied two at a time to BLOCK columns at a time. That halves the passes over the
+// columns, and gives enough independent sums to keep the multipliers busy.
+
+#pragma once
+
+#include "tile.h"
+
+namespace {
+
+// The columns that are finished together, while they are in cache. Even, to keep pairs whole.
+constexpr int STRIP = 16;
+
+struct Reflectors {
+  Tile h;
+  int count;
+  Scalar *tau;
+  // Entry j / 2 is v[j + 1]^H v[j], for even j.
+  Scalar *overlaps;
+
+  INLINE Reflectors(Scratch &scratch, Tile h, int count)
+      : h(h),
+        count(count),
+        tau(scratch.take<Scalar>(count)),
+        overlaps(scratch.take<Scalar>(count / 2)) {}
+
+  void find_overlap(int j) const {
+    Scalar sum = h(j + 1, j);
+    for (int i = j + 2; i < h.rows; ++i) sum = conj_mul_add(h(i, j + 1), h(i, j), sum);
+    overlaps[j / 2] = sum;
+  }
+
+  void find_overlaps() const {
+    for (int j = 0; j + 1 < count; j += 2) find_overlap(j);
+  }
+};
+
+inline Real sum_of_squares(Tile column) {
+  Real even = {}, odd = {};
+  int i = 0;
+  for (; i + 1 < column.rows; i += 2)
+    even = add_square(column(i, 0), even), odd = add_square(column(i + 1, 0), odd);
+  return (i < column.rows ? add_square(column(i, 0), even) : even) + odd;
+}
+
+struct Rescaled {
+  Real power;
+  Mask has_tail;
+};
+
+// Divides the column by a power of two near its largest entry, in the lanes that need it.
+OUTLINE Rescaled rescale(Tile column, Mask is_safe) {
+  Real largest = {};
+  Mask has_tail = {};
+  column.each([&](Scalar x, int i, int) {
+    largest = larger(magnitude(x), largest);
+    if (i > 0) has_tail |= ~(x == Scalar{});
+  });
+  const Real power = select(is_safe, all(1), power_near(largest));
+  column.each([&](Scalar &x, int, int) { x = x * inverse_of_power(power); });
+  return {power, has_tail};
+}
+
+// xLARFG: leaves beta at the top of the column and the reflector below it, and returns tau. No
+// entry of a reflector exceeds 1, so only this sum of squares needs care over scale.
+inline Scalar make_reflector(Tile column) {
+  if (!IS_COMPLEX && column.rows == 1) return Scalar{};
+  constexpr Number LEAST = SMALLEST_NORMAL / (EPSILON * EPSILON);
+  const Tile tail = column.from(1, 0);
+  const Scalar unscaled = column(0, 0);
+  Real squares = sum_of_squares(tail), power = all(1);
+  Mask is_needed = squares > LEAST;
+  const Mask is_safe = is_needed & (add_square(unscaled, squares) < 1 / LEAST);
+  if (any(~is_safe)) {
+    const Rescaled rescaled = rescale(column, is_safe);
+    power = rescaled.power;
+    is_needed = rescaled.has_tail | (imag(unscaled) != 0);
+    squares = sum_of_squares(tail);
+  }
+  const Scalar alpha = column(0, 0);
+  const Real beta = -with_sign_of(real(alpha), root(add_square(alpha, squares)));
+  const Scalar gap = alpha - scalar(beta);
+  const Scalar inverse = IS_COMPLEX ? conj(gap) / add_square(gap, Real{}) : scalar(1 / real(gap));
+  const Scalar factor = select(is_needed, inverse, Scalar{});
+  tail.each([&](Scalar &x, int, int) { x = x * factor; });
+  column(0, 0) = select(is_needed, scalar(beta * power), unscaled);
+  return select(is_needed, -gap / beta, Scalar{});
+}
+
+// Multiplies the first COLS columns of x by reflector j, or by the product of j and j + 1.
+template <bool IS_ADJOINT, bool IS_PAIR, int COLS>
+INLINE void reflect_block(const Reflectors &q, int j, Tile x) {
+  const auto tau = [&](int i) { return IS_ADJOINT ? conj(q.tau[i]) : q.tau[i]; };
+  const Index v_down = q.h.down, length = x.rows - j;
+  const Scalar *const v = &q.h(j, j);
+  Scalar *const y = &x(j, 0);
+  Scalar first[COLS], second[COLS];
+  UNROLLED for (int c = 0; c < COLS; ++c) {
+    first[c] = y[c];
+    if (IS_PAIR) second[c] = y[x.down + c], first[c] = conj_mul_add(v[v_down], second[c], first[c]);
+  }
+  for (Index i = 1 + IS_PAIR; i < length; ++i) {
+    UNROLLED for (int c = 0; c < COLS; ++c) {
+      const Scalar element = y[i * x.down + c];
+      first[c] = conj_mul_add(v[i * v_down], element, first[c]);
+      if (IS_PAIR) second[c] = conj_mul_add(v[i * v_down + 1], element, second[c]);
+    }
+  }
+  // Whichever of a pair acts later sees the column as the other has left it.
+  UNROLLED for (int c = 0; c < COLS; ++c) {
+    if (IS_PAIR && !IS_ADJOINT) {
+      second[c] = tau(j + 1) * second[c];
+      first[c] = mul_sub(conj(q.overlaps[j / 2]), second[c], first[c]);
+    }
+    first[c] = tau(j) * first[c];
+    if (IS_PAIR && IS_ADJOINT)
+      second[c] = tau(j + 1) * mul_sub(q.overlaps[j / 2], first[c], second[c]);
+    y[c] = y[c] - first[c];
+    if (IS_PAIR) y[x.down + c] = mul_sub(v[v_down], first[c], y[x.down + c]) - second[c];
+  }
+  for (Index i = 1 + IS_PAIR; i < length; ++i) {
+    const Scalar left = v[i * v_down], right = v[i * v_down + IS_PAIR];
+    UNROLLED for (int c = 0; c < COLS; ++c) {
+      const Scalar element = mul_sub(left, first[c], y[i * x.down + c]);
+      y[i * x.down + c] = IS_PAIR ? mul_sub(right, second[c], element) : element;
+    }
+  }
+}
+
+template <bool IS_ADJOINT, bool IS_PAIR> inline void reflect(const Reflectors &q, int j, Tile x) {
+  int c = 0;
+  for (; c + BLOCK <= x.cols; c += BLOCK)
+    reflect_block<IS_ADJOINT, IS_PAIR, BLOCK>(q, j, x.from(0, c));
+  if (BLOCK > 2 && c + 2 <= x.cols)
+    reflect_block<IS_ADJOINT, IS_PAIR, 2>(q, j, x.from(0, c)), c += 2;
+  if (c < x.cols) reflect_block<IS_ADJOINT, IS_PAIR, 1>(q, j, x.from(0, c));
+}
+
+// By the pair that starts at the even j, which may lack its second.
+template <bool IS_ADJOINT> INLINE void reflect_by_pair(const Reflectors &q, int j, Tile x) {
+  if (j + 1 < q.count) reflect<IS_ADJOINT, true>(q, j, x);
+  else reflect<IS_ADJOINT, false>(q, j, x);
+}
+
+// x becomes Q x or Q^H x, where Q is the product of the first `count` reflectors: all, or an even
+// number of them.
+template <bool IS_ADJOINT> inline void multiply_by_q(const Reflectors &q, int count, Tile x) {
+  const int pairs = (count + 1) / 2;
+  for (int step = 0; step < pairs; ++step)
+    reflect_by_pair<IS_ADJOINT>(q, 2 * (IS_ADJOINT ? step : pairs - 1 - step), x);
+}
+
+// xGEQRF.
+inline void factor_qr(const Reflectors &q) {
+  const Tile a = q.h;
+  for (int start = 0; start < a.cols; start += STRIP) {
+    const int end = min(start + STRIP, a.cols);
+    multiply_by_q<true>(q, min(start, q.count), a.columns(start, end));
+    for (int j = start; j < min(end, q.count); j += 2) {
+      q.tau[j] = make_reflector(a.part(j, j, a.rows - j, 1));
+      if (j + 1 < q.count) {
+        reflect_block<true, false, 1>(q, j, a.from(0, j + 1));
+        q.tau[j + 1] = make_reflector(a.part(j + 1, j + 1, a.rows - j - 1, 1));
+        q.find_overlap(j);
+      }
+      reflect_by_pair<true>(q, j, a.columns(min(j + 2, q.count), end));
+    }
+  }
+}
+
+// xORGQR: the first `cols` columns of Q take the reflectors' place. Going backwards, reflector j
+// finds column j still that of the identity, and the columns after it no longer needed.
+inline void form_q(const Reflectors &q, int cols) {
+  const Tile a = q.h;
+  const auto start_column = [&](int j) {
+    const Scalar factor = j < q.count ? -q.tau[j] : Scalar{};
+    for (int i = 0; i < j; ++i) a(i, j) = Scalar{};
+    a(j, j) = scalar(all(1)) + factor;
+    for (int i = j + 1; i < a.rows; ++i) a(i, j) = j < q.count ? a(i, j) * factor : Scalar{};
+  };
+  for (int start = (cols - 1) / STRIP * STRIP; start >= 0; start -= STRIP) {
+    const int end = min(start + STRIP, cols);
+    for (int j = max(start, q.count); j < end; ++j) start_column(j);
+    for (int j = (min(end, q.count) - 1) & ~1; j >= start; j -= 2) {
+      reflect_by_pair<false>(q, j, a.columns(min(j + 2, q.count), end));
+      if (j + 1 < q.count) {
+        start_column(j + 1);
+        reflect_block<false, false, 1>(q, j, a.from(0, j + 1));
+      }
+      start_column(j);
+    }
+    multiply_by_q<false>(q, min(start, q.count), a.columns(start, end));
+  }
+}
+
+}  // namespace

@@ -1,0 +1,120 @@
+// solve and its steps.
+
+#pragma once
+
+#include "routines.h"
+
+namespace {
+
+// Returns the failure code. LAPACK never sees a matrix that is not finite.
+int factor_lu(const Lapack &lapack, Matrix a, Integers pivots) {
+  if (!is_finite(a)) return NOT_FINITE;
+  lapack.checked(GETRF, a.rows, a.cols, a.data, a.across, pivots);
+  return first_zero_on_diagonal(a);
+}
+
+// Passes b through `panel`, where solve(x) overwrites it, into x.
+template <class Solve> INLINE void solve_panels(Matrix b, Matrix panel, Matrix x, Solve solve) {
+  each_panel(panel, b.cols, [&](Matrix part, Index first, Index last) {
+    copy(b.columns(first, last), part);
+    solve(part);
+    copy(part, x.columns(first, last));
+  });
+}
+
+void solve_lu(const Lapack &lapack, char trans, Matrix lu, Integers pivots, Matrix x) {
+  lapack.checked(GETRS, trans, x.rows, x.cols, lu.data, lu.across, pivots, x.data, x.across);
+}
+
+void solve(Work *work) {
+  enum { A, B, X, INFO };
+  const Index n = work->task.operands[A].rows;
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix a = new_matrix(scratch, n, n);
+  const Matrix panel = new_panel(scratch, n, work->task.operands[B].cols);
+  const Integers pivots = lapack.new_integers(scratch, n);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    const Matrix x = operand(*work, X, matrix);
+    copy(operand(*work, A, matrix), a);
+    if (report(*work, INFO, matrix, factor_lu(lapack, a, pivots))) return spoil(x);
+    solve_panels(operand(*work, B, matrix), panel, x,
+                 [&](Matrix part) { solve_lu(lapack, 'N', a, pivots, part); });
+  });
+}
+
+void getrf(Work *work) {
+  enum { A, LU, PIVOTS, INFO };
+  const Operand *const operands = work->task.operands;
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix a = new_matrix(scratch, operands[A].rows, operands[A].cols);
+  const Integers pivots = lapack.new_integers(scratch, operands[PIVOTS].rows);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    copy(operand(*work, A, matrix), a);
+    const int code = factor_lu(lapack, a, pivots);
+    report(*work, INFO, matrix, code);
+    if (code < 0) spoil(a);
+    copy(a, operand(*work, LU, matrix));
+    operand<int32_t>(*work, PIVOTS, matrix).each([&](int32_t &pivot, Index j, Index) {
+      pivot = code < 0 ? j + 1 : pivots.get(j);
+    });
+  });
+}
+
+void getrs(Work *work) {
+  enum { LU, PIVOTS, B, X };
+  const Index n = work->task.operands[LU].rows;
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix lu = new_matrix(scratch, n, n);
+  const Matrix panel = new_panel(scratch, n, work->task.operands[B].cols);
+  const Integers pivots = lapack.new_integers(scratch, n);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    const Matrix x = operand(*work, X, matrix);
+    bool has_stray = false;
+    operand<int32_t>(*work, PIVOTS, matrix).each([&](int32_t pivot, Index j, Index) {
+      has_stray |= pivot < 1 || pivot > n;
+      pivots.set(j, pivot);
+    });
+    if (has_stray) return spoil(x);
+    copy(operand(*work, LU, matrix), lu);
+    solve_panels(operand(*work, B, matrix), panel, x,
+                 [&](Matrix part) { solve_lu(lapack, work->task.options[0], lu, pivots, part); });
+  });
+}
+
+int check_triangle(Matrix a, bool is_lower, bool is_unit) {
+  for (Index j = 0; j < a.cols; ++j) {
+    const Index first = is_lower ? j + is_unit : 0, last = is_lower ? a.rows : j + !is_unit;
+    if (!is_finite(a.part(first, j, last - first, 1))) return NOT_FINITE;
+  }
+  return is_unit ? 0 : first_zero_on_diagonal(a);
+}
+
+void trsm(Work *work) {
+  enum { A, B, X, INFO };
+  const Task &task = work->task;
+  const bool is_conjugate = task.options[1], is_unit = task.options[2];
+  const bool is_checked = task.operands[INFO].rows > 0;
+  const Index n = task.operands[A].rows;
+  // A row-major triangle is kept as it lies, and LAPACK takes it for a transpose.
+  const bool is_transposed = labs(task.operands[A].down) > labs(task.operands[A].across);
+  const bool is_lower = bool(task.options[0]) != is_transposed;
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix a = new_matrix(scratch, n, n), panel = new_panel(scratch, n, task.operands[B].cols);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    const Matrix x = operand(*work, X, matrix);
+    copy(operand(*work, A, matrix), is_transposed ? a.transposed() : a);
+    conjugate(a, is_conjugate);
+    if (is_checked && report(*work, INFO, matrix, check_triangle(a, is_lower, is_unit)))
+      return spoil(x);
+    solve_panels(operand(*work, B, matrix), panel, x, [&](Matrix part) {
+      lapack.solve_triangle(is_lower ? 'L' : 'U', is_transposed ? 'T' : 'N', is_unit ? 'U' : 'N', a,
+                            part);
+    });
+  });
+}
+
+}  // namespace

@@ -1,0 +1,92 @@
+// qr and its steps.
+
+#pragma once
+
+#include "block_reflectors.h"
+
+namespace {
+
+void qr(Work *work) {
+  enum { A, Q, R };
+  const Operand *const operands = work->task.operands;
+  const bool is_positive = work->task.options[0];
+  const Index m = operands[A].rows, n = operands[A].cols, k = min(m, n), p = operands[R].rows;
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix both = new_matrix(scratch, m, max(n, p)), a = both.columns(0, n);
+  const Reflectors q(lapack, scratch, a, k, both.cols);
+  Number *const signs = scratch.take<Number>(k);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    const Matrix r = operand(*work, R, matrix);
+    copy(operand(*work, A, matrix), a);
+    q.factor();
+    if (is_positive) {
+      for (Index i = 0; i < k; ++i) signs[i] = real(a(i, i)) < 0 ? -1 : 1;
+      a.top(k).each([&](Element &x, Index i, Index j) { x = i <= j ? x * signs[i] : x; });
+    }
+    copy(a, r);
+    for (Index i = 1; i < p; ++i) fill(r.part(i, 0, 1, min(i, n)), ZERO);
+    if (!has(*work, Q)) return;
+    q.form(both.columns(0, p));
+    if (is_positive) a.columns(0, k).each([&](Element &x, Index, Index j) { x = x * signs[j]; });
+    copy(both, operand(*work, Q, matrix));
+  });
+}
+
+void geqrf(Work *work) {
+  enum { A, H, TAU };
+  const Operand *const operands = work->task.operands;
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix a = new_matrix(scratch, operands[A].rows, operands[A].cols);
+  const Reflectors q(lapack, scratch, a, operands[TAU].rows, a.cols);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    copy(operand(*work, A, matrix), a);
+    q.factor();
+    copy(a, operand(*work, H, matrix));
+    operand(*work, TAU, matrix).each([&](Element &x, Index j, Index) { x = q.tau(j); });
+  });
+}
+
+void load_reflectors(const Work &work, Index matrix, const Reflectors &q) {
+  enum { H, TAU };
+  copy(operand(work, H, matrix), q.h.columns(0, q.count));
+  q.adopt(operand(work, TAU, matrix));
+}
+
+void orgqr(Work *work) {
+  enum { H, TAU, Q };
+  const Operand *const operands = work->task.operands;
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix a = new_matrix(scratch, operands[Q].rows, operands[Q].cols);
+  const Reflectors q(lapack, scratch, a, operands[TAU].rows, a.cols);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    load_reflectors(*work, matrix, q);
+    q.form(a);
+    copy(a, operand(*work, Q, matrix));
+  });
+}
+
+void ormqr(Work *work) {
+  enum { H, TAU, C, OUT };
+  const Operand *const operands = work->task.operands;
+  const bool is_adjoint = work->task.options[0], is_conjugate = work->task.options[1];
+  const Index m = operands[H].rows, k = operands[TAU].rows;
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix panel = new_panel(scratch, m, operands[C].cols);
+  const Reflectors q(lapack, scratch, new_matrix(scratch, m, k), k, panel.cols);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    load_reflectors(*work, matrix, q);
+    each_panel(panel, operands[C].cols, [&](Matrix c, Index first, Index last) {
+      copy(operand(*work, C, matrix).columns(first, last), c);
+      conjugate(c, is_conjugate);
+      q.multiply(is_adjoint, c);
+      conjugate(c, is_conjugate);
+      copy(c, operand(*work, OUT, matrix).columns(first, last));
+    });
+  });
+}
+
+}  // namespace

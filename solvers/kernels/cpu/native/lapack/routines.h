@@ -1,0 +1,88 @@
+// Calls into whichever LAPACK was found, by Fortran's conventions and with either width of integer.
+
+#pragma once
+
+#include "matrix.h"
+
+namespace {
+
+// In the order of ROUTINES in looped.py.
+enum Routine { GEMM, TRSM, GEQRT3, LARFT, GETRF, GETRS, TRTRI, SYTRD, STEDC, STERF };
+
+// Memory that holds integers of LAPACK's width.
+struct Integers {
+  void *data;
+  bool is_wide;
+
+  Index get(Index i) const { return is_wide ? ((int64_t *)data)[i] : ((int32_t *)data)[i]; }
+  void set(Index i, Index value) const {
+    is_wide ? ((int64_t *)data)[i] = value : ((int32_t *)data)[i] = value;
+  }
+};
+
+class Lapack {
+ public:
+  explicit Lapack(Work &work) : work(work), is_wide(work.task.has_wide_integers) {}
+
+  Integers new_integers(Scratch &scratch, Index count) const {
+    return {scratch.take<int64_t>(count), is_wide};
+  }
+
+  // Letters and integers are given by value.
+  template <class... T> OUTLINE void call(Routine routine, T... arguments) const {
+    invoke(routine, by_reference(arguments)...);
+  }
+
+  // For a routine that ends in `info`, which is returned.
+  template <class... T> Index checked(Routine routine, T... arguments) const {
+    int64_t cell = 0;
+    const Integers info = {&cell, is_wide};
+    call(routine, arguments..., info);
+    if (info.get(0) < 0) note(work, REFUSED);
+    return info.get(0);
+  }
+
+  // c = alpha op(a) b + beta c, where op is the adjoint or nothing.
+  void multiply(Element alpha, bool is_adjoint, Matrix a, Matrix b, Element beta, Matrix c) const {
+    call(GEMM, is_adjoint ? 'C' : 'N', 'N', c.rows, c.cols, b.rows, &alpha, a.data, a.across,
+         b.data, b.across, &beta, c.data, c.across);
+  }
+
+  void solve_triangle(char uplo, char trans, char diagonal, Matrix a, Matrix x) const {
+    call(TRSM, 'L', uplo, trans, diagonal, x.rows, x.cols, &ONE, a.data, a.across, x.data, x.across);
+  }
+
+ private:
+  struct Argument {
+    const void *address;  // Null stands for that of `cell`.
+    int64_t cell;
+  };
+
+  Argument by_reference(const void *address) const { return {address, 0}; }
+  Argument by_reference(Integers integers) const { return {integers.data, 0}; }
+  Argument by_reference(char letter) const {
+    Argument argument = {};
+    memcpy(&argument.cell, &letter, 1);
+    return argument;
+  }
+  Argument by_reference(Index value) const {
+    Argument argument = {};
+    Integers{&argument.cell, is_wide}.set(0, value);
+    return argument;
+  }
+
+  template <class> using Pointer = const void *;
+
+  // Each letter's length follows the arguments. No routine has more than four, and the lengths that
+  // one does not expect do no harm.
+  template <class... T> void invoke(Routine routine, const T &...arguments) const {
+    using Function = void (*)(Pointer<T>..., size_t, size_t, size_t, size_t);
+    reinterpret_cast<Function>(work.task.routines[routine])(
+        (arguments.address ? arguments.address : &arguments.cell)..., 1, 1, 1, 1);
+  }
+
+  Work &work;
+  bool is_wide;
+};
+
+}  // namespace

@@ -1,0 +1,33 @@
+// The dtype that a file is being compiled for. The build defines IS_DOUBLE and IS_COMPLEX.
+
+#pragma once
+
+#include <float.h>
+
+#include "work.h"
+
+namespace {
+
+#if IS_DOUBLE
+using Number = double;
+using Word = uint64_t;
+constexpr Number EPSILON = DBL_EPSILON, SMALLEST_NORMAL = DBL_MIN;
+constexpr int FRACTION_BITS = DBL_MANT_DIG - 1;
+#else
+using Number = float;
+using Word = uint32_t;
+constexpr Number EPSILON = FLT_EPSILON, SMALLEST_NORMAL = FLT_MIN;
+constexpr int FRACTION_BITS = FLT_MANT_DIG - 1;
+#endif
+
+// The numbers in one element.
+constexpr int PARTS = IS_COMPLEX ? 2 : 1;
+
+constexpr Number NOT_A_NUMBER = __builtin_nan("");
+constexpr Word SIGN_BIT = ~(~Word(0) >> 1);
+constexpr Word EXPONENT_BITS = ~SIGN_BIT >> FRACTION_BITS << FRACTION_BITS;
+
+// How much room the bound on a condition number leaves for the errors of a computed inverse.
+constexpr Number RANK_MARGIN = 2;
+
+}  // namespace

@@ -1,0 +1,47 @@
+"""How many threads a call may use."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import os
+from collections.abc import Callable
+
+from dynload import lapack
+
+#: OpenBLAS has buffers for a fixed number of callers at once, in common builds 50 or more.
+_MOST_LAPACK_CALLERS = 32
+
+
+def allowed() -> int:
+    """The cores that this thread may run on, up to SOLVERS_NUM_THREADS."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    text = os.environ.get("SOLVERS_NUM_THREADS", "").strip()
+    if not text:
+        return cores
+    if not (text.isascii() and text.isdigit() and int(text) > 0):
+        raise ValueError(f"SOLVERS_NUM_THREADS must be a positive integer, not {text!r}")
+    return min(cores, int(text))
+
+
+@functools.cache
+def _query(*names: str) -> Callable[[], int]:
+    """A BLAS's function without arguments. One that it lacks answers 1."""
+    binary = lapack._open()
+    symbols = [f"{a}{name}{z}" for name in names for a in ("", "scipy_") for z in ("", "64_")]
+    address = next(filter(None, map(binary.address, symbols)), None)
+    return ctypes.CFUNCTYPE(ctypes.c_int)(address) if address else lambda: 1
+
+
+def blas_threads() -> int:
+    """What the BLAS is set to now. The setting is its user's, and process-wide, so it stays."""
+    getters = ("openblas_get_num_threads", "MKL_Get_Max_Threads", "flexiblas_get_num_threads")
+    return max(_query(*getters, "bli_thread_get_num_threads")(), 1)
+
+
+def allowed_in_lapack() -> int:
+    """So many that, each with the BLAS's own threads, they fill the cores."""
+    callers = min(max(allowed() // blas_threads(), 1), _MOST_LAPACK_CALLERS)
+    # An OpenBLAS built without threads may also have been built without locks.
+    return callers if _query("openblas_get_parallel")() else 1

@@ -1,0 +1,103 @@
+"""The paths that the CPU tries for each problem, in order, before LAPACK is called from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from solvers import problems
+from solvers.kernels.cpu import costs, lanes, library, looped
+from solvers.kernels.cpu.launch import Launch
+from solvers.kernels.host_passes import elements_of
+from solvers.layout import Layout, View
+from solvers.paths.engine import Engine, Paths
+from solvers.paths.general import GENERAL
+from solvers.problems import Plan, Problem, operands_of
+from solvers.runtime import Queue
+from solvers.runtime.host import address_of
+
+#: The matrices in doubt are copied out in chunks of about this size.
+_CHUNK_BYTES = 16_000_000
+
+
+class _RankChecked:
+    """Least squares by a native kernel, and again by the general path where it doubts the rank."""
+
+    def __init__(self, engine: Engine, problem: problems.Lstsq, launch: Launch) -> None:
+        self.path = f"{launch.path}; {engine.vendor.name} SVD where the rank is in doubt"
+        self._engine = engine
+        self._problem = problem
+        self._launch = launch
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        marks = np.zeros(self._problem.a.batch, np.bool_)
+        if self._launch.run([*pointers, address_of(marks)]):
+            doubtful = np.flatnonzero(marks)
+            a, b = self._problem[:2]
+            chunk = max(_CHUNK_BYTES // (a.rows * (a.cols + b.cols) * a.dtype.itemsize), 1)
+            for first in range(0, len(doubtful), chunk):
+                self._solve_again(queue, pointers, doubtful[first : first + chunk])
+
+    def _solve_again(
+        self, queue: Queue, pointers: Sequence[int], chosen: np.ndarray[Any, Any]
+    ) -> None:
+        layouts = operands_of(self._problem)
+        wholes = {
+            i: elements_of(View(pointer, layout))
+            for i, (pointer, layout) in enumerate(zip(pointers, layouts, strict=False))
+            if pointer and layout
+        }
+        parts = {i: np.ascontiguousarray(whole[chosen]) for i, whole in wholes.items()}
+        packed: list[Any] = [
+            each and Layout.row_major(each.dtype, len(chosen), each.rows, each.cols)
+            for each in layouts
+        ]
+        problem = problems.Lstsq._make([*packed, *self._problem[len(packed) :]])
+        addresses = [address_of(parts[i]) if i in parts else 0 for i in range(len(layouts))]
+        # Lanes suit some counts and not others, and this count depends on the neighbours' values.
+        base = self._engine
+        engine = Engine(base.runtime, base.vendor, base.passes, _STEPS_BY_LAPACK, GENERAL)
+        engine.plan(problem)(queue, [*addresses, pointers[-1]])
+        for i in wholes.keys() - {0, 1}:
+            wholes[i][chosen] = parts[i]
+
+
+def _checked(engine: Engine, problem: Problem, launch: Launch | None) -> Plan | None:
+    if launch and isinstance(problem, problems.Lstsq) and problem.rcond is not None:
+        return _RankChecked(engine, problem, launch)
+    return launch
+
+
+def _is_left_to_steps(problem: Problem) -> bool:
+    """The general path has the SVD, and factors a shared matrix once. Its steps come back here."""
+    if isinstance(problem, problems.Lstsq):
+        return problem.singular_values is not None
+    return isinstance(problem, problems.Solve) and problem.a.is_shared
+
+
+def _in_lanes(engine: Engine, problem: Problem) -> Plan | None:
+    native = library.load()
+    if native is None or _is_left_to_steps(problem):
+        return None
+    best = native.instruction_sets[-1]
+    if not costs.suits_lanes(problem, lanes.width(problem[0].dtype, best)):
+        return None
+    return _checked(engine, problem, lanes.plan(native, problem, best))
+
+
+def _looped(engine: Engine, problem: Problem) -> Plan | None:
+    native = library.load()
+    if native is None or _is_left_to_steps(problem):
+        return None
+    return _checked(engine, problem, looped.plan(native, problem))
+
+
+_STEPS = (
+    problems.Geqrf, problems.Orgqr, problems.Ormqr, problems.Getrf, problems.Getrs, problems.Trsm,
+)  # fmt: skip
+_OPERATIONS = (problems.Qr, problems.Solve, problems.Evd, problems.Lstsq)
+_STEPS_BY_LAPACK: Paths = dict.fromkeys(_STEPS, (_looped,))
+
+CPU_PATHS: Paths = dict.fromkeys(_OPERATIONS + _STEPS, (_in_lanes, _looped))

@@ -1,0 +1,210 @@
+"""Every family of the CPU's kernels at every size, whichever the planner would have chosen."""
+
+import contextlib
+import functools
+import platform
+
+import numpy as np
+import pytest
+
+import solvers
+from solvers import backends
+from solvers.kernels.cpu import lanes, library, looped
+from solvers.paths import cpu
+from solvers.paths.engine import Engine
+from solvers.paths.general import GENERAL
+from solvers.runtime import HOST
+from tests import matrices, ratios
+from tests.batched import drivers
+from tests.batched.memory import LAYOUTS
+from tests.linalg import cases
+from tests.linalg.operations import OPERATIONS, every_operation, those_that_fail
+
+VECTORS = ["baseline", "avx2"] if platform.machine() == "x86_64" else ["baseline"]
+FAMILIES = [*VECTORS, "lapack"]
+#: More than a group of the widest vectors, and not a multiple of any.
+COUNT = 11
+
+
+def require_library():
+    return library.load() or pytest.skip(library.describe())
+
+
+@functools.cache
+def engine_of(family):
+    def path(engine, problem):
+        if getattr(problem, "singular_values", None):
+            return None
+        native = library.load()
+        if family == "lapack":
+            return cpu._checked(engine, problem, looped.plan(native, problem))
+        return cpu._checked(engine, problem, lanes.plan(native, problem, family))
+
+    base = backends.engine_for(HOST)
+    return Engine(
+        base.runtime, base.vendor, base.passes, dict.fromkeys(cpu.CPU_PATHS, (path,)), GENERAL
+    )
+
+
+@contextlib.contextmanager
+def using(family):
+    if family not in (*require_library().instruction_sets, "lapack"):
+        pytest.skip(f"this processor lacks {family}")
+    context = solvers.Context("cpu")
+    context._engine = engine_of(family)
+    with context:
+        assert family in solvers.explain(solvers.qr, np.eye(2)).lower()
+        yield context
+
+
+@pytest.fixture(params=FAMILIES)
+def family(request):
+    with using(request.param) as context:
+        yield context
+
+
+@contextlib.contextmanager
+def noting(*case):
+    try:
+        yield
+    except AssertionError as error:
+        error.add_note(f"case: {case}")
+        raise
+
+
+def in_every_family(case, operation, operands):
+    for name in FAMILIES:
+        with using(name), noting(name, *case):
+            operation.check(operands, operation(*operands))
+
+
+@every_operation
+@cases.every_dtype
+def test_every_size(operation, dtype):
+    """Each remainder of the blocks, strips and panels, with the other side longer and shorter."""
+    for n in [*range(1, 20), 32, 33, 35]:
+        m = n + n % 3 if n % 4 else n - 1
+        operands = operation.operands((m, n), dtype, COUNT, nrhs=(1, 2, 1, 7, 1, 19)[n % 6])
+        in_every_family((m, n), operation, operands)
+
+
+@pytest.mark.slow
+@every_operation
+@pytest.mark.parametrize(("shape", "dtype"), [((70, 65), "complex64"), ((64, 97), "float64")])
+def test_several_panels(operation, shape, dtype):
+    in_every_family(shape, operation, operation.operands(shape, dtype, 2, nrhs=3))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["solve", "lstsq", "ormqr"])
+def test_more_right_hand_sides_than_a_panel(name):
+    operation = OPERATIONS[name]
+    in_every_family((), operation, operation.operands((5, 3), "float32", 3, nrhs=1030))
+
+
+@cases.every_dtype
+@pytest.mark.parametrize("n", [2, 3, 5, 8, 18])
+def test_every_kind_of_matrix_side_by_side(family, n, dtype):
+    for shape in [(n + 2, n), (n, n + 1)]:
+        a = matrices.general(*shape, dtype)
+        for mode in ("reduced", "complete"):
+            ratios.assert_passes(ratios.qr(a, *solvers.qr(a, mode, positive=n % 2)))
+        ratios.assert_passes(ratios.lu(a, *solvers.lu_factor(a, check=False)))
+        b = matrices.normal((len(a), shape[0], 2), dtype)
+        ratios.assert_passes(ratios.lstsq(a, b, solvers.lstsq(a, b)[0]))
+    a = matrices.general(n, n, dtype, matrices.NONSINGULAR)
+    b = matrices.right_sides(a, 1)
+    ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
+    a = matrices.hermitian(n, dtype)
+    ratios.assert_passes(ratios.eigh(a, *solvers.eigh(a)), ratios.EIGEN_LIMIT)
+
+
+@drivers.every_variant
+@pytest.mark.parametrize(("n", "dtype"), [(cases.TINY, "complex64"), (cases.GROUP, "float32")])
+def test_every_option_and_layout(family, recipe, n, dtype):
+    names, call = list(LAYOUTS), recipe(n, dtype)
+    for i in range(len(names)):
+        call.run(family, names[i:] + names[:i])
+
+
+@those_that_fail
+@pytest.mark.parametrize(("n", "dtype"), [(3, "complex128"), (7, "float32"), (10, "float64")])
+def test_a_bad_neighbour_changes_not_one_bit(family, operation, n, dtype):
+    operands = [x.copy() for x in operation.operands((n + 1, n), dtype, COUNT, nrhs=1)]
+    a = operands[0]
+    a[4] = np.eye(*a.shape[1:]) * np.arange(n, 0, -1)  # It waits while the others iterate.
+    before = operation(*operands)
+    a[1, -1, 0], a[9, 0, 0], a[3], a[5] = np.nan, np.inf, 0, a[5] * 1e-30
+    after, info = getattr(solvers, operation.name)(
+        *operands, **dict(operation.options), return_info=True
+    )
+    singular = int(operation.name in ("solve", "solve_triangular", "lu_factor"))
+    assert info.tolist() == [0, -1, 0, singular, 0, 0, 0, 0, 0, -1, 0]
+    for new, old in zip(after if isinstance(after, tuple) else [after], before, strict=True):
+        assert new[::2].tobytes() == old[::2].tobytes()
+        assert new.dtype.kind == "i" or np.isnan(new[[1, 9]]).all()
+
+
+@pytest.mark.parametrize("vectors", VECTORS)
+@cases.every_dtype
+@pytest.mark.parametrize("n", range(2, 11))
+def test_pivoting_is_lapacks_and_equal_rows_are_singular(vectors, n, dtype):
+    a, b = matrices.normal((COUNT, n, n), dtype).copy(), matrices.normal((COUNT, n, 2), dtype)
+    with solvers.Context("cpu", kernels=False):
+        expected = solvers.lu_factor(a)[1]
+    with using(vectors):
+        np.testing.assert_array_equal(solvers.lu_factor(a)[1], expected)
+        # One contiguous right-hand side has a kernel of its own at the smallest sizes.
+        alone = b[..., :1].copy()
+        np.testing.assert_array_equal(solvers.solve(a, alone), solvers.solve(a, b)[..., :1])
+        a[:, -1] = a[:, 0]
+        for sides in (alone, b):
+            x, info = solvers.solve(a, sides, return_info=True)
+            assert (info == n).all()
+            assert np.isnan(x).all()
+
+
+@pytest.mark.parametrize("vectors", VECTORS)
+@cases.every_dtype
+def test_subnormal_matrices(vectors, dtype):
+    tiny = np.finfo(dtype).smallest_normal / 64
+    a = np.array([[3, 8], [4, -6]], dtype) * tiny
+    with using(vectors):
+        np.testing.assert_array_equal(solvers.solve(a, a[:, 0].copy()), [1, 0])
+        np.testing.assert_array_equal(abs(solvers.qr(a).R), np.diag([5, 10]) * float(tiny))
+        w = solvers.eigvalsh(np.array([[3, 4], [4, -3]], dtype) * tiny)
+        np.testing.assert_array_equal(w, np.array([-5, 5]) * float(tiny))
+
+
+@cases.every_dtype
+@pytest.mark.parametrize("shape", [(7, 5), (5, 7)], ids=str)
+def test_doubtful_ranks_are_settled_in_chunks(family, monkeypatch, shape, dtype):
+    monkeypatch.setattr(cpu, "_CHUNK_BYTES", 500)
+    ranks = [5, 4, 5, 0, 1, 5, 5, 2, 3, 5, 4]
+    a, b = matrices.of_rank(*shape, dtype, ranks), matrices.normal((COUNT, shape[0], 2), dtype)
+    x, _, rank, _ = solvers.lstsq(a, b)
+    assert rank.tolist() == ranks
+    ratios.assert_passes(ratios.lstsq(a, b, x))
+    ratios.assert_passes(ratios.minimum_norm(a, x, rank))
+
+
+@pytest.mark.parametrize("shape", [(7, 5), (5, 7), (40, 40)], ids=str)
+def test_a_well_conditioned_matrix_is_never_in_doubt(family, monkeypatch, shape):
+    monkeypatch.delattr(cpu._RankChecked, "_solve_again")
+    a = matrices.general(*shape, "float32", matrices.WELL_CONDITIONED)
+    assert (solvers.lstsq(a, matrices.right_sides(a, 1))[2] == min(shape)).all()
+
+
+def test_the_planner_chooses_by_size_and_count():
+    require_library()
+
+    def path(*shape, kernels=True):
+        with solvers.Context("cpu", kernels=kernels):
+            return solvers.explain(solvers.qr, np.broadcast_to(np.zeros(shape[1:]), shape))
+
+    assert "lanes" in path(1, 8, 8)
+    assert "lanes" in path(100, 128, 128)
+    assert "native loop" in path(1, 200, 200)
+    assert "native loop" in path(100, 600, 600)
+    assert "native" not in path(1, 2_000_000, 20)
+    assert path(100, 8, 8, kernels=False) == "cpu: LAPACK geqrf, then LAPACK orgqr"

@@ -1,0 +1,223 @@
+"""The native library's build, its threads, and what it does to the process around it."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import solvers
+from solvers.kernels.cpu import build, launch, library, threads
+from solvers.runtime.host import address_of
+from tests import matrices
+from tests.kernels.test_cpu import family, require_library  # noqa: F401 - a fixture
+from tests.linalg.operations import each_of
+
+ROOT = Path(__file__).parents[2]
+
+
+def run_python(code, **variables):
+    require_library()
+    environment = os.environ | {"SOLVERS_DEVICE": "cpu"} | variables
+    done = subprocess.run(
+        [sys.executable, "-c", code],
+        cwd=ROOT,
+        env=environment,
+        capture_output=True,
+        text=True,
+        timeout=240,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@pytest.fixture
+def cores(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(12)), raising=False)
+    monkeypatch.delenv("SOLVERS_NUM_THREADS", raising=False)
+
+
+@pytest.mark.usefixtures("cores")
+@pytest.mark.parametrize(("setting", "expected"), [("", 12), ("1", 1), (" 5 ", 5), ("99", 12)])
+def test_threads_follow_affinity_and_the_variable(monkeypatch, setting, expected):
+    monkeypatch.setenv("SOLVERS_NUM_THREADS", setting)
+    assert threads.allowed() == expected
+
+
+@pytest.mark.parametrize("setting", ["0", "-1", "two", "1.5"])
+def test_a_bad_thread_count_is_refused(monkeypatch, setting):
+    require_library()
+    monkeypatch.setenv("SOLVERS_NUM_THREADS", setting)
+    with pytest.raises(ValueError, match="SOLVERS_NUM_THREADS"), solvers.Context("cpu"):
+        solvers.qr(np.ones((50_000, 3, 3)))
+
+
+@pytest.mark.usefixtures("cores")
+@pytest.mark.parametrize(("in_blas", "expected"), [(1, 12), (4, 3), (12, 1), (64, 1)])
+def test_our_threads_times_the_blas_threads_fit_the_cores(monkeypatch, in_blas, expected):
+    monkeypatch.setattr(threads, "blas_threads", lambda: in_blas)
+    assert threads.allowed_in_lapack() == expected
+
+
+BLAS_SETTING = """
+import ctypes, numpy as np, solvers
+from dynload import lapack
+from solvers.kernels.cpu import threads
+
+blas = ctypes.CDLL(lapack.path)
+for count in (2, 1):
+    blas.scipy_openblas_set_num_threads(count)
+    solvers.solve(np.tile(np.eye(400), (2, 1, 1)), np.ones(400))
+    print(threads.blas_threads(), blas.scipy_openblas_get_num_threads())
+"""
+
+
+def test_the_blas_setting_is_read_and_left_alone():
+    from importlib.util import find_spec
+
+    package = find_spec("scipy_openblas32") or pytest.skip("needs scipy-openblas32")
+    folder = str(Path(package.origin).parent / "lib")
+    assert run_python(BLAS_SETTING, DYNLOAD_LAPACK=folder).split() == ["2", "2", "1", "1"]
+
+
+@pytest.mark.usefixtures("cores", "family")
+@each_of("qr", "solve", "eigh", "lstsq")
+def test_threads_and_slices_change_not_one_bit(monkeypatch, operation):
+    monkeypatch.setattr(threads, "blas_threads", lambda: 1)
+    monkeypatch.setattr(launch, "_THREAD_SECONDS", 1e-9)
+    monkeypatch.setattr(launch, "_SLICE_SECONDS", 2e-5)
+    few = operation.operands((7, 6), "float64", count=7)
+    which = np.arange(1013) % 7
+    results = operation(*(x[which] for x in few))
+    operation.check(few, [x[:7] for x in results])
+    monkeypatch.setenv("SOLVERS_NUM_THREADS", "1")
+    for result, alone in zip(results, operation(*few), strict=True):
+        np.testing.assert_array_equal(result, alone[which])
+
+
+FORK = """
+import os, threading, numpy as np, solvers
+
+a = np.random.default_rng(0).standard_normal((20_000, 6, 6))
+expected, done = solvers.qr(a).R, threading.Event()
+
+def keep_busy():
+    while not done.is_set():
+        solvers.qr(a)
+
+thread = threading.Thread(target=keep_busy)
+thread.start()
+for _ in range(3):
+    if (child := os.fork()) == 0:
+        os._exit(0 if (solvers.qr(a).R == expected).all() else 1)
+    print(os.waitpid(child, 0)[1])
+done.set()
+"""
+
+
+def test_a_child_forked_during_a_call_can_make_its_own():
+    assert run_python(FORK).split() == ["0", "0", "0"]
+
+
+INTERRUPT = """
+import os, signal, threading, numpy as np, solvers
+from solvers import Batch, batched
+
+count, n = 200_000, 64  # Minutes of work, on one matrix that stands for all.
+a = np.random.default_rng(0).standard_normal((n, n))
+w, info = np.empty((count, n)), np.full(count, 7, "int32")
+
+def interrupt():
+    while info[0] == 7:
+        threading.Event().wait(0.01)
+    os.kill(os.getpid(), signal.SIGINT)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+threading.Thread(target=interrupt, daemon=True).start()
+shared = Batch(a.ctypes.data, a.dtype, (count, n, n), (0, n, 1))
+try:
+    context = solvers.Context("cpu")
+    batched.evd(context, shared, Batch.of(w, core_ndim=1), None, Batch.of(info, core_ndim=0))
+except KeyboardInterrupt:
+    print(info[0], info[-1])
+"""
+
+
+def test_other_threads_run_during_a_long_batch_and_ctrl_c_ends_it():
+    assert run_python(INTERRUPT, SOLVERS_NUM_THREADS="2") == "0 7"
+
+
+NO_MEMORY = """
+import resource, numpy as np, solvers
+
+a, b = np.eye(3000), np.ones(3000)
+solvers.solve(a[:400, :400], b[:400])
+limits = resource.getrlimit(resource.RLIMIT_AS)
+with open("/proc/self/statm") as file:
+    used = int(file.read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + a.nbytes // 4, limits[1]))
+try:
+    solvers.solve(a, b)
+except MemoryError as error:
+    print(error)
+resource.setrlimit(resource.RLIMIT_AS, limits)
+print(solvers.solve(a[:400, :400], b[:400]).sum())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_lack_of_scratch_is_a_memory_error():
+    error, total = run_python(NO_MEMORY, OPENBLAS_NUM_THREADS="1").splitlines()
+    assert "no memory for the scratch" in error
+    assert total == "400.0"
+
+
+@pytest.fixture
+def sources(tmp_path, monkeypatch):
+    """A library of one small file, which builds in an instant."""
+    if not shutil.which("c++"):
+        pytest.skip("needs a C++ compiler")
+    folder = tmp_path / "native"
+    folder.mkdir()
+    (folder / "one.cpp").write_text('#include "one.h"\n')
+    (folder / "one.h").write_text("int one;\n")
+    monkeypatch.setattr(build, "SOURCES", folder)
+    monkeypatch.setattr(build, "FOLDER", tmp_path)
+    monkeypatch.setattr(build, "units", lambda is_x86: [("one.cpp", [])])
+    return folder
+
+
+def test_a_changed_header_retires_the_library(sources, tmp_path, monkeypatch):
+    first = build.build(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setenv("CXX", "false")
+        assert build.build(tmp_path) == first
+    (sources / "one.h").write_text("int two;\n")
+    assert library._open.__wrapped__() == "not built from these sources"
+    second = build.build(tmp_path)
+    assert second != first
+    assert set(tmp_path.iterdir()) == {sources, second}
+
+
+def test_a_failed_build_says_why_and_leaves_nothing(sources, tmp_path, monkeypatch):
+    (sources / "one.h").write_text("#error on purpose\n")
+    with pytest.raises(build.BuildError, match="on purpose"):
+        build.build(tmp_path)
+    monkeypatch.setenv("CXX", str(tmp_path / "absent"))
+    with pytest.raises(build.BuildError, match="absent"):
+        build.build(tmp_path)
+    assert list(tmp_path.iterdir()) == [sources]
+
+
+def test_a_damaged_library_is_reported_and_not_used(sources, tmp_path):
+    (tmp_path / build.library_name()).write_text("damaged")
+    assert build.library_name() in library._open.__wrapped__()
+
+
+def test_address_of_agrees_with_numpy():
+    a = matrices.normal((4, 5), "float32")
+    for view in (a, a[2:, ::-1], a.T[3], a[1, 2, ...], np.broadcast_to(a, (2, 4, 5))):
+        assert address_of(view) == view.ctypes.data
