@@ -153,3 +153,26 @@ def test_decisions_are_logged(caplog):
     with caplog.at_level(logging.DEBUG, "solvers"):
         solvers.qr(np.ones((13, 5, 7)))
     assert any("qr of float64 (13, 5, 7) on cpu" in line for line in caplog.messages)
+
+
+@pytest.mark.targets("cpu", "emulated", "cuda")
+def test_an_empty_result_reaches_the_plan_as_no_operand(ctx, monkeypatch):
+    """NumPy's empty arrays have addresses, and kernels write to any operand that has one."""
+    seen, plan_for = [], ctx._engine.plan
+
+    class Spy:
+        path = ""
+
+        def __init__(self, problem):
+            self.problem = problem
+
+        def __call__(self, queue, pointers):
+            seen.append((self.problem, list(pointers)))
+            plan_for(self.problem)(queue, pointers)
+
+    monkeypatch.setattr(ctx._engine, "plan", Spy)
+    fit = solvers.lstsq(np.tile(np.eye(4, dtype="f"), (37, 1, 1)), np.ones((37, 4, 2), "f"))
+    np.testing.assert_array_equal(fit.solution, 1)
+    problem, pointers = seen[0]
+    assert (problem.residuals, problem.singular_values) == (None, None)
+    assert (pointers[3], pointers[5]) == (0, 0)

@@ -150,7 +150,8 @@ class _Request:
             for wanted in self._recipe.results if policy == REPORT else self._unreported:
                 result, pointer = empty(wanted[0], wanted[1], owners, queue) if wanted else _ABSENT
                 results.append(result)
-                pointers.append(pointer)
+                # The problem has no operand for an empty result, which may still have an address.
+                pointers.append(pointer if wanted and 0 not in wanted[0] else 0)
 
             alarm = None
             if policy == RAISE:

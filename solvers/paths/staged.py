@@ -41,12 +41,19 @@ def geqrf(job: Job, a: View, h: View, tau: View) -> None:
     if tau.shape[1] == 0:
         return
     work, scalars = _writable(job, h), _packed(job, tau)
-    # Scaling a column scales that column of R and changes nothing else. One factor for the whole
-    # matrix would flush the small columns of a graded one to zero.
-    exponents = None if job.vendor.scales_itself else job.exponents(a)
-    job.passes.copy(a, work, down=exponents)
-    job.vendor.geqrf(job.queue, work, scalars)
-    job.passes.copy(work, work, UPPER, up=exponents)
+    if job.vendor.scales_itself:
+        job.passes.copy(a, work)
+        job.vendor.geqrf(job.queue, work, scalars)
+    else:
+        # Scaling a column scales that column of R and changes nothing else. One factor for the
+        # whole matrix would flush the small columns of a graded one to zero.
+        not_finite = job.scratch(INT32, a.shape[0])
+        job.passes.fill(not_finite, 0)
+        exponents = job.exponents(a, not_finite)
+        job.passes.copy(a, work, down=exponents)
+        job.vendor.geqrf(job.queue, work, scalars)
+        job.passes.copy(work, work, UPPER, up=exponents)
+        job.spoil(not_finite, work, scalars)  # cuSOLVER's norms can pass over a NaN.
     job.passes.copy(work, h)
     job.passes.copy(scalars, tau)
 

@@ -17,7 +17,9 @@ from solvers.vendors.cuda_calls import WORKSPACE_BYTES, Call, Resources, Tabulat
 
 #: cuBLAS's batched routines give a matrix one block, so they lose to a loop of whole-device calls
 #: once there are more than about this many rows for each matrix in the batch.
-_ROWS_PER_MATRIX = {"getrf": 128, "getrs": 128, "trsm": 128}
+_ROWS_PER_MATRIX = 128
+#: For LU the line is quadratic: eight of 1024 x 1024 took 57 ms batched, against 15 in a loop.
+_LU_ELEMENTS_PER_MATRIX = 8192
 #: The batched Jacobi routines take no more.
 _JACOBI_SIZE = 32
 #: XsyevBatched fails at 65,536 matrices, and cuBLAS puts counts in 16-bit grid dimensions.
@@ -58,10 +60,9 @@ def _eig_mode(vectors: bool) -> int:
     return int(getattr(cusolver, f"CUSOLVER_EIG_MODE_{'VECTOR' if vectors else 'NOVECTOR'}"))
 
 
-def _is_batched(routine: str, a: View, b: View | None = None) -> bool:
+def _is_batched(a: View, b: View) -> bool:
     count, rows, _ = a.shape
-    few_columns = b is None or b.shape[2] <= _MOST_BATCHED_COLUMNS
-    return count > 1 and rows <= _ROWS_PER_MATRIX[routine] * count and few_columns
+    return count > 1 and rows <= _ROWS_PER_MATRIX * count and b.shape[2] <= _MOST_BATCHED_COLUMNS
 
 
 def _length(name: str, view: View, *arguments: object, last: Any = ()) -> int:
@@ -144,7 +145,7 @@ class Cusolver:
             # getrfBatched has wrong factors past a zero pivot, and its complex division underflows
             # on a small pivot, which graded rows give however the columns are scaled.
             trusted = not keep_singular and a.dtype.kind != "c"
-            if trusted and m == n and _is_batched("getrf", a):
+            if trusted and m == n and count > 1 and n * n <= _LU_ELEMENTS_PER_MATRIX * count:
                 handle, info = call.blas(), call.memory(4 * min(count, _MOST_MATRICES))
                 for matrices, swaps in _parts(a, pivots):
                     operands = (call.table(matrices), lda, pointer(swaps.ptr), info)
@@ -159,7 +160,7 @@ class Cusolver:
         lda, ldb = leading_dimension(lu), leading_dimension(b)
         head = (_operation(trans, b), *b.shape[1:])
         with Call(self._resources, queue) as call:
-            if _is_batched("getrs", lu, b):
+            if _is_batched(lu, b):
                 handle, status = call.blas(), cublas.ffi.new("int *")
                 for factors, swaps, sides in _parts(lu, pivots, b):
                     operands = (call.table(factors), lda, pointer(swaps.ptr), call.table(sides))
@@ -177,7 +178,7 @@ class Cusolver:
         one = np.ones(1, b.dtype)
         with Call(self._resources, queue) as call:
             head = (call.blas(), *options, *b.shape[1:], pointer(address_of(one)))
-            if _is_batched("trsm", a, b):
+            if _is_batched(a, b):
                 for triangles, sides in _parts(a, b):
                     operands = (call.table(triangles), lda, call.table(sides), ldb)
                     _blas("trsmBatched", b)(*head, *operands, sides.shape[0])

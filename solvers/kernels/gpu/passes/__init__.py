@@ -21,6 +21,8 @@ _THREADS = 256
 _BLOCKS_PER_MULTIPROCESSOR = 32
 #: Rows that one thread reduces before it meets the others.
 _STRIP = 16
+#: Elements for each thread that asks whether its matrix has failed.
+_RARELY_FILLED = 128
 #: The side of a tile in copy_tiles.cu.
 _TILE = 32
 _BYTE: DType = np.dtype(np.uint8)
@@ -135,8 +137,10 @@ class GpuPasses:
         self, target: View, value: float, *, where: View | None = None, up_to: int = 2**31
     ) -> None:
         views = (target, _spread(where, target.shape))
-        scalars = (*_extent(target), up_to, float(value))
-        self._run("fill_matrices", target.dtype, views, scalars, target.layout.size)
+        count, rows, cols = target.shape
+        threads = -(-rows * cols // (_RARELY_FILLED if where else 1))
+        scalars = (*_extent(target), threads, up_to, float(value))
+        self._run("fill_matrices", target.dtype, views, scalars, count * threads)
 
     def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
         views = (target, factors.spread(target.shape))
@@ -171,7 +175,9 @@ class GpuPasses:
     ) -> None:
         dtype, length = (diagonal.dtype, diagonal.shape[1]) if diagonal else (INT32, 0)
         views = (diagonal, unconverged, info, View(alarm, ALARM))
-        self._run("conclude", dtype, views, (info.shape[0], length), info.shape[0])
+        count, long = info.shape[0], length > 4 * _STRIP
+        work = count * (cast("GpuRuntime", self._queue.runtime).limits.lanes if long else 1)
+        self._run("conclude", dtype, views, (count, length), work, IS_LONG=long)
 
     def tabulate(self, view: View, table: int) -> None:
         """Write the address of each matrix into `table`."""

@@ -1,7 +1,9 @@
-// Settles each matrix's failure code. A thread owns a matrix.
+// Settles each matrix's failure code. A thread owns a matrix, or a whole wave does if IS_LONG.
 
-#include "include/scalar.cuh"
-#include "passes/elements.cuh"
+#include "include/batch.cuh"
+#include "include/group.cuh"
+
+constexpr int WIDTH = IS_LONG ? LANES : 1;
 
 struct Arguments {
   Batch<const Scalar> diagonal;
@@ -11,14 +13,19 @@ struct Arguments {
 };
 
 KERNEL(256) conclude(const Arguments args) {
-  each_index(args.count, [&](Index matrix) {
-    int first_zero = 0;
+  const int lane = threadIdx.x % WIDTH, length = args.length;
+  const Index groups = Index(gridDim.x) * blockDim.x / WIDTH;
+  for (Index matrix = (Index(blockIdx.x) * blockDim.x + threadIdx.x) / WIDTH; matrix < args.count;
+       matrix += groups) {
+    int from_end = 0;  // how far the first zero lies from the end
 #pragma unroll 16
-    for (Index i = args.length; i > 0; --i)
-      if (args.diagonal(matrix, i - 1) == Scalar(0)) first_zero = i;
+    for (Index i = lane; i < length; i += WIDTH)
+      if (args.diagonal(matrix, i) == Scalar(0)) from_end = larger(from_end, int(length - i));
+    from_end = group_max<WIDTH>(from_end);
+    if (lane != 0) continue;
     int code = args.status.info(matrix);
-    if (code == 0) code = first_zero;
+    if (code == 0 && from_end != 0) code = length - from_end + 1;
     if (code == 0 && args.unconverged && args.unconverged(matrix)) code = NO_CONVERGENCE;
     args.status.report(matrix, code);
-  });
+  }
 }

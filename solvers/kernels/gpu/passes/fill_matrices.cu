@@ -1,4 +1,7 @@
 // Fills every matrix, or those that have failed. A complex NaN is NaN in both parts.
+//
+// A thread owns every `threads`-th element of one matrix, so where nothing has failed, few threads
+// have to find that out.
 
 #include "include/scalar.cuh"
 #include "passes/elements.cuh"
@@ -7,19 +10,24 @@ struct Arguments {
   Batch<Scalar> target;
   Batch<const int> where;
   Extent extent;
-  Index up_to;
+  Index threads, up_to;
   double value;
 };
 
 KERNEL(256) fill_matrices(const Arguments args) {
+  const Extent &extent = args.extent;
   const Real value = args.value;
 #if IS_COMPLEX
   const Scalar filler(value, value == value ? 0 : value);
 #else
   const Scalar filler = value;
 #endif
-  args.extent.each([&](Index matrix, Index row, Index column) {
-    if (!args.where || (args.where(matrix) != 0 && args.where(matrix) <= args.up_to))
-      args.target(matrix, row, column) = filler;
+  each_index(extent.count * args.threads, [&](Index thread) {
+    const Index matrix = thread / args.threads;
+    if (args.where && (args.where(matrix) == 0 || args.where(matrix) > args.up_to)) return;
+    for (Index e = thread % args.threads; e < extent.rows * extent.columns; e += args.threads) {
+      if (extent.rows_first) args.target(matrix, e % extent.rows, e / extent.rows) = filler;
+      else args.target(matrix, e / extent.columns, e % extent.columns) = filler;
+    }
   });
 }
