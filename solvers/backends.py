@@ -64,15 +64,14 @@ def _count_rocm() -> int:
 
 def _open_rocm(index: int) -> Parts:
     from solvers.kernels.gpu.passes import GpuPasses
-    from solvers.kernels.gpu.passes.dither import dither
     from solvers.paths.general import GENERAL
     from solvers.paths.gpu import GPU_PATHS
     from solvers.paths.self_check import SelfCheck
+    from solvers.paths.underflow import GuardedRocsolver
     from solvers.runtime.hip import HipRuntime
-    from solvers.vendors.rocsolver import Rocsolver
 
     runtime = HipRuntime(index)
-    vendor = Rocsolver(runtime, dither)
+    vendor = GuardedRocsolver(runtime)
     ours, theirs = (Engine(runtime, vendor, GpuPasses, fast, GENERAL) for fast in (GPU_PATHS, {}))
     check = SelfCheck(ours, theirs, lambda: engine_for(HOST, kernels=False))
     return runtime, vendor, GpuPasses, check.around(GPU_PATHS)

@@ -23,7 +23,7 @@ TARGETS = {
     "stand-in": ("rocm:1", True),
     "stand-in-vendor": ("rocm:0", False),
 }
-#: These run only when --target names them, and then also take the tests of the target they are like.
+#: These run only when --target names them, and then take the tests of the target they are like.
 #: A process holds one HIP runtime, so the real one and the stand-in need a run each.
 ROCM_TARGETS = {
     "rocm": "cuda",
@@ -31,7 +31,7 @@ ROCM_TARGETS = {
     "stand-in": "emulated",
     "stand-in-vendor": "emulated-vendor",
 }
-ON_REQUEST = {"emulated64"}
+ON_REQUEST = {"emulated64", *ROCM_TARGETS}
 GPUS = {"cuda", "cuda-vendor"}
 
 
@@ -60,24 +60,32 @@ def pytest_configure(config):
         stand_in.install()
 
 
+def marks_of(target):
+    if target in ROCM_TARGETS:  # Or rocSOLVER would quietly pass the tests of a faulty kernel.
+        return [pytest.mark.filterwarnings("error:rocm:RuntimeWarning")]
+    return [pytest.mark.gpu] if target in GPUS else []
+
+
 def pytest_generate_tests(metafunc):
     if "target" in metafunc.fixturenames:
         marker = metafunc.definition.get_closest_marker("targets")
         names = marker.args if marker else [name for name in TARGETS if name not in ON_REQUEST]
-        asked = metafunc.config.getoption("target") or ()
-        rocm = [n for n, like in ROCM_TARGETS.items() if n in asked and {n, like} & set(names)]
-        names = [name for name in names if name not in ROCM_TARGETS] + rocm
-        cases = [pytest.param(n, marks=[pytest.mark.gpu] if n in GPUS else []) for n in names]
+        alike = [
+            n for n in metafunc.config.getoption("target") or () if ROCM_TARGETS.get(n) in names
+        ]
+        cases = [pytest.param(n, marks=marks_of(n)) for n in dict.fromkeys([*names, *alike])]
         metafunc.parametrize("target", cases)
 
 
 def pytest_collection_modifyitems(config, items):
-    if chosen := config.getoption("target"):
-        params = [item.callspec.params if hasattr(item, "callspec") else {} for item in items]
-        wanted = [each.get("target") in chosen for each in params]
-        pairs = list(zip(items, wanted, strict=True))
-        config.hook.pytest_deselected(items=[item for item, keep in pairs if not keep])
-        items[:] = [item for item, keep in pairs if keep]
+    chosen = config.getoption("target")
+    targets = [
+        item.callspec.params.get("target") if hasattr(item, "callspec") else None for item in items
+    ]
+    wanted = [each in chosen if chosen else each not in ROCM_TARGETS for each in targets]
+    pairs = list(zip(items, wanted, strict=True))
+    config.hook.pytest_deselected(items=[item for item, keep in pairs if not keep])
+    items[:] = [item for item, keep in pairs if keep]
 
 
 @functools.cache

@@ -18,7 +18,7 @@ from solvers.vendors.handles import HandlePool
 
 #: Counts go into 16-bit grid dimensions: some releases give wrong LU factors beyond this.
 _MOST_MATRICES = 65535
-_WORKSPACE_BYTES = 100 << 20
+_WORKSPACE_BYTES = 64 << 20
 #: A handle that cannot be made with less than this free is put down to memory, whatever its status.
 _HANDLE_BYTES = 512 << 20
 
@@ -66,21 +66,13 @@ def _workspace_bytes(handle: object, query: Callable[[], int], name: str) -> int
 
 
 class Rocsolver:
-    """`dither(queue, a)` moves every element by about one rounding error.
-
-    rocSOLVER's larfg takes a norm as the root of a plain sum of squares, with none of LAPACK's
-    rescaling, so a column near the root of the underflow threshold gives a reflector that is not
-    orthogonal. Scaling the input is not enough, since a rank-deficient matrix's columns decay to
-    that size as it is reduced. geqrf, syevd and gesvd all use larfg, batched or not, so each
-    dithers its matrices first.
-    """
+    """geqrf, syevd and gesvd are not safe near underflow: `paths.underflow` makes them so."""
 
     name = "rocSOLVER/rocBLAS"
     scales_itself = False
 
-    def __init__(self, runtime: HipRuntime, dither: Callable[[Queue, View], None]) -> None:
+    def __init__(self, runtime: HipRuntime) -> None:
         self._runtime = runtime
-        self._dither = dither
         self._handles: HandlePool[Any] = HandlePool(
             self._create_handle, lambda handle: rocblas.rocblas_destroy_handle(handle)
         )
@@ -148,7 +140,6 @@ class Rocsolver:
             del owner
 
     def geqrf(self, queue: Queue, a: View, tau: View) -> None:
-        self._dither(queue, a)
         self._run(queue, "geqrf", *a.shape[1:], *_matrices(a), *_vectors(tau))
 
     def orgqr(self, queue: Queue, a: View, tau: View) -> None:
@@ -187,7 +178,6 @@ class Rocsolver:
         self._run(queue, "gemm", *(_operation(letter, c) for letter in trans), *sizes, *operands)
 
     def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
-        self._dither(queue, a)
         job = rocsolver.rocblas_evect_original if vectors else rocsolver.rocblas_evect_none
         off_diagonal, _owner = _scratch(queue, w, w.shape[1])
         operands = (*_matrices(a), *_vectors(w), *_vectors(off_diagonal), info)
@@ -197,7 +187,6 @@ class Rocsolver:
         self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
     ) -> None:
         # Not gesvdj, which works on a^H a and so loses the small singular values.
-        self._dither(queue, a)
         job = rocsolver.rocblas_svect_singular if vectors else rocsolver.rocblas_svect_none
         u, vh = vectors or (a, a)
         off_diagonal, _owner = _scratch(queue, s, s.shape[1])

@@ -59,6 +59,7 @@ hipStream_t const null_streams[DEVICES] = {new ihipStream_t{0}, new ihipStream_t
 auto &streams = *new std::set<hipStream_t>(null_streams, null_streams + DEVICES);
 size_t used[DEVICES];
 bool faulted;
+int waits;
 thread_local int current_device;
 thread_local hipError_t last_error;
 using Locked = std::lock_guard<std::recursive_mutex>;
@@ -145,6 +146,7 @@ void stand_in_provide(const char *name, void *function) {
 }
 
 void stand_in_set_capturing(hipStream_t stream, int capturing) { stream->capturing = capturing; }
+int stand_in_waits() { return waits; }
 
 // Devices
 
@@ -207,6 +209,7 @@ hipError_t hipStreamSynchronize(hipStream_t stream) {
   Locked locked(lock);
   if (!is_usable(stream)) return refuse(hipErrorInvalidHandle);
   if (resolve(stream)->capturing) return refuse(hipErrorStreamCaptureUnsupported);
+  ++waits;
   resolve(stream)->run_to(resolve(stream)->position());
   return std::exchange(faulted, false) ? refuse(hipErrorIllegalAddress) : hipSuccess;
 }

@@ -9,11 +9,11 @@
 
 struct Arguments {
   Batch<Scalar> target;
-  Batch<const int> exponents;
+  Batch<const int> off_diagonal;  // its exponent, which is the least there is for zeros
   Extent extent;
 };
 
-// The least move, relative to the matrix: 1 / EPSILON times the size at which squares underflow.
+// The least move, in a matrix of a size near 1. It is far above the size at which squares underflow.
 constexpr Real FLOOR = (IS_DOUBLE ? 0x1p-511 : 0x1p-63) / EPSILON;
 
 // In [-1, 1). It depends on the position alone, so a matrix gets the same alone and in any batch.
@@ -25,8 +25,8 @@ DEVICE Real noise(Index row, Index column) {
 
 KERNEL(256) dither(const Arguments args) {
   args.extent.each([&](Index matrix, Index row, Index column) {
+    if (args.off_diagonal(matrix) == exponent_of(0)) return;  // It needs no reflector.
     Scalar &x = args.target(matrix, row, column);
-    const Real floor = FLOOR * power_of_two(args.exponents(matrix));  // 0 for a zero matrix
-    x += noise(row, column) * (EPSILON * larger(fabs(real(x)), fabs(imag(x))) + floor);
+    x += noise(row, column) * (EPSILON * larger(fabs(real(x)), fabs(imag(x))) + FLOOR);
   });
 }
