@@ -9,15 +9,11 @@ host can read, set to 1 if any matrix fails. Either address is 0 when nobody lis
 Where an operand is marked "may be" another, the two are either apart or the very same view.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple, Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 from solvers.layout import INT32, Layout
-
-if TYPE_CHECKING:
-    from solvers.runtime import Queue
+from solvers.runtime import Queue
 
 #: Failure codes. A positive code is the first zero pivot, counted from 1.
 NOT_FINITE = -1
