@@ -243,6 +243,27 @@ def test_a_run_on_a_gpu(bench, ctx):
     assert results_bytes <= qr["ours"]["peak_bytes"] < 2 * results_bytes
 
 
+@pytest.mark.parametrize(
+    "text", ["qr+grad:9x7x4", "qr+grad:9x4x7", "solve+grad:9x5x5x2", "eigh+grad:9x4x4"]
+)
+def test_rows_with_a_backward_pass(bench, text):
+    torch = pytest.importorskip("torch")
+    # PyTorch refuses a random cotangent for complex eigenvectors, as it depends on their phases.
+    dtype = "float32" if text.startswith("eigh") else "complex64"
+    options = ["--shape", text, "--dtype", dtype, "--arrays", "torch"]
+    status, (record,) = bench(*options, "--peers", "numpy", "torch")
+    assert (status, list(record["peers"])) == (0, ["torch"])
+    assert "ms" in record["peers"]["torch"]
+
+    row = row_of(text)
+    inputs = NumPyArrays().inputs(row)
+    outputs = peers.Torch("cpu").functions[row.op](*map(torch.tensor, inputs))
+    outputs = [x.detach().numpy() for x in outputs]
+    assert accuracy.worst_ratio(row, inputs, outputs) < accuracy.limit(row.op)
+    outputs[2][4] *= 1.01
+    assert accuracy.worst_ratio(row, inputs, outputs) > accuracy.limit(row.op)
+
+
 def test_filters(bench, capsys):
     assert cli.main(["--list", "--op", "qr", "lstsq", "--size", "9:16", "--dtype", "float64"]) == 0
     assert capsys.readouterr().out.splitlines() == [

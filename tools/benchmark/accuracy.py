@@ -17,7 +17,7 @@ Stack = NDArray[Any]
 
 def limit(op: str) -> float:
     """LAPACK's threshold for the ratios of `op`."""
-    return 60 if op == "eigh" else 30
+    return 60 if op.startswith("eigh") else 30
 
 
 def sample(row: Row) -> list[int]:
@@ -27,14 +27,22 @@ def sample(row: Row) -> list[int]:
     return sorted({0, row.batch - 1, *map(int, inner)})
 
 
+def result_forms(row: Row) -> list[tuple[tuple[int, ...], str]]:
+    """The shape and dtype of each result for one matrix; of the solution alone for lstsq."""
+    m, n, k = row.m, row.n, min(row.m, row.n)
+    if row.function == "qr":
+        return [((m, k), row.dtype), ((k, n), row.dtype)]
+    if row.function == "eigh":
+        return [((n,), np.finfo(np.dtype(row.dtype)).dtype.name), ((n, n), row.dtype)]
+    return [((n, row.nrhs), row.dtype)]
+
+
 def worst_ratio(row: Row, inputs: Sequence[Stack], outputs: Sequence[Stack]) -> float:
     """Return the largest ratio over a sample; infinity for NaN or a wrong shape or dtype."""
-    count, m, n, k = len(inputs[0]), row.m, row.n, min(row.m, row.n)
-    dtype, precision = np.dtype(row.dtype), np.finfo(np.dtype(row.dtype))
-    expected = {
-        "qr": [((count, m, k), dtype), ((count, k, n), dtype)],
-        "eigh": [((count, n), precision.dtype), ((count, n, n), dtype)],
-    }.get(row.op, [((count, n, row.nrhs), dtype)])
+    count, precision = len(inputs[0]), np.finfo(np.dtype(row.dtype))
+    expected = [((count, *shape), np.dtype(dtype)) for shape, dtype in result_forms(row)]
+    if row.op != row.function:
+        expected += [(x.shape, x.dtype) for x in inputs[: 1 + row.has_b]]
     if [(x.shape, x.dtype) for x in outputs] != expected:
         return np.inf
     doubles = [x.astype(np.result_type(x, np.float64), copy=False) for x in (*inputs, *outputs)]
@@ -74,7 +82,36 @@ def _lstsq(a: Stack, b: Stack, x: Stack) -> Stack:
     return np.asarray(np.maximum(error, distance * s[:, -1:] / (s[:, :1] * a.shape[2])))
 
 
+# A gradient is judged by the equation that defines it, multiplied out, so that a small pivot or gap
+# does not count against it.
+
+
+def _qr_grad(a: Stack, dq: Stack, dr: Stack, q: Stack, r: Stack, da: Stack) -> Stack:
+    """Each change of Q and R that keeps their form must change the loss as its change of a does."""
+    of_q, of_r = da @ _adjoint(r) - dq, _adjoint(q) @ da - dr
+    within = _adjoint(q) @ of_q
+    of_r = np.triu(of_r, 1) + np.triu(np.tril(of_r)).real
+    turns = within - _adjoint(within)
+    error = (_norm(turns) + _norm(of_q - q @ within)) / (_norm(da) * _norm(r) + _norm(dq))
+    error += _norm(of_r) / (_norm(da) + _norm(dr))
+    return np.asarray(np.maximum(_qr(a, q, r), error / max(a.shape[1:])))
+
+
+def _eigh_grad(a: Stack, dw: Stack, dv: Stack, w: Stack, v: Stack, da: Stack) -> Stack:
+    n, inner, turns = a.shape[1], _adjoint(v) @ da @ v, _adjoint(v) @ dv
+    skew = (turns - _adjoint(turns)) / 2 * (1 - np.eye(n))
+    error = _norm(inner * (w[:, None] - w[..., None]) - skew) / (_norm(da) * _norm(a) + _norm(dv))
+    error += abs(inner.diagonal(0, 1, 2) - dw).max(1) / _norm(da)
+    return np.asarray(np.maximum(_eigh(a, w, v), error / n))
+
+
+def _solve_grad(a: Stack, b: Stack, dx: Stack, x: Stack, da: Stack, db: Stack) -> Stack:
+    outer = _frobenius(da + db @ _adjoint(x)) / (_frobenius(db) * _frobenius(x))
+    return np.asarray(np.maximum(np.maximum(_solve(a, b, x), _solve(_adjoint(a), dx, db)), outer))
+
+
 _ERRORS: dict[str, Any] = {"qr": _qr, "eigh": _eigh, "solve": _solve, "lstsq": _lstsq}
+_ERRORS |= {"qr+grad": _qr_grad, "eigh+grad": _eigh_grad, "solve+grad": _solve_grad}
 
 
 def _adjoint(x: Stack) -> Stack:

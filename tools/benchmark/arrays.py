@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import solvers
+from tools.benchmark import accuracy
 from tools.benchmark.rows import Row
 
 
@@ -20,9 +21,14 @@ class Arrays(ABC):
     def inputs(self, row: Row) -> list[Any]:
         """Draw `a`, Hermitian for eigh, and `b` if there is one. A batch of one is plain 2-D."""
         batch = (row.batch,) if row.batch > 1 else ()
-        operands = [self.normal((*batch, row.m, row.n), row.dtype, 0, row.op == "eigh")]
+        operands = [self.normal((*batch, row.m, row.n), row.dtype, 0, row.function == "eigh")]
         if row.has_b:
             operands.append(self.normal((*batch, row.m, row.nrhs), row.dtype, 1, False))
+        if row.op != row.function:
+            operands += [
+                self.normal((*batch, *shape), dtype, seed, False)
+                for seed, (shape, dtype) in enumerate(accuracy.result_forms(row), 2)
+            ]
         self.synchronize()
         return operands
 
@@ -112,7 +118,7 @@ class TorchArrays(Arrays):
         return (x + x.mH).contiguous() if hermitian else x
 
     def to_host(self, x: Any, indices: Sequence[int] | None = None) -> NDArray[Any]:
-        return np.asarray((x if indices is None else x[list(indices)]).cpu().numpy())
+        return np.asarray((x if indices is None else x[list(indices)]).detach().cpu().numpy())
 
     def synchronize(self) -> None:
         if self.on_gpu:

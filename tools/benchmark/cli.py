@@ -14,7 +14,7 @@ from tools.benchmark.warm import warm
 from tools.device import HELP, choose_device
 
 _BUDGET = {"gpu": 0.08, "cpu": 0.25}
-_SUITES = {"targets": rows.targets, "between": rows.between}
+_SUITES = {"targets": rows.targets, "between": rows.between, "gradients": rows.gradients}
 
 _EXAMPLES = """\
 examples:
@@ -104,7 +104,8 @@ def _rows(options: argparse.Namespace, kind: str) -> list[rows.Row]:
     listed = [row for suite in suites for row in _SUITES[suite](kind, options.dtype)]
     listed += [row for text in options.shape for row in rows.parse_shape(text, kind, options.dtype)]
     low, high = rows.parse_sizes(options.size)
-    chosen = [row for row in listed if row.op in options.op and low <= max(row.m, row.n) <= high]
+    chosen = [row for row in listed if low <= max(row.m, row.n) <= high]
+    chosen = [row for row in chosen if row.function in options.op]
     if not chosen:
         raise ValueError("no row passes these filters")
     return list(dict.fromkeys(chosen))

@@ -1,5 +1,6 @@
 """The other libraries, each called in the fastest ordinary way that it offers."""
 
+import functools
 import importlib
 import os
 from abc import ABC, abstractmethod
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from tools.benchmark.arrays import Arrays, CuPyArrays, TorchArrays, ordinal
-from tools.benchmark.rows import Row
+from tools.benchmark.gradients import by_jax, by_torch
+from tools.benchmark.rows import GRADIENT_OPS, Row
 
 # cusolverDnXsyevBatched fails on more matrices, and wants up to 530 KB of workspace for each.
 EIGH_CHUNK = 32768
@@ -57,6 +59,11 @@ def _functions(linalg: Any, lstsq: Callable[..., Any]) -> dict[str, Callable[...
     return {"qr": linalg.qr, "solve": linalg.solve, "eigh": linalg.eigh, "lstsq": lstsq}
 
 
+def _differentiated(linalg: Any, by: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
+    names = {op: op.removesuffix("+grad") for op in GRADIENT_OPS}
+    return {op: by(name, getattr(linalg, name)) for op, name in names.items()}
+
+
 class NumPy(Peer):
     """NumPy has no triangular solve, and its lstsq serves a single matrix only."""
 
@@ -85,6 +92,7 @@ class Torch(Peer):
         torch.set_float32_matmul_precision("highest")
         self.version = str(torch.__version__)
         self.functions = _functions(torch.linalg, lambda a, b: torch.linalg.lstsq(a, b).solution)
+        self.functions |= _differentiated(torch.linalg, functools.partial(by_torch, torch))
 
     def adopt(self, x: Any, home: Arrays) -> Any:
         if isinstance(home, TorchArrays):
@@ -95,7 +103,8 @@ class Torch(Peer):
         self.arrays.synchronize()
 
     def largest_batch(self, row: Row) -> int:
-        return min(row.batch, EIGH_CHUNK) if self.arrays.on_gpu and row.op == "eigh" else row.batch
+        chunked = self.arrays.on_gpu and row.function == "eigh"
+        return min(row.batch, EIGH_CHUNK) if chunked else row.batch
 
     def release(self) -> None:
         self.arrays.release()
@@ -139,6 +148,7 @@ class Jax(Peer):
         linalg = jax.numpy.linalg
         triangular = importlib.import_module("jax.scipy.linalg").solve_triangular
         functions = _functions(linalg, _lstsq_by_qr(linalg.qr, triangular))
+        functions |= _differentiated(linalg, functools.partial(by_jax, jax))
         self.version = jax.__version__
         self.functions = {op: jax.jit(function) for op, function in functions.items()}
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 OPS = ("qr", "solve", "eigh", "lstsq")
+# A forward and a backward pass together.
+GRADIENT_OPS = ("qr+grad", "solve+grad", "eigh+grad")
 REAL = ("float32", "float64")
 COMPLEX = ("complex64", "complex128")
 
@@ -33,9 +35,14 @@ class Row:
         return f"{self.batch}x{self.m}x{self.n}" + (f"x{self.nrhs}" if self.nrhs > 1 else "")
 
     @property
+    def function(self) -> str:
+        """The name of the array function."""
+        return self.op.removesuffix("+grad")
+
+    @property
     def has_b(self) -> bool:
         """Whether the operation takes right-hand sides."""
-        return self.op in ("solve", "lstsq")
+        return self.function in ("solve", "lstsq")
 
     def __str__(self) -> str:
         return f"{self.op} {self.shape} {self.dtype}"
@@ -60,6 +67,18 @@ def targets(kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
         for dtype in dtypes or REAL
         # A single call on the CPU is allowed to lose, and only the table says by how much.
         if dtype in REAL or float(line["must"]) >= LEAST_SPEEDUP[kind]
+    ]
+
+
+def gradients(kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
+    """List the rows with a backward pass. Their minimums are for real input on a GPU."""
+    table = [("qr+grad", 16384, 32, 5), ("solve+grad", 65536, 16, 2), ("eigh+grad", 1048576, 3, 5)]
+    return [
+        Row(op, batch, n, n, 1, dtype, must if dtype in REAL else LEAST_SPEEDUP[kind])
+        if kind == "gpu"
+        else Row(op, batch // 16, n, n, 1, dtype, LEAST_SPEEDUP[kind])
+        for op, batch, n, must in table
+        for dtype in dtypes or REAL
     ]
 
 
@@ -104,18 +123,21 @@ def _between(kind: str) -> Iterator[tuple[str, tuple[int, int, int, int], Sequen
 def parse_shape(text: str, kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
     """Read ``OP:BATCHxMxN`` or ``OP:BATCHxMxNxNRHS``, as a row for each dtype."""
     size = r"([1-9][0-9]*)"
-    found = re.fullmatch(rf"({'|'.join(OPS)}):{size}x{size}x{size}(?:x{size})?", text)
+    ops = OPS + GRADIENT_OPS
+    found = re.fullmatch(
+        rf"({'|'.join(map(re.escape, ops))}):{size}x{size}x{size}(?:x{size})?", text
+    )
     if not found:
         raise ValueError(
             f"a shape is OP:BATCHxMxN or OP:BATCHxMxNxNRHS, with positive sizes and OP one of "
-            f"{', '.join(OPS)}; got {text!r}"
+            f"{', '.join(ops)}; got {text!r}"
         )
     op, (batch, m, n, nrhs) = found[1], map(int, found.groups("1")[1:])
-    if op in ("solve", "eigh") and m != n:
+    if op.startswith(("solve", "eigh")) and m != n:
         raise ValueError(f"{op} takes square matrices; got {text!r}")
-    if op in ("qr", "eigh") and found[5]:
+    if op.startswith(("qr", "eigh")) and found[5]:
         raise ValueError(f"{op} takes no right-hand sides; got {text!r}")
-    listed = {row: row for row in targets(kind)}
+    listed = {row: row for row in targets(kind) + gradients(kind)}
     rows = (Row(op, batch, m, n, nrhs, dtype, LEAST_SPEEDUP[kind]) for dtype in dtypes or REAL)
     return [listed.get(row, row) for row in rows]
 

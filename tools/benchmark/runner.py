@@ -8,7 +8,8 @@ from typing import Any
 
 import solvers
 from tools.benchmark import accuracy, memory
-from tools.benchmark.arrays import Arrays
+from tools.benchmark.arrays import Arrays, TorchArrays
+from tools.benchmark.gradients import by_torch
 from tools.benchmark.peers import EIGH_CHUNK, Peer
 from tools.benchmark.results import Record
 from tools.benchmark.rows import Row
@@ -44,11 +45,17 @@ class Runner:
             traceback.print_exc()
             record["ours"] = {"error": describe(error)}
         for name, peer in self.peers.items():
-            record["peers"][name] = self._peer(peer, row, inputs)
+            if row.op in peer.functions:
+                record["peers"][name] = self._peer(peer, row, inputs)
         return record
 
     def _ours(self, row: Row, inputs: Sequence[Any]) -> Record:
-        function, wait = getattr(solvers, row.op), self.home.synchronize
+        function = forward = getattr(solvers, row.function)
+        wait, backward = self.home.synchronize, row.op != row.function
+        if backward:
+            if not isinstance(self.home, TorchArrays):
+                raise ValueError("a backward pass is timed in PyTorch: use --arrays torch")
+            function = by_torch(self.home.torch, row.function, forward)
 
         def call() -> Any:
             result = function(*inputs)
@@ -58,16 +65,19 @@ class Runner:
         # Sampled first, so that a call which changed its inputs fails the check.
         sampled = [self._sample(row, x).copy() for x in inputs]
         timing = measure(call, self.budget)
-        judged = [timing.result] if row.op == "solve" else timing.result[: 1 if row.has_b else 2]
+        judged = [timing.result] if row.op == "solve" else timing.result
+        judged = judged[: 3 if backward else 1 if row.has_b else 2]
         ratio = accuracy.worst_ratio(row, sampled, [self._sample(row, x) for x in judged])
         record = {
             **_summary(timing),
             "first_ms": 1e3 * timing.first_seconds,
             "ratio": ratio if math.isfinite(ratio) else None,
             "correct": ratio < accuracy.limit(row.op),
-            "path": str(solvers.explain(function, *inputs)),
+            "path": str(solvers.explain(forward, *inputs[: 1 + row.has_b])),
         }
         del timing, judged
+        if backward:  # Much of its memory is PyTorch's own, which the meter would miss.
+            return record
         try:
             record["peak_bytes"] = self._peak(call)
         except Exception as error:  # The time stands without it.

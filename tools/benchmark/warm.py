@@ -46,5 +46,5 @@ def _call_once(device: str, row: Row) -> None:
     if row.batch > 64:
         repeats = -(-row.batch // 64)
         operands = [np.tile(x, (repeats, 1, 1))[: row.batch] for x in operands]
-    getattr(solvers, row.op)(*map(context.asarray, operands))
+    getattr(solvers, row.function)(*map(context.asarray, operands[: 1 + row.has_b]))
     context.synchronize()
