@@ -14,15 +14,19 @@ from solvers.runtime import HOST, Allocator, DeviceId, Queue
 from solvers.runtime.host import address_of
 
 
+def as_numpy(array: Any) -> np.ndarray[Any, Any]:
+    if hasattr(array, "mask") and np.ma.is_masked(array):
+        raise TypeError("masked values would be used as they are: call .filled() first")
+    return np.asarray(array)
+
+
 def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
     if type(array) is not np.ndarray:
         if in_place and not isinstance(array, np.ndarray):
             raise TypeError(
                 f"a {type(array).__name__} is not an array, and would have to be copied"
             )
-        if hasattr(array, "mask") and np.ma.is_masked(array):
-            raise TypeError("masked values would be used as they are: call .filled() first")
-        array = np.asarray(array)
+        array = as_numpy(array)
     signature = (array.dtype, array.shape, array.strides, not in_place or array.flags.writeable)
     return array, address_of(array), signature
 

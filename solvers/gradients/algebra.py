@@ -41,7 +41,8 @@ class Algebra:
         return array
 
     def dtype(self, x: Value) -> DType:
-        return np.dtype(x.dtype)
+        dtype: DType = np.dtype(x.dtype)
+        return dtype
 
     def cast(self, x: Value, dtype: DType) -> Value:
         """Never from complex to real."""
@@ -99,18 +100,19 @@ class Algebra:
 
     def reduce(self, x: Value, shape: Shape) -> Value:
         """Sum over the axes along which an array of that shape was broadcast."""
+        if tuple(x.shape) == shape:
+            return x
         axes = _broadcast_axes(tuple(x.shape), shape)
-        x = x.sum(tuple(axes)) if axes else x
-        return x if tuple(x.shape) == shape else x.reshape(shape)
+        return (x.sum(tuple(axes)) if axes else x).reshape(shape)
 
     def contract(self, a: Value, b: Value, shape: Shape) -> Value:
         """`reduce` of a b. The summed axes join the inner one, so the terms are never stored."""
-        batch = tuple(a.shape[:-2])
-        summed = _broadcast_axes(batch, shape[:-2]) if batch == tuple(b.shape[:-2]) else []
-        if not summed:
+        batch = tuple(a.shape)[:-2]
+        summed = _broadcast_axes(batch, shape[:-2])
+        if not summed or batch != tuple(b.shape)[:-2]:
             return self.reduce(self.product(a, b), shape)
         kept, last = [i for i in range(len(batch)) if i not in summed], len(batch)
-        inner = math.prod(batch[i] for i in summed) * a.shape[-1]
+        inner = math.prod([batch[i] for i in summed]) * a.shape[-1]
         a = self.permute(a, [*kept, last, *summed, last + 1]).reshape((*shape[:-1], inner))
         b = self.permute(b, [*kept, *summed, last, last + 1])
         return self.product(a, b.reshape((*shape[:-2], inner, shape[-1])))
@@ -126,9 +128,11 @@ class Algebra:
 
         The rules for derivatives, and for adding a batch axis, then have one case each.
         """
-        dtypes, shapes = [self.dtype(x) for x in arrays], [tuple(x.shape) for x in arrays]
-        if len(set(dtypes)) == 1 and dtypes[0].char in "fdFD" and min(map(len, shapes)) > 1:
+        first = arrays[0].dtype
+        alike = all(x.dtype == first and x.ndim > 1 for x in arrays)
+        if alike and self.dtype(arrays[0]).char in "fdFD":
             return list(run(*arrays))
+        dtypes, shapes = [self.dtype(x) for x in arrays], [tuple(x.shape) for x in arrays]
         signature, dtype, _, _ = outline(name, options, dtypes, shapes)
         pairs = zip(arrays, signature.inputs, strict=True)
         arrays = [x if axes.pivots else self.converted(x, dtype) for x, axes in pairs]

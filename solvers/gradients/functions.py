@@ -5,6 +5,7 @@ The formulas are imported on first use, to keep them out of the package's import
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from solvers.options import choice, flag, least_squares_options
@@ -44,7 +45,7 @@ def qr_grad(a: Any, q: Any, r: Any, dq: Any, dr: Any, *, mode: str = "reduced") 
         raise ValueError("mode 'r' has no gradient without Q: use mode 'reduced', with dq=None")
     choice("mode", mode, ("reduced", "complete"))
     _refuse_none(a=a, q=q, r=r)
-    return evaluate.evaluate(lambda *values: checked.qr(*values, mode=mode), a, q, r, dq, dr)[0]
+    return evaluate.evaluate(functools.partial(checked.qr, mode=mode), a, q, r, dq, dr)[0]
 
 
 def eigh_grad(w: Any, v: Any, dw: Any, dv: Any) -> Any:

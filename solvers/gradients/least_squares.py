@@ -58,13 +58,13 @@ def lstsq_cotangent(
     dresiduals = dresiduals if m > n else None
     if dx is None and dresiduals is None:
         return [None, None]
-    r, y = b - xp.product(a, x), None
+    r = b - xp.product(a, x)
+    y: Value = None
     if dx is not None:
         p, rank = xp.run("pinv", (a,), *point.options)
         y = xp.product(xp.adjoint(p), dx)
-    db, da = plus(y, None if dresiduals is None else (r + r) * dresiduals[..., None, :]), None
-    if a_shape:
-        da = xp.contract(-db, xp.adjoint(x), a_shape)
+    db = plus(y, None if dresiduals is None else (r + r) * dresiduals[..., None, :])
+    da: Value = a_shape and xp.contract(-db, xp.adjoint(x), a_shape)
     if a_shape and dx is not None:
         da = da + xp.contract(r, xp.adjoint(xp.product(p, xp.if_below(rank, m, y))), a_shape)
         weights = xp.product(xp.adjoint(p), xp.if_below(rank, n, x))

@@ -11,7 +11,7 @@ from solvers.kernels.passes import WHOLE, Band
 from solvers.layout import INT32, DType, Layout, View
 from solvers.paths.engine import Engine
 from solvers.problems import Problem, can_fail, operands_of
-from solvers.runtime import Queue
+from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.host import address_of
 
 NDArray = np.ndarray[Any, Any]
@@ -82,6 +82,7 @@ class Job:
 
     def download(self, view: View) -> NDArray:
         """A row for each matrix of a packed batch. This waits for the device."""
+        refuse_capture(self.queue.runtime, self.queue.stream, "this path reads values back")
         values = np.empty((view.shape[0], view.shape[1] * view.shape[2]), view.dtype)
         if values.size:
             runtime = self.queue.runtime

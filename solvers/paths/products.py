@@ -2,25 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from solvers.layout import INT32, View
 from solvers.paths.engine import Engine
-from solvers.paths.job import Job, NDArray, Steps
+from solvers.paths.job import Job, Steps
 from solvers.problems import Lstsq, Pinv, Plan, Product, Qr
-from solvers.runtime import HOST
+from solvers.runtime import HOST, Queue
 from solvers.runtime.host import array_at
 from solvers.vendors import is_column_major
 
 
-def _on_host(view: View) -> NDArray:
-    strides = tuple(stride * view.dtype.itemsize for stride in view.strides)
-    return array_at(view.ptr, view.dtype, view.shape, strides)
+class _ProductByNumPy:
+    """Its loop over the batch is in C, where one over LAPACK's gemm would be in Python."""
 
+    path = "NumPy matmul"
 
-@np.errstate(all="ignore")
-def _product_by_numpy(job: Job, a: View, b: View, c: View) -> None:
-    np.matmul(_on_host(a), _on_host(b), out=_on_host(c))
+    def __init__(self, problem: Product) -> None:
+        self._forms = [
+            (dtype, shape, tuple(stride * dtype.itemsize for stride in strides))
+            for dtype, shape, strides in problem
+        ]
+
+    @np.errstate(all="ignore")
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        a, b, c = (array_at(ptr, *form) for ptr, form in zip(pointers, self._forms, strict=True))
+        np.matmul(a, b, out=c)
 
 
 def _factor(job: Job, view: View) -> tuple[View, str]:
@@ -47,7 +57,7 @@ def _product_by_vendor(job: Job, a: View, b: View, c: View) -> None:
 
 def product(engine: Engine, problem: Product) -> Plan:
     if engine.runtime.device == HOST:
-        return Steps(engine, problem, _product_by_numpy, "NumPy matmul", 0)
+        return _ProductByNumPy(problem)
     for layout in problem:
         engine.vendor.check_size(layout.rows, layout.cols)
     strided = [
@@ -59,7 +69,7 @@ def product(engine: Engine, problem: Product) -> Plan:
     return Steps(engine, problem, _product_by_vendor, f"{engine.vendor.name} gemm", scratch)
 
 
-def _pinv(job: Job, a: View, p: View, rank: View, **rule: float | None) -> None:
+def _pinv(job: Job, a: View, p: View, rank: View, **rule: Any) -> None:
     """By least squares on `a` itself, so that the rank is the one that lstsq finds.
 
     The right-hand sides are a basis that covers the range of `a`. For a tall matrix that is its Q,

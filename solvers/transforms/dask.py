@@ -10,13 +10,16 @@ from typing import Any
 
 import dask.array as da
 import numpy as np
-from dask.array.utils import meta_from_array
 
 from solvers.errors import LinAlgError, failure_at
 from solvers.gradients.algebra import Algebra, Options, Value, batch_of
 from solvers.layout import Shape
 from solvers.linalg.call import RAISE, REPORT, is_explaining, run
 from solvers.linalg.catalogue import CATALOGUE, outline
+
+
+def _labels(prefix: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{prefix}{i}" for i in range(count))
 
 
 def claims(array: Any) -> bool:
@@ -30,7 +33,7 @@ def call(name: str, arrays: Sequence[Any], options: Options, policy: int) -> lis
         raise ValueError("the chunks' sizes must be known: call .compute_chunk_sizes() first")
     dtypes, shapes = [x.dtype for x in arrays], [x.shape for x in arrays]
     signature, _, batch, results = outline(name, options, dtypes, shapes, policy == REPORT)
-    axes = tuple(range(len(batch)))
+    axes = _labels("batch", len(batch))
     operands: list[Any] = []
     for i, (x, each) in enumerate(zip(arrays, signature.inputs, strict=True)):
         depth = x.ndim - len(each.core)
@@ -46,15 +49,16 @@ def call(name: str, arrays: Sequence[Any], options: Options, policy: int) -> lis
         return run(CATALOGUE[name].operation, chunks, options, policy)
 
     # Each task also gets its chunk's positions along each axis of the batch, to name a failure.
-    for axis, length in enumerate(batch):
+    for axis, length in zip(axes, batch, strict=True):
         operands += [da.arange(length, chunks=-1), (axis,)]
     task = functools.partial(_on_chunk, name, options, policy, batch)
     together = da.blockwise(task, axes, *operands, concatenate=True, meta=meta, token=name)
 
     def result(position: int, shape: Shape, dtype: Any) -> Any:
-        core = dict(enumerate(shape[len(batch) :], len(batch)))
+        core = {f"core{i}": length for i, length in enumerate(shape[len(batch) :])}
+        like = np.empty_like(meta, dtype, shape=(0,) * len(shape))
         picked = (operator.getitem, (*axes, *core), together, axes, position, None)
-        return da.blockwise(*picked, new_axes=core, meta=meta_from_array(meta, len(shape), dtype))
+        return da.blockwise(*picked, new_axes=core, meta=like)
 
     return [each and result(i, *each) for i, each in enumerate(results)]
 
@@ -86,8 +90,8 @@ class _DaskAlgebra(Algebra):
             return self.product(a, b)
         own = (1,) * (len(batch) + 2 - len(shape)) + shape[:-2]
         a, b = (da.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b))
-        axes = tuple(range(len(batch)))
-        summed = {axis: 1 for axis in axes if own[axis] != batch[axis]}
+        axes = _labels("batch", len(batch))
+        summed = {axis: 1 for i, axis in enumerate(axes) if own[i] != batch[i]}
         partial_sums = da.blockwise(
             functools.partial(_contract_chunk, own),
             (*axes, "i", "j"), a, (*axes, "i", "k"), b, (*axes, "k", "j"),

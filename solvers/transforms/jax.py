@@ -20,6 +20,7 @@ from jax.experimental.buffer_callback import buffer_callback
 from solvers.context import Context, entered_context
 from solvers.errors import failure
 from solvers.frameworks import window
+from solvers.frameworks.numpy import as_numpy
 from solvers.gradients.algebra import Algebra, Options, Value, batch_of
 from solvers.gradients.lu import System
 from solvers.gradients.point import Point
@@ -57,7 +58,7 @@ def _any_traced(arrays: Sequence[Any]) -> bool:
 
 def _setting() -> Setting:
     context = entered_context()
-    return context and (context.device, context.kernels)
+    return (context.device, context.kernels) if context else None
 
 
 def _apply(name: str, options: Options, with_info: bool, *arrays: Any) -> Sequence[Any]:
@@ -89,7 +90,7 @@ def _callback(name: str, options: Options, with_info: bool, setting: Setting) ->
     return lambda *arguments: contextvars.Context().run(compute, *arguments)
 
 
-@functools.partial(jax.jit, static_argnums=range(4))  # type: ignore[untyped-decorator]
+@functools.partial(jax.jit, static_argnums=range(4))
 def _compute(name: str, options: Options, with_info: bool, setting: Setting, *arrays: Any) -> Any:
     dtypes, shapes = [np.dtype(x.dtype) for x in arrays], [x.shape for x in arrays]
     signature, _, batch, results = outline(name, options, dtypes, shapes, with_info)
@@ -100,7 +101,19 @@ def _compute(name: str, options: Options, with_info: bool, setting: Setting, *ar
     ]
     outputs = [each and jax.ShapeDtypeStruct(*each) for each in results]
     callback = _callback(name, options, with_info, setting)
-    return buffer_callback(callback, outputs, vmap_method="expand_dims")(*padded)
+    found = buffer_callback(callback, outputs, vmap_method="expand_dims")(*padded)
+    return [None if each is None else _varying_with(each, arrays) for each in found]
+
+
+def _varying_axes(x: Any) -> frozenset[Any]:
+    kind = jax.typeof(x)
+    return frozenset(kind.mat.varying if hasattr(kind, "mat") else getattr(kind, "vma", ()))
+
+
+def _varying_with(x: Any, others: Sequence[Any]) -> Any:
+    """shard_map tracks which values differ between devices, but not through a callback."""
+    axes = frozenset().union(*map(_varying_axes, others)) - _varying_axes(x)
+    return jax.lax.pcast(x, tuple(axes), to="varying") if axes else x
 
 
 _differentiable = jax.custom_jvp(lambda *arguments: _compute(*arguments), nondiff_argnums=range(4))
@@ -143,14 +156,14 @@ class _JaxAlgebra(Algebra):
         (a, b), system, opaque = arrays, System.of(options), _Opaque()
         x = jax.lax.custom_linear_solve(
             lambda x: system.times(self, a, x) + x if system.unit else system.times(self, a, x),
-            jnp.broadcast_to(b, batch_of(a, b) + b.shape[-2:]),
+            _varying_with(jnp.broadcast_to(b, batch_of(a, b) + b.shape[-2:]), [a]),
             lambda _, b: system.solve(opaque, a, b),
             lambda _, b: system.solve_adjoint(opaque, a, b.conj()).conj(),
         )
         return x, None
 
     def asarray(self, array: object) -> Value:
-        return array if isinstance(array, jax.Array) else jnp.asarray(np.asarray(array))
+        return array if isinstance(array, jax.Array) else jnp.asarray(as_numpy(array))
 
     def cast(self, x: Value, dtype: DType) -> Value:
         """Without 64-bit types, integers become float32."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import paddle
 
+from solvers.frameworks.numpy import as_numpy
 from solvers.gradients.algebra import Algebra, Options, Value
 from solvers.gradients.point import Point
 from solvers.gradients.rules import rule_for
@@ -37,11 +38,17 @@ def _compute(name: str, options: Options, policy: int, tensors: Sequence[Any]) -
 def _apply(name: str, options: Options, policy: int, *tensors: Any) -> Sequence[Any]:
     if not paddle.is_grad_enabled() or all(x.stop_gradient for x in tensors):
         return _compute(name, options, policy, tensors)
-    # A layer returns tensors alone, so it leaves the whole list of results here.
-    results: list[Any] = []
-    outputs = _Layer.apply(*tensors, call=(name, options, policy), results=results)
+    results = _compute(name, options, policy, tensors)
+    # A layer must return None for an input that paddle.grad does not ask about, and is not told
+    # which that is. So it gets one input, and Paddle's own concat deals the gradient out.
+    link = _joined([x for x in tensors if not x.stop_gradient])
+    outputs = _Layer.apply(link, call=lambda: (name, options, tensors, results))
     tracked = iter(outputs if isinstance(outputs, tuple | list) else [outputs])
     return [next(tracked) if _is_tracked(each) else each for each in results]
+
+
+def _joined(tensors: Sequence[Any]) -> Any:
+    return tensors[0] if len(tensors) == 1 else paddle.concat([x.reshape([-1]) for x in tensors])
 
 
 def _is_tracked(result: Any) -> bool:
@@ -50,9 +57,10 @@ def _is_tracked(result: Any) -> bool:
 
 class _Layer(paddle.autograd.PyLayer):  # type: ignore[misc]
     @staticmethod
-    def forward(ctx: Any, *tensors: Any, call: tuple[str, Options, int], results: list[Any]) -> Any:
-        results += _compute(*call, tensors)
-        ctx.rule, ctx.options = rule_for(*call[:2]), call[1]
+    def forward(ctx: Any, link: Any, call: Callable[[], Any]) -> Any:
+        """`call` is a function, since Paddle takes any tensor that it finds for an input."""
+        name, ctx.options, tensors, results = call()
+        ctx.rule, ctx.is_complex = rule_for(name, ctx.options), link.is_complex()
         ctx.shapes = [None if x.stop_gradient else tuple(x.shape) for x in tensors]
         ctx.tracked = list(map(_is_tracked, results))
         values = (*tensors, *results)
@@ -63,11 +71,17 @@ class _Layer(paddle.autograd.PyLayer):  # type: ignore[misc]
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> Any:
+        if ctx.is_complex and paddle.is_grad_enabled():
+            raise NotImplementedError(
+                "create_graph is not supported for complex tensors, as Paddle's own second "
+                "derivative of a complex product is wrong"
+            )
+        if all(each is None for each in gradients):
+            return None
         point = Point(_spread(ctx.saved_tensor(), ctx.kept), ctx.options, ctx.shapes)
-        found = [None] * len(ctx.shapes)
-        if any(each is not None for each in gradients):
-            found = ctx.rule.cotangent(ALGEBRA, point, *_spread(gradients, ctx.tracked))
-        return tuple(found)
+        found = ctx.rule.cotangent(ALGEBRA, point, *_spread(gradients, ctx.tracked))
+        found = [each for each in found if each is not None]
+        return _joined(found) if found else None
 
 
 def _spread(values: Sequence[Any], present: Sequence[bool]) -> list[Any]:
@@ -82,7 +96,7 @@ class _PaddleAlgebra(Algebra):
     def asarray(self, array: object) -> Value:
         if isinstance(array, paddle.Tensor):
             return array
-        return paddle.to_tensor(np.asarray(array), place=paddle.CPUPlace())
+        return paddle.to_tensor(as_numpy(array), place=paddle.CPUPlace())
 
     def dtype(self, x: Value) -> DType:
         if x.dtype not in _FROM_PADDLE:

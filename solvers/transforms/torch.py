@@ -10,10 +10,10 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import torch
 from torch.autograd import forward_ad
 
+from solvers.frameworks.numpy import as_numpy
 from solvers.frameworks.torch import TO_TORCH, our_dtype
 from solvers.gradients.algebra import Algebra, Options, Value
 from solvers.gradients.point import Point
@@ -22,36 +22,47 @@ from solvers.layout import DType, Shape
 from solvers.linalg.call import IGNORE, RAISE, REPORT, run
 from solvers.linalg.catalogue import CATALOGUE, Outline, outline
 
-_is_compiling = torch.compiler.is_compiling
+_is_compiling = torch.compiler.is_dynamo_compiling
 _is_transforming = torch._C._are_functorch_transforms_active
 _dispatch_modes = torch._C._len_torch_dispatch_stack
 _is_jit_tracing = torch._C._is_tracing
 _has_memory = torch._C._has_storage
-_has_torch_function = torch._C._has_torch_function_unary
+_has_function_mode = torch._C._is_torch_function_mode_enabled
+#: Of the function modes only a tracer's matters. `set_default_device` is one too.
+_is_pre_dispatch = functools.partial(
+    torch._C._dispatch_tls_is_dispatch_key_included, torch._C.DispatchKey.PreDispatch
+)
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
-def _is_watched(tensor: Any) -> bool:
-    """Whether something must see the call, or has to supply the tensor's values."""
-    return bool(
-        type(tensor) not in _PLAIN
-        or _has_torch_function(tensor)
-        or _dispatch_modes()
-        or _is_jit_tracing()
-        or (not _has_memory(tensor) and tensor.layout is torch.strided)
-    )
-
-
-def _is_differentiated(tensor: Any) -> bool:
-    return bool(
-        (tensor.requires_grad and torch.is_grad_enabled())
-        or _is_transforming()
-        or forward_ad._current_level >= 0
-    )
-
-
 def claims(array: Any) -> bool:
-    return _is_compiling() or _is_differentiated(array) or _is_watched(array)
+    """`_is_differentiated` or `_is_watched`, without the cost of calling them."""
+    return (
+        _is_compiling()
+        or (array.requires_grad and torch.is_grad_enabled())
+        or type(array) not in _PLAIN
+        or forward_ad._current_level >= 0
+        or _is_transforming()
+        or _dispatch_modes()
+        or (_has_function_mode() and _is_pre_dispatch())
+        or _is_jit_tracing()
+    )
+
+
+def _is_differentiated(tensors: Sequence[Any]) -> bool:
+    if _is_transforming() or forward_ad._current_level >= 0:
+        return True
+    return bool(torch.is_grad_enabled()) and any(x.requires_grad for x in tensors)
+
+
+def _is_watched(tensors: Sequence[Any]) -> bool:
+    """Whether something must see the call, or has to supply a tensor's values."""
+    for x in tensors:
+        if type(x) not in _PLAIN or (not _has_memory(x) and x.layout is torch.strided):
+            return True
+    return bool(
+        _dispatch_modes() or (_has_function_mode() and _is_pre_dispatch()) or _is_jit_tracing()
+    )
 
 
 def call(name: str, arrays: Sequence[Any], options: Options, policy: int) -> list[Any]:
@@ -63,13 +74,14 @@ def call(name: str, arrays: Sequence[Any], options: Options, policy: int) -> lis
 
 def enter(name: str, options: Options, policy: int, *tensors: Any) -> list[Any]:
     """torch.compile keeps this call whole, and traces it later with autograd in place."""
-    options = tuple(float(each) if isinstance(each, torch.SymFloat) else each for each in options)
+    if torch.SymFloat in map(type, options):
+        options = tuple(float(x) if type(x) is torch.SymFloat else x for x in options)
     apply = functools.partial(_apply, name, options, policy)
     return ALGEBRA.on_matrices(apply, name, tensors, options)
 
 
 def _apply(name: str, options: Options, policy: int, *tensors: Any) -> Sequence[Any]:
-    if not any(map(_is_differentiated, tensors)):
+    if not _is_differentiated(tensors):
         return _compute(name, options, policy, *tensors)
     function = _Transformable if _is_transforming() else _Function
     results: Sequence[Any] = function.apply(name, options, policy, *tensors)
@@ -82,7 +94,7 @@ def _outline(name: str, options: Options, policy: int, tensors: Sequence[Any]) -
 
 
 def _compute(name: str, options: Options, policy: int, *tensors: Any) -> tuple[Any, ...]:
-    if not any(map(_is_watched, tensors)):
+    if not _is_watched(tensors):
         return tuple(run(CATALOGUE[name].operation, tensors, options, policy))
     wanted = _outline(name, options, policy, tensors).results
     overloads = getattr(torch.ops.solvers, name)
@@ -213,7 +225,7 @@ class _TorchAlgebra(Algebra):
         return _apply(name, options, IGNORE, *arrays)
 
     def asarray(self, array: object) -> Value:
-        return array if isinstance(array, torch.Tensor) else torch.tensor(np.array(array))
+        return array if isinstance(array, torch.Tensor) else torch.tensor(as_numpy(array).copy())
 
     def dtype(self, x: Value) -> DType:
         return our_dtype(x.dtype)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from dynload import StatusError, enforce, rocblas, rocsolver
+from dynload import StatusError, enforce, hip, rocblas, rocsolver
 from solvers.layout import LETTERS, Layout, View
-from solvers.runtime import ALIGNMENT, Queue
+from solvers.runtime import ALIGNMENT, Queue, refuse_capture
 from solvers.runtime.hip import HipRuntime, pointer
 from solvers.runtime.host import address_of
 from solvers.vendors import leading_dimension
@@ -46,6 +46,16 @@ def _scratch(queue: Queue, like: View, length: int = 1) -> tuple[View, object]:
     layout = Layout.row_major(like.dtype, like.shape[0], length)
     address, owner = queue.allocate(layout.size * like.dtype.itemsize)
     return View(address, layout), owner
+
+
+def _private(queue: Queue, tau: View) -> tuple[View, object]:
+    """A copy: orgqr and ormqr change the signs in tau while they work, under any other reader."""
+    copy, owner = _scratch(queue, tau, tau.shape[1])
+    nbytes, kind = tau.layout.size * tau.dtype.itemsize, hip.hipMemcpyDeviceToDevice
+    hip.checked.hipMemcpyAsync(
+        pointer(copy.ptr), pointer(tau.ptr), nbytes, kind, pointer(queue.stream)
+    )
+    return copy, owner
 
 
 def _from_matrix(start: int, arguments: Sequence[object]) -> list[object]:
@@ -105,6 +115,7 @@ class Rocsolver:
 
     def _run(self, queue: Queue, routine: str, *arguments: object) -> None:
         """Call a routine over the batch, in chunks. It gets the handle first and any count last."""
+        refuse_capture(queue.runtime, queue.stream, "it calls rocSOLVER or rocBLAS")
         views = [each for each in arguments if isinstance(each, View)]
         dtype, count = views[0].dtype, views[0].shape[0]
         library = rocblas if routine in _BLAS else rocsolver
@@ -143,9 +154,11 @@ class Rocsolver:
         self._run(queue, "geqrf", *a.shape[1:], *_matrices(a), *_vectors(tau))
 
     def orgqr(self, queue: Queue, a: View, tau: View) -> None:
+        tau, _owner = _private(queue, tau)
         self._run(queue, "orgqr", *a.shape[1:], tau.shape[1], a, leading_dimension(a), tau)
 
     def ormqr(self, queue: Queue, h: View, tau: View, c: View, *, adjoint: bool) -> None:
+        tau, _owner = _private(queue, tau)
         options = (rocblas.rocblas_side_left, _operation("C" if adjoint else "N", c))
         operands = (h, leading_dimension(h), tau, c, leading_dimension(c))
         self._run(queue, "ormqr", *options, *c.shape[1:], tau.shape[1], *operands)

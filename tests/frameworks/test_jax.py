@@ -1,6 +1,8 @@
 """JAX's jit, vmap and differentiation."""
 
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -120,6 +122,31 @@ def test_single_precision_is_kept_whatever_the_default(device):
     with jax.enable_x64(False), jax.default_matmul_precision("bfloat16"):
         assert np.linalg.norm(gradient(a) - exact) < 5e-6 * np.linalg.norm(exact)
         assert projectors(jnp.ones((2, 2), int))[0].dtype == np.float32
+
+
+SHARDED = """
+import jax, jax.numpy as jnp, numpy as np, solvers
+from jax.sharding import Mesh, PartitionSpec as P
+jax.config.update("jax_num_cpu_devices", 2)
+jax.config.update("jax_enable_x64", True)
+a, b = (np.random.default_rng(0).standard_normal(shape) for shape in [(4, 3, 3), (3, 2)])
+
+def model(library):
+    return lambda a, b: library.solve(a, library.qr(a)[0] @ b) + library.solve(a, b)
+
+def gradient(f):
+    return jax.jit(jax.grad(lambda a, b: jnp.sin(f(a, b)).sum(), (0, 1)))(a, b)
+
+mesh = Mesh(np.array(jax.devices("cpu")), ("i",))
+sharded = jax.shard_map(model(solvers), mesh=mesh, in_specs=(P("i"), P()), out_specs=P("i"))
+for found, expected in zip(gradient(sharded), gradient(model(jnp.linalg))):
+    np.testing.assert_allclose(found, expected, rtol=1e-8)
+"""
+
+
+@pytest.mark.slow
+def test_shard_map():
+    subprocess.run([sys.executable, "-c", SHARDED], check=True)
 
 
 @pytest.mark.targets("emulated")

@@ -114,6 +114,8 @@ def test_mixed_dtypes_and_kinds():
     a, b = leaf(2, 2), normal(2, dtype=np.complex128)
     for side in (b, b.tolist(), torch.tensor([1, 2])):
         assert torch.autograd.gradcheck(lambda a, side=side: solvers.solve(a, side), [a])
+    with pytest.raises(TypeError, match="masked"):
+        solvers.solve(a, np.ma.masked_less([1, 2], 2))
 
 
 def test_what_has_no_derivative_says_so():
@@ -217,6 +219,7 @@ def test_tracers_record_the_call():
     a, other = torch.tensor(normal(2, 3, 3)), torch.tensor(normal(2, 3, 3, seed=1))
     for traced in (
         make_fx(Module())(a),
+        make_fx(Module(), pre_dispatch=True)(a),
         make_fx(Module(), tracing_mode="symbolic")(a),
         torch.export.export(Module(), (a,)).module(),
         torch.jit.trace(Module(), a),
@@ -237,3 +240,17 @@ assert not {"jax", "cupy", "paddle", "dask"} & set(sys.modules)
 @pytest.mark.slow
 def test_the_first_call_ever_may_be_compiled(device):
     subprocess.run([sys.executable, "-c", FIRST_CALL, device], check=True)
+
+
+@pytest.mark.gpu
+@pytest.mark.slow
+def test_compiling_to_reduce_overhead_keeps_the_check():
+    def step(a):
+        return solvers.solve(a, solvers.eigh(a, check=False).eigenvalues[..., None])
+
+    compiled = torch.compile(step, fullgraph=True, mode="reduce-overhead")
+    for seed in range(4):
+        a = torch.tensor(normal(5, 3, 3, seed=seed), device="cuda")
+        assert_close(compiled(a), step(a))
+    with pytest.raises(solvers.LinAlgError, match="singular"):
+        compiled(torch.zeros_like(a))

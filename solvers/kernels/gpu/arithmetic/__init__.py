@@ -15,8 +15,8 @@ from solvers.runtime import GpuRuntime
 ADD, SUBTRACT, MULTIPLY, DIVIDE_BY_REAL, NEGATE, CONJUGATE, IS_BELOW = range(7)
 
 _THREADS = 256
-#: For each block. Fewer would leave it too short-lived to hide its start.
-_ELEMENTS = 4 * _THREADS
+#: The elements that each thread makes. With one, it would do little but wait for memory.
+_WAYS = 4
 #: The vendor's tiles are 32 x 32 or more, and mostly empty up to this much work for a matrix.
 _MOST_MULTIPLICATIONS = 4096
 #: One running sum loses accuracy with its length, and leaves a small batch with too few threads.
@@ -27,10 +27,10 @@ def product(runtime: GpuRuntime, problem: Product) -> Plan | None:
     (count, rows, columns), inner = problem.c.shape, problem.a.cols
     if rows * columns * inner > _MOST_MULTIPLICATIONS or inner > _LONGEST_SUM:
         return None
-    group = max(_ELEMENTS // (rows * columns), 1)
-    kernel = Kernel.of("arithmetic/product_per_element.cu", problem.c.dtype)
-    sizes = (count, rows, columns, inner, group)
-    return Launch(runtime, kernel, problem, sizes, blocks=-(-count // group), threads=_THREADS)
+    group = max(_THREADS // (rows * columns), 1)
+    kernel = Kernel.of("arithmetic/product_per_element.cu", problem.c.dtype, WAYS=_WAYS)
+    sizes, blocks = (count, rows, columns, inner, group), -(-count // (_WAYS * group))
+    return Launch(runtime, kernel, problem, sizes, blocks=blocks, threads=_THREADS)
 
 
 @functools.lru_cache(maxsize=1024)
@@ -47,5 +47,5 @@ def combine(
     size = math.prod(shape)
     kernel = Kernel.of("arithmetic/combine.cu", dtype, RANK=len(axes))
     scalars = (operator, size, *(axis[field] for field in range(3) for axis in axes))
-    blocks = -(-size // _ELEMENTS)
+    blocks = -(-size // (_WAYS * _THREADS))
     return Launch(runtime, kernel, (None,) * 3, scalars, blocks=blocks, threads=_THREADS)

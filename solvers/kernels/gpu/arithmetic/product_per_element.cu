@@ -1,5 +1,6 @@
-// The product of small matrices. A thread owns one element of the result, and a block takes
-// `group` whole matrices at a time, so its operands come from memory once and then from the cache.
+// The product of small matrices. A thread owns one position of the result in each of WAYS matrices,
+// whose loads overlap. A block takes WAYS * `group` whole matrices at a time, so its operands come
+// from memory once and then from the cache.
 
 #include "include/batch.cuh"
 #include "include/scalar.cuh"
@@ -10,18 +11,34 @@ struct Arguments {
   Index count, rows, columns, inner, group;
 };
 
+// In the matrices first, first + group, ... One past the end of the batch repeats the first.
+DEVICE void multiply(const Arguments &args, Index first, unsigned row, unsigned column) {
+  const Scalar *x[WAYS], *y[WAYS];
+  Scalar sums[WAYS];
+#pragma unroll
+  for (int i = 0; i < WAYS; ++i) {
+    const Index matrix = first + i * args.group < args.count ? first + i * args.group : first;
+    x[i] = &args.a(matrix, row, 0), y[i] = &args.b(matrix, 0, column), sums[i] = 0;
+  }
+#pragma unroll 1
+  for (int k = args.inner; k > 0; --k)
+#pragma unroll
+    for (int i = 0; i < WAYS; ++i) {
+      sums[i] = mul_add(*x[i], *y[i], sums[i]);
+      x[i] += args.a.column_stride, y[i] += args.b.row_stride;
+    }
+  Scalar *c = &args.c(first, row, column);
+#pragma unroll
+  for (int i = 0; i < WAYS; ++i)
+    if (first + i * args.group < args.count) c[i * args.group * args.c.matrix_stride] = sums[i];
+}
+
 KERNEL(256) product_per_element(const Arguments args) {
   const unsigned columns = args.columns, size = args.rows * columns;
-  for (Index first = blockIdx.x * args.group; first < args.count; first += gridDim.x * args.group) {
+  const Index turn = WAYS * args.group;
+  for (Index first = blockIdx.x * turn; first < args.count; first += gridDim.x * turn) {
     const unsigned elements = smaller(args.group, args.count - first) * size;
-    for (unsigned e = threadIdx.x; e < elements; e += blockDim.x) {
-      const Index matrix = first + e / size;
-      const unsigned row = e % size / columns, column = e % size % columns;
-      const Scalar *x = &args.a(matrix, row, 0), *y = &args.b(matrix, 0, column);
-      Scalar sum = 0;
-      for (int k = args.inner; k > 0; --k, x += args.a.column_stride, y += args.b.row_stride)
-        sum = mul_add(*x, *y, sum);
-      args.c(matrix, row, column) = sum;
-    }
+    for (unsigned e = threadIdx.x; e < elements; e += blockDim.x)
+      multiply(args, first + e / size, e % size / columns, e % size % columns);
   }
 }
