@@ -41,7 +41,7 @@ def shrunk(problem: Problem, count: int, size: int) -> Problem:
 
 def _noise(layout: Layout, generator: np.random.Generator) -> NDArray:
     real, imag = generator.uniform(-1, 1, (2, *layout.shape))
-    return real + 1j * imag if layout.dtype.kind == "c" else real
+    return np.array(real + 1j * imag if layout.dtype.kind == "c" else real)
 
 
 def _inputs(problem: Problem) -> list[NDArray]:
@@ -64,20 +64,18 @@ def _inputs(problem: Problem) -> list[NDArray]:
 
 def results(plan: Plan, queue: Queue, problem: Problem) -> dict[str, NDArray]:
     """The plan's outputs on the known inputs, by name. This waits for the device."""
-    runtime, inputs = queue.runtime, _inputs(problem)
+    runtime, layouts = queue.runtime, dict(zip(problem._fields, operands_of(problem), strict=False))
+    inputs = dict(zip(layouts, _inputs(problem), strict=False))
     outputs = {
         name: np.full(layout.shape, -9 if layout.dtype == INT32 else np.nan, layout.dtype)
-        for name, layout in list(zip(problem._fields, operands_of(problem), strict=False))[
-            len(inputs) :
-        ]
-        if layout
+        for name, layout in layouts.items()
+        if layout and name not in inputs
     }
-    arrays = dict(zip(problem._fields, inputs, strict=False)) | outputs
-    memory = {name: queue.allocate(array.nbytes) for name, array in arrays.items()}
-    for name, array in arrays.items():
+    memory = {name: queue.allocate(array.nbytes) for name, array in (inputs | outputs).items()}
+    for name, array in (inputs | outputs).items():
         runtime.upload(memory[name][0], address_of(array), array.nbytes, queue.stream)
-    names = problem._fields[: len(operands_of(problem))]
-    plan(queue, [memory[n][0] if n in memory else 0 for n in names] + [0] * can_fail(type(problem)))
+    pointers = [memory[name][0] if name in memory else 0 for name in layouts]
+    plan(queue, pointers + [0] * can_fail(type(problem)))
     for name, array in outputs.items():
         runtime.download(address_of(array), memory[name][0], array.nbytes, queue.stream)
     if "v" in outputs:  # Eigenvectors are free in phase. Here each one's diagonal element is large.

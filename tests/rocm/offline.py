@@ -1,24 +1,32 @@
-"""AMD GPUs that only compile, with the real hipRTC. Run as a module, it prints JSON reports.
+"""What our kernels need of AMD's GPUs, by the real hipRTC. Run as a module, it prints a table.
 
-python -m tests.rocm.offline gfx90a float32 qr:12x12 lstsq:1000x3x1
+python -m tests.rocm.offline gfx90a float32                  every source, at its largest size
+python -m tests.rocm.offline gfx90a float32 qr:12x12 lstsq:1000x3x2
+python -m tests.rocm.offline gfx90a float32 passes/dither.cu
 """
 
 import json
 import re
 import sys
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 
 from solvers import problems
+from solvers.kernels.gpu import arithmetic, cache, launch
 from solvers.kernels.gpu.passes import GpuPasses
-from solvers.layout import INT32, Layout, real_dtype
+from solvers.kernels.gpu.source import Kernel
+from solvers.kernels.passes import Strided
+from solvers.layout import INT32, Layout, View, real_dtype
 from solvers.paths.engine import Engine
 from solvers.paths.general import GENERAL
 from solvers.paths.gpu import GPU_PATHS
-from solvers.runtime import CompileError, Limits, Queue
-from solvers.runtime.hip import RESERVED_SHARED_BYTES
+from solvers.paths.underflow import GuardedRocsolver
+from solvers.runtime import Limits, Queue
+from solvers.runtime.hip import DLPACK_TYPE, RESERVED_SHARED_BYTES
 from solvers.runtime.hiprtc import Hiprtc
+from solvers.vendors import rocsolver
 
 SHARED_BYTES = 64 * 1024
 #: An MI250X's die, an MI300X and a Radeon RX 7900 XTX.
@@ -27,61 +35,64 @@ LIMITS = {
     "gfx942": Limits(64, SHARED_BYTES - RESERVED_SHARED_BYTES, 304),
     "gfx1100": Limits(32, SHARED_BYTES - RESERVED_SHARED_BYTES, 48),
 }
-FIGURES = (r" VGPRs", r"VGPRs Spill", r"ScratchSize \[bytes/lane\]", r"LDS Size \[bytes/block\]")
+SQUARE = ("solve", "getrs", "trsm", "eigh", "eigvalsh")
+TALL = ("qr", "geqrf", "orgqr", "ormqr", "getrf", "lstsq", "product")
+ORDERS = (1, 3, 5, 8, 12, 16, 24, 32, 48, 64, 96, 128, 200, 512, 1024)
+REMARKS = (r" VGPRs", r"VGPRs Spill", r"ScratchSize \[bytes/lane\]", r"LDS Size \[bytes/block\]")
+
+
+class Use(NamedTuple):
+    kernel: Kernel
+    threads: int
+    shared_bytes: int
 
 
 class Report(NamedTuple):
-    entry: str
     registers: int
     spilled_registers: int
     scratch_bytes: int
-    shared_bytes: int
-    threads: int = 0
+    static_shared_bytes: int
+    most_threads: int
 
 
 class ReportingHiprtc:
-    """Its binaries are the compiler's remarks, so the kernel cache keeps those."""
+    """Its binaries are reports, so the kernel cache keeps those."""
 
     def __init__(self, architecture):
         self.hiprtc = Hiprtc(architecture, "-Rpass-analysis=kernel-resource-usage")
-        self.identity = "report of " + self.hiprtc.identity
+        self.identity = "resources by " + self.hiprtc.identity
 
     def compile(self, source):
         code, log = self.hiprtc.compile_with_log(source)
-        assert code.startswith(b"\x7fELF")
-        figures = [max(map(int, re.findall(rf"{name}: (\d+)", log))) for name in FIGURES]
-        return json.dumps(figures).encode()
+        figures = [max(map(int, re.findall(rf"{name}: (\d+)", log))) for name in REMARKS]
+        # The code object's notes are MessagePack, where a tag says how long an integer is.
+        tag, *digits = code.partition(b".max_flat_workgroup_size")[2][:3]
+        bound = {0xCC: digits[0], 0xCD: 256 * digits[0] + digits[1]}.get(tag, tag)
+        return json.dumps([*figures, bound]).encode()
 
 
-class OfflineRuntime:
+def report(architecture, kernel):
+    source = kernel.source(LIMITS[architecture].lanes)
+    return Report(*json.loads(cache.compiled(ReportingHiprtc(architecture), kernel.entry, source)))
+
+
+class RecordingRuntime:
+    """Nothing is compiled or run."""
+
     def __init__(self, architecture):
-        self.name = architecture
-        self.compiler = ReportingHiprtc(architecture)
+        self.name, self.device = architecture, (DLPACK_TYPE, 0)
         self.limits = LIMITS[architecture]
-        self.launched = set()
+        self.uses = {}
 
     def allocate(self, nbytes, stream):
         return 256, None
 
-    def load(self, binary, entry):
-        return Report(entry, *json.loads(binary))
-
-    def launcher(self, report, blocks, threads, shared):
-        report = report._replace(shared_bytes=report.shared_bytes + shared, threads=threads)
-        return lambda stream, parameters: self.launched.add(report)
+    def launcher(self, kernel, blocks, threads, shared):
+        self.uses[Use(kernel, threads, shared)] = None
+        return lambda stream, parameters: None
 
 
-class IdleVendor:
-    """Every routine does nothing."""
-
-    name = "the vendor's"
-    scales_itself = False
-
-    def __getattr__(self, routine):
-        return lambda *arguments, **options: None
-
-
-def problem_of(case, dtype, count=1000):
+def problem_of(case, dtype, count=100):
     name, _, sizes = case.partition(":")
     m, n, nrhs = [*map(int, sizes.split("x")), 1][:3]
     k, real = min(m, n), real_dtype(dtype)
@@ -101,29 +112,61 @@ def problem_of(case, dtype, count=1000):
         "trsm": problems.Trsm(a, b, b, info, True, False, False),
         "eigh": problems.Evd(a, of(n, dtype=real), a, info, False),
         "eigvalsh": problems.Evd(a, of(n, dtype=real), None, info, False),
-        "lstsq": problems.Lstsq(a, b, of(n, nrhs), None, info, None, info, 1e-6, True),
+        "product": problems.Product(a, of(n, nrhs), b),
+        "lstsq": problems.Lstsq(a, b, of(n, nrhs), None, info, None, info, None, True),
     }[name]
 
 
-def reports(runtime, problem):
-    """One for each different launch of the first of our own paths that takes the problem."""
-    engine = Engine(runtime, IdleVendor(), GpuPasses, GPU_PATHS, GENERAL)
-    plans = (path(engine, problem) for path in GPU_PATHS[type(problem)])
-    runtime.launched.clear()
-    if plan := next(filter(None, plans), None):
-        operands = len(problems.operands_of(problem)) + problems.can_fail(type(problem))
-        plan(Queue(runtime), [256 * (i + 1) for i in range(operands)])
-    return sorted(runtime.launched)
+def sweep():
+    """Cases for every path, in increasing order of size."""
+    for n in ORDERS:
+        yield from (f"{name}:{n}x{n}x{nrhs}" for name in SQUARE + TALL for nrhs in (5, 1))
+        yield from (f"{name}:{m}x{n}" for name in TALL for m in (2 * n, 100 * n))
+        yield from (f"{name}:{n}x{2 * n}" for name in ("qr", "getrf", "lstsq"))
 
 
-def main(architecture, dtype, *cases):
-    runtime = OfflineRuntime(architecture)
-    for case in cases:
-        try:
-            found = [each._asdict() for each in reports(runtime, problem_of(case, np.dtype(dtype)))]
-        except CompileError as error:
-            found = str(error)
-        print(json.dumps([case, found]), flush=True)
+def _other_passes(queue, dtype):
+    """Those that no case reaches without reading its results."""
+    passes, a = GpuPasses(queue), View(256, Layout.row_major(dtype, 2, 4, 4))
+    passes.gather(256, Strided(np.dtype(">i2"), (3, 4), (2, 6)), 512, dtype)
+    passes.multiply(a, a.real)
+    passes.select(a, a)
+    passes.square_norms(a, a.real[:, :, :1])
+    passes.tabulate(a, 512)
+    arithmetic.combine(queue.runtime, arithmetic.ADD, dtype, (3,), (1,), (1,))(queue, [256] * 3)
+
+
+def uses(architecture, dtype, cases=None):
+    """The different launches that the cases make, with our kernels and then without."""
+    runtime = RecordingRuntime(architecture)
+    vendor, queue = GuardedRocsolver(runtime), Queue(runtime)
+    vendor._run = lambda *arguments: None
+    engines = [Engine(runtime, vendor, GpuPasses, fast, GENERAL) for fast in (GPU_PATHS, {})]
+    with (
+        mock.patch.object(launch, "_function", lambda runtime, kernel: kernel),
+        mock.patch.object(rocsolver, "_private", lambda queue, tau: (tau, None)),
+    ):
+        for case in cases or sweep():
+            problem = problem_of(case, dtype)
+            count = len(problems.operands_of(problem)) + problems.can_fail(type(problem))
+            for engine in engines if not cases and problem[0].rows == 3 else engines[:1]:
+                engine.plan(problem)(queue, [256 * (i + 1) for i in range(count)])
+        if not cases:
+            _other_passes(queue, dtype)
+    return list(runtime.uses)
+
+
+def main(architecture, dtype, *wanted):
+    files, cases = ([x for x in wanted if x.endswith(".cu") == side] for side in (True, False))
+    largest = {use.kernel.file: use for use in uses(architecture, np.dtype(dtype), cases)}
+    for file in files or sorted(largest):
+        kernel, threads, shared = largest[file]
+        figures = {
+            "threads": threads,
+            "shared_bytes": shared,
+            **report(architecture, kernel)._asdict(),
+        }
+        print(file, *(f"{name}={value}" for name, value in figures.items()), flush=True)
 
 
 if __name__ == "__main__":

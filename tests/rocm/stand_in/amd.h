@@ -24,7 +24,9 @@ enum hipDeviceAttribute_t {
   hipDeviceAttributeMultiprocessorCount = 63, hipDeviceAttributeMaxSharedMemoryPerBlock = 74,
   hipDeviceAttributeWarpSize = 87, hipDeviceAttributeMemoryPoolsSupported = 88,
 };
-enum hipMemcpyKind { hipMemcpyHostToDevice = 1, hipMemcpyDeviceToHost = 2 };
+enum hipMemcpyKind {
+  hipMemcpyHostToDevice = 1, hipMemcpyDeviceToHost = 2, hipMemcpyDeviceToDevice = 3,
+};
 enum hipMemPoolAttr { hipMemPoolAttrReleaseThreshold = 4 };
 enum hipMemAllocationType { hipMemAllocationTypePinned = 1 };
 enum hipMemAllocationHandleType { hipMemHandleTypeNone = 0 };

@@ -1,7 +1,7 @@
 // libamdhip64: two devices whose memory is the host's and whose kernels are emulated.
 //
 // Nothing runs until it is waited for, and then only the stream concerned and those that it was
-// told to follow. So a missing wait or event reads NaN, or memory that is not yet or no longer live.
+// told to follow. So a missing wait or event reads NaN, or memory that is not live.
 // What HIP merely tolerates, such as a stream of another device, is refused.
 
 #include <dlfcn.h>
@@ -293,11 +293,14 @@ hipError_t hipFreeAsync(void *pointer, hipStream_t stream) {
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKind kind,
                           hipStream_t stream) {
   if (!is_usable(stream)) return refuse(hipErrorInvalidHandle);
-  if (kind != hipMemcpyHostToDevice && kind != hipMemcpyDeviceToHost)
+  if (kind < hipMemcpyHostToDevice || kind > hipMemcpyDeviceToDevice)
     return refuse(hipErrorInvalidMemcpyDirection);
-  const Span span{kind == hipMemcpyHostToDevice ? to : from, bytes};
-  if (!device::holds(current_device, span)) return refuse(hipErrorInvalidValue);
-  device::enqueue(stream, {span}, [=] { std::memcpy(to, from, bytes); });
+  std::vector<Span> spans;
+  if (kind != hipMemcpyDeviceToHost) spans.push_back({to, bytes});
+  if (kind != hipMemcpyHostToDevice) spans.push_back({from, bytes});
+  for (Span span : spans)
+    if (!device::holds(current_device, span)) return refuse(hipErrorInvalidValue);
+  device::enqueue(stream, spans, [=] { std::memcpy(to, from, bytes); });
   return hipSuccess;
 }
 
@@ -312,13 +315,14 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *data) {
   const char *folder = std::getenv("TMPDIR");
   std::string path = std::string(folder ? folder : "/tmp") + "/stand-in-XXXXXX";
   const int file = mkstemp(path.data());
-  const bool is_written = write(file, static_cast<const char *>(data) + sizeof image, image.bytes) > 0;
+  const char *code = static_cast<const char *>(data) + sizeof image;
+  const bool is_written = write(file, code, image.bytes) == ssize_t(image.bytes);
   void *library = is_written ? dlopen(path.c_str(), RTLD_NOW) : nullptr;
   close(file), unlink(path.c_str());
   if (!library) return refuse(hipErrorInvalidImage);
   const int bytes = reinterpret_cast<int (*)()>(dlsym(library, "emulated_argument_bytes"))();
-  *module = new ihipModule_t{image.entry, {current_device, dlsym(library, "emulated_entry"), bytes}};
-  return hipSuccess;
+  const ihipModuleSymbol_t kernel{current_device, dlsym(library, "emulated_entry"), bytes};
+  return *module = new ihipModule_t{image.entry, kernel}, hipSuccess;
 }
 
 hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, const char *name) {

@@ -10,7 +10,7 @@ struct _hiprtcProgram { std::string source, log, code; };
 
 namespace {
 
-// The compiler answers through `finish`: with the kernel's name and code, or with no name and a log.
+// The compiler answers through `finish`: with the kernel's name and code, or with only a log.
 using Finish = void(void *result, const char *entry, const char *bytes, size_t size);
 using Compile = void(const char *source, Finish *finish, void *result);
 
@@ -48,7 +48,8 @@ hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int count, const char *
   Finish *finish = [](void *result, const char *entry, const char *bytes, size_t size) {
     *static_cast<Result *>(result) = {entry, {bytes, size}};
   };
-  reinterpret_cast<Compile *>(device::provided("compile"))(program->source.c_str(), finish, &result);
+  const auto compile = reinterpret_cast<Compile *>(device::provided("compile"));
+  compile(program->source.c_str(), finish, &result);
   if (result.entry.empty()) return program->log = result.bytes, HIPRTC_ERROR_COMPILATION;
 
   device::Image image{};

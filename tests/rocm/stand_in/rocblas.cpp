@@ -35,7 +35,8 @@ rocblas_status trsm(rocblas_handle handle, int side, int fill, int trans, int di
   const auto b = routine.writes(matrices(B, m, n, ldb, stride_b));
   const auto scale = routine.scalar(alpha);
   return routine.each([=](int i) {
-    lapack<typename Native<T>::type>("trsm", s, f, t, d, m, n, scale, a[i].data, lda, b[i].data, ldb);
+    lapack<typename Native<T>::type>("trsm", s, f, t, d, m, n, scale, a[i].data, lda, b[i].data,
+                                     ldb);
   });
 }
 

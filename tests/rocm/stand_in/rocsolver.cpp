@@ -8,7 +8,7 @@ namespace {
 
 using Stride = rocblas_stride;
 
-// Enough workspace for any of LAPACK's routines here, on matrices of up to that many rows or columns.
+// Enough workspace for any of LAPACK's routines here, on up to n rows or columns.
 template <class T> std::vector<T> work_for(int n) { return std::vector<T>(64 * n + 64); }
 
 template <class T> void multiply(char trans, Matrices<T> a, Matrices<T> b, Matrices<T> c) {
@@ -16,6 +16,7 @@ template <class T> void multiply(char trans, Matrices<T> a, Matrices<T> b, Matri
   lapack<T>("gemm", 'N', trans, n, n, n, T(1), a.data, a.ld, b.data, b.ld, T(0), c.data, c.ld);
 }
 
+// For scratch, and for what the real routine overwrites and only later restores.
 template <class T> void spoil(Matrices<T> scratch) { std::fill_n(scratch.data, scratch.rows, NAN); }
 
 template <class T>
@@ -28,11 +29,12 @@ rocblas_status geqrf(rocblas_handle handle, Matrices<T> a, Matrices<T> tau, int 
 template <class T> rocblas_status orgqr(rocblas_handle handle, Matrices<T> a, Matrices<T> tau) {
   Routine routine(handle, {}, 1, sizeof(T) * a.cols);
   routine.require(tau.rows <= a.cols && a.cols <= a.rows, rocblas_status_invalid_size);
-  routine.writes(a), routine.reads(tau);
+  routine.writes(a), routine.writes(tau);
   return routine.each([=](int) {
     auto work = work_for<T>(a.rows);
     lapack<T>(IS_COMPLEX<T> ? "ungqr" : "orgqr", a.rows, a.cols, tau.rows, a.data, a.ld, tau.data,
               work.data(), int(work.size()), 0);
+    spoil(tau);
   });
 }
 
@@ -43,11 +45,12 @@ rocblas_status ormqr(rocblas_handle handle, int side, int trans, Matrices<T> h, 
   const char t = letter(trans, rocblas_operation_none, IS_COMPLEX<T> ? "N C" : "NT");
   Routine routine(handle, {s, t}, 1, sizeof(T) * c.cols);
   routine.require(h.cols <= h.rows, rocblas_status_invalid_size);
-  routine.writes(h), routine.reads(tau), routine.writes(c);
+  routine.writes(h), routine.writes(tau), routine.writes(c);
   return routine.each([=](int) {
     auto work = work_for<T>(std::max(c.rows, c.cols));
     lapack<T>(IS_COMPLEX<T> ? "unmqr" : "ormqr", s, t, c.rows, c.cols, h.cols, h.data, h.ld,
               tau.data, c.data, c.ld, work.data(), int(work.size()), 0);
+    spoil(tau);
   });
 }
 
@@ -71,7 +74,8 @@ rocblas_status getrs(rocblas_handle handle, int trans, Matrices<T> lu, Matrices<
       for (int j = 0; j < b.cols; ++j) std::swap(b[i](k, j), b[i](pivots[i](k) - 1, j));
     };
     const auto solve = [&](char fill, char diagonal) {
-      lapack<T>("trsm", 'L', fill, t, diagonal, n, b.cols, T(1), lu[i].data, lu.ld, b[i].data, b.ld);
+      lapack<T>("trsm", 'L', fill, t, diagonal, n, b.cols, T(1), lu[i].data, lu.ld, b[i].data,
+                b.ld);
     };
     if (t == 'N') {
       for (int k = 0; k < n; ++k) swap(k);

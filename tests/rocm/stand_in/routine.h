@@ -43,7 +43,7 @@ template <class T> auto vectors(const T *data, int length, rocblas_stride stride
   return matrices(data, length, 1, length, stride);
 }
 
-// Fortran's letter for an enum's value, or a space if it has none. `first` is that of the first letter.
+// Fortran's letter for an enum's value, or a space for none. The letters start at `first`.
 inline char letter(int value, int first, const std::string &letters) {
   return value >= first && value - first < int(letters.size()) ? letters[value - first] : ' ';
 }

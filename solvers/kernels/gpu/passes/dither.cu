@@ -1,8 +1,8 @@
 // Moves each element by about a unit in its last place, so that no column decays to underflow.
 //
 // A Householder reduction of a matrix of ones leaves rounding errors that are themselves of low
-// rank, so each step shrinks what remains by a factor of EPSILON. Errors that differ from element to
-// element have full rank, and what remains keeps their size.
+// rank, so each step shrinks what remains by a factor of EPSILON. Errors that differ from element
+// to element have full rank, and what remains keeps their size.
 
 #include "include/range.cuh"
 #include "passes/elements.cuh"
@@ -13,7 +13,7 @@ struct Arguments {
   Extent extent;
 };
 
-// The least move, in a matrix of a size near 1. It is far above the size at which squares underflow.
+// The least move, in a matrix of a size near 1. It is far above where squares underflow.
 constexpr Real FLOOR = (IS_DOUBLE ? 0x1p-511 : 0x1p-63) / EPSILON;
 
 // In [-1, 1). It depends on the position alone, so a matrix gets the same alone and in any batch.

@@ -1,0 +1,99 @@
+"""AMD's own runtime and compiler, which work without a GPU. Each test gives them a new process."""
+
+import itertools
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from solvers.kernels import gpu
+from tests import matrices
+from tests.rocm import offline
+
+ROOT = Path(gpu.__file__).parent
+SOURCES = sorted(str(path.relative_to(ROOT)) for path in ROOT.rglob("*.cu"))
+FAMILIES = sorted({str(Path(source).parent) for source in SOURCES})
+
+needs_hip = pytest.mark.skipif(
+    not Path(os.environ.get("ROCM_PATH") or "/opt/rocm", "lib", "libhiprtc.so").exists(),
+    reason="needs HIP under ROCM_PATH, such as conda-forge's hip-runtime-amd",
+)
+
+
+@needs_hip
+def test_without_a_device_the_error_says_so(python, monkeypatch):
+    monkeypatch.setenv("HIP_VISIBLE_DEVICES", "-1")
+    code = """
+import os, dynload
+dynload.hip.path  # conda's build needs its own libstdc++, so it opens before NumPy does.
+import solvers
+print([name for name in solvers.devices() if name.startswith("rocm")])
+os.environ["SOLVERS_DEVICE"] = "rocm:0"
+for attempt in (lambda: solvers.Context("rocm"), lambda: solvers.qr([[1.0]])):
+    try:
+        attempt()
+    except dynload.LoadError as error:
+        print(error)
+del os.environ["SOLVERS_DEVICE"]
+print(solvers.solve([[2.0]], [1.0]))
+"""
+    devices, by_context, by_environment, on_the_cpu = python("-c", code)
+    assert (devices, on_the_cpu) == ("[]", "[0.5]")
+    assert by_context.startswith("rocm:0 cannot be used")
+    assert "no AMD GPU is visible; check HIP_VISIBLE_DEVICES" in by_context
+    assert by_environment == f"SOLVERS_DEVICE=rocm:0: {by_context}"
+
+
+@needs_hip
+def test_an_unknown_architecture_and_a_bad_source_are_errors(python):
+    code = """
+from dynload import LoadError
+from solvers.runtime import CompileError
+from solvers.runtime.hiprtc import Hiprtc
+good = 'extern "C" __global__ void k(float *x) { *x = 1; }'
+for name in ("gfx9999:xnack-", "gfx90", ""):
+    try:
+        Hiprtc(name).compile(good)
+    except LoadError as error:
+        print("install a ROCm that supports this GPU" in str(error))
+try:
+    Hiprtc("gfx90a").compile("nonsense x;")
+except CompileError as error:
+    print("unknown type name 'nonsense'" in str(error))
+print(Hiprtc("gfx1100:sramecc+:xnack-").compile(good).startswith(b"\\x7fELF"))
+"""
+    assert python("-c", code) == ["True"] * 5
+
+
+@pytest.mark.parametrize("dtype", matrices.DTYPES)
+@pytest.mark.parametrize("architecture", ["gfx90a", "gfx1100"])
+def test_every_plan_fits_or_declines(architecture, dtype):
+    limits, uses = offline.LIMITS[architecture], offline.uses(architecture, np.dtype(dtype))
+    for use in uses:
+        assert use.shared_bytes <= limits.shared_bytes, use
+        assert use.threads <= 1024 and use.threads % limits.lanes == 0, use
+    if dtype == "float32":
+        assert {use.kernel.file for use in uses} == set(SOURCES)
+
+
+def share_of(architecture):
+    """The sources are dealt out so that each is compiled, and each family for each architecture."""
+    hand = list(offline.LIMITS).index(architecture)
+    for family in FAMILIES:
+        sources = [source for source in SOURCES if str(Path(source).parent) == family]
+        yield from itertools.islice(itertools.cycle(sources), hand, max(len(sources), 3), 3)
+
+
+@needs_hip
+@pytest.mark.slow
+@pytest.mark.parametrize("architecture", offline.LIMITS)
+def test_every_family_compiles_within_the_devices_means(python, architecture):
+    sources = list(share_of(architecture))
+    lines = python("-m", "tests.rocm.offline", architecture, "float32", *sources)
+    assert len(lines) == len(sources)
+    for line in lines:
+        need = {name: int(value) for name, value in (x.split("=") for x in line.split()[1:])}
+        assert need["shared_bytes"] + need["static_shared_bytes"] <= offline.SHARED_BYTES, line
+        assert need["threads"] <= need["most_threads"], line
+        assert need["scratch_bytes"] == 0, line
