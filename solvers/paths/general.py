@@ -25,6 +25,8 @@ def _by_vendor(algorithm: Callable[..., None]) -> Callable[[Engine, Problem], Pl
         first, *others = (layout.rows * layout.cols for layout in layouts)
         both = algorithm in (staged.ormqr, staged.getrs, staged.trsm)
         scratch = (first + max(others) if both else max(first, *others)) + 3 * layouts[0].cols
+        if algorithm is staged.evd:
+            scratch *= 2  # This leaves more for the eigensolver's own workspace.
         path = f"{engine.vendor.name} {algorithm.__name__}"
         return Steps(engine, problem, algorithm, path, scratch)
 

@@ -13,7 +13,7 @@ from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.runtime.host import address_of
 from solvers.vendors import leading_dimension
-from solvers.vendors.cuda_calls import WORKSPACE_BYTES, Call, Resources, Tabulate, each, pointer
+from solvers.vendors.cuda_calls import Call, Resources, Tabulate, each, pointer
 
 #: cuBLAS's batched routines give a matrix one block, so they lose to a loop of whole-device calls
 #: once there are more than about this many rows for each matrix in the batch.
@@ -25,6 +25,12 @@ _JACOBI_SIZE = 32
 #: XsyevBatched fails at 65,536 matrices, and cuBLAS puts counts in 16-bit grid dimensions.
 _MOST_MATRICES = 32768
 _MOST_BATCHED_COLUMNS = 65535
+#: XsyevBatched wants several times the matrices' size, and at least 265 KB for each. It gets
+#: nearly all the scratch that a call may use beyond a copy of its input.
+_EIGH_WORKSPACE_BYTES = 240_000_000
+#: One XsyevBatched costs as much as seven Xsyevd, but for small matrices in single precision.
+_FEWEST_BATCHED_EIGH = 7
+_SMALL_EIGH = 256
 #: The 32-bit geqrf's workspace length, up to 171 times the matrix's size, overflows from here.
 _GEQRF_64_ELEMENTS = 2**31 // 171
 
@@ -220,20 +226,23 @@ class Cusolver:
             def arguments(a: View, w: View) -> tuple[object, ...]:
                 return *front, pointer(a.ptr), lda, _data_type(w), pointer(w.ptr), _data_type(a)
 
-            if not (batchable and cusolver.has("cusolverDnXsyevBatched")):
+            def needed(size: int) -> tuple[int, int]:
+                return _sizes("XsyevBatched", *arguments(a, w), last=[size])
+
+            size = 1
+            if batchable and cusolver.has("cusolverDnXsyevBatched"):
+                most = max(_EIGH_WORKSPACE_BYTES // (needed(2)[0] // 2), 1)
+                size = -(-count // -(-count // min(most, _MOST_MATRICES)))
+                while size > 1 and needed(size)[0] > _EIGH_WORKSPACE_BYTES:
+                    size = size * 3 // 4
+            fewest = 2 if w.dtype == np.float32 and n <= _SMALL_EIGH else _FEWEST_BATCHED_EIGH
+            if size < fewest:
                 work = call.workspaces(_sizes("Xsyevd", *arguments(a, w)))
                 for matrix, values, code in _parts(a, w, info, size=1):
                     one = arguments(matrix, values)
                     cusolver.checked.cusolverDnXsyevd(*one, *work, pointer(code.ptr))
                 return
 
-            def needed(size: int) -> tuple[int, int]:
-                return _sizes("XsyevBatched", *arguments(a, w), last=[size])
-
-            # It wants at least 265 KB a matrix, whatever n is.
-            size = min(count, WORKSPACE_BYTES >> 18)
-            while size > 1 and needed(size)[0] > WORKSPACE_BYTES:
-                size = (size + 1) // 2
             work = call.workspaces(max(needed(size), needed(count % size or size)))
             for matrices, values, codes in _parts(a, w, info, size=size):
                 tail = (*work, pointer(codes.ptr), matrices.shape[0])
