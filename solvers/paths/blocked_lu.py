@@ -18,7 +18,8 @@ from solvers.runtime import GpuRuntime
 
 #: Beyond this, panels get so narrow that the vendor's routine wins even one matrix at a time.
 _LARGEST = 2048
-_CACHE_LINE = 128
+#: In bytes. The kernels move rows in vectors, which must be aligned.
+_CACHE_LINE, _VECTOR = 128, 16
 
 # A plan's launches depend on the size of the chunk, so they are made on first use.
 _elimination = functools.lru_cache(256)(blocked.elimination)
@@ -45,7 +46,7 @@ def getrs(engine: Engine, problem: Getrs) -> Plan | None:
     b = problem.b
     if b.rows > _LARGEST:
         return None
-    return Steps(engine, problem, _getrs, "blocked kernel: substitution", b.rows * b.cols)
+    return Steps(engine, problem, _getrs, "blocked kernel: substitution", b.rows * (b.cols + 3))
 
 
 def _runtime(engine: Engine) -> GpuRuntime:
@@ -63,11 +64,16 @@ def _fits(engine: Engine, a: Layout) -> bool:
     return depth is not None and min(a.rows, a.cols) <= _LARGEST
 
 
-def _row_major(job: Job, a: View, cols: int) -> View:
-    """Scratch for the rows of a, each `cols` long and starting a cache line."""
-    line = _CACHE_LINE // a.dtype.itemsize
+def _row_major(job: Job, a: View, cols: int, alignment: int = _CACHE_LINE) -> View:
+    """Scratch with as many rows as a, each `cols` long."""
+    line = alignment // a.dtype.itemsize
     padded = job.scratch(a.dtype, a.shape[0], -(-cols // line) * line, a.shape[1])
     return padded.transposed[:, :, :cols]
+
+
+def _has_aligned_rows(a: View) -> bool:
+    lengths = (each * a.dtype.itemsize for each in (*a.strides[:2], a.shape[2]))
+    return a.strides[2] == 1 and all(each % _VECTOR == 0 for each in (a.ptr, *lengths))
 
 
 def _eliminate(job: Job, work: View, pivots: View | None) -> None:
@@ -80,16 +86,18 @@ def _eliminate(job: Job, work: View, pivots: View | None) -> None:
 
 def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     n = a.shape[1]
-    work = _row_major(job, a, n + b.shape[2])
+    gap = -n % (_VECTOR // a.dtype.itemsize)  # Whatever these columns hold affects no others.
+    work = _row_major(job, a, n + gap + b.shape[2])
+    sides = work[:, :, n + gap :]
     job.passes.copy(a, work[:, :, :n])
-    job.passes.copy(b, work[:, :, n:])
+    job.passes.copy(b, sides)
     _eliminate(job, work, None)
     finish = _back_substitution(_runtime(job.engine), work.layout, x.layout, info.layout)
-    finish(job.queue, (work.ptr, x.ptr, info.ptr, job.alarm))
+    finish(job.queue, (work.ptr, sides.ptr, x.ptr, info.ptr, job.alarm))
 
 
 def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> None:
-    work = lu if lu.strides[2] == 1 else _row_major(job, a, a.shape[2])
+    work = lu if _has_aligned_rows(lu) else _row_major(job, a, a.shape[2])
     job.passes.copy(a, work)
     _eliminate(job, work, pivots)
     # A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
@@ -101,7 +109,7 @@ def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> 
 
 
 def _getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
-    work = job.scratch_like(b.transposed).transposed
+    work = _row_major(job, b, b.shape[2], _VECTOR)
     problem = Getrs(lu.layout, pivots.layout, b.layout, x.layout, trans)
     launch = _getrs_launch(_runtime(job.engine), problem, work.layout)
     launch(job.queue, (lu.ptr, pivots.ptr, b.ptr, x.ptr, work.ptr))

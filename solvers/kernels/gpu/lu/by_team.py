@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -14,54 +13,81 @@ from solvers.runtime import GpuRuntime, Limits
 
 
 class Team(NamedTuple):
-    """How a matrix is dealt out; see team.cuh."""
+    """How a class of matrices is dealt out; see team.cuh and elimination.cuh."""
 
+    columns: int
     lanes: int
     rows: int  # of each lane
     waves: int = 1
     stage: int = 4  # the update shortens by this many columns at a time
-    resident: int = 1  # blocks that a multiprocessor's registers must hold
-    exchange: int = 0
-    skip: int = 0
-    ahead: int = 0
-    mode: int = 0
-    fetch: int = 0
-
-    @property
-    def size(self) -> int:
-        return self.lanes * self.rows
+    resident: int = 1  # the blocks that a multiprocessor's registers must hold
 
 
-_SMALL = (Team(4, 2), Team(4, 3), Team(8, 2), Team(8, 3), Team(16, 2, 1, 8))
-#: By the size of an element.
+#: The classes, by the size of an element, as measured on an H100. A thread holds at most 128
+#: registers of the matrix. One wave is faster than several for as long as that allows, since each
+#: further wave idles during the others' pivot searches. Stages are as short as compiling allows.
 _TEAMS = {
-    4: (*_SMALL, Team(16, 3, 2, 8), Team(32, 2, 1, 16, 12, 1), Team(32, 3, 4, 8), Team(32, 4, 4, 8, 3)),
-    8: (*_SMALL, Team(16, 3, 2, 8), Team(32, 2, 2, 8), Team(32, 3, 8), Team(32, 4, 8)),
-    16: (*_SMALL[:3], Team(32, 1, 1, 8), Team(16, 3, 4), Team(32, 2, 4), Team(32, 3, 8)),
+    4: (
+        Team(8, 4, 2, resident=32),
+        Team(12, 4, 3, resident=24),
+        Team(16, 4, 4, resident=20),
+        Team(24, 8, 3, stage=6, resident=16),
+        Team(32, 16, 2, stage=6, resident=20),
+        Team(48, 16, 3, stage=12, resident=8),
+        Team(64, 32, 2, stage=16, resident=12),
+        Team(96, 32, 3, waves=2, stage=8, resident=4),
+        Team(128, 32, 4, waves=4, resident=3),
+    ),
+    8: (
+        Team(8, 4, 2, resident=24),
+        Team(12, 4, 3, resident=16),
+        Team(16, 8, 2, resident=16),
+        Team(24, 8, 3, stage=6, resident=8),
+        Team(32, 16, 2, stage=6, resident=12),
+        Team(48, 16, 3, waves=2, resident=4),
+        Team(64, 32, 2, waves=4, resident=4),
+        Team(96, 32, 3, waves=4, resident=2),
+        Team(128, 32, 4, waves=8),
+    ),
+    16: (
+        Team(8, 4, 2),
+        Team(12, 4, 3),
+        Team(16, 8, 2),
+        Team(24, 32, 1, stage=6),
+        Team(32, 32, 1, stage=8),
+        Team(48, 16, 3, waves=4),
+        Team(64, 32, 2, waves=4),
+        Team(96, 32, 3, waves=8),
+    ),
 }
-#: The right-hand sides that a wave takes at once, where there are several.
-_WAVE_RHS = 4
+#: A tall matrix with no more columns than this gets a class of its own, with one wave.
+_NARROW = 16
+#: The bytes of a row of right-hand sides that a wave takes at once, where there are several.
+_WAVE_RHS_BYTES = 32
 #: Beyond this many columns, a launch of getrs spreads them over the device, which repays it.
 _MOST_SOLVE_COLUMNS = 64
+#: A job of getrs or trsm loads its matrix anew, so there are no more of them than fill the device.
+_BLOCKS_PER_MULTIPROCESSOR = 16
 
 
 def solve(runtime: GpuRuntime, problem: Solve) -> Launch | None:
     dtype, (count, n, nrhs), _ = problem.b
-    team = _team(dtype, n)
+    team = _team(runtime.limits, dtype, n)
     if team is None or problem.a.is_shared or nrhs > _MOST_SOLVE_COLUMNS:
         return None
-    rhs = 1 if nrhs <= team.waves else _WAVE_RHS
-    scalars = (count, n, nrhs, -(-nrhs // (team.waves * rhs)), team.fetch * 132 * team.resident * (32 // team.lanes) // 4)
-    return _launch(runtime, "solve", (*problem, ALARM), scalars, team, count, team.size, rhs)
+    rhs = 1 if nrhs <= team.waves else min(4, _WAVE_RHS_BYTES // dtype.itemsize)
+    scalars = (count, n, nrhs, -(-nrhs // (team.waves * rhs)))
+    return _launch(runtime, "solve", (*problem, ALARM), scalars, team, count, rhs)
 
 
 def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
     dtype, (count, m, n), _ = problem.a
-    team = _team(dtype, max(m, n))
+    team = _team(runtime.limits, dtype, max(m, n))
     if team is None:
         return None
-    operands = (*operands_of(problem), ALARM)
-    return _launch(runtime, "getrf", operands, (count, m, n), team, count, team.size, 1)
+    if n <= _NARROW < team.columns // 2:
+        team = Team(_NARROW, team.lanes, team.rows)
+    return _launch(runtime, "getrf", (*operands_of(problem), ALARM), (count, m, n), team, count, 1)
 
 
 def getrs(runtime: GpuRuntime, problem: Getrs) -> Launch | None:
@@ -76,8 +102,12 @@ def trsm(runtime: GpuRuntime, problem: Trsm) -> Launch | None:
     return _substitution(runtime, "trsm", operands, b, options, IS_LOWER=lower, IS_UNIT=unit)
 
 
-def _team(dtype: DType, size: int) -> Team | None:
-    return next((team for team in _TEAMS[dtype.itemsize] if team.size >= size), None)
+def _team(limits: Limits, dtype: DType, size: int) -> Team | None:
+    team = next((team for team in _TEAMS[dtype.itemsize] if team.columns >= size), None)
+    if team and team.rows > 1 and 2 * team.lanes == limits.lanes == 64:
+        # Two such matrices to a block would not fit the shared memory of a GPU with wide waves.
+        return team._replace(lanes=limits.lanes, rows=-(-team.rows // 2))
+    return team
 
 
 def _substitution(
@@ -89,29 +119,33 @@ def _substitution(
     **constants: int,
 ) -> Launch | None:
     dtype, (count, n, nrhs), _ = b
-    team = _team(dtype, n)
+    team = _team(runtime.limits, dtype, n)
     if team is None:
         return None
-    rhs = 1 if nrhs == 1 else _WAVE_RHS
-    team = team._replace(waves=min(-(-nrhs // rhs), max(team.size // 16, 2)))
+    rhs = 1 if nrhs == 1 else _WAVE_RHS_BYTES // dtype.itemsize
+    # More waves share one copy of the matrix. Powers of two keep the kernels few.
+    useful = 1 << (-(-nrhs // rhs) - 1).bit_length()
+    team = Team(team.columns, team.lanes, team.rows, min(useful, max(team.columns // 16, 2)))
     panels = -(-nrhs // (team.waves * rhs))
-    # A job loads the matrix anew, so it takes as many panels as leave the device enough blocks.
-    enough = 16 * runtime.limits.multiprocessors * (runtime.limits.lanes // team.lanes)
+    limits = runtime.limits
+    enough = _BLOCKS_PER_MULTIPROCESSOR * limits.multiprocessors * (limits.lanes // team.lanes)
     passes = -(-panels // min(-(-enough // count), panels))
     parts = -(-panels // passes)
     scalars = (*options, count, n, nrhs, passes, parts)
-    jobs = count * parts
-    return _launch(runtime, name, operands, scalars, team, jobs, team.size, rhs, **constants)
+    return _launch(runtime, name, operands, scalars, team, count * parts, rhs, **constants)
 
 
-def _slot(limits: Limits, dtype: DType, team: Team, columns: int, rhs: int) -> int:
-    """The elements in a team's part of shared memory, as team.cuh lays it out."""
-    notes = math.ceil((team.size + (team.waves > 1) * (16 + team.size)) * INT32.itemsize / dtype.itemsize) + (team.waves > 1) * 2 * team.size
-    elements = team.size * ((columns | 1) + (team.waves * rhs | 1)) + notes
-    if team.lanes == limits.lanes:
-        return elements
-    # An odd multiple of the group's width keeps the groups of a wave on different banks.
-    return (-(-elements // team.lanes) | 1) * team.lanes
+def _slot_bytes(limits: Limits, dtype: DType, team: Team, rhs: int) -> int:
+    """A team's part of shared memory: the Slot and the Mailbox of team.cuh."""
+    rows = team.lanes * team.rows
+    elements, integers = rows * ((team.columns | 1) + (team.waves * rhs | 1)), rows
+    if team.waves > 1:
+        elements, integers = elements + 2 * rows, integers + rows + team.waves
+    elements += -(-integers * INT32.itemsize // dtype.itemsize)
+    if team.lanes < limits.lanes:
+        # An odd multiple of the group's width keeps the groups of a wave on different banks.
+        elements = (-(-elements // team.lanes) | 1) * team.lanes
+    return elements * dtype.itemsize
 
 
 def _launch(
@@ -121,14 +155,12 @@ def _launch(
     scalars: Sequence[int],
     team: Team,
     jobs: int,
-    columns: int,
     rhs: int,
     **constants: int,
 ) -> Launch | None:
     limits, dtype = runtime.limits, next(each.dtype for each in operands if each)
-    teams, slot = limits.lanes // team.lanes, _slot(limits, dtype, team, columns, rhs)
-    shared = teams * slot * dtype.itemsize
-    if team.exchange == 2: shared += 16 + teams * team.waves * (columns // team.waves * dtype.itemsize + 32)
+    teams, slot = limits.lanes // team.lanes, _slot_bytes(limits, dtype, team, rhs)
+    shared = teams * slot
     if shared > limits.shared_bytes:
         return None
     kernel = Kernel.of(
@@ -137,15 +169,11 @@ def _launch(
         GROUP_LANES=team.lanes,
         LANE_ROWS=team.rows,
         TEAM_WAVES=team.waves,
-        MOST_COLUMNS=columns,
+        MOST_COLUMNS=team.columns,
         WAVE_RHS=rhs,
-        TEAM_SLOT=slot,
+        SLOT_BYTES=slot,
         STAGE_COLUMNS=team.stage,
         RESIDENT_BLOCKS=team.resident,
-        EXCHANGE=team.exchange,
-        AHEAD=team.ahead,
-        MODE=team.mode,
-        SKIP=team.skip,
         **constants,
     )
     return Launch(

@@ -3,6 +3,7 @@
 // factors, whose rows are put in order as they are stored.
 
 #include "lu/elimination.cuh"
+#include "lu/transfer.cuh"
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -11,6 +12,10 @@ struct Arguments {
   Status status;
   Index count, m, n;
 };
+
+DEVICE Scalar factor(const Slot &slot, int i, int j) {
+  return slot.matrix[row_of(slot.notes[i])][j];
+}
 
 // A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
 DEVICE int factors_fault(const Team &team, int m, int n) {
@@ -21,9 +26,10 @@ DEVICE int factors_fault(const Team &team, int m, int n) {
     if (i >= m) continue;
     int bits = 0;
 #pragma unroll 4
-    for (int j = team.wave; j < n; j += TEAM_WAVES) bits = larger(bits, magnitude(team.matrix(i, j)));
+    for (int j = team.wave; j < n; j += TEAM_WAVES)
+      bits = larger(bits, magnitude(team.slot.matrix[i][j]));
     if (!is_finite_magnitude(bits)) fault = FAULT_NOT_FINITE;
-    if (i < n) fault = larger(fault, pivot_fault(team.matrix(row_of(team.note(i)), i), i));
+    if (i < n) fault = larger(fault, pivot_fault(factor(team.slot, i, i), i));
   }
   return team.worst(fault);
 }
@@ -31,31 +37,30 @@ DEVICE int factors_fault(const Team &team, int m, int n) {
 DEVICE void spoil(const Team &team, int n) {
 #pragma unroll 1
   for (int j = team.wave; j < n; j += TEAM_WAVES)
-    for (int r = 0; r < LANE_ROWS; ++r) team.matrix(team.row(r), j) = not_a_number();
+    for (int r = 0; r < LANE_ROWS; ++r) team.slot.matrix[team.row(r)][j] = not_a_number();
 }
 
 KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) getrf_by_team(const Arguments args) {
   const Team team;
   const int m = args.m, n = args.n, steps = smaller(m, n);
   team.each_job(args.count, [&](Job job) {
-    team.load_matrix(args.a, job.index, m, n);
+    load_matrix(team, args.a, job.index, m, n);
     team.finish_loads();
     Elimination elimination(team, m);
     elimination.run(steps, n);
     elimination.write_remainder(steps, n);
-    team.sync();
 
     const int fault = factors_fault(team, m, n);
     team.sync();
     if (fault == FAULT_NOT_FINITE) spoil(team, n);
     team.sync();
-    team.each_element<MATRIX_SPAN>(args.lu, &args.lu(job.index), m, job.is_real ? n : 0,
-                                   [](Team served, Scalar &to, int i, int j, bool exists) {
-                                     if (exists) to = served.matrix(row_of(served.note(i)), j);
-                                   });
+    each_matrix_element(team, args.lu, job.index, m, job.is_real ? n : 0,
+                        [](Scalar &to, Scalar &, Entry at, Slot &slot) {
+                          if (at.exists) to = factor(slot, at.i, at.j);
+                        });
     if (!job.is_real) return;
     for (int k = team.wave * GROUP_LANES + team.lane; k < steps; k += TEAM_WAVES * GROUP_LANES)
-      args.pivots(job.index, k) = position_of(team.note(k)) + 1;
+      args.pivots(job.index, k) = position_of(team.slot.notes[k]) + 1;
     if (team.is_leader()) args.status.report(job.index, failure_code(fault));
   });
 }

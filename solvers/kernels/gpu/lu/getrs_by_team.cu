@@ -21,7 +21,7 @@ DEVICE bool load_pivots(const Team &team, const Batch<const int> &pivots, Index 
     if (const int k = team.row(r); k < n) {
       const unsigned pivot = pivots(matrix, k) - 1u;
       valid &= pivot < unsigned(n);
-      if (team.wave == 0) team.note(k) = pivot < unsigned(n) ? pivot : k;
+      if (team.wave == 0) team.slot.notes[k] = pivot < unsigned(n) ? pivot : k;
     }
   return valid;
 }
@@ -31,7 +31,7 @@ DEVICE Rows origins(const Team &team, int n) {
   Rows rows(team);
 #pragma unroll 4
   for (int k = n - 1; k >= 0; --k) {
-    const int pivot = team.note(k);
+    const int pivot = team.slot.notes[k];
 #pragma unroll
     for (int &row : rows.of) row = row == k ? pivot : row == pivot ? k : row;
   }
@@ -43,7 +43,7 @@ KERNEL(TEAM_WAVES * LANES) getrs_by_team(const Arguments args) {
   const int n = args.split.n;
   team.each_job(args.split.jobs(), [&](Job job) {
     Columns columns = args.split.columns(team, job, args.b, args.x);
-    team.load_matrix(args.lu, columns.matrix, n, n);
+    load_matrix(team, args.lu, columns.matrix, n, n);
     columns.load();
     const bool is_valid = load_pivots(team, args.pivots, columns.matrix, n);
     const bool failed = group_max<GROUP_LANES>(int(!is_valid));

@@ -12,7 +12,7 @@ from solvers.runtime import GpuRuntime
 
 _THREADS = 64
 #: The largest order, by the size of an element. Beyond it registers run out, or compiling is slow.
-_LARGEST = {4: 8, 8: 8, 16: 5}
+_LARGEST = {4: 9, 8: 8, 16: 5}
 #: Up to this order, reading a matrix for one column alone wastes little of the cache's bandwidth.
 _TINY = 4
 #: With this many columns, a wave's lanes read few different matrices.

@@ -9,7 +9,7 @@ struct Arguments {
   Batch<const Scalar> a, b;
   Batch<Scalar> x;
   Status status;
-  Index count, n, nrhs, passes, ahead;
+  Index count, n, nrhs, passes;
 };
 
 KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) solve_by_team(const Arguments args) {
@@ -17,18 +17,11 @@ KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) solve_by_team(const Arguments args) 
   const int n = args.n;
   team.each_job(args.count, [&](Job job) {
     Columns columns{team, args.b, args.x, n, job.index, 0, job.is_real ? args.nrhs : 0};
-    team.load_matrix(args.a, job.index, n, n);
+    load_matrix(team, args.a, job.index, n, n);
     columns.load();
     team.finish_loads();
-    if (args.ahead && threadIdx.x == 0 && job.index + args.ahead + TEAMS <= args.count)
-      prefetch_run(&args.a(job.index + args.ahead), TEAMS * n * n * ITEM);
-#if !SKIP
     Elimination(team, n).run(n, n);
-    team.sync();
-    const Rows rows(team, [&](int i) { return i < n ? row_of(team.note(i)) : i; });
-#else
-    const Rows rows(team);
-#endif
+    const Rows rows(team, [&](int i) { return i < n ? row_of(team.slot.notes[i]) : i; });
 
     // A NaN or Inf stays one under every update. It spreads along its row as a multiplier and
     // down its column as part of U, so the diagonal alone tells whether the matrix was finite.
@@ -37,10 +30,8 @@ KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) solve_by_team(const Arguments args) 
 
     columns.each_panel(args.passes, [&] {
       Unknowns unknowns(team, rows, false);
-#if SKIP < 2
       unknowns.substitute<true, true>(rows, n);
       unknowns.substitute<false, false>(rows, n);
-#endif
       unknowns.write(Rows(team), false, fault != NO_FAULT);
     });
   });

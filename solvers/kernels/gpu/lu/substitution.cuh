@@ -3,7 +3,7 @@
 // Right-hand sides pass through the team's panel. Each wave takes WAVE_RHS of its columns into
 // registers, and each unknown, once known, goes round the group by a shuffle.
 
-#include "lu/team.cuh"
+#include "lu/transfer.cuh"
 
 // For each of a lane's rows, the row of shared memory that stands for it.
 struct Rows {
@@ -22,7 +22,7 @@ DEVICE int diagonal_fault(const Team &team, const Rows &rows, int n) {
 #pragma unroll
   for (int r = 0; r < LANE_ROWS; ++r)
     if (const int i = team.row(r); i < n)
-      fault = larger(fault, pivot_fault(team.matrix(rows.of[r], i), i));
+      fault = larger(fault, pivot_fault(team.slot.matrix[rows.of[r]][i], i));
   return fault;
 }
 
@@ -48,16 +48,19 @@ struct Unknowns {
         cell(to.of[r], c) = failed ? not_a_number() : conj_if(conjugate, x[r][c]);
   }
 
-  DEVICE Scalar &cell(int row, int c) const { return team.panel(row, team.wave * WAVE_RHS + c); }
+  DEVICE Scalar &cell(int row, int c) const {
+    return team.slot.panel[row][team.wave * WAVE_RHS + c];
+  }
 
-  // Solves with one triangle of the matrix, a group's worth of rows at a time.
+  // Solves with one triangle of the matrix, a group's worth of rows at a time. A run of steps may
+  // pass the matrix's last row: going down, that only touches rows further down.
   template <bool LOWER, bool UNIT> DEVICE void substitute(const Rows &rows, int n) {
     constexpr int RUN = WAVE_RHS == 1 ? 4 : 1;
 #pragma unroll
     for (int step = 0; step < LANE_ROWS; ++step) {
       const int r = LOWER ? step : LANE_ROWS - 1 - step;
       const int count = smaller(n - r * GROUP_LANES, GROUP_LANES);
-      const Divisor divisor(team.matrix(rows.of[r], team.row(r)));
+      const Divisor divisor(team.slot.matrix[rows.of[r]][smaller(team.row(r), MOST_COLUMNS - 1)]);
 #pragma unroll 1
       for (int start = LOWER ? 0 : (count - 1) & -RUN; LOWER ? start < count : start >= 0;
            start += LOWER ? RUN : -RUN)
@@ -75,19 +78,19 @@ struct Unknowns {
   // Takes the unknowns in row r of the lane `source` out of the equations that are still open.
   template <bool LOWER, bool UNIT>
   DEVICE void spread(const Rows &rows, int r, int source, const Divisor &divisor, bool exists) {
-    Scalar factors[LANE_ROWS];
+    const bool is_later_lane = LOWER ? team.lane > source : team.lane < source;
+    Scalar known[WAVE_RHS];
 #pragma unroll
-    for (int s = 0; s < LANE_ROWS; ++s)
-      factors[s] = -team.matrix(rows.of[s], r * GROUP_LANES + source);
+    for (int c = 0; c < WAVE_RHS; ++c)
+      known[c] = shuffle(UNIT ? x[r][c] : divisor.rough_quotient(x[r][c]), source, GROUP_LANES);
 #pragma unroll
-    for (int c = 0; c < WAVE_RHS; ++c) {
-      const Scalar own = UNIT ? x[r][c] : divisor.rough_quotient(x[r][c]);
-      const Scalar known = shuffle(own, source, GROUP_LANES);
+    for (int s = 0; s < LANE_ROWS; ++s) {
+      const bool is_open = exists & (s == r ? is_later_lane : LOWER == (s > r));
+      const Scalar factor = -team.slot.matrix[rows.of[s]][r * GROUP_LANES + source];
 #pragma unroll
-      for (int s = 0; s < LANE_ROWS; ++s) {
-        const bool is_open = s != r ? LOWER == (s > r) : LOWER ? team.lane > source : team.lane < source;
-        const Scalar reduced = mul_add(factors[s], known, x[s][c]);
-        x[s][c] = exists & is_open ? reduced : x[s][c];
+      for (int c = 0; c < WAVE_RHS; ++c) {
+        const Scalar reduced = mul_add(factor, known[c], x[s][c]);
+        x[s][c] = is_open ? reduced : x[s][c];
       }
     }
   }
@@ -103,20 +106,28 @@ struct Columns {
 
   DEVICE int width() const { return smaller<Index>(larger<Index>(end - first, 0), PANEL_COLUMNS); }
 
-  // Calls visit(element, cell) for the present panel's part of b or x.
+  // Calls visit(element, cell, entry) for the present panel's part of b or x.
   template <class T, class Visit> DEVICE void each_cell(const Batch<T> &batch, Visit visit) const {
     if constexpr (PANEL_COLUMNS == 1) {
 #pragma unroll
-      for (int r = 0; r < LANE_ROWS; ++r)
-        visit(batch(matrix, team.row(r), first), team.panel(team.row(r), 0), team.row(r) < n && first < end);
+      for (int r = 0; r < LANE_ROWS; ++r) {
+        const int i = team.row(r);
+        visit(batch(matrix, i, first), team.slot.panel[i][0], Entry{i, 0, i < n && first < end});
+      }
     } else {
-      team.each_element<GROUP_LANES>(batch, &batch(matrix, 0, first), n, width(),
-                                     [&](Team, T &x, int i, int j, bool exists) { visit(x, team.panel(i, j), exists); });
+      T *corner = &batch(matrix, 0, first);
+      each_element<GROUP_LANES>(team, batch, corner, n, width(), team.slot.panel, visit);
     }
   }
 
   DEVICE void load() const {
-    each_cell(b, [](const Scalar &from, Scalar &cell, bool exists) { start_copy(cell, from, exists); });
+    each_cell(b, [](const Scalar &from, Scalar &to, Entry at) { start_copy(to, from, at.exists); });
+  }
+
+  DEVICE void store() const {
+    each_cell(x, [](Scalar &to, Scalar &from, Entry at) {
+      if (at.exists) to = from;
+    });
   }
 
   // Calls work() in each wave that has a share of a panel, then stores it and loads the next. The
@@ -125,7 +136,7 @@ struct Columns {
     for (;;) {
       if (TEAM_WAVES == 1 || any_lane(team.wave * WAVE_RHS < width())) work();
       team.sync();
-      each_cell(x, [](Scalar &to, Scalar &cell, bool exists) { if (exists) to = cell; });
+      store();
       if (--passes == 0) return;
       first += PANEL_COLUMNS;
       team.sync();

@@ -20,7 +20,7 @@ DEVICE int triangle_fault(const Team &team, int n) {
 #pragma unroll
     for (int r = 0; r < LANE_ROWS; ++r)
       if (const int i = team.row(r); i < n && is_read(i, j))
-        bits = larger(bits, magnitude(team.matrix(i, j)));
+        bits = larger(bits, magnitude(team.slot.matrix[i][j]));
   const int fault = IS_UNIT ? NO_FAULT : diagonal_fault(team, Rows(team), n);
   return team.worst(is_finite_magnitude(bits) ? fault : FAULT_NOT_FINITE);
 }
@@ -30,7 +30,7 @@ KERNEL(TEAM_WAVES * LANES) trsm_by_team(const Arguments args) {
   const int n = args.split.n;
   team.each_job(args.split.jobs(), [&](Job job) {
     Columns columns = args.split.columns(team, job, args.b, args.x);
-    team.load_matrix(args.a, columns.matrix, n, n, [](int i, int j) { return is_read(i, j); });
+    load_matrix(team, args.a, columns.matrix, n, n, [](int i, int j) { return is_read(i, j); });
     columns.load();
     team.finish_loads();
 

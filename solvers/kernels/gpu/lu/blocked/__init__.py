@@ -18,10 +18,9 @@ from solvers.runtime import GpuRuntime, Limits
 _DEPTHS = (32, 16, 8)
 #: A panel's threads hold this many bytes each, which is half their registers.
 _PANEL_THREADS, _THREAD_BYTES = 512, 256
-_WAVES = 4
-_RESIDENT = 4
-_ROW_LANES = 8
-_SUB_WAVES = 8
+#: Small blocks overlap one strip's serial start with another's products. A substitution has few
+#: strips, so its blocks are larger.
+_UPDATE_WAVES, _SUBSTITUTION_WAVES = 4, 8
 
 
 class _Strip(NamedTuple):
@@ -77,7 +76,7 @@ def elimination(runtime: GpuRuntime, a: Layout, pivots: Layout | None) -> list[L
         launches.append(
             Launch(runtime, kernel, operands, scalars, blocks=count, threads=threads, shared=shared)
         )
-        strip = _strip(limits, dtype, depth, None, _WAVES)
+        strip = _strip(limits, dtype, depth, None, _UPDATE_WAVES)
         right = -(-(n - start - width) // strip.columns)
         strips = right + (-(-start // strip.columns) if pivots else 0)
         if strips:
@@ -90,10 +89,11 @@ def elimination(runtime: GpuRuntime, a: Layout, pivots: Layout | None) -> list[L
 
 
 def back_substitution(runtime: GpuRuntime, augmented: Layout, x: Layout, info: Layout) -> Launch:
+    """It takes the addresses of U, of its right-hand sides, of x, info and the alarm."""
     dtype, (count, n, nrhs), _ = x
-    strip = _strip(runtime.limits, dtype, _DEPTHS[0], nrhs, _SUB_WAVES)
+    strip = _strip(runtime.limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
     strips = -(-nrhs // strip.columns)
-    operands, scalars = (augmented, x, info, ALARM), (count, n, nrhs, strips)
+    operands, scalars = (augmented, augmented, x, info, ALARM), (count, n, nrhs, strips)
     return _launch(runtime, "solve_by_strip", strip, operands, scalars, count * strips)
 
 
@@ -103,7 +103,7 @@ def getrs(runtime: GpuRuntime, problem: Getrs, work: Layout) -> Launch:
     dtype, (count, n, nrhs), _ = b
     notes = 2 * n * INT32.itemsize
     limits = runtime.limits._replace(shared_bytes=runtime.limits.shared_bytes - notes)
-    strip = _strip(limits, dtype, _DEPTHS[0], nrhs, _SUB_WAVES)
+    strip = _strip(limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
     strips = -(-nrhs // strip.columns)
     operands = (lu if trans == "N" else lu.transposed, pivots, b, x, work)
     scalars = (count, n, nrhs, strips, trans == "C")
@@ -122,7 +122,7 @@ def _panel_geometry(limits: Limits, dtype: DType, height: int, depth: int) -> tu
 
 
 def _strip(limits: Limits, dtype: DType, depth: int, columns: int | None, waves: int) -> _Strip:
-    tile = (_ROW_LANES, 2 if dtype.itemsize == 16 else 4)
+    tile = (8, 2 if dtype.itemsize == 16 else 4)
     if columns is not None and columns <= 8:
         tile = (1, 1) if columns == 1 else (4, 2)
     strip = _Strip(dtype, min(depth, _THREAD_BYTES // dtype.itemsize), *tile, waves)
@@ -148,7 +148,6 @@ def _launch(
         ROW_LANES=strip.row_lanes,
         THREAD_COLUMNS=strip.thread_columns,
         BLOCK_WAVES=strip.waves,
-        RESIDENT_BLOCKS=_RESIDENT,
         **constants,
     )
     threads = strip.waves * runtime.limits.lanes

@@ -24,7 +24,7 @@ DEVICE void interchange(Workspace &workspace, const Strip &strip, const Moves &m
     const bool exists = i < depth && j < strip.width;
     destinations[e] = exists ? moves.destination(i) : 0;
     displaced[e] = exists ? strip(i, j) : Scalar(0);
-    if (exists) workspace.known(i, j) = strip(moves.source(i), j);
+    if (exists) workspace.known[i][j] = strip(moves.source(i), j);
   }
   sync_block();
 #pragma unroll
@@ -32,7 +32,7 @@ DEVICE void interchange(Workspace &workspace, const Strip &strip, const Moves &m
     if (destinations[e] >= depth) strip(destinations[e], j) = displaced[e];
 }
 
-KERNEL(THREADS, RESIDENT_BLOCKS) getrf_update(const Arguments args) {
+KERNEL(THREADS, sizeof(Scalar) == 4 ? 4 : 3) getrf_update(const Arguments args) {
   Workspace &workspace = *shared_memory<Workspace>();
   const int start = args.start, depth = args.depth;
   for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
@@ -46,7 +46,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) getrf_update(const Arguments args) {
     if (is_right) workspace.load_triangle(panel, depth);
     interchange(workspace, strip, Moves{args.moves, matrix}, depth);
     if (is_right) workspace.solve<true, true>(depth);
-    strip.each(depth, [&](int i, int j) { strip(i, j) = workspace.known(i, j); });
+    strip.each(depth, [&](int i, int j) { strip(i, j) = workspace.known[i][j]; });
     if (is_right) workspace.subtract(panel, depth, strip, depth, args.m - start);
     sync_block();
   }

@@ -5,7 +5,7 @@
 #include "lu/blocked/strip.cuh"
 
 struct Arguments {
-  Batch<Scalar> augmented, x;
+  Batch<Scalar> u, y, x;  // u and y are parts of one row-major matrix
   Status status;
   Index count, n, nrhs, strips;
 };
@@ -23,8 +23,8 @@ KERNEL(THREADS) solve_by_strip(const Arguments args) {
   const int n = args.n;
   for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
     const Index matrix = job / args.strips, column = job % args.strips * STRIP_COLUMNS;
-    const Strip strip = strip_of(args.augmented, matrix, 0, n + column, n + args.nrhs);
-    const auto u = Matrix<Scalar>{&args.augmented(matrix), args.augmented.row_stride, 1};
+    const Strip strip = strip_of(args.y, matrix, 0, column, args.nrhs);
+    const auto u = Matrix<Scalar>{&args.u(matrix), args.u.row_stride, 1};
     const int fault = diagonal_fault(u, n);
     if (column == 0 && threadIdx.x == 0) args.status.report(matrix, failure_code(fault));
     workspace.substitute<false, false>(u, n, strip);

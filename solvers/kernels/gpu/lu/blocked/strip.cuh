@@ -12,6 +12,16 @@ constexpr int THREADS = BLOCK_WAVES * LANES;
 constexpr int STRIP_COLUMNS = ROW_LANES * THREAD_COLUMNS;
 constexpr int VECTOR = 16 / sizeof(Scalar);  // the elements in the widest access
 
+constexpr int PIECE = smaller(VECTOR, THREAD_COLUMNS), PIECES = THREAD_COLUMNS / PIECE;
+
+// Neighbouring elements that move in one access.
+template <int LENGTH> struct alignas(LENGTH * sizeof(Scalar)) Run {
+  Scalar of[LENGTH];
+};
+template <int LENGTH> DEVICE Run<LENGTH> &run_at(const Scalar &first) {
+  return *reinterpret_cast<Run<LENGTH> *>(const_cast<Scalar *>(&first));
+}
+
 // A matrix at one address.
 template <class T> struct Matrix {
   T *corner;
@@ -19,12 +29,16 @@ template <class T> struct Matrix {
 
   DEVICE T &operator()(int i, int j) const { return corner[i * down + j * across]; }
   DEVICE Matrix from(int i, int j) const { return {&(*this)(i, j), down, across}; }
+  DEVICE bool has_aligned_rows() const {
+    return across == 1 && down % VECTOR == 0 && reinterpret_cast<Index>(corner) % 16 == 0;
+  }
 };
 template <class T> DEVICE Matrix<T> matrix_of(const Batch<T> &batch, Index matrix, Index column = 0) {
   return {&batch(matrix, 0, column), batch.row_stride, batch.column_stride};
 }
 
-// Up to STRIP_COLUMNS adjacent columns of a row-major matrix.
+// Up to STRIP_COLUMNS adjacent columns of a row-major matrix. For subtract(), its rows must start
+// on 16 bytes, and have room to end on them.
 struct Strip {
   Scalar *corner;
   Index down;
@@ -45,13 +59,8 @@ DEVICE Strip strip_of(const Batch<Scalar> &batch, Index matrix, Index row, Index
 
 struct alignas(16) Workspace {
   Scalar staged[THREADS][DEPTH + VECTOR];
-  Scalar solved[DEPTH][STRIP_COLUMNS + VECTOR];
+  Scalar known[DEPTH][STRIP_COLUMNS + VECTOR];
   Scalar triangle[DEPTH][DEPTH + 1];
-
-  // A thread's columns lie ROW_LANES apart in the strip, and side by side here.
-  DEVICE Scalar &known(int i, int j) {
-    return solved[i][j % ROW_LANES * THREAD_COLUMNS + j / ROW_LANES];
-  }
 
   template <class T> DEVICE void load_triangle(Matrix<T> block, int depth) {
 #pragma unroll 2
@@ -73,7 +82,7 @@ struct alignas(16) Workspace {
       const Divisor divisor(triangle[i][i]);
       Scalar x[SHARE];
 #pragma unroll
-      for (int c = 0; c < SHARE; ++c) x[c] = first < STRIP_COLUMNS ? known(i, first + c) : Scalar(0);
+      for (int c = 0; c < SHARE; ++c) x[c] = first < STRIP_COLUMNS ? known[i][first + c] : Scalar(0);
 #pragma unroll 8
       for (int step = 0; step < DEPTH; ++step) {
         const int k = LOWER ? step : DEPTH - 1 - step;
@@ -88,7 +97,7 @@ struct alignas(16) Workspace {
 #pragma unroll
       for (int c = 0; c < SHARE; ++c)
         if (first < STRIP_COLUMNS)
-          known(i, first + c) = i >= depth ? Scalar(0) : UNIT ? x[c] : divisor.quotient(x[c]);
+          known[i][first + c] = i >= depth ? Scalar(0) : UNIT ? x[c] : divisor.quotient(x[c]);
     }
     sync_block();
   }
@@ -98,20 +107,20 @@ struct alignas(16) Workspace {
   DEVICE void subtract(Matrix<T> factor, int depth, const Strip &strip, int begin, int end) {
     constexpr int SPACING = LANES / ROW_LANES;
     const int lane = threadIdx.x % LANES, wave_start = shuffle(threadIdx.x - lane, 0);
-    const int i = lane / ROW_LANES, j = lane % ROW_LANES;
+    const int i = lane / ROW_LANES, j = lane % ROW_LANES * PIECE;
     for (int top = begin + wave_start; top < end; top += THREADS) {
       stage(factor.from(top, 0), end - top, depth, &staged[wave_start]);
-      Scalar tile[ROW_LANES][THREAD_COLUMNS];
-      const auto each_entry = [&](auto visit) {
+      Run<PIECE> tile[ROW_LANES][PIECES] = {};
+      const auto each_piece = [&](auto visit) {
         Scalar *row = &strip(top + i, j);
 #pragma unroll
         for (int r = 0; r < ROW_LANES; ++r, row += SPACING * strip.down)
 #pragma unroll
-          for (int c = 0; c < THREAD_COLUMNS; ++c)
-            visit(tile[r][c], row[c * ROW_LANES],
-                  (r * SPACING < end - top - i) & (c * ROW_LANES < strip.width - j));
+          for (int p = 0; p < PIECES; ++p)
+            if ((r * SPACING < end - top - i) & (p * ROW_LANES * PIECE < strip.width - j))
+              visit(tile[r][p], run_at<PIECE>(row[p * ROW_LANES * PIECE]));
       };
-      each_entry([](Scalar &held, Scalar &stored, bool exists) { held = exists ? stored : Scalar(0); });
+      each_piece([](auto &held, auto &stored) { held = stored; });
       finish_copies();
       sync_wave();
 #pragma unroll 2
@@ -121,12 +130,12 @@ struct alignas(16) Workspace {
 #pragma unroll
           for (int k = start; k < start + VECTOR; ++k)
 #pragma unroll
-            for (int c = 0; c < THREAD_COLUMNS; ++c)
-              tile[r][c] = mul_add(-staged[wave_start + i + r * SPACING][k],
-                                   solved[k][j * THREAD_COLUMNS + c], tile[r][c]);
-      each_entry([](Scalar &held, Scalar &stored, bool exists) {
-        if (exists) stored = held;
-      });
+            for (int c = 0; c < THREAD_COLUMNS; ++c) {
+              Scalar &entry = tile[r][c / PIECE].of[c % PIECE];
+              const int column = j + c / PIECE * ROW_LANES * PIECE + c % PIECE;
+              entry = mul_add(-staged[wave_start + i + r * SPACING][k], known[k][column], entry);
+            }
+      each_piece([](auto &held, auto &stored) { stored = held; });
       sync_wave();
     }
   }
@@ -140,16 +149,24 @@ struct alignas(16) Workspace {
 #pragma unroll 8
       for (int k = 0; k < DEPTH; ++k, element += from.across)
         start_copy(to[lane][k], *element, (lane < rows) & (k < depth));
+    } else if (depth == DEPTH && from.has_aligned_rows()) {
+      stage_rows<VECTOR>(from, rows, depth, to);
     } else {
-      constexpr int STEP = LANES / DEPTH;
-      const int i = lane / DEPTH, k = lane % DEPTH, left = k < depth ? rows - i : 0;
-      T *element = &from(i, k);
-#pragma unroll
-      for (int below = 0; below < LANES; below += STEP, element += STEP * from.down)
-        start_copy(to[i + below][k], *element, below < left);
+      stage_rows<1>(from, rows, depth, to);
     }
 #pragma unroll 1
     for (int k = depth; k < DEPTH; ++k) to[lane][k] = 0;
+  }
+
+  template <int LENGTH, class T>
+  static DEVICE void stage_rows(Matrix<T> from, int rows, int depth, Scalar (*to)[DEPTH + VECTOR]) {
+    constexpr int RUNS = DEPTH / LENGTH, STEP = LANES / RUNS;
+    const int i = threadIdx.x % LANES / RUNS, k = threadIdx.x % RUNS * LENGTH;
+    const int left = k < depth ? rows - i : 0;
+    T *element = &from(i, k);
+#pragma unroll 8
+    for (int below = 0; below < LANES; below += STEP, element += STEP * from.down)
+      start_copy(run_at<LENGTH>(to[i + below][k]), run_at<LENGTH>(*element), below < left);
   }
 
   // Solves with a whole triangle of `factors`, in place.
@@ -158,9 +175,9 @@ struct alignas(16) Workspace {
     for (int done = 0; done < n; done += DEPTH) {
       const int top = LOWER ? done : (n - 1) / DEPTH * DEPTH - done, depth = smaller(n - top, DEPTH);
       load_triangle(factors.from(top, top), depth);
-      strip.each(depth, [&](int i, int j) { known(i, j) = strip(top + i, j); });
+      strip.each(depth, [&](int i, int j) { known[i][j] = strip(top + i, j); });
       solve<LOWER, UNIT>(depth);
-      strip.each(depth, [&](int i, int j) { strip(top + i, j) = known(i, j); });
+      strip.each(depth, [&](int i, int j) { strip(top + i, j) = known[i][j]; });
       subtract(factors.from(0, top), depth, strip, LOWER ? top + depth : 0, LOWER ? n : top);
       sync_block();
     }
