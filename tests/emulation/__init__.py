@@ -56,7 +56,9 @@ class KernelCompiler:
     def __init__(self, lanes):
         self.prelude = f"#define EMULATED_LANES {lanes}\n" + (HERE / "device.h").read_text()
         self.host = HostCompiler(
-            "-O1",
+            "-Og",  # Compiling is most of the cost, and this halves that of -O1.
+            "-fno-exceptions",
+            "-fno-asynchronous-unwind-tables",
             "-fno-math-errno",
             "-fno-gnu-unique",
             "-Wl,-Bsymbolic",
