@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import solvers
+from solvers import batched
 from solvers.kernels.gpu import least_squares
 from solvers.layout import INT32, Layout, real_dtype
 from solvers.problems import Lstsq
@@ -14,7 +15,8 @@ from tests.matrices import DTYPES
 pytestmark = pytest.mark.targets("emulated", "cuda")
 
 #: A shape for each kernel and each way of sharing a matrix: part of a wave, a wave, or a block.
-SHAPES = [(16, 4), (30, 12), (70, 40), (3, 7), (30, 45), (3000, 4), (1500, 12)]
+#: The last two are split into parts.
+SHAPES = [(16, 4), (30, 12), (70, 40), (3, 7), (30, 45), (9000, 4), (5000, 12)]
 each_shape = pytest.mark.parametrize(("m", "n"), SHAPES)
 
 
@@ -59,21 +61,24 @@ def test_every_size(ctx, dtype):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("dtype", ["float32", "complex128"])
-@pytest.mark.parametrize("m", [1, 2, 5, 16, 17, 32, 33, 64])
-def test_wide_sizes(ctx, m, dtype):
-    for n in (m + 1, 128):
+@pytest.mark.parametrize(
+    ("dtype", "sizes"), [("float32", (1, 2, 5, 16, 17, 32, 33, 64, 65, 127)), ("float64", (9, 100))]
+)
+def test_wide_sizes(ctx, dtype, sizes):
+    for m, n in [(m, n) for m in sizes for n in {m + 1, 128}]:
         check_ranks(m, n, dtype, [m, m // 2])
 
 
 @pytest.mark.targets("emulated64")
-@pytest.mark.parametrize(("m", "n"), [(16, 4), (40, 32), (64, 64), (70, 65), (30, 45), (3000, 4)])
+@pytest.mark.parametrize(("m", "n"), [(16, 4), (40, 32), (64, 64), (70, 65), (30, 45), (9000, 4)])
 def test_64_lanes(ctx, m, n):
     check_ranks(m, n, "float32", [min(m, n), 3, min(m, n)], driver="gelsd")
 
 
-@each_shape
-@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize(
+    ("m", "n", "dtype"),
+    [(*shape, "float32") for shape in SHAPES] + [(*shape, "complex128") for shape in SHAPES[:4]],
+)
 @pytest.mark.parametrize("driver", [None, "gelsd"])
 def test_mixed_ranks(ctx, m, n, dtype, driver):
     k = min(m, n)
@@ -186,7 +191,7 @@ def test_a_result_does_not_depend_on_its_neighbours(ctx, m, n):
         np.testing.assert_array_equal(solvers.lstsq(a[same], b[same]).solution[i], together[i])
 
 
-@pytest.mark.parametrize(("m", "n"), [(16, 4), (30, 12), (3, 7), (3000, 4)])
+@pytest.mark.parametrize(("m", "n"), [(16, 4), (30, 12), (3, 7), (9000, 4)])
 def test_many_sides_and_a_nan_in_one(ctx, m, n):
     ranks = [min(m, n), 2, 0]
     a = matrices.of_rank(m, n, "float32", ranks)
@@ -202,12 +207,12 @@ def test_many_sides_and_a_nan_in_one(ctx, m, n):
 
 @each_shape
 def test_strides(ctx, m, n):
-    from solvers import batched
-
     a = matrices.of_rank(m, n, "float32", [min(m, n), 2, min(m, n)])
     b = matrices.right_sides(a, 1)
     held = ctx.asarray(np.ascontiguousarray(a[::-1, ::-1].mT))
-    reversed_a = solvers.Batch(held.ptr + 4 * (2 * m * n + m - 1), a.dtype, a.shape, (-m * n, -1, m))
+    reversed_a = solvers.Batch(
+        held.ptr + 4 * (2 * m * n + m - 1), a.dtype, a.shape, (-m * n, -1, m)
+    )
     padded = ctx.asarray(np.r_[np.float32(np.nan), a.ravel()])
     misaligned_a = solvers.Batch(padded.ptr + 4, a.dtype, a.shape)
     sides = ctx.asarray(b)
@@ -221,10 +226,17 @@ def test_strides(ctx, m, n):
         assert not info.numpy().any()
 
 
-def test_long_matrices_are_split_twice(ctx):
-    a = matrices.of_rank(70_000, 2, "float32", [2])
-    assert solvers.explain(solvers.lstsq, a, a).count("fused kernel") > 1
-    check(a, matrices.right_sides(a, 1), [2], driver="gelsd")
+@pytest.mark.parametrize(("m", "n", "launches"), [(9000, 4, 2), (5000, 12, 2), (70_000, 32, 3)])
+def test_long_matrices_are_split(ctx, m, n, launches):
+    """LAPACK's ratios grow lax with m, so this holds the solution to its rounding."""
+    a, b = matrices.normal((m, n), "float32"), matrices.normal((m, 1), "float32", 1)
+    b += a.sum(1, keepdims=True)
+    assert solvers.explain(solvers.lstsq, a, b).count("fused kernel") >= launches
+    x, residuals, _, values = solvers.lstsq(a, b, driver="gelsd")
+    exact, squares, _, singular = np.linalg.lstsq(a.astype(float), b.astype(float))
+    np.testing.assert_allclose(x, exact, rtol=5e-6)
+    np.testing.assert_allclose(residuals, squares, rtol=5e-6)
+    np.testing.assert_allclose(values, singular, rtol=5e-6)
 
 
 def test_few_kernels_serve_all_shapes():

@@ -2,7 +2,7 @@
 //
 // Rows and columns are both dealt out cyclically. A thread holds ROWS entries of one column in each
 // of its slots. The last column is in the last place, so the work shrinks slot by slot as columns
-// are finished, and spare slots cost nothing. The DOWN threads of a column are neighbours in a wave.
+// are finished, and spare slots cost nothing. The DOWN threads of a column lie within one wave.
 
 #include "least_squares/fold.cuh"
 #include "least_squares/triangle.cuh"
@@ -13,7 +13,7 @@ static_assert(COLUMNS % ACROSS == 0 && DOWN <= LANES);
 DEVICE int row_thread() { return own_thread() % DOWN; }
 DEVICE int column_thread() { return own_thread() % GROUP / DOWN; }
 
-// Of `columns` columns, the first in a slot and the thread's own. A spare place gets a negative one.
+// Of so many columns, the first in a slot, and the thread's own. A spare place's is negative.
 DEVICE int first_in(int slot, int columns) { return columns - COLUMNS + slot * ACROSS; }
 DEVICE int column_in(int slot, int columns) { return first_in(slot, columns) + column_thread(); }
 
@@ -51,16 +51,14 @@ struct Column {
   Index stride;
 };
 
-// The thread's share of the first `rows` rows of column_at(slot), and zeros after them.
+// The thread's share of the first `rows` rows, and zeros after them. column_at(slot, row) is the
+// slot's column from that row on.
 template <class ColumnAt>
 DEVICE void load_block(Scalar (&block)[SLOTS][ROWS], int rows, ColumnAt column_at) {
   const int thread = row_thread();
   Column columns[SLOTS];
 #pragma unroll
-  for (int s = 0; s < SLOTS; ++s) {
-    columns[s] = column_at(s);
-    columns[s].top += thread * columns[s].stride;
-  }
+  for (int s = 0; s < SLOTS; ++s) columns[s] = column_at(s, thread);
 #pragma unroll
   for (int i = 0; i < ROWS; ++i) {
 #pragma unroll
@@ -116,7 +114,8 @@ DEVICE void fold_block(Scalar (&block)[SLOTS][ROWS], int columns, int n, At at, 
       if (own == j) at(j, j) = norm, post(j).reflection = h;
 #pragma unroll
       for (int s = FIRST; s < SLOTS; ++s)
-        if (s > FIRST || own > j) at(j, own + (s - FIRST) * ACROSS) = mul_add(h.lead, times[s], -above[s]);
+        if (s > FIRST || own > j)
+          at(j, own + (s - FIRST) * ACROSS) = mul_add(h.lead, times[s], -above[s]);
     }
     lift = 1, ++j;
   }

@@ -1,32 +1,58 @@
-"""Which kernel serves a shape, and how its threads share a matrix."""
+"""Which kernel serves a shape, and how its threads share a matrix. Measured on an H100."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from solvers.kernels.gpu.source import Kernel
-from solvers.layout import DType, real_dtype
+from solvers.layout import DType, Layout, real_dtype
 
-#: Threads in a block, where a matrix needs fewer.
-BLOCK = 128
+_REGISTER_FILE = 65536
+
+#: By the words in an element: the most columns whose triangle fits in one thread's registers.
+_MOST_NARROW = {1: 8, 2: 8, 4: 4}
+#: From this many matrices on, eight threads each fill the device, and shuffle less than more would.
+_MANY = 8192
+#: Up to this many rows in all, the time is that of one matrix's chain of steps.
+_FEW_ROWS = 2**16
+
+#: By the most columns: the threads across, then those down for elements of 1, 2 and 4 words. Fewer
+#: threads repeat less of a step's scalar work. The limits are five slots to a thread, and room in
+#: the registers of a Jacobi team for two rows.
+_GRIDS = {
+    4: (2, {1: 2, 2: 2, 4: 2}),
+    8: (4, {1: 2, 2: 2, 4: 2}),
+    16: (4, {1: 2, 2: 2, 4: 4}),
+    32: (8, {1: 2, 2: 2, 4: 4}),
+    64: (16, {1: 4, 2: 4, 4: 8}),
+    96: (32, {1: 4, 2: 8, 4: 16}),
+    112: (32, {1: 4, 2: 8, 4: 16}),
+    128: (32, {1: 4, 2: 8, 4: 16}),
+}
 
 
 class Design(NamedTuple):
-    """One instance of a kernel. `kind` is "narrow", "tall" or "wide"."""
+    """One instance of a kernel."""
 
-    kind: str
+    kind: str  # "narrow", "tall" or "wide"
     order: int  # the most columns, or rows of a wide matrix
-    width: int  # the columns held in registers, right-hand sides included unless it is wide
+    width: int  # the columns in registers, right-hand sides included unless it is wide
     down: int  # threads that share a column
     across: int  # threads that share a row
-    rows: int  # of a block, in each thread
-    block: int = BLOCK
-    resident: int = 1  # blocks that must fit on a multiprocessor, which caps the registers
-    prefetch: int = 0
+    rows: int  # of a block of rows, in each thread
+    registers: int  # the most that a thread may use
 
     @property
     def threads(self) -> int:
         return self.down * self.across
+
+    @property
+    def block_threads(self) -> int:
+        return max(self.threads, 128 if self.kind == "narrow" else 64)
+
+    @property
+    def resident_blocks(self) -> int:
+        return max(_REGISTER_FILE // (self.registers * self.block_threads), 1)
 
     @property
     def block_rows(self) -> int:
@@ -41,9 +67,8 @@ class Design(NamedTuple):
             GROUP=self.threads,
             DOWN=self.down,
             ROWS=self.rows,
-            BLOCK=max(self.block, self.threads),
-            RESIDENT=self.resident,
-            PREFETCH=self.prefetch,
+            BLOCK=self.block_threads,
+            RESIDENT=self.resident_blocks,
             **promises,
         )
 
@@ -54,42 +79,71 @@ class Design(NamedTuple):
         return runs, most if self.kind == "narrow" else -(-nrhs // runs)
 
     def group_bytes(self, dtype: DType, m: int, n: int, sides: int) -> int:
-        """The shared memory of one matrix: `Posted` in block.cuh, then `Triangle`."""
+        """The shared memory of one matrix: each `Posted`, a `Piece`, and the `Triangle`."""
         real = real_dtype(dtype).itemsize
         posts = {"narrow": 0, "tall": 2, "wide": -(-m // self.block_rows) * n}[self.kind]
         total = (
             posts * (self.block_rows * dtype.itemsize + 16)
+            + 32 * (self.kind == "tall")
             + (n + n * ((self.order + sides) | 1)) * dtype.itemsize
             + 2 * n * real
             + (n + sides) * (real + 4)
         )
-        # An odd number of 16-byte units starts neighbouring groups on different banks.
-        return (-(-total // 16) | 1) * 16
+        # An odd multiple of what a group reads at once puts a wave's groups on different banks.
+        unit = min(max(self.threads * dtype.itemsize, 16), 128)
+        return (-(-total // unit) | 1) * unit
 
 
-def _power_of_two(least: float) -> int:
-    return 1 << max(-int(-least // 1) - 1, 0).bit_length()
+def choose(a: Layout, nrhs: int, *, wide: bool) -> Design | None:
+    """The design for a matrix with no more columns than rows, which is transposed if `wide`."""
+    if not wide and a.cols <= _MOST_NARROW[a.dtype.itemsize // 4]:
+        return _narrow(a, nrhs)
+    order = next((order for order in _GRIDS if a.cols <= order), None)
+    return _grid(a, order, wide) if order else None
 
 
-def _narrow(words: int, m: int, n: int, nrhs: int) -> Design | None:
-    if n > {1: 8, 2: 8, 4: 4}[words]:
-        return None
+def _narrow(a: Layout, nrhs: int) -> Design:
+    (count, m, n), words = a.shape, a.dtype.itemsize // 4
     sides = 1 if nrhs == 1 else 4 if n * words <= 8 else 2
-    rows = 8 if (n + sides) * words <= 10 and m > 32 else 4
-    down = min(max(_power_of_two(m / rows), _power_of_two(n / 2)), 32)
-    return Design("narrow", n, n + sides, down, 1, rows)
+    row = (n + sides) * words
+    most_threads = 8 if n >= 4 and count >= _MANY else 32
+    # A matrix of several blocks needs registers for its triangle all the while.
+    most_rows = 8 if row <= 18 else 4
+    if m > most_threads * most_rows:
+        most_rows = 16 if row <= 4 else 8 if row <= 10 else 4
+    # Four threads read enough consecutive memory; Jacobi needs one for every two rows.
+    fewest_threads = _power_of_two(max(n // 2, min(m // 4, 4)))
+    threads = min(max(_power_of_two(-(-m // most_rows)), fewest_threads), most_threads)
+    rows = min(max(_power_of_two(-(-m // threads)), 2), most_rows)
+    triangle = words * n * (n + 1 + 2 * sides) // 2
+    held = rows * row + triangle if m > threads * rows else max(rows * row, triangle + 2 * row)
+    registers = next((cap for cap in (80, 96, 128, 168) if held + 48 <= cap), 255)
+    return Design("narrow", n, n + sides, threads, 1, rows, registers)
 
 
-_GRIDS = {4: (2, 2), 8: (2, 4), 16: (4, 4), 32: (4, 8), 64: (4, 16), 96: (8, 32), 128: (8, 32)}
+def _grid(a: Layout, order: int, wide: bool) -> Design:
+    (count, m, _), words = a.shape, a.dtype.itemsize // 4
+    across, down = _GRIDS[order][0], _GRIDS[order][1][words]
+    # Twice these rows run a tenth faster in float32, but take twice as long to compile.
+    rows = 16 if a.dtype.kind != "c" else 4 if across * down > 256 else 8
+    if order <= 16 and m <= down * rows // 2:
+        rows //= 2
+    # A whole wave folds a matrix sooner, which matters unless there are many.
+    while across * down < 32 and m > down * rows and (count < _MANY // 4 or words * 32 <= order):
+        down *= 2
+    # A few long matrices would leave the device idle, so each gets several waves.
+    while (
+        not wide
+        and count * m <= _FEW_ROWS
+        and m > max(128, down * rows)
+        and down < min(16, 256 // across)
+    ):
+        down *= 2
+    width = -(-(order + (not wide)) // across) * across
+    held = max((width // across + 1) * rows, order * _power_of_two(order) // (across * down))
+    registers = 128 if held * words <= 56 else 168 if held * words <= 128 else 255
+    return Design("wide" if wide else "tall", order, width, down, across, rows, registers)
 
 
-def choose(dtype: DType, m: int, n: int, nrhs: int, *, wide: bool) -> Design | None:
-    """The design for m >= n, where a wide matrix counts as its transpose."""
-    words = dtype.itemsize // 4
-    if not wide and (narrow := _narrow(words, m, n, nrhs)):
-        return narrow
-    order = next((order for order in _GRIDS if n <= order), None)
-    if order is None:
-        return None
-    down, across = _GRIDS[order]
-    return Design("wide" if wide else "tall", order, order + (0 if wide else across), down, across, max(16 // words, 4))
+def _power_of_two(least: int) -> int:
+    return 1 << max(least - 1, 0).bit_length()

@@ -13,6 +13,11 @@ DEVICE Real reciprocal(Real x) {
   return IS_DOUBLE ? r : fma(fma(-x, r, Real(1)), r, r);
 }
 
+DEVICE Real inverse_root(Real x) {
+  const Real r = rough_rsqrt(x);
+  return IS_DOUBLE ? r : fma(fma(-x * r, r, Real(1)), r / 2, r);
+}
+
 DEVICE Real square_root(Real x) {
   const Real inverse = rough_rsqrt(x), root = x * inverse;
   return fma(fma(-root, root, x), inverse / 2, root);
@@ -25,12 +30,15 @@ template <int N> DEVICE Real sum_of_squares(const Scalar (&x)[N]) {
   return sums[0] + sums[1];
 }
 
-// x^H y
-template <int N> DEVICE Scalar dot(const Scalar (&x)[N], const Scalar (&y)[N]) {
-  Scalar sum = conj(x[0]) * y[0];
+// x^H y, as CHAINS sums that do not wait for each other.
+template <int CHAINS = 1, int N> DEVICE Scalar dot(const Scalar (&x)[N], const Scalar (&y)[N]) {
+  Scalar sums[CHAINS];
 #pragma unroll
-  for (int i = 1; i < N; ++i) sum = mul_add(conj(x[i]), y[i], sum);
-  return sum;
+  for (int i = 0; i < N; ++i)
+    sums[i % CHAINS] = i < CHAINS ? conj(x[i]) * y[i] : mul_add(conj(x[i]), y[i], sums[i % CHAINS]);
+#pragma unroll
+  for (int i = 1; i < smaller(CHAINS, N); ++i) sums[0] += sums[i];
+  return sums[0];
 }
 
 template <int N> DEVICE void subtract(Scalar (&y)[N], const Scalar (&x)[N], Scalar times) {

@@ -77,7 +77,8 @@ DEVICE void clear_below_diagonal(const Triangle &t) {
 
 enum class Verdict { FULL, UNSURE, DEFICIENT };
 
-// Follows substitute_and_bound(). With `equilibrate`, T has columns of unit norm. Without, nothing is found DEFICIENT.
+// Follows substitute_and_bound(). With `equilibrate`, T has columns of unit norm. Without,
+// nothing is found DEFICIENT.
 DEVICE Verdict judge_rank(const Triangle &t, Real rcond, bool equilibrate, bool wanted) {
   const int top = equilibrate ? 0 : t.top_exponent();
   const Real frobenius = equilibrate ? t.n : sum_of(t.n, [&](int j) {

@@ -6,41 +6,51 @@
 #include "least_squares/block.cuh"
 #include "least_squares/solution.cuh"
 
-// Column j of [a | b], given the first of each. A spare place repeats the first column.
-DEVICE Column column_of(const Arguments &args, const Piece &piece, const Scalar *a, const Scalar *b,
-                        int j) {
-  const bool is_side = j >= int(args.n);
-  const int place = is_side ? smaller(j - int(args.n), piece.sides - 1) : larger(j, 0);
-  const Index across = is_side ? args.b.column_stride : args.a.column_stride;
-  return {(is_side ? b : a) + place * across, is_side ? args.b.row_stride : args.a.row_stride};
-}
+// The piece waits here, as every register counts while folding. The planner mirrors the size.
+struct Reserved {
+  Posted posts[2];
+  Piece piece;
+};
+static_assert(sizeof(Reserved) == 2 * sizeof(Posted) + 32);
 
-// `a` starts the current block, and has `rows` rows from there on.
-DEVICE void prefetch_next_block(const Arguments &args, const Scalar *a, int rows) {
-  const int n = args.n, next = smaller(rows - BLOCK_ROWS, BLOCK_ROWS);
-  if (args.a.column_stride == 1 && args.a.row_stride == n && next > 0 && group_thread() == 0)
-    prefetch_run(a + BLOCK_ROWS * n, next * n * sizeof(Scalar));
-}
+// A piece's rows of [a | b].
+struct Source {
+  const Scalar *a, *b;
+  int rows, sides;
 
-DEVICE void fold_rows(const Arguments &args, const Piece &piece, const Triangle &t, bool is_scaled) {
-  Posted *posts = reinterpret_cast<Posted *>(Triangle::group_memory(args));
+  DEVICE Source(const Arguments &args, const Piece &piece)
+      : a(&args.a(piece.matrix, piece.first_row(args))),
+        b(&args.b(piece.matrix, piece.first_row(args), piece.first_side)),
+        rows(piece.rows(args)), sides(piece.sides) {}
+
+  // Column j, from `row` on. A place beyond either end repeats the nearest column.
+  DEVICE Column column(const Arguments &args, int j, int row = 0) const {
+    const bool is_side = j >= int(args.n);
+    const int place = is_side ? smaller(j - int(args.n), sides - 1) : larger(j, 0);
+    const Index across = is_side ? args.b.column_stride : args.a.column_stride;
+    const Index down = is_side ? args.b.row_stride : args.a.row_stride;
+    return {(is_side ? b : a) + place * across + row * down, down};
+  }
+};
+
+// Leaves each side's squared residual in `squares`, and zero for the other columns.
+DEVICE void fold_rows(const Arguments &args, Reserved &own, const Triangle &t, bool is_scaled) {
   t.clear();
   each_of_many(t.width, [&](int j) { t.squares[j] = 0; });
 #pragma unroll 1
   for (int done = 0; done < int(args.part_rows); done += BLOCK_ROWS) {
-    const Index row = piece.first_row(args) + done;
-    const Scalar *a = &args.a(piece.matrix, row), *b = &args.b(piece.matrix, row, piece.first_side);
+    const Source source(args, own.piece);
     Scalar block[SLOTS][ROWS];
-    load_block(block, piece.rows(args) - done,
-               [&](int s) { return column_of(args, piece, a, b, column_in(s, t.width)); });
-    if (PREFETCH) prefetch_next_block(args, a, piece.rows(args) - done);
+    load_block(block, source.rows - done, [&](int s, int thread) {
+      return source.column(args, column_in(s, t.width), done + thread);
+    });
     sync();
     if (is_scaled) {
 #pragma unroll
       for (int s = 0; s < SLOTS; ++s)
         scale(block[s], power_of_two(-t.exponent[larger(column_in(s, t.width), 0)]));
     }
-    fold_block(block, t.width, t.n, t, [&](int j) -> Posted & { return posts[j & 1]; });
+    fold_block(block, t.width, t.n, t, [&](int j) -> Posted & { return own.posts[j & 1]; });
 #pragma unroll
     for (int s = 0; s < SLOTS; ++s) {
       if (first_in(s + 1, t.width) <= t.n) continue;
@@ -65,14 +75,12 @@ DEVICE bool measure_columns(const Triangle &t, bool is_first) {
 }
 
 // Replaces the marks of the suspect columns by their exponents.
-DEVICE Scaling choose_exponents(const Arguments &args, const Piece &piece, const Triangle &t) {
-  const Index row = piece.first_row(args);
-  const Scalar *a = &args.a(piece.matrix, row), *b = &args.b(piece.matrix, row, piece.first_side);
+DEVICE Scaling choose_exponents(const Arguments &args, const Source &source, const Triangle &t) {
   Scaling own;
 #pragma unroll 1
   for (int first = 0; first < t.width; first += ACROSS) {
-    const int j = first + column_thread(), rows = j < t.width && t.exponent[j] ? piece.rows(args) : 0;
-    const Column column = column_of(args, piece, a, b, j);
+    const int j = first + column_thread(), rows = j < t.width && t.exponent[j] ? source.rows : 0;
+    const Column column = source.column(args, j);
     const int largest = largest_in<DOWN>(column.top, column.stride, rows);
     sync();
     if (rows && row_thread() == 0) t.exponent[j] = exponent_for(largest);
@@ -83,17 +91,20 @@ DEVICE Scaling choose_exponents(const Arguments &args, const Piece &piece, const
 }
 
 KERNEL(BLOCK, RESIDENT) lstsq_tall(const Arguments args) {
-  const Triangle t(args, 2 * sizeof(Posted));
+  Reserved &own = *reinterpret_cast<Reserved *>(Triangle::group_memory(args));
+  const Triangle t(args, sizeof(Reserved));
   each_piece(args, [&](const Piece &piece) {
-    Scaling scaling;
     sync();
+    if (group_thread() == 0) own.piece = piece;
+    sync();
+    Scaling scaling;
 #pragma unroll 1
     for (bool is_first = true;; is_first = false) {
-      fold_rows(args, piece, t, !is_first);
+      fold_rows(args, own, t, !is_first);
       if (!any_lane(measure_columns(t, is_first))) break;
-      scaling = choose_exponents(args, piece, t);
+      scaling = choose_exponents(args, Source(args, own.piece), t);
       if (!any_lane(scaling.is_scaled)) break;
     }
-    finish(args, piece, t, scaling.is_finite);
+    finish(args, Piece(own.piece), t, scaling.is_finite);
   });
 }

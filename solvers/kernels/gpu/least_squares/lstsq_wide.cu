@@ -4,16 +4,17 @@
 // All the reflections stay in shared memory, which limits the length. Then R^H y = b and x = Q y.
 // R^H is stored with its rows and columns reversed, so that it is upper triangular like any other.
 //
-// Folding into an empty triangle is modified Gram-Schmidt. Applied as reflections, its Q is backward
-// stable however ill-conditioned the matrix (Bjorck and Paige, 1992).
+// Folding into an empty triangle is modified Gram-Schmidt. Applied as reflections, its Q gives a
+// backward stable solution however ill-conditioned the matrix (Bjorck and Paige).
 
 #include "least_squares/block.cuh"
 #include "least_squares/solution.cuh"
 
 DEVICE void load_rows(const Arguments &args, const Piece &piece, int done,
                        Scalar (&block)[SLOTS][ROWS]) {
-  load_block(block, int(args.m) - done, [&](int s) {
-    return Column{&args.a(piece.matrix, done, larger(column_in(s, args.n), 0)), args.a.row_stride};
+  load_block(block, int(args.m) - done, [&](int s, int thread) {
+    const int j = larger(column_in(s, args.n), 0);
+    return Column{&args.a(piece.matrix, done + thread, j), args.a.row_stride};
   });
 }
 

@@ -36,10 +36,15 @@ struct Piece {
   }
 };
 
+// Opaque, or every index that the rare paths use would sit in a register throughout.
+DEVICE unsigned own_thread() { return opaque(threadIdx.x); }
+DEVICE int group_thread() { return own_thread() % GROUP; }
+DEVICE void sync() { sync_group<GROUP>(); }
+
 template <class Work> DEVICE void each_piece(const Arguments &args, Work work) {
   const Index pieces = args.count * args.parts * args.runs, groups = blockDim.x / GROUP;
   for (Index first = blockIdx.x * groups; first < pieces; first += gridDim.x * groups) {
-    const Index own = first + threadIdx.x / GROUP;
+    const Index own = first + own_thread() / GROUP;
     Piece piece{smaller(own, pieces - 1), 0, 0, 0, own < pieces};
     if (args.runs > 1)
       piece.first_side = piece.matrix % args.runs * args.run_sides, piece.matrix /= args.runs;
@@ -48,11 +53,6 @@ template <class Work> DEVICE void each_piece(const Arguments &args, Work work) {
     work(piece);
   }
 }
-
-// Opaque, or every index that the rare paths use would sit in a register throughout.
-DEVICE unsigned own_thread() { return opaque(threadIdx.x); }
-DEVICE int group_thread() { return own_thread() % GROUP; }
-DEVICE void sync() { sync_group<GROUP>(); }
 
 // Whether any thread of the group votes for it. Every thread gets the answer.
 DEVICE bool any_in_group(bool vote) {

@@ -10,56 +10,56 @@ from solvers.layout import Layout
 from solvers.problems import ALARM, Lstsq, Plan, operands_of
 from solvers.runtime import GpuRuntime, Queue
 
-#: Threads on each multiprocessor that a split aims for.
-_BUSY_THREADS = 512
-#: Blocks of rows that one group folds. Fewer do not repay a launch. More would let the rounding of
-#: a running triangle build up.
-_FEWEST_BLOCKS, _MOST_BLOCKS = 4, 256
+#: A split costs a launch and scratch, which about this many steps of folding would take as well.
+_FEWEST_STEPS = 120
+#: The rounding of a running triangle builds up with the blocks of rows folded into it.
+_MOST_BLOCKS = 256
 #: A part is at least this many times as long as its triangle, which bounds the scratch.
-_LEAST_SHRINKAGE = 6
+_LEAST_SHRINKAGE = 4
 
 
 def lstsq(runtime: GpuRuntime, problem: Lstsq) -> Plan | None:
-    return _plan(runtime, problem, shift=0)
-
-
-def _plan(runtime: GpuRuntime, problem: Lstsq, shift: int) -> Plan | None:
-    """The operands a and b stand for 2^shift times what they hold."""
-    a, nrhs = problem.a, problem.b.cols
-    wide = a.rows < a.cols
+    """None beyond 128 columns (rows, if wide), or where shared memory does not suffice."""
+    wide = problem.a.rows < problem.a.cols
     if wide:
-        problem = problem._replace(a=(a := a.transposed))
+        problem = problem._replace(a=problem.a.transposed)
+    design = choose(problem.a, problem.b.cols, wide=wide)
+    return _tree(runtime, design, problem, shift=0) if design else None
+
+
+def _tree(runtime: GpuRuntime, design: Design, problem: Lstsq, shift: int) -> Plan | None:
+    """One kernel serves every level. The operands a and b count as 2^shift times what they hold."""
+    a, nrhs = problem.a, problem.b.cols
     count, m, n = a.shape
-    design = choose(a.dtype, m, n, nrhs, wide=wide)
-    if design is None:
-        return None
-    part_rows = m if wide else _part_rows(runtime, design, a, nrhs)
+    part_rows = m if design.kind == "wide" else _part_rows(runtime, design, a, nrhs)
     if part_rows == m:
-        return launch(runtime, design, problem, m, shift)
+        return _launch(runtime, design, problem, m, shift)
 
     # A column's norm may overflow though its entries do not, so the first split scales them down.
     headroom = 0 if shift else m.bit_length() // 2 + 2
     stack = Layout.row_major(a.dtype, count, -(-m // part_rows) * (n + 1), n + nrhs)
-    first = launch(runtime, design, problem._replace(x=stack), part_rows, -headroom)
+    first = _launch(runtime, design, problem._replace(x=stack), part_rows, -headroom)
     stacked = problem._replace(
         a=stack._replace(shape=(count, stack.rows, n)),
         b=stack._replace(shape=(count, stack.rows, nrhs)),
     )
-    rest = first and _plan(runtime, stacked, shift + headroom)
+    rest = _tree(runtime, design, stacked, shift + headroom)
     return _Split(first, stack, n, rest) if first and rest else None
 
 
 def _part_rows(runtime: GpuRuntime, design: Design, a: Layout, nrhs: int) -> int:
+    """How many rows one group takes: all, unless more groups would fill the device better."""
     count, m, n = a.shape
-    block = design.block_rows
     threads = count * design.runs(n, nrhs)[0] * design.threads
-    wanted = max(runtime.limits.multiprocessors * _BUSY_THREADS // threads, 1)
-    fewest = max(_FEWEST_BLOCKS, -(-_LEAST_SHRINKAGE * (n + 1) // block))
-    blocks = max(min(-(-m // (wanted * block)), _MOST_BLOCKS), fewest)
-    return m if m < 2 * blocks * block - block else blocks * block
+    room = runtime.limits.multiprocessors * design.resident_blocks * design.block_threads
+    blocks, steps = -(-m // design.block_rows), n + 3  # a block's load takes about three steps
+    fewest = max(_FEWEST_STEPS // (3 * steps), -(-_LEAST_SHRINKAGE * (n + 1) // design.block_rows))
+    part = max(min(-(-blocks // max(room // threads, 1)), _MOST_BLOCKS), fewest)
+    pays = blocks >= 2 * part - 1 and (blocks - part) * steps >= _FEWEST_STEPS
+    return part * design.block_rows if pays else m
 
 
-def launch(
+def _launch(
     runtime: GpuRuntime, design: Design, problem: Lstsq, part_rows: int, shift: int
 ) -> Launch | None:
     """One launch, on a matrix that is not wide. None if it needs too much shared memory."""
@@ -71,7 +71,9 @@ def launch(
         groups = 1
     else:
         in_wave = limits.lanes // design.threads
-        waves = min(design.block // limits.lanes, limits.shared_bytes // (in_wave * group_bytes))
+        waves = min(
+            design.block_threads // limits.lanes, limits.shared_bytes // (in_wave * group_bytes)
+        )
         groups = max(waves, 1) * in_wave
     if groups * group_bytes > limits.shared_bytes:
         return None

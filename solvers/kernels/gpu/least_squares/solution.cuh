@@ -21,17 +21,6 @@ template <class Factor> DEVICE void scale_columns(const Triangle &t, bool wanted
   sync();
 }
 
-// Puts the squared norms of the rows in `size`.
-DEVICE void measure_rows(const Triangle &t) {
-  each_index(t.n, [&](int i) {
-    Real squares = 0;
-#pragma unroll 1
-    for (int j = 0; j < t.n; ++j) squares += abs_squared(t(i, j));
-    t.size[i] = squares;
-  });
-  sync();
-}
-
 // With orthogonal rows r_i, x is the sum of r_i^H c_i / |r_i|^2 over the rows that count. The other
 // entries of c join the residual. Each x_j is multiplied by factor(j).
 template <class Factor>
@@ -58,13 +47,25 @@ DEVICE void solve_by_rows(const Triangle &t, int sides, Real cutoff, Factor fact
   }
 }
 
-DEVICE void write_singular_values(const Arguments &args, const Piece &piece, const Triangle &t, int e) {
+DEVICE void write_singular_values(const Arguments &args, const Piece &piece, const Triangle &t,
+                                  int e) {
   each_index(t.n, [&](int i) {
     int place = 0;
 #pragma unroll 1
-    for (int j = 0; j < t.n; ++j) place += t.size[j] > t.size[i] || (t.size[j] == t.size[i] && j < i);
+    for (int j = 0; j < t.n; ++j)
+      place += t.size[j] > t.size[i] || (t.size[j] == t.size[i] && j < i);
     args.singular_values(piece.matrix, place) = shifted(sqrt(t.size[i]), e + int(args.shift));
   });
+}
+
+// The largest singular value is at least 2^HEADROOM. So n rows of the first size together stay
+// below both the cutoff and rounding, and n of the second below the cutoff.
+DEVICE Negligible negligible_rows(const Arguments &args) {
+  const Real rcond = smaller(Real(fabs(args.rcond)), Real(1));
+  const Real share = power_of_two(2 * HEADROOM) / (2 * int(args.n));
+  const Real unseen = smaller(rcond, EPSILON);
+  return {larger(share * unseen * unseen, LEAST_SQUARE),
+          args.singular_values ? 0 : share * rcond * rcond};
 }
 
 // Settles the rank by an SVD, and solves unless the verdict was FULL. A matrix that might pass with
@@ -81,7 +82,8 @@ DEVICE void reveal_rank(const Arguments &args, const Piece &piece, const Triangl
 #pragma unroll 1
   for (int pass = 0; pass < 2; ++pass) {
     const bool is_last = pass == 1;
-    const bool active = !outcome.code && (is_last ? !is_solved || args.singular_values : is_equilibrated);
+    const bool is_wanted = is_last ? !is_solved || args.singular_values : is_equilibrated;
+    const bool active = is_wanted && !outcome.code;
     if (!any_lane(active)) continue;
     each_index(t.n, [&](int j) { t.inverse[j] = is_equilibrated ? unit(j) : 1; });
     scale_columns(t, active, [&](Scalar x, int j) {
@@ -89,12 +91,8 @@ DEVICE void reveal_rank(const Arguments &args, const Piece &piece, const Triangl
       return shifted(x * reciprocal(t.inverse[j]), t.exponent[j] - top);
     });
 
-    // All the negligible rows together are below both the cutoff and rounding.
-    const Real small = smaller(fabs(rcond), EPSILON) * power_of_two(HEADROOM - 1);
-    const Real negligible = larger(small * small / t.n, LEAST_SQUARE);
     const int sides = active && !is_solved ? piece.sides : 0;
-    if (!orthogonalise_rows(t, sides, negligible, active)) outcome.code = NO_CONVERGENCE;
-    measure_rows(t);
+    if (!orthogonalise_rows(t, sides, negligible_rows(args), active)) outcome.code = NO_CONVERGENCE;
 
     const Real largest = max_of(active ? t.n : 0, Real(0), [&](int i) { return t.size[i]; });
     const Real cutoff = larger(largest * rcond * rcond, LEAST_SQUARE);
@@ -134,7 +132,8 @@ DEVICE Outcome solve_triangle(const Arguments &args, const Piece &piece, const T
   if (args.residuals && piece.is_present)
     each_of_many(piece.sides, [&](int k) {
       const Real rest = shifted(t.residual(k), 2 * (t.exponent[t.n + k] + int(args.shift)));
-      args.residuals(piece.matrix, piece.first_side + k) = outcome.code ? not_a_number<Real>() : rest;
+      args.residuals(piece.matrix, piece.first_side + k) =
+          outcome.code ? not_a_number<Real>() : rest;
     });
   if (outcome.code && args.singular_values && piece.is_first())
     each_index(t.n, [&](int i) { args.singular_values(piece.matrix, i) = not_a_number<Real>(); });
