@@ -77,27 +77,27 @@ def _is_left_to_steps(problem: Problem) -> bool:
     return isinstance(problem, problems.Solve) and problem.a.is_shared
 
 
-def _in_lanes(engine: Engine, problem: Problem) -> Plan | None:
+def _fastest(engine: Engine, problem: Problem) -> Plan | None:
     native = library.load()
     if native is None or _is_left_to_steps(problem):
         return None
-    best = native.instruction_sets[-1]
-    if not costs.suits_lanes(problem, lanes.width(problem[0].dtype, best)):
-        return None
-    return _checked(engine, problem, lanes.plan(native, problem, best))
+    vectors = native.instruction_sets[-1]
+    is_serial = bool(native.serial_families) and costs.suits_serial(problem)
+    if costs.suits_lanes(problem, lanes.width(problem[0].dtype, vectors), is_serial):
+        return _checked(engine, problem, lanes.plan(native, problem, vectors))
+    family = native.serial_families[-1] if is_serial else "lapack"
+    return _checked(engine, problem, looped.plan(native, problem, family))
 
 
-def _looped(engine: Engine, problem: Problem) -> Plan | None:
+def _by_lapack(engine: Engine, problem: Problem) -> Plan | None:
     native = library.load()
-    if native is None or _is_left_to_steps(problem):
-        return None
-    return _checked(engine, problem, looped.plan(native, problem))
+    return looped.plan(native, problem) if native else None
 
 
 _STEPS = (
     problems.Geqrf, problems.Orgqr, problems.Ormqr, problems.Getrf, problems.Getrs, problems.Trsm,
 )  # fmt: skip
 _OPERATIONS = (problems.Qr, problems.Solve, problems.Evd, problems.Lstsq)
-_STEPS_BY_LAPACK: Paths = dict.fromkeys(_STEPS, (_looped,))
+_STEPS_BY_LAPACK: Paths = dict.fromkeys(_STEPS, (_by_lapack,))
 
-CPU_PATHS: Paths = dict.fromkeys(_OPERATIONS + _STEPS, (_in_lanes, _looped))
+CPU_PATHS: Paths = dict.fromkeys(_OPERATIONS + _STEPS, (_fastest,))

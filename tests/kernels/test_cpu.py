@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import platform
 
 import numpy as np
 import pytest
@@ -20,7 +19,10 @@ from tests.batched.memory import LAYOUTS
 from tests.linalg import cases
 from tests.linalg.operations import OPERATIONS, every_operation, those_that_fail
 
-VECTORS = ["baseline", "avx2"] if platform.machine() == "x86_64" else ["baseline"]
+_NATIVE = library.load()
+#: Those that this processor can run. Without the library one stands for all, and skips.
+VECTORS = _NATIVE.instruction_sets if _NATIVE else ["baseline"]
+SERIAL = _NATIVE.serial_families if _NATIVE else ["serial_avx2"]
 FAMILIES = [*VECTORS, "lapack"]
 #: More than a group of the widest vectors, and not a multiple of any.
 COUNT = 11
@@ -36,8 +38,8 @@ def engine_of(family):
         if getattr(problem, "singular_values", None):
             return None
         native = library.load()
-        if family == "lapack":
-            return cpu._checked(engine, problem, looped.plan(native, problem))
+        if family not in VECTORS:
+            return cpu._checked(engine, problem, looped.plan(native, problem, family))
         return cpu._checked(engine, problem, lanes.plan(native, problem, family))
 
     base = backends.engine_for(HOST)
@@ -48,12 +50,11 @@ def engine_of(family):
 
 @contextlib.contextmanager
 def using(family):
-    if family not in (*require_library().instruction_sets, "lapack"):
-        pytest.skip(f"this processor lacks {family}")
+    require_library()
     context = solvers.Context("cpu")
     context._engine = engine_of(family)
     with context:
-        assert family in solvers.explain(solvers.qr, np.eye(2)).lower()
+        assert family in solvers.explain(solvers.eigh, np.eye(2)).lower()
         yield context
 
 
@@ -198,13 +199,15 @@ def test_a_well_conditioned_matrix_is_never_in_doubt(family, monkeypatch, shape)
 def test_the_planner_chooses_by_size_and_count():
     require_library()
 
-    def path(*shape, kernels=True):
+    def path(*shape, kernels=True, function=solvers.qr):
         with solvers.Context("cpu", kernels=kernels):
-            return solvers.explain(solvers.qr, np.broadcast_to(np.zeros(shape[1:]), shape))
+            return solvers.explain(function, np.broadcast_to(np.zeros(shape[1:]), shape))
 
     assert "lanes" in path(1, 8, 8)
     assert "lanes" in path(100, 128, 128)
     assert "native loop" in path(1, 200, 200)
     assert "native loop" in path(100, 600, 600)
+    assert ("serial" in path(4, 600, 600, function=solvers.eigh)) == bool(SERIAL)
+    assert "native loop" in path(1, 600, 600, function=solvers.eigh)
     assert "native" not in path(1, 2_000_000, 20)
     assert path(100, 8, 8, kernels=False) == "cpu: LAPACK geqrf, then LAPACK orgqr"

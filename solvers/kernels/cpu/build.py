@@ -26,6 +26,8 @@ FLAGS = (
 # The tuning selects no instructions. Without it GCC copies structures in half vectors, and a load
 # of the whole then waits for both stores to reach the cache.
 _AVX2 = ("-mavx2", "-mfma", "-mtune=skylake-avx512")
+_SERIAL = (*_AVX2, "-ffp-contract=fast", "-fopenmp-simd")
+_AVX512 = ("-mavx512f", "-mprefer-vector-width=512")
 
 
 class BuildError(RuntimeError):
@@ -33,7 +35,7 @@ class BuildError(RuntimeError):
 
 
 def library_name() -> str:
-    digest = hashlib.sha256(repr((FLAGS, _AVX2, platform.machine(), sys.platform)).encode())
+    digest = hashlib.sha256(repr((FLAGS, [*units(True)], platform.machine())).encode())
     for path in sorted([*SOURCES.rglob("*.h"), *SOURCES.rglob("*.cpp")]):
         digest.update(path.name.encode() + path.read_bytes())
     return f"{_PREFIX}{digest.hexdigest()[:12]}.so"
@@ -68,6 +70,10 @@ def units(is_x86: bool) -> Iterator[tuple[str, list[str]]]:
         if is_x86:
             yield "lanes/kernels.cpp", [*dtype, f"-DFINDER=solvers_avx2_{letter}", *_AVX2]
         yield "lapack/kernels.cpp", [*dtype, f"-DFINDER=solvers_lapack_{letter}"]
+        if is_x86 and letter in "sd":
+            for name, extra in (("avx2", ()), ("avx512", _AVX512)):
+                finder = f"-DFINDER=solvers_serial_{name}_{letter}"
+                yield "serial/kernels.cpp", [*dtype, finder, *_SERIAL, *extra]
 
 
 def build(folder: Path = FOLDER) -> Path:

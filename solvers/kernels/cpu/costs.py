@@ -1,7 +1,7 @@
 """How long a matrix takes on one core, which decides its path and how many threads are started.
 
 The figures were fitted to an AVX2 Xeon at 2 GHz with OpenBLAS, and need only be right to a factor
-of two. No choice of path depends on the number of threads, so no result does.
+of two. No choice of path depends on the number of threads.
 """
 
 from __future__ import annotations
@@ -24,6 +24,9 @@ _LAPACK_COLUMN_SECONDS: dict[type, float] = {
     problems.Solve: 0.6e-6, problems.Getrf: 0.6e-6, problems.Orgqr: 0.5e-6, problems.Ormqr: 0.5e-6,
     problems.Getrs: 0.1e-6, problems.Trsm: 0.1e-6,
 }  # fmt: skip
+#: The same two figures for our own blocked code.
+_SERIAL_RATE = 13e9
+_SERIAL_COLUMN_SECONDS: dict[type, float] = {problems.Solve: 0.35e-6, problems.Evd: 6e-6}
 #: Several groups are spread over the cores, which a BLAS's own threads use poorly at these sizes.
 _CREDIT_FOR_THREADS = 1.5
 
@@ -82,18 +85,33 @@ def group_seconds(problem: Problem, lanes: int) -> float:
     return _multiply_adds(problem) / _LANE_RATES[_group_bytes(problem, lanes) > _CACHE_BYTES]
 
 
-def lapack_seconds(problem: Problem) -> float:
-    calls = _LAPACK_COLUMN_SECONDS[type(problem)] * min(problem[0].shape[1:])
-    return 2e-6 + calls + _multiply_adds(problem) / _LAPACK_RATE / (1 + _is_single(problem) / 2)
+def matrix_seconds(problem: Problem, is_serial: bool) -> float:
+    """By our own blocked code, or else by LAPACK."""
+    by_column = (_SERIAL_COLUMN_SECONDS if is_serial else _LAPACK_COLUMN_SECONDS)[type(problem)]
+    rate = (_SERIAL_RATE if is_serial else _LAPACK_RATE) * (1.5 if _is_single(problem) else 1)
+    return 2e-6 + by_column * min(problem[0].shape[1:]) + _multiply_adds(problem) / rate
 
 
-def suits_lanes(problem: Problem, lanes: int) -> bool:
-    """A group takes as long for one matrix as for `lanes` of them."""
+def suits_serial(problem: Problem) -> bool:
+    """Whether our own blocked code serves it, and beats LAPACK with its threads."""
+    dtype, (count, n, _), _ = problem[0]
+    if dtype.kind == "c":
+        return False
+    if isinstance(problem, problems.Solve):
+        # Right-hand sides go one at a time, and the product has blocks for one level of cache.
+        return n <= 1536 and problem.b.cols <= 8
+    # The reduction is not blocked and has one thread, so a few large matrices are better in LAPACK.
+    return isinstance(problem, problems.Evd) and n <= (1024 if count >= 4 else 512)
+
+
+def suits_lanes(problem: Problem, lanes: int, is_serial: bool) -> bool:
+    """Better than a matrix at a time. A group takes as long for one as for `lanes` of them."""
     if _group_bytes(problem, lanes) > _MOST_GROUP_BYTES:
         return False
     if _is_single(problem) and scratch_shape(problem)[0] > _MOST_SINGLE_PRECISION_TERMS:
         return False
     count = problem[0].batch
     groups = -(-count // lanes)
-    credit = _CREDIT_FOR_THREADS if groups > 1 else 1
-    return groups * group_seconds(problem, lanes) <= credit * count * lapack_seconds(problem)
+    credit = _CREDIT_FOR_THREADS if groups > 1 and not is_serial else 1
+    one_by_one = count * matrix_seconds(problem, is_serial)
+    return groups * group_seconds(problem, lanes) <= credit * one_by_one

@@ -33,7 +33,8 @@ def new_task(native: Native, family: str, problem: Problem) -> Any:
 class Launch:
     """A thread takes `group` matrices at once, and about `seconds` over them.
 
-    `threads` is asked at each long call, since affinity and the BLAS's setting can change.
+    `threads` is asked at each long call, since affinity and the BLAS's setting can change. A kernel
+    can use up to `team` of them on one matrix.
     """
 
     def __init__(
@@ -46,6 +47,7 @@ class Launch:
         group: int,
         seconds: float,
         threads: Callable[[], int],
+        team: int = 1,
     ) -> None:
         threads()  # A bad setting is refused whatever the size of the call.
         self.path = path
@@ -55,7 +57,7 @@ class Launch:
         self._count = count
         self._threads = threads
         groups = -(-count // group)
-        self._useful_threads = min(groups, int(groups * seconds / _THREAD_SECONDS))
+        self._useful_threads = min(groups * team, int(groups * seconds / _THREAD_SECONDS))
         self._slice = group * max(int(_SLICE_SECONDS / seconds), 1)
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:

@@ -11,6 +11,8 @@ from solvers.layout import LETTERS, DType
 
 #: The bytes in a vector of each instruction set, from worst to best.
 VECTOR_BYTES = {"baseline": 16, "avx2": 32}
+#: The builds of native/serial, from worst to best.
+SERIAL_FAMILIES = ("serial_avx2", "serial_avx512")
 _FIX = "with a C++17 compiler, run: python -m solvers.kernels.cpu.build"
 
 
@@ -19,19 +21,22 @@ class Native:
         from cffi import FFI
 
         self.path = path
-        self.ffi = FFI()
-        self.exports: Any = self.ffi.dlopen(path)
-        finders = [f"solvers_{kind}_{t}" for kind in (*VECTOR_BYTES, "lapack") for t in "sdcz"]
+        self.ffi: Any = FFI()
+        self.exports = self.ffi.dlopen(path)
+        families = (*VECTOR_BYTES, "lapack", *SERIAL_FAMILIES)
+        finders = [f"solvers_{family}_{letter}" for family in families for letter in "sdcz"]
         self.ffi.cdef(
             (build.SOURCES / "interface.h").read_text(encoding="utf-8")
             + f"typedef Kernel Finder(const char *); Finder {', '.join(finders)};"
         )
         self._task = self.ffi.typeof("Task *")
-        #: Those that this processor has.
-        self.instruction_sets = list(VECTOR_BYTES)[: 1 + bool(self.exports.solvers_has_avx2())]
+        level = self.exports.solvers_vector_level()
+        #: Those that this processor can run.
+        self.instruction_sets = list(VECTOR_BYTES)[: 1 + level]
+        self.serial_families = SERIAL_FAMILIES[:level]
 
     def new_task(self, family: str, name: str, dtype: DType) -> Any:
-        """`family` is an instruction set, or "lapack"."""
+        """`family` is an instruction set of the lanes, "lapack", or one of SERIAL_FAMILIES."""
         task = self.ffi.new(self._task)
         task.kernel = getattr(self.exports, f"solvers_{family}_{LETTERS[dtype]}")(name.encode())
         return task

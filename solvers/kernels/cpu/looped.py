@@ -1,4 +1,4 @@
-"""Plans for the native loops over LAPACK, which take each matrix through a thread's scratch."""
+"""Plans that take a matrix at a time through a thread's scratch, by LAPACK or by native/serial."""
 
 from __future__ import annotations
 
@@ -12,7 +12,11 @@ from solvers.layout import LETTERS, DType, real_dtype
 from solvers.problems import Problem
 
 #: In the order of native/lapack/routines.h.
-ROUTINES = ("gemm", "trsm", "geqrt3", "larft", "getrf", "getrs", "trtri", "sytrd", "stedc", "sterf")
+ROUTINES = (
+    *("gemm", "trsm", "geqrt3", "larft", "getrf", "getrs", "trtri", "sytrd"),
+    *("stedc", "sterf", "laed4"),
+)
+_REAL_ROUTINES = ROUTINES[-3:]
 _STEPS: dict[type, str] = {
     problems.Qr: "geqrf and orgqr",
     problems.Solve: "getrf and getrs",
@@ -21,6 +25,10 @@ _STEPS: dict[type, str] = {
 }
 #: The most right-hand sides that native/lapack/matrix.h copies at once.
 _PANEL = 1024
+#: The buffer of our own matrix product.
+_PACKING_BYTES = 300_000
+#: The panels of an LU have one thread, so more than this gain nothing.
+_MOST_ON_ONE_MATRIX = 8
 #: For all threads together. It also keeps every length within 32-bit integers.
 _SCRATCH_BYTES = 240_000_000
 
@@ -28,7 +36,8 @@ _SCRATCH_BYTES = 240_000_000
 @functools.cache
 def _addresses(dtype: DType) -> list[int] | None:
     """None if this LAPACK lacks a routine."""
-    names = [LETTERS[real_dtype(dtype) if "ste" in name else dtype] + name for name in ROUTINES]
+    own, real = LETTERS[dtype], LETTERS[real_dtype(dtype)]
+    names = [(real if name in _REAL_ROUTINES else own) + name for name in ROUTINES]
     if dtype.kind == "c":
         names = [name.replace("sytrd", "hetrd") for name in names]
     found = [lapack._address(lapack._open(), name) or 0 for name in names]
@@ -39,12 +48,13 @@ def _scratch_bytes(problem: Problem) -> int:
     """A bound on one thread's: copies of the operands, LAPACK's workspace, and thin panels."""
     long, short, sides = costs.scratch_shape(problem)
     sides = min(sides, _PANEL)
-    squares = {problems.Evd: 3, problems.Lstsq: 1}.get(type(problem), 0) * short * short
+    squares = {problems.Evd: 4, problems.Lstsq: 1}.get(type(problem), 0) * short * short
     panels = min(short, 64) * (3 * long + short + 2 * sides)
-    return ((long + 32) * (short + sides) + squares + panels) * problem[0].dtype.itemsize
+    elements = (long + 32) * (short + sides) + squares + panels
+    return elements * problem[0].dtype.itemsize + _PACKING_BYTES
 
 
-def plan(native: Native, problem: Problem) -> launch.Launch | None:
+def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Launch | None:
     """None leaves the problem to the general path, which works on huge matrices in place."""
     a = problem[0]
     room = _SCRATCH_BYTES // _scratch_bytes(problem)
@@ -53,16 +63,20 @@ def plan(native: Native, problem: Problem) -> launch.Launch | None:
     addresses = _addresses(a.dtype)
     if addresses is None:
         return None
-    task = launch.new_task(native, "lapack", problem)
+    task = launch.new_task(native, family, problem)
     task.routines = addresses
     task.has_wide_integers = lapack.int_type == "int64_t"
     steps = _STEPS.get(type(problem), type(problem).__name__.lower())
+    is_serial = family != "lapack"
+    way = f"by our own blocked code ({family})" if is_serial else "in a native loop over LAPACK"
+    allowed = threads.allowed if is_serial else threads.allowed_in_lapack
     return launch.Launch(
         native,
         task,
-        f"{steps} in a native loop over LAPACK",
+        f"{steps} {way}",
         a.batch,
         group=1,
-        seconds=costs.lapack_seconds(problem),
-        threads=lambda: min(threads.allowed_in_lapack(), room),
+        seconds=costs.matrix_seconds(problem, is_serial),
+        threads=lambda: min(allowed(), room),
+        team=_MOST_ON_ONE_MATRIX if is_serial and isinstance(problem, problems.Solve) else 1,
     )

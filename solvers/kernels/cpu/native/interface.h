@@ -30,4 +30,5 @@ enum { OUT_OF_MEMORY = 1, IN_DOUBT = 2, REFUSED = 4 };
 int solvers_run(const Task *task, const uintptr_t *addresses, int64_t first, int64_t last,
                 int threads);
 
-int solvers_has_avx2(void);
+// 0 for the baseline alone, 1 with AVX2 and FMA, 2 with AVX-512 as well.
+int solvers_vector_level(void);

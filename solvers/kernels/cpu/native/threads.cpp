@@ -44,17 +44,18 @@ void *serve(void *argument) {
 
 int solvers_run(const Task *task, const uintptr_t *addresses, int64_t first, int64_t last,
                 int threads) {
-  Work work = {*task, addresses, last, threads, first, 0};
+  const int takers = max<Index>(min<Index>(threads, last - first), 1);
+  Work work = {*task, addresses, last, takers, threads / takers, first, 0};
   Member caller = {&work, 0};
   serve(&caller);
   // A thread without scratch takes no matrices, so its lack matters only if some are left.
   return work.next < last ? work.outcome : work.outcome & ~OUT_OF_MEMORY;
 }
 
-int solvers_has_avx2() {
+int solvers_vector_level() {
 #ifdef __x86_64__
-  return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
-#else
-  return 0;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+    return __builtin_cpu_supports("avx512f") ? 2 : 1;
 #endif
+  return 0;
 }

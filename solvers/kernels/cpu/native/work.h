@@ -8,6 +8,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -26,7 +27,8 @@ struct Work {
   const Task &task;
   const uintptr_t *addresses;
   Index last;
-  int threads;
+  // The threads that take matrices, and how many each may use on one, itself included.
+  int threads, team;
   // These change, so they keep off the cache line of the others.
   alignas(64) Index next;
   int outcome;
@@ -83,6 +85,13 @@ class Scratch {
   OUTLINE void *allocate(size_t bytes) {
     void *block = malloc(bytes + 2 * LINE);
     if (!block) return failed = true, nullptr;
+#ifdef MADV_HUGEPAGE
+    // The block may be fresh from the system, and faults on small pages would be a tenth of the work.
+    constexpr uintptr_t HUGE_PAGE = 2 << 20;
+    const uintptr_t start = (uintptr_t(block) + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    const uintptr_t end = (uintptr_t(block) + bytes) / HUGE_PAGE * HUGE_PAGE;
+    if (start < end) madvise(reinterpret_cast<void *>(start), end - start, MADV_HUGEPAGE);
+#endif
     *static_cast<void **>(block) = blocks;
     blocks = block;
     return reinterpret_cast<void *>((reinterpret_cast<uintptr_t>(block) / LINE + 2) * LINE);
@@ -105,6 +114,17 @@ template <class Body> INLINE void share(Work &work, const Scratch &scratch, Inde
     for (const Index last = min(first + length, work.last); first < last; first += step)
       body(first, min(step, last - first));
   }
+}
+
+// Calls body(0) to body(count - 1), on as many threads.
+template <class Body> void in_parallel(Index count, Body body) {
+  Task task = {};
+  task.kernel = [](Work *work) {
+    const Body &body = *reinterpret_cast<const Body *>(work->addresses[0]);
+    share(*work, Scratch(), 1, [&](Index part, Index) { body(part); });
+  };
+  const uintptr_t address = reinterpret_cast<uintptr_t>(&body);
+  solvers_run(&task, &address, 0, count, count);
 }
 
 struct Named {

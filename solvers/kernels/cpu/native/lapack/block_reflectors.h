@@ -102,9 +102,9 @@ class Reflectors {
   void apply(Matrix panel, Matrix triangle, bool is_adjoint, Matrix x) const {
     const Matrix first = products.part(0, 0, panel.cols, x.cols);
     const Matrix second = weights.part(0, 0, panel.cols, x.cols);
-    lapack.multiply(ONE, true, panel, x, ZERO, first);
-    lapack.multiply(ONE, is_adjoint, triangle, first, ZERO, second);
-    lapack.multiply(MINUS_ONE, false, panel, second, ONE, x);
+    lapack.multiply(ONE, true, panel, x, false, first);
+    lapack.multiply(ONE, is_adjoint, triangle, first, false, second);
+    lapack.multiply(MINUS_ONE, false, panel, second, true, x);
   }
 
   const Lapack &lapack;

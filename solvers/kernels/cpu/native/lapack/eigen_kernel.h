@@ -6,23 +6,51 @@
 
 namespace {
 
-void evd(Work *work) {
+// For n x n matrices, of which `wanted` eigenvectors are: all or none.
+class LapackEigenSteps : public Lapack {
+ public:
+  LapackEigenSteps(Work &work, Scratch &scratch, Index n, Index wanted)
+      : Lapack(work),
+        a(new_matrix(scratch, n, n)),
+        for_reduction(64 * n),
+        for_division(1 + 4 * n + n * wanted),
+        indices(3 + 5 * n),
+        space(scratch.take<Number>(max(for_reduction * PARTS, for_division))),
+        index_space(new_integers(scratch, indices)),
+        reals(new_matrix<Number>(scratch, n, IS_COMPLEX ? wanted : 0)) {}
+
+  const Matrix a;
+
+  void reduce(Number *d, Number *e, Element *tau) const {
+    checked(SYTRD, 'L', a.rows, a.data, a.across, d, e, tau, space, for_reduction);
+  }
+
+  // Those of the tridiagonal matrix, which are real. Returns whether it converged.
+  bool find_vectors(Number *d, Number *e, Matrix v) const {
+    if (checked(STEDC, 'I', a.rows, d, e, IS_COMPLEX ? reals.data : v.data->parts,
+                IS_COMPLEX ? reals.across : v.across, space, for_division, index_space, indices))
+      return false;
+    if (IS_COMPLEX) v.each([&](Element &x, Index i, Index j) { x = {{reals(i, j)}}; });
+    return true;
+  }
+
+ private:
+  // The lengths that xHETRD and xSTEDC document.
+  const Index for_reduction, for_division, indices;
+  Number *const space;
+  const Integers index_space;
+  const MatrixOf<Number> reals;
+};
+
+template <class Steps> void evd(Work *work) {
   enum { A, W, V, INFO };
   const Index n = work->task.operands[A].rows, wanted = has(*work, V) ? n : 0;
   const bool is_conjugate = work->task.options[0];
   Scratch scratch;
-  const Lapack lapack(*work);
-  const Matrix a = new_matrix(scratch, n, n), tau = new_matrix(scratch, n, 1);
-  const Reflectors q(lapack, scratch, a.from(1, 0), n - 1, wanted);
-  const Matrix v = new_matrix(scratch, n, wanted);
-  // The tridiagonal matrix is real, and so are its eigenvectors.
-  const auto z = IS_COMPLEX ? new_matrix<Number>(scratch, n, wanted)
-                            : MatrixOf<Number>{(Number *)v.data, n, wanted, 1, v.across};
+  const Steps steps(*work, scratch, n, wanted);
+  const Matrix a = steps.a, tau = new_matrix(scratch, n, 1), v = new_matrix(scratch, n, wanted);
+  const Reflectors q(steps, scratch, a.from(1, 0), n - 1, wanted);
   Number *const d = scratch.take<Number>(n), *const e = scratch.take<Number>(n);
-  // The lengths that xHETRD and xSTEDC document.
-  const Index for_reduction = 64 * n, for_division = 1 + 4 * n + n * wanted, indices = 3 + 5 * n;
-  Number *const space = scratch.take<Number>(max(for_reduction * PARTS, for_division));
-  const Integers index_space = lapack.new_integers(scratch, indices);
 
   // Leaves the eigenvalues, times 2^-exponent, in d.
   const auto decompose = [&](int &exponent) {
@@ -32,12 +60,9 @@ void evd(Work *work) {
     exponent = exponent_of(largest);
     scale(a, -exponent);
     conjugate(a, is_conjugate);
-    lapack.checked(SYTRD, 'L', n, a.data, a.across, d, e, tau.data, space, for_reduction);
-    if (!wanted) return lapack.checked(STERF, n, d, e) ? NO_CONVERGENCE : 0;
-    if (lapack.checked(STEDC, 'I', n, d, e, z.data, z.across, space, for_division, index_space,
-                       indices))
-      return NO_CONVERGENCE;
-    if (IS_COMPLEX) v.each([&](Element &x, Index i, Index j) { x = {{z(i, j)}}; });
+    steps.reduce(d, e, tau.data);
+    if (!wanted) return steps.checked(STERF, n, d, e) ? NO_CONVERGENCE : 0;
+    if (!steps.find_vectors(d, e, v)) return NO_CONVERGENCE;
     q.adopt(tau);
     q.multiply(false, v.from(1, 0));
     return 0;

@@ -7,8 +7,10 @@
 
 EXPORT Kernel FINDER(const char *name) {
   const Named kernels[] = {
-      {"qr", qr},       {"solve", solve}, {"evd", evd},     {"lstsq", lstsq}, {"geqrf", geqrf},
-      {"orgqr", orgqr}, {"ormqr", ormqr}, {"getrf", getrf}, {"getrs", getrs}, {"trsm", trsm},
+      {"qr", qr},       {"solve", solve}, {"evd", evd<LapackEigenSteps>},
+      {"lstsq", lstsq}, {"geqrf", geqrf}, {"orgqr", orgqr},
+      {"ormqr", ormqr}, {"getrf", getrf}, {"getrs", getrs},
+      {"trsm", trsm},
   };
   return find(kernels, name);
 }

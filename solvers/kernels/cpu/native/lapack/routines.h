@@ -7,7 +7,7 @@
 namespace {
 
 // In the order of ROUTINES in looped.py.
-enum Routine { GEMM, TRSM, GEQRT3, LARFT, GETRF, GETRS, TRTRI, SYTRD, STEDC, STERF };
+enum Routine { GEMM, TRSM, GEQRT3, LARFT, GETRF, GETRS, TRTRI, SYTRD, STEDC, STERF, LAED4 };
 
 // Memory that holds integers of LAPACK's width.
 struct Integers {
@@ -42,10 +42,11 @@ class Lapack {
     return info.get(0);
   }
 
-  // c = alpha op(a) b + beta c, where op is the adjoint or nothing.
-  void multiply(Element alpha, bool is_adjoint, Matrix a, Matrix b, Element beta, Matrix c) const {
+  // c = alpha op(a) b, plus c if `adds`, where op is the adjoint or nothing.
+  virtual void multiply(Element alpha, bool is_adjoint, Matrix a, Matrix b, bool adds,
+                        Matrix c) const {
     call(GEMM, is_adjoint ? 'C' : 'N', 'N', c.rows, c.cols, b.rows, &alpha, a.data, a.across,
-         b.data, b.across, &beta, c.data, c.across);
+         b.data, b.across, adds ? &ONE : &ZERO, c.data, c.across);
   }
 
   void solve_triangle(char uplo, char trans, char diagonal, Matrix a, Matrix x) const {

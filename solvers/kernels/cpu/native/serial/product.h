@@ -1,0 +1,126 @@
+// A matrix product that stays on the calling thread, for AVX2 and AVX-512.
+
+#pragma once
+
+#include "../lapack/matrix.h"
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+namespace {
+
+#ifdef __AVX512F__
+constexpr int VECTOR_BYTES = 64, TILE_ROWS = 8;
+#else
+constexpr int VECTOR_BYTES = 32, TILE_ROWS = 4;
+#endif
+// A tile of sums is TILE_ROWS by TILE_VECTORS vectors, which leaves just enough other registers.
+constexpr int TILE_VECTORS = 3, WIDTH = VECTOR_BYTES / sizeof(Number);
+
+typedef Number Vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(Number))));
+using Reals = MatrixOf<Number>;
+
+INLINE Vector &vector_at(const Number *x) { return *(Vector *)x; }
+INLINE Index whole_vectors(Index length) { return (length + WIDTH - 1) / WIDTH * WIDTH; }
+INLINE Reals reals(Matrix a) { return {(Number *)a.data, a.rows, a.cols, a.down, a.across}; }
+INLINE Matrix elements(Reals a) { return {(Element *)a.data, a.rows, a.cols, a.down, a.across}; }
+
+INLINE Number total(Vector x) {
+  UNROLLED for (int half = WIDTH / 2; half > 0; half /= 2)
+    UNROLLED for (int i = 0; i < half; ++i) x[i] += x[i + half];
+  return x[0];
+}
+
+inline Number dot(const Number *x, const Number *y, Index length) {
+  Vector sums = {};
+  Number rest = 0;
+  Index i = 0;
+  for (; i + WIDTH <= length; i += WIDTH) sums += vector_at(x + i) * vector_at(y + i);
+  for (; i < length; ++i) rest += x[i] * y[i];
+  return total(sums) + rest;
+}
+
+// A block of b is packed to stay in the second cache, and a few rows of a at a time pass over it.
+class Multiplier {
+ public:
+  explicit Multiplier(Scratch &scratch, int threads = 1)
+      : packed(scratch.take<Number>(threads * DEPTH * BREADTH)) {}
+
+  Multiplier of_thread(int thread) const { return Multiplier(packed + thread * DEPTH * BREADTH); }
+
+  // c = alpha a b, plus c if `adds`. One of c's strides is 1.
+  OUTLINE void operator()(Number alpha, Reals a, Reals b, bool adds, Reals c) const {
+    if (c.across != 1) {
+      const Reals old_a = a;
+      a = b.transposed(), b = old_a.transposed(), c = c.transposed();
+    }
+    if (a.cols == 0 && !adds) fill(elements(c.transposed()), ZERO);
+    for (Index left = 0; left < c.cols; left += BREADTH) {
+      for (Index k = 0; k < a.cols; k += DEPTH) {
+        const Index depth = min(DEPTH, a.cols - k), right = min(left + BREADTH, c.cols);
+        for (Index j = left; j < right; j += STRIP)
+          pack(b.part(k, j, depth, min(STRIP, right - j)), packed + (j - left) * depth);
+        for (Index i = 0; i < c.rows; i += TILE_ROWS) {
+          const Reals rows = a.part(i, k, min<Index>(TILE_ROWS, c.rows - i), depth);
+          for (Index j = left; j < right; j += STRIP) {
+            const Reals tile = c.part(i, j, rows.rows, min(STRIP, right - j));
+            const auto kernel = tile.cols > 2 * WIDTH ? multiply_tile<3>
+                                : tile.cols > WIDTH   ? multiply_tile<2>
+                                                      : multiply_tile<1>;
+            kernel(alpha, rows, packed + (j - left) * depth, adds || k > 0, tile);
+          }
+        }
+      }
+    }
+  }
+
+ private:
+  static constexpr Index STRIP = TILE_VECTORS * WIDTH, DEPTH = 256, BREADTH = 6 * STRIP;
+
+  explicit Multiplier(Number *packed) : packed(packed) {}
+
+  // Row by row, each padded with zeros to whole vectors.
+  static void pack(Reals b, Number *target) {
+    const Index length = whole_vectors(b.cols);
+    if (b.across == 1 && b.cols == length) {
+      for (Index k = 0; k < b.rows; ++k)
+        for (Index j = 0; j < length; j += WIDTH)
+          vector_at(target + k * length + j) = vector_at(&b(k, j));
+      return;
+    }
+    if (b.cols < length) memset(target, 0, b.rows * length * sizeof(Number));
+    copy(elements(b), elements({target, b.rows, b.cols, length, 1}));
+  }
+
+  template <int VECTORS>
+  static void multiply_tile(Number alpha, const Reals &a, const Number *b, bool adds,
+                            const Reals &c) {
+    Index offsets[TILE_ROWS];  // Spare rows repeat the last.
+    Vector sums[TILE_ROWS][VECTORS];
+    UNROLLED for (int i = 0; i < TILE_ROWS; ++i) {
+      const Index row = min<Index>(i, a.rows - 1);
+      offsets[i] = row * a.down;
+      UNROLLED for (int j = 0; j < VECTORS; ++j)
+        sums[i][j] = Vector{}, __builtin_prefetch(&c(row, j * WIDTH), 1);
+    }
+    const Number *column = a.data;
+    for (Index k = a.cols; k > 0; --k, column += a.across, b += VECTORS * WIDTH) {
+      UNROLLED for (int i = 0; i < TILE_ROWS; ++i)
+        UNROLLED for (int j = 0; j < VECTORS; ++j)
+          sums[i][j] += column[offsets[i]] * vector_at(b + j * WIDTH);
+    }
+    Number spare[TILE_ROWS][VECTORS * WIDTH];
+    const bool is_whole = c.rows == TILE_ROWS && c.cols == VECTORS * WIDTH;
+    UNROLLED for (int i = 0; i < TILE_ROWS; ++i) {
+      Number *const row = is_whole ? c.data + i * c.down : spare[i];
+      UNROLLED for (int j = 0; j < VECTORS * WIDTH; j += WIDTH)
+        vector_at(row + j) =
+            alpha * sums[i][j / WIDTH] + (is_whole && adds ? vector_at(row + j) : Vector{});
+    }
+    for (Index i = 0; !is_whole && i < c.rows; ++i)
+      for (Index j = 0; j < c.cols; ++j) c(i, j) = spare[i][j] + (adds ? c(i, j) : 0);
+  }
+
+  Number *const packed;
+};
+
+}  // namespace

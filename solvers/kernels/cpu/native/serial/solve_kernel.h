@@ -1,0 +1,171 @@
+// solve for a few right-hand sides, by recursive LU with exact partial pivoting.
+//
+// The matrix is row-major, so exchanging rows is cheap. Only the narrow panels at the bottom of the
+// recursion, where pivots are sought, are copied to columns.
+
+#pragma once
+
+#include "product.h"
+
+namespace {
+
+class Elimination {
+ public:
+  Elimination(Scratch &scratch, Index n, int team)
+      : a(new_matrix<Number>(scratch, whole_vectors(n), n).top(n).transposed()),
+        panel(new_matrix<Number>(scratch, whole_vectors(n), NARROW)),
+        pivots(scratch.take<Index>(n)),
+        multiply(scratch, team),
+        team(team) {}
+
+  const Reals a;
+
+  // Columns first..last, which have had all that comes from earlier ones.
+  void factor(Index first, Index last) const {
+    if (last - first <= NARROW) return factor_panel(first, last);
+    const Index middle = first + half_of(last - first);
+    factor(first, middle);
+    update(a.columns(first, middle).from(first, 0), a.columns(middle, last).from(first, 0));
+    factor(middle, last);
+  }
+
+  void substitute(Number *x) const {
+    const Index n = a.rows;
+    for (Index i = 0; i < n; ++i) exchange(x + i, x + pivots[i], 1);
+    for (Index i = 1; i < n; ++i) x[i] -= dot(&a(i, 0), x, i);
+    for (Index i = n - 1; i >= 0; --i)
+      x[i] = (x[i] - dot(&a(i, i + 1), x + i + 1, n - i - 1)) / a(i, i);
+  }
+
+ private:
+  static constexpr Index NARROW = WIDTH < 8 ? 8 : WIDTH;
+
+  static Index half_of(Index length) { return (length / 2 + NARROW - 1) / NARROW * NARROW; }
+
+  static INLINE void exchange(Number *x, Number *y, Index length) {
+    _Pragma("omp simd") for (Index i = 0; i < length; ++i) {
+      const Number old = x[i];
+      x[i] = y[i], y[i] = old;
+    }
+  }
+
+  // Gives column j of the panel all that comes from earlier ones, and returns the row of its first
+  // entry of the largest magnitude. The rows past the first NARROW go by whole vectors.
+  static INLINE Index update_column(Reals p, Index j) {
+    Number *const column = &p(0, j);
+    const Index top = min(NARROW, p.rows);
+    for (Index k = 0; k < j; ++k)
+      for (Index i = k + 1; i < top; ++i) column[i] -= p(i, k) * column[k];
+    Vector sizes = {}, starts = {};
+    for (Index i = NARROW; i < p.rows; i += WIDTH) {
+      Vector x = vector_at(column + i);
+      for (Index k = 0; k < j; ++k) x -= vector_at(&p(i, k)) * column[k];
+      vector_at(column + i) = x;
+      x = x < 0 ? -x : x;
+      starts = x > sizes ? Number(i) - Vector{} : starts, sizes = x > sizes ? x : sizes;
+    }
+    Index row = j;
+    Number largest = 0;
+    for (Index i = j; i < top; ++i)
+      if (fabs(column[i]) > largest) largest = fabs(column[i]), row = i;
+    for (int lane = 0; lane < WIDTH; ++lane) {
+      const Index i = Index(starts[lane]) + lane;
+      if (sizes[lane] > largest || (sizes[lane] == largest && largest > 0 && i < row))
+        largest = sizes[lane], row = i;
+    }
+    return row;
+  }
+
+  OUTLINE void factor_panel(Index first, Index last) const {
+    const Reals place = a.columns(first, last).from(first, 0);
+    const Reals p = panel.part(0, 0, place.rows, place.cols);
+    copy(elements(place), elements(p));
+    fill(elements(panel.part(p.rows, 0, whole_vectors(p.rows) - p.rows, p.cols)), ZERO);
+    for (Index j = 0; j < p.cols; ++j) {
+      const Index row = update_column(p, j);
+      pivots[first + j] = first + row;
+      exchange(&a(first + j, 0), &a(first + row, 0), whole_vectors(a.cols));
+      for (Index c = 0; c < p.cols; ++c) exchange(&p(j, c), &p(row, c), 1);
+      Number *const column = &p(0, j), pivot = column[j] == 0 ? 1 : column[j];
+      for (Index i = j + 1; i < min(NARROW, p.rows); ++i) column[i] /= pivot;
+      for (Index i = NARROW; i < p.rows; i += WIDTH) vector_at(column + i) /= pivot;
+    }
+    copy(elements(p), elements(place));
+  }
+
+  // `right` gets all that comes from `left`, the factored columns beside it. Both start on the
+  // diagonal's row. Its columns are independent, so a large one is shared among the team.
+  void update(Reals left, Reals right) const {
+    constexpr Index WORTH_A_THREAD = 500'000 * WIDTH, STEP = TILE_VECTORS * WIDTH;
+    const Index threads = min<Index>(team, left.rows * left.cols * right.cols / WORTH_A_THREAD);
+    if (threads <= 1) return update(multiply, left, right);
+    const Index width = (right.cols + threads * STEP - 1) / (threads * STEP) * STEP;
+    in_parallel((right.cols + width - 1) / width, [&](Index part) {
+      update(multiply.of_thread(part), left,
+             right.columns(part * width, min((part + 1) * width, right.cols)));
+    });
+  }
+
+  static void update(const Multiplier &multiply, Reals left, Reals right) {
+    const Index k = left.cols;
+    solve_unit_lower(multiply, left.top(k), right.top(k));
+    multiply(-1, left.from(k, 0), right.top(k), true, right.from(k, 0));
+  }
+
+  // The triangle's size is a multiple of NARROW.
+  static void solve_unit_lower(const Multiplier &multiply, Reals l, Reals x) {
+    if (l.rows == NARROW) return substitute_rows(l, x);
+    const Index half = half_of(l.rows);
+    solve_unit_lower(multiply, l.part(0, 0, half, half), x.top(half));
+    multiply(-1, l.columns(0, half).from(half, 0), x.top(half), true, x.from(half, 0));
+    solve_unit_lower(multiply, l.from(half, half), x.from(half, 0));
+  }
+
+  template <class T> static INLINE void substitute_columns(Reals l, Number *x, Index down) {
+    T known[NARROW];
+    UNROLLED for (int i = 0; i < NARROW; ++i) {
+      memcpy(&known[i], x + i * down, sizeof(T));
+      UNROLLED for (int k = 0; k < i; ++k) known[i] -= l.data[i * l.down + k] * known[k];
+      memcpy(x + i * down, &known[i], sizeof(T));
+    }
+  }
+
+  static OUTLINE void substitute_rows(Reals l, Reals x) {
+    typedef Number Aligned __attribute__((vector_size(VECTOR_BYTES)));
+    Index j = 0;
+    for (; j + WIDTH <= x.cols; j += WIDTH) substitute_columns<Aligned>(l, &x(0, j), x.down);
+    for (; j < x.cols; ++j) substitute_columns<Number>(l, &x(0, j), x.down);
+  }
+
+  const Reals panel;
+  Index *const pivots;
+  const Multiplier multiply;
+  const int team;
+};
+
+void solve(Work *work) {
+  enum { A, B, X, INFO };
+  const Index n = work->task.operands[A].rows;
+  Scratch scratch;
+  const Elimination lu(scratch, n, work->team);
+  const Matrix a = elements(lu.a), column = new_matrix(scratch, n, 1);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    const Matrix b = operand(*work, B, matrix), x = operand(*work, X, matrix);
+    bool is_sound = true;
+    for (Index i = 0; i < n; i += 16) {  // Checked while still in cache.
+      const Matrix rows = a.part(i, 0, min<Index>(16, n - i), n);
+      copy(operand(*work, A, matrix).from(i, 0), rows);
+      is_sound &= is_finite(rows.transposed());
+    }
+    if (is_sound) lu.factor(0, n);
+    if (report(*work, INFO, matrix, is_sound ? first_zero_on_diagonal(a) : NOT_FINITE))
+      return spoil(x);
+    for (Index j = 0; j < b.cols; ++j) {
+      copy(b.columns(j, j + 1), column);
+      lu.substitute(reals(column).data);
+      copy(column, x.columns(j, j + 1));
+    }
+  });
+}
+
+}  // namespace

@@ -1,0 +1,80 @@
+"""The CPU's own blocked solve and eigh, for each instruction set that this processor has."""
+
+import os
+
+import numpy as np
+import pytest
+
+import solvers
+from tests import matrices, ratios
+from tests.kernels.test_cpu import SERIAL, using
+from tests.linalg.operations import each_of
+
+pytestmark = [
+    pytest.mark.usefixtures("serial"),
+    pytest.mark.parametrize("dtype", ["float32", "float64"]),
+]
+
+
+@pytest.fixture(params=SERIAL)
+def serial(request):
+    with using(request.param):
+        yield
+
+
+@each_of("solve", "eigh", "eigvalsh")
+def test_every_size(operation, dtype):
+    """Every remainder of a vector and of a tile, then past each block of the product."""
+    for n in [*range(2, 51), 64, 65, 97, 150, 300]:
+        operands = operation.operands((n, n), dtype, 2 if n < 100 else 1, nrhs=1 + n % 3)
+        operation.check(operands, operation(*operands))
+
+
+@pytest.mark.parametrize("n", [7, 40, 75])
+def test_every_kind_of_matrix(n, dtype):
+    a = matrices.general(n, n, dtype, matrices.NONSINGULAR)
+    b = matrices.right_sides(a, 2)
+    ratios.assert_passes(ratios.solve(a, b, solvers.solve(a[:, ::-1], b[:, ::-1])))
+    a = matrices.hermitian(n, dtype)
+    ratios.assert_passes(ratios.eigh(a, *solvers.eigh(a, "U"), lower=False), ratios.EIGEN_LIMIT)
+
+
+@pytest.mark.parametrize("glue", [0, 1e-14, 1e-7, 1e-3, 1])
+def test_glued_wilkinson_matrices(glue, dtype):
+    """Their eigenvalues come in tight clusters, so nearly every merge deflates both ways."""
+    beside = np.tile([1] * 20 + [glue], 5)[:-1]
+    a = (np.diag(np.tile(abs(np.arange(-10.0, 11)), 5)) + np.diag(beside, -1)).astype(dtype)
+    ratios.assert_passes(ratios.eigh(a, *solvers.eigh(a)), ratios.EIGEN_LIMIT)
+
+
+def test_the_largest_pivot_is_found_in_every_row(dtype):
+    """Any other choice of pivot would cost every digit."""
+    n = 53
+    shifts = np.array([np.roll(np.eye(n), k, 0) for k in range(n)])
+    a = (shifts + np.finfo(dtype).eps * matrices.normal((n, n, n), dtype)).astype(dtype)
+    b = matrices.normal((n, n, 1), dtype)
+    ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
+
+
+def test_failures_leave_nothing_in_scratch(dtype):
+    a = np.repeat(matrices.hermitian(37, dtype, ("normal",)), 6, 0)
+    b = np.ones((37, 1), dtype)
+    a[1, 30, 2], a[3, :, 20], a[4] = np.inf, 0, a[4] / abs(a[4]).max() * np.finfo(dtype).max
+    x, info = solvers.solve(a, b, return_info=True)
+    assert info[[0, 1, 2, 3, 5]].tolist() == [0, -1, 0, 21, 0]
+    assert np.isnan(x[[1, 3]]).all()
+    (w, v), info = solvers.eigh(a, return_info=True)
+    assert info.tolist() == [0, -1, 0, 0, 0, 0]
+    for result in (x, w, v):
+        assert result[0].tobytes() == result[2].tobytes() == result[5].tobytes()
+
+
+@pytest.mark.slow
+def test_threads_that_share_a_matrix_change_not_one_bit(monkeypatch, dtype):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(5)), raising=False)
+    a, b = matrices.normal((700, 700), dtype), matrices.normal((700, 1), dtype)
+    monkeypatch.setenv("SOLVERS_NUM_THREADS", "5")
+    x = solvers.solve(a, b)
+    ratios.assert_passes(ratios.solve(a, b, x))
+    monkeypatch.setenv("SOLVERS_NUM_THREADS", "1")
+    np.testing.assert_array_equal(solvers.solve(a, b), x)
