@@ -90,7 +90,11 @@ def _qr_grad(a: Stack, dq: Stack, dr: Stack, q: Stack, r: Stack, da: Stack) -> S
     """Each change of Q and R that keeps their form must change the loss as its change of a does."""
     of_q, of_r = da @ _adjoint(r) - dq, _adjoint(q) @ da - dr
     within = _adjoint(q) @ of_q
-    of_r = np.triu(of_r, 1) + np.triu(np.tril(of_r)).real
+    # That is zero on and above the diagonal just when its product with R^H is.
+    k = r.shape[1]
+    square = of_r[..., :k] @ _adjoint(r[..., :k]) / _norm(r)[:, None, None]
+    square = np.triu(square, 1) + np.triu(np.tril(square)).real
+    of_r = np.concatenate([square, of_r[..., k:]], axis=2)
     turns = within - _adjoint(within)
     error = (_norm(turns) + _norm(of_q - q @ within)) / (_norm(da) * _norm(r) + _norm(dq))
     error += _norm(of_r) / (_norm(da) + _norm(dr))
