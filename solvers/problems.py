@@ -128,6 +128,7 @@ class Product(NamedTuple):
     a: Layout  # m x k
     b: Layout  # k x n
     c: Layout  # m x n, packed in either order
+    negative: bool = False
 
 
 class Pinv(NamedTuple):
@@ -140,12 +141,30 @@ class Pinv(NamedTuple):
     equilibrate: bool
 
 
-Problem = Geqrf | Orgqr | Ormqr | Qr | Getrf | Getrs | Trsm | Solve | Evd | Lstsq | Product | Pinv
+class QrSides(NamedTuple):
+    """QR's gradient times R^H, in one kernel. Posed only on a GPU, for m in `QR_SIDES_ROWS`."""
+
+    q: Layout  # m x n, with n <= m
+    r: Layout  # n x n
+    dq: Layout  # not read unless `has_dq`
+    dr: Layout  # not read unless `has_dr`
+    sides: Layout  # m x n
+    has_dq: bool
+    has_dr: bool
+
+
+#: A smaller matrix leaves most of a block idle, and a larger one outgrows 64 KB of shared memory.
+QR_SIDES_ROWS = range(5, 33)
+
+Problem = (
+    Geqrf | Orgqr | Ormqr | Qr | Getrf | Getrs | Trsm | Solve | Evd | Lstsq
+    | Product | Pinv | QrSides
+)  # fmt: skip
 
 #: How many of each problem's leading fields are operands.
 OPERAND_COUNTS: dict[type, int] = {
     Geqrf: 3, Orgqr: 3, Ormqr: 4, Qr: 3, Getrf: 4, Getrs: 4, Trsm: 4, Solve: 4, Evd: 4, Lstsq: 7,
-    Product: 3, Pinv: 3,
+    Product: 3, Pinv: 3, QrSides: 5,
 }  # fmt: skip
 
 

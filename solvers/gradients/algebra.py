@@ -75,8 +75,12 @@ class Algebra:
         """The matrices whose rank is below the limit, and zeros for the others."""
         return x * self.cast(rank < limit, self.dtype(x))[..., None, None]
 
-    def product(self, a: Value, b: Value) -> Value:
-        return self.run("product", (a, b))[0]
+    def product(self, a: Value, b: Value, negative: bool = False) -> Value:
+        return self.run("product", (a, b), negative)[0]
+
+    def may_fuse(self, *values: Value) -> bool:
+        """Whether these may go to a GPU kernel that has no derivative of its own."""
+        return False
 
     # What follows is the same for every kind of array.
 
@@ -105,17 +109,17 @@ class Algebra:
         axes = _broadcast_axes(tuple(x.shape), shape)
         return (x.sum(tuple(axes)) if axes else x).reshape(shape)
 
-    def contract(self, a: Value, b: Value, shape: Shape) -> Value:
+    def contract(self, a: Value, b: Value, shape: Shape, negative: bool = False) -> Value:
         """`reduce` of a b. The summed axes join the inner one, so the terms are never stored."""
         batch = tuple(a.shape)[:-2]
         summed = _broadcast_axes(batch, shape[:-2])
         if not summed or batch != tuple(b.shape)[:-2]:
-            return self.reduce(self.product(a, b), shape)
+            return self.reduce(self.product(a, b, negative), shape)
         kept, last = [i for i in range(len(batch)) if i not in summed], len(batch)
         inner = math.prod([batch[i] for i in summed]) * a.shape[-1]
         a = self.permute(a, [*kept, last, *summed, last + 1]).reshape((*shape[:-1], inner))
         b = self.permute(b, [*kept, *summed, last, last + 1])
-        return self.product(a, b.reshape((*shape[:-2], inner, shape[-1])))
+        return self.product(a, b.reshape((*shape[:-2], inner, shape[-1])), negative)
 
     def on_matrices(
         self,

@@ -130,6 +130,9 @@ class DeviceAlgebra(Algebra):
     def run(self, name: str, arrays: Sequence[Value], *options: object) -> Sequence[Value]:
         return [each and DeviceValue(self, each) for each in super().run(name, arrays, *options)]
 
+    def may_fuse(self, *values: Value) -> bool:
+        return True
+
     def join(self, left: Value, right: Value) -> Value:
         *batch, rows, split = left.shape
         count, columns = math.prod(batch), split + right.shape[-1]

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from solvers.gradients.algebra import Algebra, Value
 from solvers.gradients.point import Point, minus, plus
+from solvers.problems import QR_SIDES_ROWS
 
 
 def _factors(xp: Algebra, point: Point) -> tuple[Value, Value]:
@@ -58,6 +59,11 @@ def qr_cotangent(xp: Algebra, point: Point, dq: Value, dr: Value) -> list[Value]
 
 
 def _tall_cotangent(xp: Algebra, q: Value, r: Value, dq: Value, dr: Value) -> Value:
+    operands = (q, r, q if dq is None else dq, r if dr is None else dr)
+    rows = QR_SIDES_ROWS
+    if rows.start <= q.shape[-2] < rows.stop and xp.may_fuse(*operands):
+        (sides,) = xp.run("qr_sides", operands, dq is not None, dr is not None)
+        return _divided(xp, sides, r, "C")
     through_r = None if dr is None else xp.product(dr, xp.adjoint(r))
     through_q = None if dq is None else xp.product(xp.adjoint(q), dq)
     s = _upper_half(xp, minus(through_r, through_q))

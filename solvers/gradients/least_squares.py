@@ -48,9 +48,8 @@ def lstsq_tangent(xp: Algebra, point: Point, da: Value, db: Value) -> list[Value
     return [dx, dresiduals, None, dvalues if values.shape[-1] else None, None]
 
 
-def lstsq_cotangent(
-    xp: Algebra, point: Point, dx: Value, dresiduals: Value, _: None, dvalues: Value, __: None
-) -> list[Value]:
+def lstsq_cotangent(xp: Algebra, point: Point, *gradients: Value) -> list[Value]:
+    dx, dresiduals, _, dvalues, _ = gradients
     if dvalues is not None and dvalues.shape[-1]:
         raise NotImplementedError("lstsq's singular values have no gradient: detach them")
     (a, b, x, *_), (a_shape, b_shape) = point.values, point.shapes
@@ -58,13 +57,12 @@ def lstsq_cotangent(
     dresiduals = dresiduals if m > n else None
     if dx is None and dresiduals is None:
         return [None, None]
-    r = b - xp.product(a, x)
-    y: Value = None
+    r, y = b - xp.product(a, x), None
     if dx is not None:
         p, rank = xp.run("pinv", (a,), *point.options)
         y = xp.product(xp.adjoint(p), dx)
     db = plus(y, None if dresiduals is None else (r + r) * dresiduals[..., None, :])
-    da: Value = a_shape and xp.contract(-db, xp.adjoint(x), a_shape)
+    da: Value = a_shape and xp.contract(db, xp.adjoint(x), a_shape, negative=True)
     if a_shape and dx is not None:
         da = da + xp.contract(r, xp.adjoint(xp.product(p, xp.if_below(rank, m, y))), a_shape)
         weights = xp.product(xp.adjoint(p), xp.if_below(rank, n, x))

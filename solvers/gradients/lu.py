@@ -10,15 +10,15 @@ from solvers.gradients.point import Point, minus, plus
 
 def product_tangent(xp: Algebra, point: Point, da: Value, db: Value) -> list[Value]:
     a, b, _ = point.values
-    first = None if da is None else xp.product(da, b)
-    return [plus(first, None if db is None else xp.product(a, db))]
+    first = None if da is None else xp.product(da, b, *point.options)
+    return [plus(first, None if db is None else xp.product(a, db, *point.options))]
 
 
 def product_cotangent(xp: Algebra, point: Point, dc: Value) -> list[Value]:
     (a, b, _), (a_shape, b_shape) = point.values, point.shapes
     return [
-        a_shape and xp.contract(dc, xp.adjoint(b), a_shape),
-        b_shape and xp.contract(xp.adjoint(a), dc, b_shape),
+        a_shape and xp.contract(dc, xp.adjoint(b), a_shape, *point.options),
+        b_shape and xp.contract(xp.adjoint(a), dc, b_shape, *point.options),
     ]
 
 
@@ -70,6 +70,6 @@ def solve_cotangent(xp: Algebra, point: Point, dx: Value, _: None) -> list[Value
     (a, _, x, _), system, (a_shape, b_shape) = point.values, System.of(point.options), point.shapes
     y, da = system.solve_adjoint(xp, a, dx), None
     if a_shape:
-        factors = (-y, xp.adjoint(x)) if system.left else (xp.adjoint(x), -y)
-        da = system.read(xp, system.op(xp, xp.contract(*factors, a_shape)))
+        factors = (y, xp.adjoint(x)) if system.left else (xp.adjoint(x), y)
+        da = system.read(xp, system.op(xp, xp.contract(*factors, a_shape, negative=True)))
     return [da, b_shape and xp.reduce(y, b_shape)]

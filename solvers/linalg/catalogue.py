@@ -31,6 +31,7 @@ CATALOGUE = {
         Entry(lu._solve_triangular, 2, 2),
         Entry(least_squares._lstsq, 2, 5),
         Entry(products._product, 2, 1),
+        Entry(products._qr_sides, 4, 1),
         Entry(products._pinv, 1, 2),
     )
 }

@@ -1,6 +1,8 @@
-"""The two operations that only gradients use. Neither has an array function of its own."""
+"""The operations that only gradients use. None has an array function of its own."""
 
 from __future__ import annotations
+
+import functools
 
 from solvers import problems
 from solvers.layout import INT32, DType, Layout, Shape
@@ -8,11 +10,22 @@ from solvers.linalg.operation import MATRIX, SCALAR, Result, Signature, matrix_s
 from solvers.options import rank_rule
 
 
-def _product(dtype: DType, a: Shape, b: Shape) -> Signature:
+def _product(dtype: DType, a: Shape, b: Shape, negative: bool) -> Signature:
     (m, inner), (rows, n) = matrix_shape(a), matrix_shape(b, "b")
     if inner != rows:
         raise ValueError(f"matrices of shapes {a} and {b} cannot be multiplied")
-    return Signature([MATRIX, MATRIX], [Result(MATRIX, (m, n), dtype)], problems.Product)
+    problem = functools.partial(problems.Product, negative=negative)
+    return Signature([MATRIX, MATRIX], [Result(MATRIX, (m, n), dtype)], problem)
+
+
+def _qr_sides(
+    dtype: DType, q: Shape, r: Shape, dq: Shape, dr: Shape, has_dq: bool, has_dr: bool
+) -> Signature:
+    (m, n), square = matrix_shape(q), (*q[:-2], q[-1], q[-1])
+    if m not in problems.QR_SIDES_ROWS or n > m or (r, dq, dr) != (square, q, square):
+        raise ValueError(f"there is no fused kernel for shapes {q}, {r}, {dq} and {dr}")
+    problem = functools.partial(problems.QrSides, has_dq=has_dq, has_dr=has_dr)
+    return Signature([MATRIX] * 4, [Result(MATRIX, (m, n), dtype)], problem)
 
 
 def _pinv(dtype: DType, a: Shape, rcond: float | None, driver: str) -> Signature:

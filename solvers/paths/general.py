@@ -92,4 +92,5 @@ GENERAL: Mapping[type, Callable[[Engine, Any], Plan]] = {
     problems.Lstsq: _lstsq,
     problems.Product: products.product,
     problems.Pinv: products.pinv,
+    problems.QrSides: products.qr_sides,
 }

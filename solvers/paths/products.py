@@ -1,17 +1,17 @@
-"""The two problems that only gradients pose: matrix products and pseudo-inverses."""
+"""The problems that only gradients pose: products of matrices, and pseudo-inverses."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from solvers.layout import INT32, View
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, Steps
-from solvers.problems import Lstsq, Pinv, Plan, Product, Qr
-from solvers.runtime import HOST, Queue
+from solvers.problems import Lstsq, Pinv, Plan, Product, Qr, QrSides
+from solvers.runtime import HOST, GpuRuntime, Queue
 from solvers.runtime.host import array_at
 from solvers.vendors import is_column_major
 
@@ -24,13 +24,14 @@ class _ProductByNumPy:
     def __init__(self, problem: Product) -> None:
         self._forms = [
             (dtype, shape, tuple(stride * dtype.itemsize for stride in strides))
-            for dtype, shape, strides in problem
+            for dtype, shape, strides in problem[:3]
         ]
+        self._negative = problem.negative
 
     @np.errstate(all="ignore")
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
         a, b, c = (array_at(ptr, *form) for ptr, form in zip(pointers, self._forms, strict=True))
-        np.matmul(a, b, out=c)
+        np.matmul(-a if self._negative else a, b, out=c)
 
 
 def _factor(job: Job, view: View) -> tuple[View, str]:
@@ -45,20 +46,21 @@ def _factor(job: Job, view: View) -> tuple[View, str]:
     return copy.spread(view.shape), "N"
 
 
-def _product_by_vendor(job: Job, a: View, b: View, c: View) -> None:
+def _product_by_vendor(job: Job, a: View, b: View, c: View, *, negative: bool) -> None:
     if a.layout.size * b.layout.size == 0:
         job.passes.fill(c, 0)
         return
     if not is_column_major(c.layout):
         a, b, c = b.transposed, a.transposed, c.transposed
     (left, first), (right, second) = _factor(job, a), _factor(job, b)
-    job.vendor.gemm(job.queue, left, right, c, trans=first + second, alpha=1, beta=0)
+    sign = -1 if negative else 1
+    job.vendor.gemm(job.queue, left, right, c, trans=first + second, alpha=sign, beta=0)
 
 
 def product(engine: Engine, problem: Product) -> Plan:
     if engine.runtime.device == HOST:
         return _ProductByNumPy(problem)
-    for layout in problem:
+    for layout in problem[:3]:
         engine.vendor.check_size(layout.rows, layout.cols)
     strided = [
         each
@@ -67,6 +69,12 @@ def product(engine: Engine, problem: Product) -> Plan:
     ]
     scratch = sum(each.rows * each.cols for each in strided)
     return Steps(engine, problem, _product_by_vendor, f"{engine.vendor.name} gemm", scratch)
+
+
+def qr_sides(engine: Engine, problem: QrSides) -> Plan:
+    from solvers.kernels.gpu import arithmetic
+
+    return arithmetic.qr_sides(cast("GpuRuntime", engine.runtime), problem)
 
 
 def _pinv(job: Job, a: View, p: View, rank: View, **rule: Any) -> None:

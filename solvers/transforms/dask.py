@@ -77,23 +77,23 @@ def _on_chunk(name: str, options: Options, policy: int, batch: Shape, *operands:
         raise failure_at(name, batch, indices, error.info, f"the {size} in its chunk") from None
 
 
-def _contract_chunk(own: Shape, a: Any, b: Any) -> Any:
+def _contract_chunk(own: Shape, negative: bool, a: Any, b: Any) -> Any:
     batch = tuple(1 if one == 1 else length for one, length in zip(own, a.shape, strict=False))
-    return Algebra().contract(a, b, (*batch, a.shape[-2], b.shape[-1]))
+    return Algebra().contract(a, b, (*batch, a.shape[-2], b.shape[-1]), negative)
 
 
 class _DaskAlgebra(Algebra):
-    def contract(self, a: Value, b: Value, shape: Shape) -> Value:
+    def contract(self, a: Value, b: Value, shape: Shape, negative: bool = False) -> Value:
         """Each chunk sums its own terms. Joining the inner axis would join the chunks too."""
         batch = batch_of(a, b)
         if batch == shape[:-2]:
-            return self.product(a, b)
+            return self.product(a, b, negative)
         own = (1,) * (len(batch) + 2 - len(shape)) + shape[:-2]
         a, b = (da.broadcast_to(x, batch + x.shape[-2:]) for x in (a, b))
         axes = _labels("batch", len(batch))
         summed = {axis: 1 for i, axis in enumerate(axes) if own[i] != batch[i]}
         partial_sums = da.blockwise(
-            functools.partial(_contract_chunk, own),
+            functools.partial(_contract_chunk, own, negative),
             (*axes, "i", "j"), a, (*axes, "i", "k"), b, (*axes, "k", "j"),
             concatenate=True, adjust_chunks=summed, meta=a._meta,
         )  # fmt: skip

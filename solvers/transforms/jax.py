@@ -180,9 +180,9 @@ class _JaxAlgebra(Algebra):
         sides = jnp.where(offset < 0, float(below), float(above))
         return jnp.where(offset == 0, float(on), sides).astype(like.dtype)
 
-    def product(self, a: Value, b: Value) -> Value:
+    def product(self, a: Value, b: Value, negative: bool = False) -> Value:
         """XLA's own, which JAX can transpose. By default it would use TF32."""
-        return jnp.matmul(a, b, precision=jax.lax.Precision.HIGHEST)
+        return jnp.matmul(-a if negative else a, b, precision=jax.lax.Precision.HIGHEST)
 
 
 ALGEBRA = _JaxAlgebra()

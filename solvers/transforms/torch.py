@@ -224,6 +224,9 @@ class _TorchAlgebra(Algebra):
             return call(name, arrays, options, IGNORE)
         return _apply(name, options, IGNORE, *arrays)
 
+    def may_fuse(self, *values: Value) -> bool:
+        return not _is_compiling() and values[0].is_cuda and not _is_differentiated(values)
+
     def asarray(self, array: object) -> Value:
         return array if isinstance(array, torch.Tensor) else torch.tensor(as_numpy(array).copy())
 

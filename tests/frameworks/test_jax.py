@@ -23,6 +23,10 @@ def device(request):
         yield device
 
 
+#: For tests of the formulas, which XLA takes long to compile for a GPU.
+only_on_the_cpu = pytest.mark.parametrize("device", ["cpu"], indirect=True)
+
+
 def loss_of(function):
     return lambda *arguments: sum((abs(x + 0.3) ** 3).sum() for x in function(*arguments))
 
@@ -33,6 +37,7 @@ def assert_close(found, expected, tolerance=1e-9):
 
 
 @pytest.mark.slow
+@only_on_the_cpu
 @pytest.mark.parametrize("name", CASES)
 def test_derivatives_agree_with_differences(name, device):
     function, arguments = case(name, np.complex128)
@@ -41,6 +46,7 @@ def test_derivatives_agree_with_differences(name, device):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["qr-wide", "eigh", "solve-crossed", "lstsq-lost-rank"])
+@only_on_the_cpu
 def test_second_derivatives(name, device):
     function, arguments = case(name, np.float64)
     gradient = jax.jit(jax.grad(loss_of(function)))

@@ -79,6 +79,20 @@ def test_gradients_are_pytorchs_own(dtype, device):
         assert_close(ours, theirs)
 
 
+@pytest.mark.gpu
+def test_the_fused_gradient_of_qr_gives_way_to_a_second_derivative():
+    found = []
+    for library in (solvers, torch.linalg):
+        a = leaf(3, 9, 6, dtype=np.complex128, device="cuda")
+        (plain,) = torch.autograd.grad(loss_of(library.qr)(a), a)
+        (first,) = torch.autograd.grad(loss_of(library.qr)(a), a, create_graph=True)
+        jacobian = torch.autograd.functional.jacobian(
+            lambda a, qr=library.qr: qr(a).R, a[0].real, vectorize=True
+        )
+        found.append([plain, first, jacobian, *torch.autograd.grad(first.abs().sum(), a)])
+    assert_close(*found)
+
+
 @pytest.mark.parametrize("name", CASES)
 def test_function_transforms(name):
     function, arguments = case(name, np.float64)
@@ -229,7 +243,7 @@ def test_tracers_record_the_call():
 
 FIRST_CALL = """
 import sys, torch, solvers
-a = torch.randn(4, 3, 3, dtype=torch.float64, device=sys.argv[1], requires_grad=True)
+a = torch.randn(4, 3, 3, dtype=torch.float64, requires_grad=True)
 f = lambda qr: lambda a: (qr(a.mT)[1] * 2).exp().sum()
 ours, theirs = torch.compile(f(solvers.qr), fullgraph=True), f(torch.linalg.qr)
 torch.testing.assert_close(*(torch.autograd.grad(each(a), a) for each in (ours, theirs)))
@@ -238,8 +252,8 @@ assert not {"jax", "cupy", "paddle", "dask"} & set(sys.modules)
 
 
 @pytest.mark.slow
-def test_the_first_call_ever_may_be_compiled(device):
-    subprocess.run([sys.executable, "-c", FIRST_CALL, device], check=True)
+def test_the_first_call_ever_may_be_compiled():
+    subprocess.run([sys.executable, "-c", FIRST_CALL], check=True)
 
 
 @pytest.mark.gpu

@@ -46,7 +46,7 @@ def subsets(first, second):
 
 
 @each_dtype
-@pytest.mark.parametrize("shape", [(2, 3, 5, 3), (3, 3), (2, 3, 5), (2, 24, 18)])
+@pytest.mark.parametrize("shape", [(2, 3, 5, 3), (3, 3), (2, 3, 5), (2, 24, 18), (6, 9), (33, 17)])
 def test_qr(ctx, shape, dtype):
     a = conditioned(*shape, dtype=dtype)
     with solvers.Context("cpu", kernels=False):

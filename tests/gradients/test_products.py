@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from solvers.gradients.algebra import Algebra
-from tests.gradients.cases import normal
+from tests.gradients.cases import adjoint, normal
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.complex128])
@@ -17,6 +17,23 @@ def test_products_of_any_size_and_strides(ctx, dtype):
             exact = x.astype(np.complex128) @ y
             bound = 2 * k * np.finfo(dtype).eps * (abs(x) @ abs(y))
             assert (abs(Algebra().product(x, y) - exact) <= bound).all()
+        assert (abs(Algebra().product(x, y, negative=True) + exact) <= bound).all()
+
+
+@pytest.mark.targets("emulated", "cuda")
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_the_fused_part_of_qrs_gradient(ctx, dtype):
+    for m, n in [(5, 1), (8, 8), (9, 7), (16, 16), (17, 17), (25, 3), (31, 30), (32, 32)]:
+        q, dq = normal(2, 7, m, n, dtype=dtype)
+        r, dr = normal(2, 7, n, n, dtype=dtype, seed=1).mT
+        q[3, -1, -1] = np.nan
+        for has_dq, has_dr in [(True, True), (True, False), (False, True)]:
+            upper = np.triu(has_dr * dr @ adjoint(r) - has_dq * adjoint(q) @ dq)
+            hermitian = (upper + adjoint(upper)) * (1 - np.eye(n) / 2)
+            expected = has_dq * dq + q @ hermitian
+            (found,) = Algebra().run("qr_sides", (q, r, dq, dr), has_dq, has_dr)
+            error = abs(found - expected).max((1, 2)) / abs(expected).max((1, 2))
+            assert (error < 30 * np.finfo(dtype).eps).tolist() == [i != 3 for i in range(7)]
 
 
 @pytest.mark.parametrize("shape", [(2, 5, 3), (2, 3, 5), (2, 3, 3)])

@@ -8,7 +8,7 @@ import math
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Shape
-from solvers.problems import Plan, Product
+from solvers.problems import Plan, Product, QrSides
 from solvers.runtime import GpuRuntime
 
 #: As `combine.cu` numbers them.
@@ -29,8 +29,18 @@ def product(runtime: GpuRuntime, problem: Product) -> Plan | None:
         return None
     group = max(_THREADS // (rows * columns), 1)
     kernel = Kernel.of("arithmetic/product_per_element.cu", problem.c.dtype, WAYS=_WAYS)
-    sizes, blocks = (count, rows, columns, inner, group), -(-count // (_WAYS * group))
-    return Launch(runtime, kernel, problem, sizes, blocks=blocks, threads=_THREADS)
+    scalars = (count, rows, columns, inner, group, problem.negative)
+    blocks = -(-count // (_WAYS * group))
+    return Launch(runtime, kernel, problem[:3], scalars, blocks=blocks, threads=_THREADS)
+
+
+def qr_sides(runtime: GpuRuntime, problem: QrSides) -> Plan:
+    dtype, (count, m, n), _ = problem.q
+    size = -(-m // 8) * 8
+    kernel = Kernel.of("arithmetic/qr_sides.cu", dtype, SIZE=size)
+    scalars = (count, m, n, problem.has_dq, problem.has_dr)
+    shared = 3 * size * (size + 1) * dtype.itemsize
+    return Launch(runtime, kernel, problem[:5], scalars, blocks=count, threads=64, shared=shared)
 
 
 @functools.lru_cache(maxsize=1024)

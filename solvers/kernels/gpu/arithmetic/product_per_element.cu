@@ -8,7 +8,7 @@
 struct Arguments {
   Batch<const Scalar> a, b;
   Batch<Scalar> c;
-  Index count, rows, columns, inner, group;
+  Index count, rows, columns, inner, group, negative;
 };
 
 // In the matrices first, first + group, ... One past the end of the batch repeats the first.
@@ -30,7 +30,8 @@ DEVICE void multiply(const Arguments &args, Index first, unsigned row, unsigned 
   Scalar *c = &args.c(first, row, column);
 #pragma unroll
   for (int i = 0; i < WAYS; ++i)
-    if (first + i * args.group < args.count) c[i * args.group * args.c.matrix_stride] = sums[i];
+    if (first + i * args.group < args.count)
+      c[i * args.group * args.c.matrix_stride] = args.negative ? -sums[i] : sums[i];
 }
 
 KERNEL(256) product_per_element(const Arguments args) {
