@@ -14,8 +14,8 @@ from solvers.runtime import GpuRuntime
 
 
 def evd(engine: Engine, problem: Evd) -> Plan | None:
-    a, limits = problem.a, cast("GpuRuntime", engine.runtime).limits
-    if not blocked.fits(limits, a.dtype, a.rows):
+    limits = cast("GpuRuntime", engine.runtime).limits
+    if not blocked.suits(limits, problem.a):
         return None
     scratch = sum(part.rows * part.cols for part in blocked.scratch(limits, problem) if part)
     return Steps(engine, problem, _evd, "blocked kernels: divide and conquer", scratch)

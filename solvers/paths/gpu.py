@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from solvers import problems
 from solvers.kernels.gpu import arithmetic, eigen, householder, least_squares, lu
-from solvers.paths import blocked_lu
+from solvers.paths import blocked_eigh, blocked_lu
 from solvers.paths.engine import Path, Paths
 from solvers.problems import Plan
 from solvers.runtime import GpuRuntime
@@ -27,7 +27,7 @@ GPU_PATHS: Paths = {
     problems.Getrf: [_fused(lu.getrf), blocked_lu.getrf],
     problems.Getrs: [_fused(lu.getrs), blocked_lu.getrs],
     problems.Trsm: [_fused(lu.trsm)],
-    problems.Evd: [_fused(eigen.evd)],
+    problems.Evd: [_fused(eigen.evd), blocked_eigh.evd],
     problems.Lstsq: [_fused(least_squares.lstsq)],
     problems.Product: [_fused(arithmetic.product)],
 }

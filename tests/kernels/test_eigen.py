@@ -1,4 +1,4 @@
-"""The fused eigensolvers: a matrix to a thread, and divide and conquer by a team of threads."""
+"""Our eigensolvers: a matrix to a thread or to a team of threads, and the blocked kernels."""
 
 import numpy as np
 import pytest
@@ -6,35 +6,42 @@ import pytest
 import solvers
 from solvers import Batch, batched
 from solvers.kernels.gpu import eigen
+from solvers.kernels.gpu.eigen import blocked
 from solvers.layout import INT32, Layout, real_dtype
 from solvers.problems import NOT_FINITE, Evd
+from solvers.runtime import Queue
 from tests import matrices, ratios
-from tests.kernels.offline import OfflineRuntime
+from tests.kernels.offline import H100, OfflineRuntime
 from tests.matrices import DTYPES
 
 pytestmark = pytest.mark.targets("emulated", "cuda")
 
-#: Jacobi, implicit QR, and teams of part of a wave, a wave, and a block with split columns.
+#: Jacobi, implicit QR, teams of part of a wave, a wave and a block, and the blocked kernels.
 CASES = [
     (3, "float32"),
     (3, "complex128"),
     (6, "complex64"),
-    (8, "float64"),
     (15, "complex128"),
     (29, "float32"),
     (45, "float64"),
+    pytest.param(101, "complex128", marks=pytest.mark.slow),
 ]
 each_case = pytest.mark.parametrize(("n", "dtype"), CASES)
 
 
+def is_ours(function, a):
+    path = solvers.explain(function, a)
+    return "fused kernel eigh" in path or "blocked kernels" in path
+
+
 def check(a):
-    assert "fused kernel eigh" in solvers.explain(solvers.eigh, a)
+    assert is_ours(solvers.eigh, a)
     w, v = solvers.eigh(a)
     ratios.assert_passes(ratios.eigh(a, w, v), ratios.EIGEN_LIMIT)
 
 
 def check_values(a):
-    assert "fused kernel eigh" in solvers.explain(solvers.eigvalsh, a)
+    assert is_ours(solvers.eigvalsh, a)
     ratios.assert_passes(ratios.eigenvalues(a, solvers.eigvalsh(a)), ratios.EIGEN_LIMIT)
 
 
@@ -70,9 +77,43 @@ def hard_tridiagonals(n, dtype):
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_size(ctx, dtype):
-    # Larger complex128 matrices exceed a multiprocessor's registers.
-    for n in range(1, (96 if dtype == "complex128" else 128) + 1):
+    for n in range(1, 129):
         check(matrices.hermitian(n, dtype, ["normal"], count=max(1, 70 // n), seed=n))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+@pytest.mark.parametrize("n", [7, 8, 9])
+def test_a_large_batch_gets_a_thread_for_each_matrix(ctx, n, dtype):
+    a = np.concatenate(
+        [matrices.hermitian(n, dtype), np.array([*hard_tridiagonals(n, dtype)], dtype)]
+    )
+    assert "per_team" in solvers.explain(solvers.eigh, a[:10])
+    a = np.tile(a, (130, 1, 1))
+    assert "per_thread" in solvers.explain(solvers.eigh, a)
+    check(a)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("n", "dtype"), [(129, "float64"), (161, "complex64"), (257, "float32")])
+def test_blocked_sizes(ctx, n, dtype):
+    check(matrices.hermitian(n, dtype, ["normal"]))
+
+
+@pytest.mark.targets("cuda")
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [130, 256, 300, 512, 700, 1024])
+def test_blocked_sizes_too_large_to_emulate(ctx, n, dtype):
+    a = matrices.hermitian(n, dtype, ["normal", "tridiagonal", "graded", "rank one"])
+    check(a)
+    check_values(a)
+
+
+def test_one_large_matrix_is_left_to_the_vendor():
+    assert blocked.suits(H100, problem(1, 512, "float64").a)
+    assert blocked.suits(H100, problem(8, 1024, "float64").a)
+    assert not blocked.suits(H100, problem(1, 1024, "float64").a)
+    assert not blocked.suits(H100, problem(1000, 1025, "float32").a)
 
 
 @pytest.mark.slow
@@ -86,11 +127,11 @@ def test_eigenvalues_alone_at_class_boundaries(ctx, dtype):
 @pytest.mark.targets("emulated64")
 @pytest.mark.parametrize(
     ("dtype", "sizes"),
-    [("float32", (3, 8, 16, 17, 32, 33, 64, 65, 96)), ("complex128", (2, 7, 16, 17, 32, 33))],
+    [("float32", (3, 8, 16, 17, 32, 33, 64, 65, 97, 140)), ("complex128", (7, 17, 33, 230))],
 )
 def test_64_lanes(ctx, dtype, sizes):
     for n in sizes:
-        check(matrices.hermitian(n, dtype, ["normal", "repeated"], count=2 + 200 // n))
+        check(matrices.hermitian(n, dtype, ["normal", "repeated"], count=1 + 200 // n))
 
 
 @each_case
@@ -101,7 +142,7 @@ def test_every_kind_of_spectrum(ctx, n, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("n", [3, 8, 32, 64])
+@pytest.mark.parametrize("n", [3, 6, 32, 64])
 def test_glued_tied_and_graded_tridiagonals(ctx, n, dtype):
     check(np.array([*hard_tridiagonals(n, dtype), np.ones((n, n))], dtype))
 
@@ -193,3 +234,14 @@ def test_benchmark_rows_do_not_spill(n, dtype):
     runtime, case = OfflineRuntime(), problem(2**24 // n**2, n, dtype)
     (report,) = runtime.reports(eigen.evd(runtime, case), case)
     assert report.spilled_bytes == report.stack_bytes == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("n", [256, 512, 1024])
+def test_blocked_benchmark_rows_do_not_spill(n, dtype):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    runtime = OfflineRuntime()
+    for launch, operands in blocked.steps(runtime, problem(8, n, dtype)):
+        launch(Queue(runtime), [256] * len(operands))
+    assert {report.spilled_bytes + report.stack_bytes for report in runtime.launched} == {0}

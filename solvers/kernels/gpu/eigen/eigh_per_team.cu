@@ -1,9 +1,9 @@
 // The eigensystem of a Hermitian matrix of any order n up to N, for N from 8 to 128: Householder
 // reduction to a real tridiagonal matrix, divide and conquer, and the reflectors applied back.
 //
-// A thread owns a column, or one of its PARTS: in registers, first of the matrix and at last of the
-// eigenvectors, and in between one root of each secular equation. Shared memory holds the
-// reflectors and the tridiagonal matrix's eigenvectors.
+// A team owns a matrix. Its registers hold first the matrix and at last the eigenvectors, about a
+// column to PARTS threads; in between, those threads find one root of each secular equation. Shared
+// memory holds the reflectors and the tridiagonal matrix's eigenvectors.
 
 #include "eigen/tridiagonal.cuh"
 #include "eigen/vectors.cuh"
@@ -36,7 +36,7 @@ DEVICE void load(const Arguments &args, Index matrix, int order, Patch &a, Scala
 #pragma unroll
     for (int r = 0; r < DEPTH; ++r) {
       const int i = a.row(r), j = a.column(m);
-      if (r == 0 || (SLICES > 1 && r % 4 == 0)) at = address(i, j);
+      if (r == 0 || (SLICES > 1 && r % RUN == 0)) at = address(i, j);
       a.at[m][r] = read(at, i, j);
       at += i < j ? across : down;
     }
@@ -66,10 +66,11 @@ DEVICE void fetch_sorted(const Team &team, int rank, bool failed, Patch &x) {
   for (int m = 0; m < MATES; ++m) {
     Real *vector = team.shared.vectors[x.column(m) < sorted ? columns[x.column(m)] : 0];
 #pragma unroll
-    for (int i = 0; i < DEPTH; i += 4) {
-      const Quad<Real> entries = quad(vector + x.row(i));
+    for (int i = 0; i < DEPTH; i += RUN) {
+      const auto entries = run<RUN>(vector + x.row(i));
 #pragma unroll
-      for (int k = 0; k < 4; ++k) x.at[m][i + k] = failed ? not_a_number() : Scalar(entries.at[k]);
+      for (int k = 0; k < RUN; ++k)
+        x.at[m][i + k] = failed ? not_a_number() : Scalar(entries.at[k]);
     }
   }
 }
@@ -80,7 +81,7 @@ DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
   Scalar last;
   load(args, matrix, order, a, last);
   const int largest = normalise(team, a, last);
-  tridiagonalise(team, a, last);
+  tridiagonalise(team, a, last, [](int, Scalar) {});
   Real value = real(last);
   const bool stalled = team.largest(!divide_and_conquer(team, value, SharedVectors()));
   const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;

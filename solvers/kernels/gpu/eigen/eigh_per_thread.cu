@@ -1,4 +1,4 @@
-// The eigensystem of a Hermitian N x N matrix, for N up to about 10.
+// The eigensystem of a Hermitian N x N matrix, for N up to 9.
 //
 // A thread owns a whole matrix and its eigenvectors, in registers, and iterates for as long as that
 // matrix needs. Shared memory only carries a wave's matrices to and from global memory.
@@ -55,7 +55,7 @@ DEVICE void sort(Real (&w)[N], Scalar (&v)[N][N]) {
   }
 }
 
-KERNEL(THREADS, BLOCKS) eigh_per_thread(const Arguments args) {
+KERNEL(THREADS, 1) eigh_per_thread(const Arguments args) {
   Tile<Scalar, N * N | 1>::each(args.count, [&](auto tile) {
     Scalar a[N][N], v[N][N];
     Real w[N], values[N][1];

@@ -1,8 +1,8 @@
 // A thread's share of a matrix of N rows, in registers.
 //
-// Shared memory can feed only half of the multiply-adds that a multiprocessor can do. So the threads
-// of MATES columns pool them, each holding some rows of them all, and an element read serves MATES
-// times. Rows are dealt out in quads, so that every thread's share shrinks with the matrix.
+// Shared memory can feed only half of the multiply-adds that a multiprocessor can do. So the
+// threads of MATES columns pool them, each holding some rows of them all, and an element read
+// serves MATES times. Rows are dealt out in short runs, so every share shrinks with the matrix.
 
 #include "eigen/quad.cuh"
 #include "eigen/seat.cuh"
@@ -10,9 +10,11 @@
 
 constexpr int SLICES = PARTS * MATES;  // threads that hold some of one column
 constexpr int DEPTH = N / SLICES;
+// Where no two lanes read the same run, one longer than a packet would make their banks collide.
+constexpr int RUN = SLICES < 32 ? 4 : PACKET;
 // Loops over the registers have a constant length, which drops in stages.
 constexpr int STAGE = N / STAGES;
-static_assert(STAGE % (4 * SLICES) == 0);
+static_assert(STAGE % (RUN * SLICES) == 0);
 
 struct Patch {
   const Seat &seat;
@@ -23,7 +25,7 @@ struct Patch {
   static DEVICE int mask(int mate) { return mate * (ACROSS / MATES); }
   DEVICE int column(int mate) const { return seat.column ^ mask(mate); }
   DEVICE int row(int i) const {
-    return (i / 4 * SLICES + threadIdx.x % SPAN / (SPAN / SLICES)) * 4 + i % 4;
+    return (i / RUN * SLICES + threadIdx.x % SPAN / (SPAN / SLICES)) * RUN + i % RUN;
   }
 
   // Takes this thread's term for each of its columns, and returns its own column's total.
@@ -50,13 +52,13 @@ struct Patch {
     constexpr int CHAINS = MATES > 2 ? 1 : 2;
     Scalar sums[CHAINS][MATES];
 #pragma unroll
-    for (int i = 0; i < LENGTH / SLICES; i += 4) {
-      const Quad<Scalar> xs = quad(x + row(i));
+    for (int i = 0; i < LENGTH / SLICES; i += RUN) {
+      const auto xs = run<RUN>(x + row(i));
 #pragma unroll
-      for (int k = 0; k < 4; ++k) {
+      for (int k = 0; k < RUN; ++k) {
 #pragma unroll
         for (int m = 0; m < MATES; ++m) {
-          Scalar &sum = sums[k % CHAINS][m];
+          Scalar &sum = sums[(i + k) % CHAINS][m];
           const Scalar factor = conj(at[m][i + k]);
           sum = i + k < CHAINS ? factor * xs.at[k] : mul_add(factor, xs.at[k], sum);
         }
@@ -74,12 +76,13 @@ struct Patch {
 #pragma unroll
     for (int m = 1; m < MATES; ++m) multiples[m] = shuffle_xor(multiple, mask(m));
 #pragma unroll
-    for (int i = 0; i < LENGTH / SLICES; i += 4) {
-      const Quad<Scalar> xs = quad(x + row(i));
+    for (int i = 0; i < LENGTH / SLICES; i += RUN) {
+      const auto xs = run<RUN>(x + row(i));
 #pragma unroll
-      for (int k = 0; k < 4; ++k) {
+      for (int k = 0; k < RUN; ++k) {
 #pragma unroll
-        for (int m = 0; m < MATES; ++m) at[m][i + k] = mul_add(xs.at[k], multiples[m], at[m][i + k]);
+        for (int m = 0; m < MATES; ++m)
+          at[m][i + k] = mul_add(xs.at[k], multiples[m], at[m][i + k]);
       }
     }
   }
@@ -110,7 +113,7 @@ struct Patch {
 #pragma unroll
       for (int i = 0; i < DEPTH; ++i) {
         if (row(i) < rows) visit(at[m][i], *place);
-        place += (i % 4 < 3 ? 1 : 4 * SLICES - 3) * v.row_stride;
+        place += ((i + 1) % RUN ? 1 : 1 + (SLICES - 1) * RUN) * v.row_stride;
       }
     }
   }

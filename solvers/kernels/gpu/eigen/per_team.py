@@ -10,93 +10,106 @@ from solvers.layout import DType, real_dtype
 from solvers.problems import ALARM, Evd
 from solvers.runtime import GpuRuntime
 
+_REGISTERS = 65536  # of a multiprocessor
+_LEAST_THREADS = 64  # of a block, which holds several teams if each is within a wave
+
 
 class SizeClass(NamedTuple):
-    size: int  # the largest n
-    parts: int  # threads to a column
+    """The constants of seat.cuh, patch.cuh and vectors.cuh for matrices up to `size`."""
+
+    size: int
+    parts: int
     mates: int
     stages: int
-    registers: int
-    chunk: int = 16
-    threads: int = 64
+    chunk: int
+    registers: int  # the most for a thread
+
+    def team(self, lanes: int) -> int:
+        """Threads to a matrix: a power of two within a wave, or whole waves."""
+        needed = self.size * self.parts
+        return min(1 << (needed - 1).bit_length(), -(-needed // lanes) * lanes)
+
+    def threads(self, lanes: int) -> int:
+        return max(self.team(lanes), _LEAST_THREADS)
+
+    def workspace_bytes(self, lanes: int, dtype: DType, *, vectors: bool) -> int:
+        """The size of `Workspace` in team.cuh, which asserts it."""
+        size, real, team = self.size, real_dtype(dtype).itemsize, self.team(lanes)
+        eigenvectors = size * (size * real + 16) if vectors else 4 * real
+        reflectors = size * (size + size // self.stages) // 2 if vectors else size
+        reals = 7 * team // self.parts + 8 * -(-team // (4 * lanes))
+        return eigenvectors + (reflectors + size) * dtype.itemsize + reals * real + 16
+
+    def kernel(self, file: str, lanes: int, dtype: DType, *, vectors: bool) -> Kernel:
+        return Kernel.of(
+            file,
+            dtype,
+            N=self.size,
+            PARTS=self.parts,
+            MATES=self.mates,
+            STAGES=self.stages,
+            CHUNK=self.chunk,
+            TEAM=self.team(lanes),
+            BLOCK_THREADS=self.threads(lanes),
+            BLOCKS=max(_REGISTERS // (self.threads(lanes) * self.registers), 1),
+            VECTORS=vectors,
+            WORKSPACE_BYTES=self.workspace_bytes(lanes, dtype, vectors=vectors),
+        )
 
 
-_CLASSES = {
-    4: [
-        SizeClass(16, 1, 1, 2, 64, 8),
-        SizeClass(32, 1, 2, 4, 96),
-        SizeClass(64, 1, 2, 4, 128),
-        SizeClass(96, 1, 2, 4, 168),
-        SizeClass(128, 2, 2, 4, 128),
-    ],
-    8: [
-        SizeClass(16, 1, 1, 2, 96, 8),
-        SizeClass(32, 1, 2, 4, 168),
-        SizeClass(64, 2, 2, 4, 168),
-        SizeClass(96, 2, 2, 3, 168),
-        SizeClass(128, 2, 4, 4, 255),
-    ],
-    16: [
-        SizeClass(8, 1, 1, 1, 128, 4),
-        SizeClass(16, 1, 1, 2, 168, 8),
-        SizeClass(32, 2, 1, 2, 168, 8),
-        SizeClass(64, 2, 2, 4, 255),
-        SizeClass(96, 4, 1, 3, 168),
-    ],
+#: By the size of an element; the fastest of those tried on an H100. Columns are split into parts
+#: only where one would take over half a thread's registers, since parts repeat the scalar work.
+#: The limit on registers admits as many blocks as shared memory does, where that spills nothing.
+#: Beyond the last class a matrix takes more registers than a multiprocessor can spare.
+CLASSES = {
+    4: (
+        SizeClass(8, parts=1, mates=1, stages=1, chunk=4, registers=64),
+        SizeClass(16, parts=1, mates=1, stages=2, chunk=8, registers=64),
+        SizeClass(24, parts=1, mates=1, stages=3, chunk=8, registers=72),
+        SizeClass(32, parts=1, mates=2, stages=4, chunk=16, registers=96),
+        SizeClass(48, parts=1, mates=2, stages=3, chunk=16, registers=96),
+        SizeClass(64, parts=1, mates=2, stages=4, chunk=16, registers=128),
+        SizeClass(96, parts=2, mates=2, stages=3, chunk=16, registers=112),
+        SizeClass(128, parts=2, mates=2, stages=4, chunk=16, registers=128),
+    ),
+    8: (
+        SizeClass(8, parts=1, mates=1, stages=1, chunk=4, registers=96),
+        SizeClass(16, parts=1, mates=1, stages=2, chunk=8, registers=128),
+        SizeClass(24, parts=1, mates=1, stages=3, chunk=8, registers=96),
+        SizeClass(32, parts=1, mates=2, stages=4, chunk=16, registers=168),
+        SizeClass(48, parts=2, mates=2, stages=3, chunk=8, registers=112),
+        SizeClass(64, parts=2, mates=2, stages=4, chunk=16, registers=168),
+        SizeClass(96, parts=2, mates=2, stages=3, chunk=16, registers=255),
+        SizeClass(128, parts=2, mates=4, stages=4, chunk=16, registers=255),
+    ),
+    16: (
+        SizeClass(8, parts=1, mates=1, stages=1, chunk=4, registers=128),
+        SizeClass(16, parts=1, mates=1, stages=2, chunk=8, registers=168),
+        SizeClass(32, parts=2, mates=1, stages=2, chunk=8, registers=168),
+        SizeClass(48, parts=2, mates=2, stages=3, chunk=8, registers=168),
+        SizeClass(64, parts=2, mates=2, stages=4, chunk=16, registers=255),
+        SizeClass(96, parts=4, mates=1, stages=3, chunk=16, registers=168),
+    ),
 }
 
 
-def _team(shape: SizeClass, lanes: int) -> int:
-    """Threads to a matrix: a power of two within a wave, or whole waves."""
-    needed = shape.size * shape.parts
-    return min(1 << (needed - 1).bit_length(), -(-needed // lanes) * lanes)
-
-
-def workspace_bytes(shape: SizeClass, lanes: int, dtype: DType, vectors: bool) -> int:
-    """The size of `Workspace` in team.cuh, which asserts it."""
-    size, real = shape.size, real_dtype(dtype).itemsize
-    eigenvectors = size * (size * real + 16) if vectors else 4 * real
-    reflectors = size * (size + size // shape.stages) // 2 if vectors else size
-    team = _team(shape, lanes)
-    reals = 7 * team // shape.parts + 8 * -(-team // (4 * lanes))
-    return eigenvectors + (reflectors + size) * dtype.itemsize + reals * real + 16
-
-
-def plan(runtime: GpuRuntime, problem: Evd, shape: SizeClass | None = None) -> Launch | None:
+def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
     a, w, v, info, conjugate = problem
-    shape = shape or next(
-        (each for each in _CLASSES[a.dtype.itemsize] if a.rows <= each.size), None
-    )
+    shape = next((each for each in CLASSES[a.dtype.itemsize] if a.rows <= each.size), None)
     if shape is None:
         return None
-    lanes = runtime.limits.lanes
-    team = _team(shape, lanes)
-    threads = team if team > lanes else max(shape.threads, lanes)
-    workspace = workspace_bytes(shape, lanes, a.dtype, v is not None)
-    teams = threads // team
-    if teams * workspace > runtime.limits.shared_bytes:
+    lanes, vectors = runtime.limits.lanes, v is not None
+    teams = shape.threads(lanes) // shape.team(lanes)
+    shared = teams * shape.workspace_bytes(lanes, a.dtype, vectors=vectors)
+    if shared > runtime.limits.shared_bytes:
         return None
-    kernel = Kernel.of(
-        "eigen/eigh_per_team.cu",
-        a.dtype,
-        N=shape.size,
-        PARTS=shape.parts,
-        MATES=shape.mates,
-        STAGES=shape.stages,
-        CHUNK=shape.chunk,
-        TEAM=team,
-        BLOCK_THREADS=threads,
-        BLOCKS=max(65536 // (threads * shape.registers), 1),
-        VECTORS=v is not None,
-        WORKSPACE_BYTES=workspace,
-    )
     return Launch(
         runtime,
-        kernel,
+        shape.kernel("eigen/eigh_per_team.cu", lanes, a.dtype, vectors=vectors),
         (a, w, v, info, ALARM),
         (a.batch, a.rows, conjugate),
         blocks=-(-a.batch // teams),
-        threads=threads,
-        shared=teams * workspace,
-        path=f"divide and conquer, {team} threads a matrix",
+        threads=shape.threads(lanes),
+        shared=shared,
+        path=f"divide and conquer, {shape.team(lanes)} threads a matrix",
     )

@@ -7,10 +7,14 @@ from solvers.kernels.gpu.source import Kernel
 from solvers.problems import ALARM, Evd
 from solvers.runtime import GpuRuntime
 
-#: The largest n, by the size of an element. Beyond it the eigenvectors spill from the registers.
-_LARGEST = {4: 8, 8: 8, 16: 6}
-#: Up to here Jacobi's method, which is the more accurate on graded matrices, costs no more.
-_LARGEST_FOR_JACOBI = 3
+#: The largest n, by the size of an element. Beyond it the eigenvectors spill from the registers,
+#: or the kernel takes too long to compile.
+_LARGEST = {4: 9, 8: 9, 16: 6}
+#: Up to here Jacobi's method, which is the more accurate on graded matrices, costs little more.
+_LARGEST_FOR_JACOBI = 4
+#: Above this n one thread takes up to twice as long over a matrix as a team does, which shows
+#: while there are fewer than `_FEW` matrices for each multiprocessor.
+_LARGEST_FOR_FEW, _FEW = 6, 32
 _THREADS = 64
 
 
@@ -19,6 +23,8 @@ def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
     n = a.rows
     shared = _THREADS * (n * n | 1) * a.dtype.itemsize
     if n > _LARGEST[a.dtype.itemsize] or shared > runtime.limits.shared_bytes:
+        return None
+    if n > _LARGEST_FOR_FEW and a.batch < _FEW * runtime.limits.multiprocessors:
         return None
     jacobi = n <= _LARGEST_FOR_JACOBI
     kernel = Kernel.of(
@@ -29,7 +35,6 @@ def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
         JACOBI=jacobi,
         IS_PACKED=all(layout.is_packed for layout in (a, w, v) if layout),
         THREADS=_THREADS,
-        BLOCKS=1,
     )
     return Launch(
         runtime,

@@ -15,8 +15,8 @@ template <int LENGTH> DEVICE Scalar *reflector_of(const Team &team, int s) {
 }
 
 // One step. `last` is the column's entry in row s, and becomes that in row s - 1. It stays once
-// that is the diagonal.
-template <int LENGTH> DEVICE void reduce_step(const Team &team, Patch &a, Scalar &last, int s) {
+// that is the diagonal. Returns the column's entry of the reflector.
+template <int LENGTH> DEVICE Scalar reduce_step(const Team &team, Patch &a, Scalar &last, int s) {
   Workspace &shared = team.shared;
   auto &[tails, images] = shared.reduction;
   Scalar *reflector = reflector_of<LENGTH>(team, s);
@@ -49,14 +49,17 @@ template <int LENGTH> DEVICE void reduce_step(const Team &team, Patch &a, Scalar
     a.add_multiple<LENGTH>(reflector, of_reflector);
     a.add_multiple<LENGTH>(images, of_image);
   }
+  return v;
 }
 
-// Takes the column's entry in the last row, and leaves its diagonal entry there.
-template <int LENGTH = N> DEVICE void tridiagonalise(const Team &team, Patch &a, Scalar &last) {
+// Takes the column's entry in the last row, and leaves its diagonal entry there. After each step,
+// calls notice(s, the column's entry of the reflector).
+template <int LENGTH = N, class Notice>
+DEVICE void tridiagonalise(const Team &team, Patch &a, Scalar &last, Notice notice) {
 #pragma unroll 1
   for (int s = smaller(LENGTH, team.n - 1); s > LENGTH - STAGE; --s)
-    reduce_step<LENGTH>(team, a, last, s);
-  if constexpr (LENGTH > STAGE) tridiagonalise<LENGTH - STAGE>(team, a, last);
+    notice(s, reduce_step<LENGTH>(team, a, last, s));
+  if constexpr (LENGTH > STAGE) tridiagonalise<LENGTH - STAGE>(team, a, last, notice);
 }
 
 // Turns an eigenvector of the tridiagonal matrix into one of the original.

@@ -1,4 +1,8 @@
-"""The launches of an eigensolver for matrices too large for one multiprocessor's registers."""
+"""The launches of an eigensolver for matrices too large for one multiprocessor's registers.
+
+Two kernels reduce a matrix to a tridiagonal one, a third finds the eigenvalues, a fourth expands
+its record into that matrix's eigenvectors, and the last applies the reflectors to them.
+"""
 
 from __future__ import annotations
 
@@ -13,19 +17,23 @@ from solvers.runtime import GpuRuntime, Limits
 
 #: The size classes. The last is the most threads that a block can have, one for each root.
 _SIZES = (256, 512, 1024)
-#: A thread that transforms back holds at most this much of the eigenvectors: half its registers.
-_THREAD_BYTES = 512
-_STAGES = 4
-_TILE = 32
-_EXCHANGE_BYTES = 1024
+#: One multiprocessor reduces each matrix, where the vendor puts the whole device on it. On an H100
+#: that wins for a lone matrix of more bytes than this.
+_LONE_BYTES = 2**21
+#: As in tiles.cuh, and room for `Exchange` in eigh_reduce.cu.
+_TILE, _EXCHANGE_BYTES = 32, 1024
+#: Vectors that may wait for an update, which reads and writes the whole matrix. More gain nothing.
 _PENDING = 16
 _REDUCE_THREADS = 512
-_BACK_THREADS = 128
+#: Two blocks of half the threads hide each other's waits, as long as twice as many matrices still
+#: fit in the cache: on an H100, matrices of up to this many bytes.
+_PAIRED_BYTES = 2**18
+#: Of a column, in a block that expands: two columns' sums take half a thread's registers.
 _STRIP_BYTES = 128
-_MATES = 4
-_BACK_BLOCKS = 1
-_CROWDED = 2
-_SHARED_SHARE = 2
+#: A thread that transforms back holds at most this much of the eigenvectors: half its registers.
+_THREAD_BYTES = 512
+#: There, the columns that pool their rows, the stages, a block, and a group of reflectors.
+_MATES, _STAGES, _BACK_THREADS, _GROUP_BYTES = 4, 4, 128, 16384
 
 
 class Scratch(NamedTuple):
@@ -53,16 +61,13 @@ def _size_class(n: int) -> int:
     return next(size for size in _SIZES if n <= size)
 
 
-def fits(limits: Limits, dtype: DType, n: int) -> bool:
-    """Whether a block's threads, registers and shared memory are enough for every step."""
-    if n > _SIZES[-1]:
+def suits(limits: Limits, a: Layout) -> bool:
+    """Whether a block can do every step, and the vendor is no faster."""
+    dtype, (count, n, _), _ = a
+    if n > _SIZES[-1] or (count == 1 and n * n * dtype.itemsize > _LONE_BYTES):
         return False
-    size = _size_class(n)
-    return (
-        size * dtype.itemsize <= limits.lanes * _THREAD_BYTES // 2
-        and _divide_bytes(limits, dtype, size) <= limits.shared_bytes
-        and _reduce_bytes(limits, dtype, n)[1] <= limits.shared_bytes
-    )
+    roots = _roots_class(n).workspace_bytes(limits.lanes, real_dtype(dtype), vectors=False)
+    return max(roots, _reduce_bytes(limits, dtype, n)[1]) <= limits.shared_bytes
 
 
 def scratch(limits: Limits, problem: Evd) -> Scratch:
@@ -73,9 +78,7 @@ def scratch(limits: Limits, problem: Evd) -> Scratch:
     return Scratch(
         tiles=packed(dtype, count, across * (across + 1) // 2, _TILE**2),
         terms=None if terms_are_shared else packed(dtype, count, across, across * _TILE),
-        reflectors=packed(dtype, count, n, _round_up(n, _stage(limits, dtype, n)))
-        if vectors
-        else None,
+        reflectors=packed(dtype, count, n, across * _TILE) if vectors else None,
         tridiagonal=packed(real, count, 2, n),
         largest=packed(INT32, count),
         history=packed(real, count, 2 + 5 * merges, _round_up(n, 4)) if vectors else None,
@@ -85,14 +88,15 @@ def scratch(limits: Limits, problem: Evd) -> Scratch:
 
 def steps(runtime: GpuRuntime, problem: Evd) -> list[Step]:
     work = scratch(runtime.limits, problem)
-    makers = (_reduce, _divide, _expand, _transform_back) if problem.v else (_reduce, _divide)
+    makers = [_reduce, _reduce_corner, _divide, *([_expand, _transform_back] if problem.v else [])]
     return [make(runtime, problem, work) for make in makers]
 
 
 def _reduce_bytes(limits: Limits, dtype: DType, n: int) -> tuple[int, int, bool]:
     """Pending vectors, the shared memory, and whether that includes the terms of a product."""
     vector = _round_up(n, _TILE) * dtype.itemsize
-    room = (limits.shared_bytes // _SHARED_SHARE - _EXCHANGE_BYTES) // vector
+    # The other half of the shared memory does more good as a cache for the tiles.
+    room = (limits.shared_bytes // 2 - _EXCHANGE_BYTES) // vector
     pending, terms = max(min(_PENDING, room // 2 * 2), 4), -(-n // _TILE)
     with_terms = pending + terms <= room
     return pending, _EXCHANGE_BYTES + (pending + terms * with_terms) * vector, with_terms
@@ -102,37 +106,54 @@ def _reduce(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
     dtype, (count, n, _), _ = problem.a
     limits = runtime.limits
     pending, shared, _ = _reduce_bytes(limits, dtype, n)
-    crowded = n <= 256 and count > limits.multiprocessors
+    paired = n * n * dtype.itemsize <= _PAIRED_BYTES and count > limits.multiprocessors
     launch = Launch(
         runtime,
-        Kernel.of("eigen/blocked/eigh_reduce.cu", dtype, EXCHANGE_BYTES=_EXCHANGE_BYTES),
+        Kernel.of(
+            "eigen/blocked/eigh_reduce.cu",
+            dtype,
+            EXCHANGE_BYTES=_EXCHANGE_BYTES,
+            MOST_THREADS=_REDUCE_THREADS,
+        ),
         (problem.a, *work[:5]),
-        (count, n, problem.conjugate, pending, _stage(limits, dtype, n)),
+        (count, n, problem.conjugate, pending, per_team.CLASSES[dtype.itemsize][-1].size),
         blocks=count,
-        threads=_REDUCE_THREADS // (_CROWDED if crowded else 1),
+        threads=_REDUCE_THREADS // (2 if paired else 1),
         shared=shared,
     )
     return Step(launch, ("a", *Scratch._fields[:5]))
 
 
-def _divide_bytes(limits: Limits, dtype: DType, size: int) -> int:
-    shape = per_team.SizeClass(size, parts=1, mates=1, stages=1, registers=64)
-    return per_team.workspace_bytes(shape, limits.lanes, real_dtype(dtype), vectors=False)
+def _reduce_corner(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
+    dtype, (count, n, _), _ = problem.a
+    shape, lanes = per_team.CLASSES[dtype.itemsize][-1], runtime.limits.lanes
+    launch = Launch(
+        runtime,
+        shape.kernel("eigen/blocked/eigh_reduce_corner.cu", lanes, dtype, vectors=False),
+        (work.tiles, work.reflectors, work.tridiagonal),
+        (count, min(n, shape.size)),
+        blocks=count,
+        threads=shape.team(lanes),
+        shared=shape.workspace_bytes(lanes, dtype, vectors=False),
+    )
+    return Step(launch, ("tiles", "reflectors", "tridiagonal"))
+
+
+def _roots_class(n: int) -> per_team.SizeClass:
+    return per_team.SizeClass(_size_class(n), parts=1, mates=1, stages=1, chunk=4, registers=64)
 
 
 def _divide(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
     dtype, (count, n, _), _ = problem.w
-    size = _size_class(n)
-    shared = _divide_bytes(runtime.limits, dtype, size)
-    constants = {"N": size, "TEAM": size, "PARTS": 1, "STAGES": 1, "VECTORS": 0}
+    shape, lanes = _roots_class(n), runtime.limits.lanes
     launch = Launch(
         runtime,
-        Kernel.of("eigen/blocked/eigh_divide.cu", dtype, WORKSPACE_BYTES=shared, **constants),
+        shape.kernel("eigen/blocked/eigh_divide.cu", lanes, dtype, vectors=False),
         (*work[3:], problem.w, problem.info, ALARM),
         (count, n),
         blocks=count,
-        threads=size,
-        shared=shared,
+        threads=shape.size,
+        shared=shape.workspace_bytes(lanes, dtype, vectors=False),
     )
     return Step(launch, (*Scratch._fields[3:], "w", "info", "alarm"))
 
@@ -155,40 +176,31 @@ def _expand(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
     return Step(launch, ("history", "columns", "v"))
 
 
-def _back_shape(limits: Limits, dtype: DType, n: int) -> tuple[int, int]:
-    """Threads that hold some of a column, and columns that a thread holds some of."""
-    column = _size_class(n) * dtype.itemsize
-    slices = min(column * _MATES // _THREAD_BYTES, limits.lanes)
-    return slices, min(_MATES, slices * _THREAD_BYTES // column)
-
-
-def _stage(limits: Limits, dtype: DType, n: int) -> int:
-    """The multiple to which reflectors are padded: at least a quad for each thread of a column."""
-    return max(_size_class(n) // _STAGES, 4 * _back_shape(limits, dtype, n)[0])
-
-
 def _transform_back(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
     dtype, (count, n, _), _ = problem.a
-    limits, size = runtime.limits, _size_class(n)
-    slices, mates = _back_shape(limits, dtype, n)
+    lanes, size = runtime.limits.lanes, _size_class(n)
+    column = size * dtype.itemsize
+    slices = min(column * _MATES // _THREAD_BYTES, lanes)
+    mates = min(_MATES, slices * _THREAD_BYTES // column)
+    group = _GROUP_BYTES // column
     kernel = Kernel.of(
         "eigen/blocked/eigh_transform_back.cu",
         dtype,
         N=size,
-        TEAM=limits.lanes,
+        TEAM=lanes,
         PARTS=slices // mates,
         MATES=mates,
-        STAGES=size // _stage(limits, dtype, n),
+        STAGES=_STAGES,
+        GROUP=group,
         BLOCK_THREADS=_BACK_THREADS,
-        BLOCKS=_BACK_BLOCKS,
     )
-    waves = count * -(-n // (limits.lanes * mates // slices))
     launch = Launch(
         runtime,
         kernel,
         (work.reflectors, problem.v, problem.v),
         (count, n),
-        blocks=-(-waves * limits.lanes // _BACK_THREADS),
+        blocks=count * -(-n // (_BACK_THREADS * mates // slices)),
         threads=_BACK_THREADS,
+        shared=2 * _round_up(group * (column + dtype.itemsize), 16),
     )
     return Step(launch, ("reflectors", "v", "v"))

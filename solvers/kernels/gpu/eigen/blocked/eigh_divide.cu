@@ -1,7 +1,7 @@
 // The eigenvalues of a real tridiagonal matrix of order up to N, by divide and conquer.
 //
-// A block owns a matrix, and a thread one root of each secular equation, whose poles and weights sit
-// in shared memory. No eigenvector is formed: the merges are recorded for eigh_expand.
+// A block owns a matrix, and a thread one root of each secular equation, whose poles and weights
+// sit in shared memory. No eigenvector is formed: the merges are recorded for eigh_expand.
 
 #include "eigen/blocked/history.cuh"
 #include "eigen/divide.cuh"
@@ -21,7 +21,9 @@ struct Recorder {
   History history;
 
   // Readers take whole quads of columns.
-  DEVICE bool records(const Team &team) const { return history.rows && (team.column & -4) < team.n; }
+  DEVICE bool records(const Team &team) const {
+    return history.rows && (team.column & -4) < team.n;
+  }
 
   DEVICE void start(const Team &team, Eigenpair pair) const {
     if (!records(team)) return;
@@ -48,12 +50,14 @@ KERNEL(TEAM) eigh_divide(const Arguments args) {
   for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {
     Real value = j < team.n ? args.tridiagonal(matrix, 0, j) : 0;
     if (j < team.n - 1) team.shared.coupling[j] = args.tridiagonal(matrix, 1, j);
-    const bool stalled = any_thread(!divide_and_conquer(team, value, Recorder{{args.history, matrix}}));
+    const Recorder recorder = {{args.history, matrix}};
+    const bool stalled = any_thread(!divide_and_conquer(team, value, recorder));
     const int largest = args.largest(matrix);
     const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
     const int rank = rank_of(team, value), place = code ? j : rank;
     if (j >= team.n) continue;
-    args.w(matrix, place) = code ? not_a_number<Real>() : value * power_of_two(exponent_of(largest));
+    value *= power_of_two(exponent_of(largest));
+    args.w(matrix, place) = code ? not_a_number<Real>() : value;
     if (args.columns) args.columns(matrix, place) = code ? -1 : j;
     if (j == 0) args.status.report(matrix, code);
   }

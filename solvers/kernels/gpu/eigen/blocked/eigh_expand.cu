@@ -1,8 +1,8 @@
 // The eigenvectors of a tridiagonal matrix of order up to 1024, from the record of its merges.
 //
 // A merge turns each row of the vectors into a new row, whatever the others hold. So a block owns
-// HEIGHT rows, in shared memory, and takes them through all the merges. A thread owns two columns of
-// the merged block that those rows lie in.
+// HEIGHT rows, in shared memory, and takes them through all the merges. A thread owns two columns
+// of the merged block that those rows lie in.
 
 #include "eigen/blocked/history.cuh"
 #include "eigen/mixture.cuh"
@@ -73,7 +73,8 @@ KERNEL(512) eigh_expand(const Arguments args) {
   Real *vectors = shared_memory<Real>(), *poles = vectors + width * PITCH;
   for (Index task = blockIdx.x; task < args.count * strips; task += gridDim.x) {
     const History history = {args.history, task / strips};
-    const Strip strip = {history, int(task % strips) * HEIGHT, width, vectors, poles, poles + width};
+    const int top = task % strips * HEIGHT;
+    const Strip strip = {history, top, width, vectors, poles, poles + width};
     strip.start();
 #pragma unroll 1
     for (int size = 4; size / 2 < args.n; size *= 2) strip.merge(size);

@@ -1,25 +1,25 @@
-// Householder reduction of a Hermitian matrix to a real tridiagonal one, for n up to 1024.
+// Householder reduction of a Hermitian matrix of order up to 1024 towards a real tridiagonal one,
+// until only a corner is left that eigh_reduce_corner can hold in registers.
 //
-// A block owns a matrix, which stays in global memory. Step s, from n - 1 down to 1, clears row s
-// with a reflector v of length s, and owes the leading block an update by v w^H + w v^H. As in
-// LAPACK's xLATRD, several such pairs wait in shared memory, so that most steps only read the matrix.
+// A block owns a matrix, which stays in global memory. Step s, from n - 1 down, clears row s with a
+// reflector v of length s, and owes the leading block an update by v w^H + w v^H. As in LAPACK's
+// xLATRD, several such pairs wait in shared memory, so that most steps only read the matrix.
 
 #include "eigen/blocked/tiles.cuh"
-#include "eigen/quad.cuh"
 #include "eigen/reflection.cuh"
 #include "include/batch.cuh"
 #include "include/group.cuh"
 
-constexpr int MOST_WAVES = 16;
+constexpr int MOST_WAVES = MOST_THREADS / 32;
 
 struct Arguments {
   Batch<const Scalar> a;
   Batch<Scalar> tiles;
   Batch<Scalar> terms;       // absent if they fit in shared memory
-  Batch<Scalar> reflectors;  // row s has step s's, padded with zeros; row 0 has each tau
+  Batch<Scalar> reflectors;  // row s has step s's, in whole packets; row 0 has each tau
   Batch<Real> tridiagonal;   // the diagonal, and the subdiagonal
   Batch<int> largest;        // the magnitude by which the matrix was scaled
-  Index count, n, conjugate, most_pending, stage;
+  Index count, n, conjugate, most_pending, corner;
 };
 
 struct alignas(16) Exchange {
@@ -96,7 +96,7 @@ struct Reduction {
     Real squares = 0;
     each_below(s + 1, [&](int j) {
       Scalar x = conj(tiles.at(s, j));
-#pragma unroll 2
+#pragma unroll 4
       for (int i = 0; i < pending; ++i) x = mul_add(-vector(i)[j], conj(vector(i ^ 1)[s]), x);
       if (j == s) args.tridiagonal(matrix, 0, s) = real(x);
       else if (j == s - 1) exchange.alpha = x;
@@ -114,8 +114,9 @@ struct Reduction {
     if (!args.reflectors) return;
     if (threadIdx.x == 0) args.reflectors(matrix, 0, s - 1) = h.tau;
     Scalar *to = &args.reflectors(matrix, s);
-    const int padded = (s + args.stage - 1) & -args.stage;
-    each_below(padded, [&](int j) { to[j] = j < s ? vector(pending)[j] : Scalar(0); });
+    each_below((s + PACKET - 1) / PACKET, [&](int i) {
+      packet(to + i * PACKET) = packet(vector(pending) + i * PACKET);
+    });
   }
 
   // The stale matrix times v, and each pending vector's overlap with v.
@@ -146,7 +147,7 @@ struct Reduction {
       Scalar y = 0;
 #pragma unroll 4
       for (int b = 0; b < tiles_across(s); ++b) y += terms[b * pitch + j];
-#pragma unroll 2
+#pragma unroll 4
       for (int i = 0; i < pending; ++i) y = mul_add(-vector(i)[j], exchange.overlaps[i ^ 1], y);
       w[j] = y = tau * y;
       overlap += real(conj(tau * v[j]) * y);
@@ -159,13 +160,12 @@ struct Reduction {
   DEVICE void run() {
     load();
 #pragma unroll 1
-    for (int s = args.n - 1;; --s) {
+    for (int s = args.n - 1; s >= args.corner; --s) {
       const Reflector h = form_reflector(s);
-      if (s == 0) break;
       record(s, h);
       multiply(s);
       form_partner(s, h.tau);
-      if ((pending += 2) < args.most_pending) continue;
+      if ((pending += 2) < args.most_pending && s > args.corner) continue;
       tiles.each(s, s % 2 == 0, [&](Tile tile) { tile.subtract(vectors, pending, pitch); });
       sync_block();
       pending = 0;
@@ -173,7 +173,7 @@ struct Reduction {
   }
 };
 
-KERNEL(512) eigh_reduce(const Arguments args) {
+KERNEL(MOST_THREADS, 1) eigh_reduce(const Arguments args) {
   const int pitch = tiles_across(args.n) * TILE;
   Scalar *vectors = shared_memory<Scalar>() + EXCHANGE_BYTES / sizeof(Scalar);
   for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {

@@ -1,9 +1,12 @@
 // Turns the tridiagonal matrix's eigenvectors into the original's, in place, for n up to N.
 //
-// A wave owns a few whole columns, in registers, and applies every reflector to them. It uses no
-// shared memory: the waves of a block read the same reflectors, and so find them in the cache.
+// A wave owns a few whole columns, in registers, and applies every reflector to them. Shared memory
+// holds two groups of GROUP reflectors: the block uses one while the next arrives.
 
 #include "eigen/patch.cuh"
+
+constexpr int BLOCK_COLUMNS = BLOCK_THREADS / LANES * WIDTH;
+static_assert(STAGE % GROUP == 0);
 
 struct Arguments {
   Batch<Scalar> reflectors;
@@ -11,24 +14,58 @@ struct Arguments {
   Index count, n;
 };
 
-template <int LENGTH = STAGE> DEVICE void reflect_all(Patch &x, Scalar *rows, int pitch, int n) {
-#pragma unroll 1
-  for (int s = LENGTH - STAGE + 1; s <= smaller(LENGTH, n - 1); ++s)
-    x.reflect<LENGTH>(rows + s * pitch, rows[s - 1]);
-  if constexpr (LENGTH < N) reflect_all<LENGTH + STAGE>(x, rows, pitch, n);
-}
+struct alignas(16) Group {
+  Scalar reflectors[GROUP][N], tau[GROUP];
+};
 
-KERNEL(BLOCK_THREADS, BLOCKS) eigh_transform_back(const Arguments args) {
-  const int groups = (args.n + WIDTH - 1) / WIDTH, waves = BLOCK_THREADS / LANES;
-  for (Index task = Index(blockIdx.x) * waves + threadIdx.x / LANES; task < args.count * groups;
-       task += Index(gridDim.x) * waves) {
-    const Index matrix = task / groups;
+struct Reflectors {
+  Scalar *rows;
+  int pitch, n;
+
+  // The group of the steps that follow `done` of them.
+  DEVICE Group &group(int done) const { return shared_memory<Group>()[done / GROUP % 2]; }
+
+  DEVICE void start_fetch(int done) const {
+    constexpr int THREADS_A_ROW = BLOCK_THREADS / GROUP;
+    const int i = threadIdx.x / THREADS_A_ROW, first = threadIdx.x % THREADS_A_ROW * PACKET;
+    const int s = done + 1 + i, length = (done / STAGE + 1) * STAGE;
+    if (s >= n) return;
+    Scalar *from = rows + s * pitch, *to = group(done).reflectors[i];
+    if (first == 0) start_copy(group(done).tau[i], rows[s - 1]);
+#pragma unroll 2
+    for (int j = first; j < length; j += THREADS_A_ROW * PACKET) {
+      if (j < s) start_copy(packet(to + j), packet(from + j));
+      else packet(to + j) = {};
+    }
+  }
+
+  template <int LENGTH = STAGE> DEVICE void apply(Patch &x) const {
+#pragma unroll 1
+    for (int done = LENGTH - STAGE; done < smaller(LENGTH, n - 1); done += GROUP) {
+      finish_copies();
+      sync_block();
+      start_fetch(done + GROUP);
+#pragma unroll 1
+      for (int i = 0; i < smaller(GROUP, n - 1 - done); ++i)
+        x.reflect<LENGTH>(group(done).reflectors[i], group(done).tau[i]);
+    }
+    if constexpr (LENGTH < N) apply<LENGTH + STAGE>(x);
+  }
+};
+
+KERNEL(BLOCK_THREADS, 1) eigh_transform_back(const Arguments args) {
+  const int n = args.n, strips = (n + BLOCK_COLUMNS - 1) / BLOCK_COLUMNS;
+  for (Index task = blockIdx.x; task < args.count * strips; task += gridDim.x) {
+    const Index matrix = task / strips;
+    const Reflectors reflectors = {&args.reflectors(matrix), int(args.reflectors.row_stride), n};
+    reflectors.start_fetch(0);
     Seat seat = Seat::of_this_thread();
-    seat.column += task % groups * WIDTH;
+    seat.column += task % strips * BLOCK_COLUMNS + threadIdx.x / LANES * WIDTH;
     Patch x(seat);
     x.each([](Scalar &entry) { entry = 0; });
-    x.each_within(args.z, matrix, args.n, [](Scalar &entry, Scalar place) { entry = place; });
-    reflect_all(x, &args.reflectors(matrix), args.reflectors.row_stride, args.n);
-    x.each_within(args.v, matrix, args.n, [](Scalar entry, Scalar &place) { place = entry; });
+    x.each_within(args.z, matrix, n, [](Scalar &entry, Scalar place) { entry = place; });
+    reflectors.apply(x);
+    x.each_within(args.v, matrix, n, [](Scalar entry, Scalar &place) { place = entry; });
+    sync_block();
   }
 }

@@ -1,7 +1,7 @@
 // The record of a divide and conquer, from which any row of the eigenvectors can be computed.
 //
-// It has a row of n numbers for each Field of each merge, after the two that hold the entries of the
-// 2 x 2 blocks' vectors.
+// It has a row of n numbers for each Field of each merge, after the two that hold the entries of
+// the 2 x 2 blocks' vectors.
 
 #include "include/batch.cuh"
 #include "include/scalar.cuh"

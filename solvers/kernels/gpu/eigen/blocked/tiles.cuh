@@ -4,21 +4,17 @@
 // A wave works on one tile at a time. A lane has four columns of ROWS consecutive rows, placed so
 // that eight lanes read a run of 128 bytes.
 
-#include "include/scalar.cuh"
+#include "eigen/quad.cuh"
 
 constexpr int TILE = 32, ROWS = TILE * 8 / LANES;
-constexpr int PACKET = 16 / sizeof(Scalar);
-
-struct alignas(16) Packet {
-  Scalar at[PACKET];
-};
-DEVICE Packet &packet(Scalar *first) { return *reinterpret_cast<Packet *>(first); }
 
 DEVICE int tiles_across(int order) { return (order + TILE - 1) / TILE; }
 DEVICE int tiles_before(int tile_row) { return tile_row * (tile_row + 1) / 2; }
 
 DEVICE int first_row_of_lane() { return threadIdx.x % LANES / 8 * ROWS; }
-DEVICE int column_of_lane(int k) { return (k / PACKET * 8 + threadIdx.x % 8) * PACKET + k % PACKET; }
+DEVICE int column_of_lane(int k) {
+  return (k / PACKET * 8 + threadIdx.x % 8) * PACKET + k % PACKET;
+}
 
 // The lane's entries of a tile's row, or of 32 entries of a vector.
 struct Four {
@@ -122,7 +118,7 @@ struct Tiles {
   Scalar *entries;
 
   // For j <= i.
-  DEVICE Scalar at(int i, int j) const {
+  DEVICE Scalar at(unsigned i, unsigned j) const {
     return entries[((tiles_before(i / TILE) + j / TILE) * TILE + i % TILE) * TILE + j % TILE];
   }
 
