@@ -163,10 +163,7 @@ class CudaRuntime:
 
     def upload(self, target: int, source: int, nbytes: int, stream: int) -> None:
         _call("cuMemcpyHtoDAsync", target, source, nbytes, stream)
-        # Pageable memory has been read by now, but pinned memory is read in the stream's order.
-        kind = driver.CUpointer_attribute.CU_POINTER_ATTRIBUTE_MEMORY_TYPE
-        if driver.cuPointerGetAttribute(kind, source)[0] == 0:
-            self.synchronize(stream)
+        self.synchronize(stream)  # Pinned memory is read only in the stream's order.
 
     def download(self, target: int, source: int, nbytes: int, stream: int) -> None:
         _call("cuMemcpyDtoHAsync", target, source, nbytes, stream)

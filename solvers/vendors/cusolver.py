@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -85,6 +85,30 @@ def _sizes(name: str, *arguments: object, last: Any = ()) -> tuple[int, int]:
     sizes = cusolver.ffi.new("size_t[2]")
     getattr(cusolver.checked, f"cusolverDn{name}_bufferSize")(*arguments, sizes, sizes + 1, *last)
     return sizes[0], sizes[1]
+
+
+def _eigh_chunk(count: int, workspace_bytes: Callable[[int], int]) -> int:
+    """How many matrices to give a batched eigensolver at once, in chunks of even size."""
+    most = min(max(2 * _EIGH_WORKSPACE_BYTES // max(workspace_bytes(2), 1), 1), _MOST_MATRICES)
+    size = -(-count // -(-count // most))
+    while size > 1 and workspace_bytes(size) > _EIGH_WORKSPACE_BYTES:
+        size = size * 3 // 4
+    return size
+
+
+def _syevj_batched(call: Call, head: tuple[object, ...], a: View, w: View, info: View) -> None:
+    count, lda, jacobi = a.shape[0], leading_dimension(a), call.options("SyevjInfo", "syevjInfo_t")
+
+    def length(size: int) -> int:
+        operands = (pointer(a.ptr), lda, pointer(w.ptr))
+        return _length("syevjBatched", a, *head, *operands, last=(jacobi, size))
+
+    size = _eigh_chunk(count, lambda size: length(size) * a.dtype.itemsize)
+    longest = max(length(size), length(count % size or size))
+    work = (call.memory(longest * a.dtype.itemsize), longest)
+    for matrices, values, codes in _parts(a, w, info, size=size):
+        operands = (pointer(matrices.ptr), lda, pointer(values.ptr), *work, pointer(codes.ptr))
+        _solver("syevjBatched", a)(*head, *operands, jacobi, matrices.shape[0])
 
 
 class Cusolver:
@@ -210,18 +234,11 @@ class Cusolver:
         options = (_eig_mode(vectors), cublas.CUBLAS_FILL_MODE_LOWER, n)
         batchable = count > 1 and a.layout.transposed.is_packed
         with Call(self._resources, queue) as call:
-            handle = call.solver()
             if batchable and n <= _JACOBI_SIZE:
-                jacobi = call.options("SyevjInfo", "syevjInfo_t")
-                for matrices, values, codes in _parts(a, w, info):
-                    head = (handle, *options, pointer(matrices.ptr), lda, pointer(values.ptr))
-                    last = (jacobi, matrices.shape[0])
-                    length = _length("syevjBatched", a, *head, last=last)
-                    space = call.memory(length * a.dtype.itemsize)
-                    _solver("syevjBatched", a)(*head, space, length, pointer(codes.ptr), *last)
+                _syevj_batched(call, (call.solver(), *options), a, w, info)
                 return
-
-            front = (handle, call.options("Params", "cusolverDnParams_t"), *options, _data_type(a))
+            parameters = call.options("Params", "cusolverDnParams_t")
+            front = (call.solver(), parameters, *options, _data_type(a))
 
             def arguments(a: View, w: View) -> tuple[object, ...]:
                 return *front, pointer(a.ptr), lda, _data_type(w), pointer(w.ptr), _data_type(a)
@@ -231,18 +248,13 @@ class Cusolver:
 
             size = 1
             if batchable and cusolver.has("cusolverDnXsyevBatched"):
-                most = max(_EIGH_WORKSPACE_BYTES // (needed(2)[0] // 2), 1)
-                size = -(-count // -(-count // min(most, _MOST_MATRICES)))
-                while size > 1 and needed(size)[0] > _EIGH_WORKSPACE_BYTES:
-                    size = size * 3 // 4
-            fewest = 2 if w.dtype == np.float32 and n <= _SMALL_EIGH else _FEWEST_BATCHED_EIGH
-            if size < fewest:
+                size = _eigh_chunk(count, lambda size: needed(size)[0])
+            if size < (2 if w.dtype == np.float32 and n <= _SMALL_EIGH else _FEWEST_BATCHED_EIGH):
                 work = call.workspaces(_sizes("Xsyevd", *arguments(a, w)))
                 for matrix, values, code in _parts(a, w, info, size=1):
                     one = arguments(matrix, values)
                     cusolver.checked.cusolverDnXsyevd(*one, *work, pointer(code.ptr))
                 return
-
             work = call.workspaces(max(needed(size), needed(count % size or size)))
             for matrices, values, codes in _parts(a, w, info, size=size):
                 tail = (*work, pointer(codes.ptr), matrices.shape[0])

@@ -68,7 +68,8 @@ def test_a_full_device_is_a_memory_error_and_the_next_call_works(ctx, operation)
 @each_of("solve", "lstsq")
 def test_a_matrix_broadcast_against_many_is_not_factored_once_for_each(ctx, operation):
     (a,), _ = operation.operands((64, 64), "float32", count=1)
-    b, allocator = matrices.normal((300, 64, 1), "float32"), Allocator(ctx)
+    # So many that one factorisation's workspace, 3 MB in cuSOLVER, is small beside them.
+    b, allocator = matrices.normal((1200, 64, 1), "float32"), Allocator(ctx)
     with allocating_from(allocator, ctx) as counted, counted:
         results = operation(a, b)
     ratios.assert_passes(ratios.solve(a, b, results[0]) / 64)
