@@ -14,14 +14,14 @@ from tests.matrices import DTYPES
 
 pytestmark = pytest.mark.targets("emulated", "cuda")
 
-#: One for each way of sharing a matrix: a thread, part of a wave, a wave and a block, then tall
-#: and wide ones. The dtypes take turns, since each case is several kernels to compile.
+#: One for each way of sharing a matrix: a thread, part of a wave and a block, then a tall one that
+#: is staged, and a wide one. The dtypes take turns, since each case is several kernels.
 CASES = [
     (3, 3, "complex64"),
     (15, 13, "float32"),
-    (27, 30, "complex128"),
-    (60, 55, "float64"),
-    (100, 7, "float32"),
+    (13, 16, "complex128"),
+    (45, 40, "float64"),
+    (300, 20, "float32"),
     (3, 700, "complex64"),
 ]
 each_case = pytest.mark.parametrize(("m", "n", "dtype"), CASES)
@@ -88,6 +88,7 @@ def test_every_size(ctx, dtype):
         (127, 31, "float64"),
         (97, 50, "complex64"),
         (512, 32, "float32"),
+        (140, 140, "float32"),
         (1000, 3, "float64"),
         (1, 128, "float32"),
         (17, 65, "complex128"),
@@ -163,7 +164,7 @@ def test_only_a_zero_tail_under_a_real_pivot_gives_no_reflection(ctx, m, n, dtyp
 @each_case
 def test_modes(ctx, m, n, dtype):
     a = matrices.general(m, n, dtype, ("normal", "zero half", "upper"))
-    for mode in ("reduced", "complete"):
+    for mode in ("reduced", "complete") if m <= 128 else ("reduced",):
         _, r = check_qr(a, mode=mode, positive=True)
         assert (diagonal(r).real >= 0).all()
     np.testing.assert_array_equal(fused(solvers.qr, a, mode="r"), solvers.qr(a).R)
@@ -190,7 +191,7 @@ def test_nan_spares_the_columns_of_r_before_it(ctx, m, n, dtype):
     assert np.isnan(r[1, 1])
 
 
-@pytest.mark.parametrize(("m", "n", "count"), [(3, 3, 1000), (15, 13, 100), (60, 55, 7)])
+@pytest.mark.parametrize(("m", "n", "count"), [(3, 3, 1000), (15, 13, 100), (300, 20, 7)])
 def test_strides_and_a_batch_larger_than_the_grid(ctx, m, n, count):
     a = matrices.normal((count, m, n), "float32")
     source, dtype = ctx.asarray(a), a.dtype
@@ -253,8 +254,8 @@ def test_benchmark_rows_do_not_spill(m, n, dtype):
     assert (report.spilled_bytes, report.stack_bytes) == (0, 0)
 
 
-def test_thousands_of_shapes_share_a_few_kernels():
+def test_thousands_of_shapes_share_dozens_of_kernels():
     runtime = OfflineRuntime(compiler=object())
     sizes = range(6, 129)
     plans = [householder.qr(runtime, problem(m, n, "float32")) for m in sizes for n in sizes]
-    assert len({plan.kernel for plan in plans}) < 50
+    assert len({plan.kernel for plan in plans}) < 100

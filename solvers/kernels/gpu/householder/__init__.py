@@ -14,18 +14,18 @@ def qr(runtime: GpuRuntime, problem: Qr) -> Plan | None:
 
 
 def geqrf(runtime: GpuRuntime, problem: Geqrf) -> Plan | None:
-    if per_thread.fits(problem.a):
+    if per_thread.fits(*problem):
         return per_thread.geqrf(runtime, problem)
     return per_group.geqrf(runtime, problem)
 
 
 def orgqr(runtime: GpuRuntime, problem: Orgqr) -> Plan | None:
-    if per_thread.fits(problem.q):
+    if per_thread.fits(*problem):
         return per_thread.orgqr(runtime, problem)
     return per_group.orgqr(runtime, problem)
 
 
 def ormqr(runtime: GpuRuntime, problem: Ormqr) -> Plan | None:
-    if per_thread.fits(problem.h, problem.c):
+    if per_thread.fits(problem.h, problem.tau, problem.c, problem.out):
         return per_thread.ormqr(runtime, problem)
     return per_group.ormqr(runtime, problem)

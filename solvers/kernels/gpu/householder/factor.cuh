@@ -1,14 +1,14 @@
 // Householder QR of a matrix that a group holds in its registers.
 //
-// In each step the threads that own the pivot column make its reflector and put it in shared memory.
-// After one barrier, all apply it to their own columns. No reflector is ever overwritten, so that
-// barrier is the only one.
+// In each step the threads that own the pivot column make its reflector and put it in shared
+// memory. After a barrier, all apply it to their own columns. No reflector is ever overwritten, so
+// that barrier is the only one.
 
 #include "householder/reflector.cuh"
 #include "householder/reflectors.cuh"
 
 // The rare way, for a column whose tail is zero or whose squares leave the range. The tail waits in
-// shared memory, where it becomes the reflector. These loops stay rolled, as every stage has a copy.
+// shared memory, where it becomes the reflector. The loops stay rolled: every stage has a copy.
 // A thread that only keeps step with its wave passes no packs.
 DEVICE Reflector reflector_by_scaling(Scalar alpha, Pack *tail, int packs) {
   const auto each_entry = [&](auto visit) {
@@ -16,7 +16,10 @@ DEVICE Reflector reflector_by_scaling(Scalar alpha, Pack *tail, int packs) {
     for (unsigned i = 0; i < packs * PACK_ROWS; ++i) visit(entry(tail, i));
   };
   int largest = magnitude(alpha), has_tail = 0;
-  each_entry([&](Scalar x) { largest = larger(largest, magnitude(x)), has_tail |= x != Scalar(0); });
+  each_entry([&](Scalar x) {
+    largest = larger(largest, magnitude(x));
+    has_tail |= x != Scalar(0);
+  });
   const int exponent = exponent_of(column_max(largest));
   Real squares = 0;
   each_entry([&](Scalar &x) { x *= power_of_two(-exponent), squares += abs_squared(x); });

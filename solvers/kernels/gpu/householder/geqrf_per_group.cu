@@ -3,6 +3,7 @@
 // the tiles pass through them afterwards.
 
 #include "householder/factor.cuh"
+#include "householder/staging.cuh"
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -14,7 +15,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) geqrf_per_group(const Arguments args) {
   const int rows = args.rows, steps = smaller(args.rows, args.cols);
   Grid::each(args.count, [&](const Grid &grid) {
     Scalar tile[TILE_ROWS][TILE_COLS];
-    grid.load(window(args.a, grid.item, rows, args.cols), tile);
+    load_first(grid, window(args.a, grid.item, rows, args.cols), tile);
     factor(grid, steps, tile);
 
     Reflectors &reflectors = Reflectors::of(grid);
@@ -26,7 +27,8 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) geqrf_per_group(const Arguments args) {
         tile[i][now.BAND] = grid.is_below_diagonal(i, now.BAND) ? v[i] : tile[i][now.BAND];
       if (grid.is_present && grid.row == 0) args.tau(grid.item, j) = reflectors.tau[j];
     });
-    grid.store(window(args.h, grid.item, rows, args.cols), tile);
+    static_assert(!(IS_WIDE && IS_STAGED), "the reflectors are still needed");
+    store_last(grid, window(args.h, grid.item, rows, args.cols), tile);
 
     constexpr int WIDTH = TILE_COLS * GRID_COLS;
     for (Index first = WIDTH; IS_WIDE && first < args.cols; first += WIDTH) {

@@ -32,7 +32,8 @@ template <class T> struct Window {
   int rows, cols;
 };
 template <class T>
-DEVICE Window<T> window(const Batch<T> &batch, Index matrix, int rows, Index cols, Index first = 0) {
+DEVICE Window<T> window(const Batch<T> &batch, Index matrix, int rows, Index cols,
+                        Index first = 0) {
   return {&batch(matrix, 0, first), batch.row_stride, batch.column_stride, rows,
           int(smaller(cols - first, Index(1) << 30))};
 }

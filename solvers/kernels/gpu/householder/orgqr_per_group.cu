@@ -2,6 +2,7 @@
 // grid.cuh). Shared memory holds the reflectors, all read before Q may overwrite them.
 
 #include "householder/reflectors.cuh"
+#include "householder/staging.cuh"
 
 struct Arguments {
   Batch<const Scalar> h, tau;
@@ -16,6 +17,6 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) orgqr_per_group(const Arguments args) {
                     window(args.tau, grid.item, steps, 1), false);
     Scalar q[TILE_ROWS][TILE_COLS];
     form_q(grid, steps, q);
-    grid.store(window(args.q, grid.item, rows, args.cols), q);
+    store_last(grid, window(args.q, grid.item, rows, args.cols), q);
   });
 }

@@ -1,5 +1,5 @@
-// LAPACK's orgqr for tiny matrices. A thread owns STEPS reflectors and their N_ROWS x N_COLS product,
-// in registers; shared memory only deals the matrices out and collects the results.
+// LAPACK's orgqr for tiny matrices. A thread owns STEPS reflectors and their N_ROWS x N_COLS
+// product, in registers; shared memory only deals the matrices out and collects the results.
 
 #include "householder/thread.cuh"
 #include "include/tile.cuh"

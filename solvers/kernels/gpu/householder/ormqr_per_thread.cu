@@ -1,5 +1,5 @@
-// LAPACK's ormqr for tiny matrices. A thread owns STEPS reflectors and a N_ROWS x N_COLS matrix c, in
-// registers; shared memory only deals the matrices out and collects the results.
+// LAPACK's ormqr for tiny matrices. A thread owns STEPS reflectors and an N_ROWS x N_COLS matrix
+// c, in registers; shared memory only deals the matrices out and collects the results.
 
 #include "householder/thread.cuh"
 #include "include/tile.cuh"

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from solvers.kernels.gpu.householder.tiling import WIDEST, Tiling, choose
+from solvers.kernels.gpu.householder.tiling import Tiling, choose
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
 from solvers.problems import Geqrf, Orgqr, Ormqr, Qr
 from solvers.runtime import GpuRuntime
 
-#: One group takes a wide matrix's panels in turn. Beyond this many, that is only worth it when the
+#: One group takes a wide matrix's panels in turn. With many panels, that is only worth it when the
 #: batch fills the device.
+_WIDE_PANEL = 128
 _MOST_PANELS_ALONE = 16
 #: Columns of c for each reading of the reflectors, where there are fewer reflectors than this.
 _ORMQR_PANEL = 32
@@ -63,7 +64,7 @@ def _for_factoring(runtime: GpuRuntime, a: Layout, r_rows: int) -> Tiling | None
         return whole
     if a.rows >= a.cols:
         return None
-    tiling = choose(a.dtype, a.rows, WIDEST) or choose(a.dtype, a.rows, a.rows)
+    tiling = choose(a.dtype, a.rows, _WIDE_PANEL) or choose(a.dtype, a.rows, a.rows)
     if tiling is None or a.batch >= runtime.limits.multiprocessors:
         return tiling
     return tiling if a.cols <= _MOST_PANELS_ALONE * tiling.cols else None
@@ -84,10 +85,14 @@ def _launch(
     shared = groups * tiling.group_bytes(dtype)
     if shared > limits.shared_bytes:
         return None
+    is_row_major = all(each.cols == 1 or each.strides[2] == 1 for each in present)
+    can_stage = is_row_major and name != "ormqr" and not options.get("IS_WIDE")
+    staging = tiling.staging_bytes(dtype, limits) if can_stage else 0
     kernel = Kernel.of(
         f"householder/{name}_per_group.cu",
         dtype,
-        HAS_UNIT_STRIDE=all(each.cols == 1 or each.strides[2] == 1 for each in present),
+        HAS_UNIT_STRIDE=is_row_major,
+        IS_STAGED=staging > 0,
         **tiling.constants(dtype, limits),
         **options,
     )
@@ -98,6 +103,6 @@ def _launch(
         scalars,
         blocks=-(-present[0].batch * panels // groups),
         threads=tiling.block_threads(limits),
-        shared=shared,
+        shared=max(shared, staging),
         path=f"{tiling.grid_rows * tiling.grid_cols} threads a matrix",
     )

@@ -14,14 +14,19 @@ _THREADS = 64
 #: A thread's kernel runs at the speed of memory for as long as the matrix fits its registers, but
 #: beyond these it is no faster than a group's, and slow to compile.
 _MOST_ELEMENTS = {"f": 64, "d": 49, "F": 25, "D": 16}
+#: With strides, each element's offset takes two more registers.
+_MOST_STRIDED_ELEMENTS = 16
 _LONGEST_SIDE = 16
 
 
 def fits(*matrices: Layout | None) -> bool:
     """Whether a thread should own each of these."""
+    present = [each for each in matrices if each]
+    is_packed = all(each.is_packed for each in present)
+    most = _MOST_ELEMENTS[present[0].dtype.char] if is_packed else _MOST_STRIDED_ELEMENTS
     return all(
-        rows * cols <= _MOST_ELEMENTS[dtype.char] and max(rows, cols) <= _LONGEST_SIDE
-        for dtype, (_, rows, cols), _ in filter(None, matrices)
+        each.rows * each.cols <= most and max(each.rows, each.cols) <= _LONGEST_SIDE
+        for each in present
     )
 
 
@@ -52,6 +57,7 @@ def _launch(
 ) -> Launch:
     present = [each for each in operands if each]
     dtype, (count, rows, _), _ = present[0]
+    # R comes with room for its Q, which the kernel has code to store even if it is not wanted.
     slot = max(rows * sizes.get("R_ROWS", 0), *(each.rows * each.cols for each in present)) | 1
     kernel = Kernel.of(
         f"householder/{name}_per_thread.cu",

@@ -3,6 +3,7 @@
 // With IS_WIDE, the columns beyond the tiles pass through them afterwards.
 
 #include "householder/factor.cuh"
+#include "householder/staging.cuh"
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -39,7 +40,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_per_group(const Arguments args) {
   const int rows = args.rows, r_rows = args.r_rows, steps = smaller(args.rows, args.cols);
   Grid::each(args.count, [&](const Grid &grid) {
     Scalar tile[TILE_ROWS][TILE_COLS];
-    grid.load(window(args.a, grid.item, rows, args.cols), tile);
+    load_first(grid, window(args.a, grid.item, rows, args.cols), tile);
     factor(grid, steps, tile);
     if constexpr (IS_POSITIVE) flip_rows(grid, steps, tile);
     grid.each_element<R_TILE_ROWS, TILE_COLS>(
@@ -57,6 +58,6 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_per_group(const Arguments args) {
 
     form_q(grid, steps, tile);
     if constexpr (IS_POSITIVE) flip_columns(grid, steps, tile);
-    grid.store(window(args.q, grid.item, rows, r_rows), tile);
+    store_last(grid, window(args.q, grid.item, rows, r_rows), tile);
   });
 }

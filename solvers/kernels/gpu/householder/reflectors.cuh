@@ -44,10 +44,13 @@ template <int FIRST> DEVICE void write_rows(Pack *packs, const Scalar (&v)[TILE_
 // keep the packs above its first diagonal element. One spare pack staggers the banks.
 constexpr int BANDS = (MOST_STEPS + GRID_COLS - 1) / GRID_COLS;
 DEVICE constexpr int first_pack(int band) { return band * GRID_COLS / GRID_ROWS / PACK_ROWS; }
-DEVICE constexpr int packs_each(int band) { return (TILE_PACKS - first_pack(band)) * GRID_ROWS + 1; }
+DEVICE constexpr int packs_each(int band) {
+  return (TILE_PACKS - first_pack(band)) * GRID_ROWS + 1;
+}
 DEVICE constexpr int packs_before(int band) {
   int packs = 0;
-  for (int b = 0; b < band; ++b) packs += packs_each(b) * smaller(GRID_COLS, MOST_STEPS - b * GRID_COLS);
+  for (int b = 0; b < band; ++b)
+    packs += packs_each(b) * smaller(GRID_COLS, MOST_STEPS - b * GRID_COLS);
   return packs;
 }
 
@@ -75,9 +78,10 @@ template <bool IS_RISING, int DONE = 0, class Step> DEVICE void each_step(int st
   }
 }
 
-// Calls visit(stage, j) for the reflector j of each band that belongs to this thread's column, if it
-// is among the first `steps`. The stage is the band's first.
-template <int BAND = 0, class Visit> DEVICE void each_own(const Grid &grid, int steps, Visit visit) {
+// Calls visit(stage, j) for the reflector j of each band that belongs to this thread's column, if
+// it is among the first `steps`. The stage is the band's first.
+template <int BAND = 0, class Visit>
+DEVICE void each_own(const Grid &grid, int steps, Visit visit) {
   if constexpr (BAND < BANDS) {
     const int j = grid.col_of(BAND);
     if (j < steps) visit(Stage<BAND * GRID_COLS / STAGE_STEPS>{}, j);
@@ -131,7 +135,8 @@ DEVICE void reflect(const Grid &grid, Now, int j, Scalar (&tile)[TILE_ROWS][COLS
 // The tile becomes Q times itself, or Q^H times itself. It takes no barrier.
 template <bool IS_ADJOINT, int COLS>
 DEVICE void multiply_by_q(const Grid &grid, int steps, Scalar (&tile)[TILE_ROWS][COLS]) {
-  each_step<IS_ADJOINT>(steps, [&](auto now, int j) { reflect<IS_ADJOINT, 0>(grid, now, j, tile); });
+  each_step<IS_ADJOINT>(steps,
+                        [&](auto now, int j) { reflect<IS_ADJOINT, 0>(grid, now, j, tile); });
 }
 
 // The tile becomes Q's leading columns. Going backwards, a reflector finds the columns before its

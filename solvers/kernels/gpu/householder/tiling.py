@@ -7,7 +7,6 @@ from typing import NamedTuple
 from solvers.layout import DType, real_dtype
 from solvers.runtime import Limits
 
-WIDEST = 128
 _TALLEST = 1024
 
 _PACK_BYTES = 16
@@ -18,13 +17,18 @@ _REGISTER_CAPS = (64, 80, 96, 128, 168, 255)
 _SPARE_REGISTERS = {"f": 24, "c": 40}
 #: A column must lie within one wave.
 _MOST_GRID_ROWS = 32
+#: With more, shuffles cost more than a longer tile does, up to these lengths.
+_BEST_GRID_ROWS = 8
+_LONG_TILE_ROWS = {"f": 32, "d": 16, "F": 16, "D": 8}
+#: A wave that spans fewer columns gains more from staging than the extra copy costs.
+_LEAST_DIRECT_COLS = 4
 
 #: A tile's rows and columns, by dtype and the class's width, as timed on an H100. More columns
 #: share each read of a reflector and each pivot's overhead; more rows save shuffles. Up to a width
 #: of 16 memory is the bound, and small tiles keep more loads in flight.
 _TILES = {
-    "f": {4: (8, 2), 8: (8, 2), 16: (8, 4), 32: (16, 4), 64: (16, 8), 128: (16, 8)},
-    "d": {4: (8, 2), 8: (4, 2), 16: (8, 4), 32: (8, 4), 64: (8, 8), 128: (16, 4)},
+    "f": {4: (8, 2), 8: (16, 2), 16: (8, 4), 32: (16, 4), 64: (16, 8), 128: (16, 8), 256: (16, 8)},
+    "d": {4: (4, 2), 8: (4, 2), 16: (8, 4), 32: (8, 4), 64: (8, 8), 128: (16, 4)},
     "F": {4: (8, 2), 8: (4, 2), 16: (8, 2), 32: (8, 4), 64: (8, 4), 128: (16, 4)},
     "D": {4: (4, 2), 8: (4, 2), 16: (8, 2), 32: (8, 2), 64: (8, 4), 128: (8, 4)},
 }
@@ -70,8 +74,16 @@ class Tiling(NamedTuple):
         packs += -(-scalars // _PACK_BYTES)
         return (-(-packs // self.grid_rows) | 1) * self.grid_rows * _PACK_BYTES
 
+    def staging_bytes(self, dtype: DType, limits: Limits) -> int:
+        """The room for staging.cuh's copy of a row-major matrix, or 0 if it is better without."""
+        wave_cols = limits.lanes // self.grid_rows
+        if self.groups(limits) > 1 or wave_cols >= _LEAST_DIRECT_COLS:
+            return 0
+        nbytes = self.rows * (self.cols + wave_cols) * dtype.itemsize
+        return nbytes if nbytes <= limits.shared_bytes else 0
+
     def constants(self, dtype: DType, limits: Limits) -> dict[str, int]:
-        """The macros that the headers need, but for HAS_UNIT_STRIDE."""
+        """The macros that the headers need, but for HAS_UNIT_STRIDE and IS_STAGED."""
         threads = self.block_threads(limits)
         return {
             "GRID_ROWS": self.grid_rows,
@@ -92,9 +104,10 @@ def choose(dtype: DType, rows: int, cols: int) -> Tiling | None:
     The classes are powers of two each way, and three quarters of those both ways at once.
     """
     height, width = (max(1 << (n - 1).bit_length(), 4) for n in (rows, cols))
-    if height > _TALLEST or width > WIDEST:
+    if height > _TALLEST or width not in _TILES[dtype.char]:
         return None
     tile_rows, best_cols = _TILES[dtype.char][width]
+    tile_rows = max(tile_rows, min(height // _BEST_GRID_ROWS, _LONG_TILE_ROWS[dtype.char]))
     tile_rows = max(min(tile_rows, height), height // _MOST_GRID_ROWS)
     is_short = 4 * rows <= 3 * height and 4 * cols <= 3 * width
     for tile_cols in (best_cols, best_cols // 2, best_cols * 2):
