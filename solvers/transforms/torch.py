@@ -130,6 +130,20 @@ def _operator(name: str, fake: bool, *arguments: Any) -> Any:
     return tuple(results) if len(results) > 1 else results[0]
 
 
+def _refusing_derivatives(operator: Any, *arguments: Any) -> Any:
+    """A recorded graph calls the operator without the Function, and would get zeros in silence."""
+    for x in arguments:
+        if isinstance(x, torch.Tensor) and (
+            (x.requires_grad and torch.is_grad_enabled())
+            or (torch._C._is_fwd_grad_enabled() and forward_ad.unpack_dual(x).tangent is not None)
+        ):
+            raise NotImplementedError(
+                f"{operator} in a recorded graph has no derivative: run the graph under no_grad"
+            )
+    with torch._C._AutoDispatchBelowAutograd():
+        return operator(*arguments)
+
+
 def _define(name: str, overload: str, last: str, tags: Sequence[Any]) -> None:
     inputs = "".join(f"Tensor x{i}, " for i in range(CATALOGUE[name].inputs))
     results = ", ".join(["Tensor"] * CATALOGUE[name].results)
@@ -137,6 +151,8 @@ def _define(name: str, overload: str, last: str, tags: Sequence[Any]) -> None:
     real, fake = (functools.partial(_operator, name, is_fake) for is_fake in (False, True))
     _library.impl(name + overload, real, "CompositeExplicitAutograd")
     _library.impl(name + overload, fake, "Meta")
+    operator = getattr(getattr(torch.ops.solvers, name), overload[1:] or "default")
+    _library.impl(name + overload, functools.partial(_refusing_derivatives, operator), "Autograd")
 
 
 #: Keeps an operator that may wait for the device out of the graphs of mode="reduce-overhead".

@@ -240,6 +240,15 @@ def test_tracers_record_the_call():
     ):
         assert_close(traced(other), torch.linalg.qr(other).R)
 
+    graph = make_fx(Module())(a)
+    for differentiate in (
+        lambda: graph(leaf(2, 3, 3)),
+        lambda: torch.func.grad(lambda a: graph(a).sum())(a),
+        lambda: torch.func.jvp(graph, (a,), (other,)),
+    ):
+        with pytest.raises(NotImplementedError, match="recorded graph"):
+            differentiate()
+
 
 FIRST_CALL = """
 import sys, torch, solvers
