@@ -7,10 +7,12 @@ import solvers
 from solvers import Batch, batched
 from solvers.kernels.gpu import eigen
 from solvers.kernels.gpu.eigen import blocked
+from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, Layout, real_dtype
-from solvers.problems import NOT_FINITE, Evd
+from solvers.problems import NO_CONVERGENCE, NOT_FINITE, Evd
 from solvers.runtime import Queue
 from tests import matrices, ratios
+from tests.emulation import EmulatedRuntime
 from tests.kernels.offline import H100, OfflineRuntime
 from tests.matrices import DTYPES
 
@@ -217,6 +219,30 @@ def test_in_place_on_a_strided_view(ctx, n, dtype, lower):
     ratios.assert_passes(judged, ratios.EIGEN_LIMIT)
     after[view] = whole[view]
     np.testing.assert_array_equal(after, whole)
+
+
+@pytest.mark.parametrize(
+    ("n", "limit"),
+    [(3, "MOST_SWEEPS = 30"), (5, "sweeps_left = 30 * SIZE"), (12, "MOST_STEPS = 100")],
+)
+@pytest.mark.targets("emulated")
+def test_running_out_of_iterations_is_reported(ctx, n, limit):
+    """No known matrix does, so the limit is cut to one, which only a diagonal matrix can meet."""
+
+    class Impatient(Kernel):
+        def source(self, lanes):
+            return super().source(lanes).replace(limit, limit.partition("=")[0] + "= 1")
+
+    runtime = EmulatedRuntime(0)  # The context's own would keep the altered kernel.
+    plan = eigen.evd(runtime, problem(2, n, "float64"))
+    plan.kernel = Impatient(*plan.kernel)
+    a = matrices.hermitian(n, "float64", ["normal", "diagonal"])
+    w, v, info, alarm = np.zeros((2, n)), np.zeros_like(a), np.zeros(2, "i"), np.zeros(1, "i")
+    plan(Queue(runtime), [x.ctypes.data for x in (a, w, v, info, alarm)])
+    assert (info.tolist(), alarm[0]) == ([NO_CONVERGENCE, 0], 1)
+    assert np.isnan(w[0]).all()
+    assert np.isnan(v[0]).all()
+    ratios.assert_passes(ratios.eigh(a[1], w[1], v[1]), ratios.EIGEN_LIMIT)
 
 
 def test_hundreds_of_shapes_share_a_few_kernels():
