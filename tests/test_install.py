@@ -87,7 +87,9 @@ def dist(source, tmp_path_factory):
     """The sdist, and the wheel built from it."""
     pytest.importorskip("build.__main__")
     folder = tmp_path_factory.mktemp("dist")
-    run(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, source, cwd=folder)
+    command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, source]
+    # The optimiser is most of the build's time, and every other test runs what it makes.
+    run(*command, cwd=folder, env=os.environ | {"CXXFLAGS": "-O0"})
     return next(folder.glob("*.tar.gz")), next(folder.glob("*.whl"))
 
 

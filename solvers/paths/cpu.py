@@ -23,10 +23,10 @@ _CHUNK_BYTES = 16_000_000
 
 
 class _RankChecked:
-    """Least squares by a native kernel, and again by the general path where it doubts the rank."""
+    """Least squares by a native kernel, and again by the general path where it leaves a doubt."""
 
     def __init__(self, engine: Engine, problem: problems.Lstsq, launch: Launch) -> None:
-        self.path = f"{launch.path}; {engine.vendor.name} SVD where the rank is in doubt"
+        self.path = f"{launch.path}; SVD where the rank is in doubt"
         self._engine = engine
         self._problem = problem
         self._launch = launch
@@ -70,23 +70,18 @@ def _checked(engine: Engine, problem: Problem, launch: Launch | None) -> Plan | 
     return launch
 
 
-def _is_left_to_steps(problem: Problem) -> bool:
-    """The general path has the SVD, and factors a shared matrix once. Its steps come back here."""
-    if isinstance(problem, problems.Lstsq):
-        return problem.singular_values is not None
-    return isinstance(problem, problems.Solve) and problem.a.is_shared
-
-
 def _fastest(engine: Engine, problem: Problem) -> Plan | None:
     native = library.load()
-    if native is None or _is_left_to_steps(problem):
+    # The general path factors a shared matrix once, and its steps come back here.
+    if native is None or (isinstance(problem, problems.Solve) and problem.a.is_shared):
         return None
     vectors = native.instruction_sets[-1]
     is_serial = bool(native.serial_families) and costs.suits_serial(problem)
+    launch = None
     if costs.suits_lanes(problem, lanes.width(problem[0].dtype, vectors), is_serial):
-        return _checked(engine, problem, lanes.plan(native, problem, vectors))
+        launch = lanes.plan(native, problem, vectors)
     family = native.serial_families[-1] if is_serial else "lapack"
-    return _checked(engine, problem, looped.plan(native, problem, family))
+    return _checked(engine, problem, launch or looped.plan(native, problem, family))
 
 
 def _by_lapack(engine: Engine, problem: Problem) -> Plan | None:

@@ -35,8 +35,6 @@ def require_library():
 @functools.cache
 def engine_of(family):
     def path(engine, problem):
-        if getattr(problem, "singular_values", None):
-            return None
         native = library.load()
         if family not in VECTORS:
             return cpu._checked(engine, problem, looped.plan(native, problem, family))
@@ -179,17 +177,40 @@ def test_subnormal_matrices(vectors, dtype):
 
 @cases.every_dtype
 @pytest.mark.parametrize("shape", [(7, 5), (5, 7)], ids=str)
-def test_doubtful_ranks_are_settled_in_chunks(family, monkeypatch, shape, dtype):
+@pytest.mark.parametrize("driver", [None, "gelsd"])
+def test_every_rank_side_by_side(family, monkeypatch, driver, shape, dtype):
+    """The loop over LAPACK leaves the deficient ones to the general path, in several chunks."""
     monkeypatch.setattr(cpu, "_CHUNK_BYTES", 500)
     ranks = [5, 4, 5, 0, 1, 5, 5, 2, 3, 5, 4]
     a, b = matrices.of_rank(*shape, dtype, ranks), matrices.normal((COUNT, shape[0], 2), dtype)
-    x, _, rank, _ = solvers.lstsq(a, b)
+    x, squares, rank, values = solvers.lstsq(a, b, driver=driver)
     assert rank.tolist() == ranks
     ratios.assert_passes(ratios.lstsq(a, b, x))
     ratios.assert_passes(ratios.minimum_norm(a, x, rank))
+    if squares.size:
+        ratios.assert_passes(ratios.residuals(a, b, x, squares))
+    if driver:
+        ratios.assert_passes(ratios.singular_values(a, values))
+    others = np.where(np.arange(COUNT)[:, None, None] % 2, matrices.normal(a.shape, dtype), a)
+    assert solvers.lstsq(others, b, driver=driver)[0][::2].tobytes() == x[::2].tobytes()
 
 
-@pytest.mark.parametrize("shape", [(7, 5), (5, 7), (40, 40)], ids=str)
+@pytest.mark.parametrize("vectors", VECTORS)
+@cases.every_dtype
+@pytest.mark.parametrize("n", [1, 2, 3, 9, 20, 48])
+def test_the_lanes_svd_converges_on_every_kind(monkeypatch, vectors, n, dtype):
+    monkeypatch.delattr(cpu._RankChecked, "_solve_again")
+    for shape in [(n + 3, n), (n, n + 1)]:
+        a = matrices.general(*shape, dtype)
+        b = matrices.normal((len(a), shape[0], 2), dtype)
+        with using(vectors):
+            assert "lanes" in solvers.explain(solvers.lstsq, a, b, driver="gelss")
+            x, _, _, values = solvers.lstsq(a, b, driver="gelss")
+        ratios.assert_passes(ratios.singular_values(a, values))
+        ratios.assert_passes(ratios.lstsq(a, b, x))
+
+
+@pytest.mark.parametrize("shape", [(52, 50), (50, 52)], ids=str)
 def test_a_well_conditioned_matrix_is_never_in_doubt(family, monkeypatch, shape):
     monkeypatch.delattr(cpu._RankChecked, "_solve_again")
     a = matrices.general(*shape, "float32", matrices.WELL_CONDITIONED)

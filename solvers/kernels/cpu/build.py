@@ -18,10 +18,12 @@ SOURCES = FOLDER / "native"
 _PREFIX = "libsolvers-"
 NOT_BUILT = "The CPU's native library was not built, so LAPACK will do its work"
 
-# The kernels fuse products where they mean to. They need nothing of the C++ run-time library.
+# These follow CXXFLAGS, which must not take away NaN or subnormals. The kernels fuse products where
+# they mean to, and need nothing of the C++ run-time library.
 FLAGS = (
-    *("-std=c++17", "-O2", "-fPIC", "-pthread", "-fvisibility=hidden", "-ffp-contract=off"),
-    *("-fno-math-errno", "-fno-exceptions", "-fno-rtti", "-fno-strict-aliasing"),
+    *("-std=c++17", "-fPIC", "-pthread", "-fvisibility=hidden", "-fno-fast-math"),
+    *("-ffp-contract=off", "-fno-math-errno", "-fno-exceptions", "-fno-rtti"),
+    "-fno-strict-aliasing",
 )
 # The tuning selects no instructions. Without it GCC copies structures in half vectors, and a load
 # of the whole then waits for both stores to reach the cache.
@@ -48,7 +50,7 @@ def _compiler() -> list[str]:
     named = shlex.split(os.environ.get("CXX", ""))
     for command in [named] if named else [["c++"], ["g++"], ["clang++"]]:
         if shutil.which(command[0]):
-            return command + shlex.split(os.environ.get("CXXFLAGS", ""))
+            return [*command, "-O2", *shlex.split(os.environ.get("CXXFLAGS", "")), *FLAGS]
     raise BuildError(f"CXX names {named[0]}, which is missing" if named else "no C++ compiler")
 
 
@@ -90,13 +92,13 @@ def build(folder: Path = FOLDER) -> Path:
         # Beside the library, so that it appears whole even if two builds run at once.
         with tempfile.TemporaryDirectory(prefix=".build-", dir=folder) as name:
             commands = [
-                [*compiler, *FLAGS, *flags, "-c", str(SOURCES / source), "-o", f"{name}/{i}.o"]
+                [*compiler, *flags, "-c", str(SOURCES / source), "-o", f"{name}/{i}.o"]
                 for i, (source, flags) in enumerate(units(is_x86))
             ]
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 list(pool.map(_run, commands))
             objects, linked = [command[-1] for command in commands], Path(name, library.name)
-            _run([*compiler, "-shared", "-pthread", *objects, "-o", linked])
+            _run([*compiler, "-shared", *objects, "-o", linked])
             linked.replace(library)
     for other in set(folder.glob(f"{_PREFIX}*.so")) - {library}:
         other.unlink(missing_ok=True)

@@ -53,8 +53,8 @@ def _multiply_adds(problem: Problem) -> float:
             count = n * n * b.cols
         case problems.Evd(v=v):
             count = (6 if v else 1) * n**3 + 80 * n * n
-        case problems.Lstsq(b=b):
-            count = factoring + k**3 / 6 + 2 * m * n * b.cols
+        case problems.Lstsq(b=b, singular_values=values):
+            count = factoring + k**3 * (30 if values else 1 / 6) + 2 * m * n * b.cols
         case _:
             raise TypeError(f"there is no native kernel for {type(problem).__name__}")
     elements = sum(each.rows * each.cols for each in operands_of(problem) if each)

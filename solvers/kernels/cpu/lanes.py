@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from solvers.kernels.cpu import costs, launch, threads
 from solvers.kernels.cpu.library import VECTOR_BYTES, Native
 from solvers.layout import DType, real_dtype
-from solvers.problems import Problem
+from solvers.problems import Lstsq, Problem
 
 
 def width(dtype: DType, instruction_set: str) -> int:
     return VECTOR_BYTES[instruction_set] // real_dtype(dtype).itemsize
 
 
-def plan(native: Native, problem: Problem, instruction_set: str) -> launch.Launch:
+def plan(native: Native, problem: Problem, instruction_set: str) -> launch.Launch | None:
+    """None if singular values are wanted that the kernel would leave to LAPACK."""
+    if isinstance(problem, Lstsq) and problem.singular_values:
+        too_large = problem.singular_values.rows > native.exports.MOST_FOR_JACOBI
+        if too_large or (problem.rcond or 0) < float(np.finfo(problem.a.dtype).eps):
+            return None
     lanes = width(problem[0].dtype, instruction_set)
     return launch.Launch(
         native,

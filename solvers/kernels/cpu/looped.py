@@ -55,7 +55,9 @@ def _scratch_bytes(problem: Problem) -> int:
 
 
 def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Launch | None:
-    """None leaves the problem to the general path, which works on huge matrices in place."""
+    """None leaves the problem to the general path, which has the SVD and works in place."""
+    if isinstance(problem, problems.Lstsq) and problem.singular_values:
+        return None
     a = problem[0]
     room = _SCRATCH_BYTES // _scratch_bytes(problem)
     if not room or (isinstance(problem, problems.Evd) and a.rows == 1) or not lapack.available():

@@ -25,8 +25,11 @@ typedef struct {
 // The bits of a run's outcome.
 enum { OUT_OF_MEMORY = 1, IN_DOUBT = 2, REFUSED = 4 };
 
+// The largest min(m, n) at which the lanes' least squares has an SVD of its own.
+enum { MOST_FOR_JACOBI = 48 };
+
 // Solves matrices first..last. The operands' addresses are followed by the alarm's, if the problem
-// can fail, and for least squares by that of a byte for each matrix, set where its rank is in doubt.
+// can fail, and for least squares by that of a byte a matrix, set where its rank is in doubt.
 int solvers_run(const Task *task, const uintptr_t *addresses, int64_t first, int64_t last,
                 int threads);
 

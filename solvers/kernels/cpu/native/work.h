@@ -86,7 +86,7 @@ class Scratch {
     void *block = malloc(bytes + 2 * LINE);
     if (!block) return failed = true, nullptr;
 #ifdef MADV_HUGEPAGE
-    // The block may be fresh from the system, and faults on small pages would be a tenth of the work.
+    // The block may be fresh from the system, and faults on small pages are slow.
     constexpr uintptr_t HUGE_PAGE = 2 << 20;
     const uintptr_t start = (uintptr_t(block) + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
     const uintptr_t end = (uintptr_t(block) + bytes) / HUGE_PAGE * HUGE_PAGE;
@@ -103,7 +103,7 @@ class Scratch {
 };
 
 // Calls body(first, count) on this thread's share of the batch, at most `step` matrices at a time.
-// Shares start long, so that threads seldom touch the same page, and shrink so that all end together.
+// Shares start long, so that threads seldom touch one page, and shrink so that all end together.
 template <class Body> INLINE void share(Work &work, const Scratch &scratch, Index step, Body body) {
   if (scratch.failed) return note(work, OUT_OF_MEMORY);
   while (true) {

@@ -64,7 +64,8 @@ class Group {
   }
 
   // For an operand whose matrices are each one run of elements.
-  template <bool IS_STORE, int LENGTH> INLINE void move_packed(int operand, Scalar *elements) const {
+  template <bool IS_STORE, int LENGTH>
+  INLINE void move_packed(int operand, Scalar *elements) const {
     Number *lanes[LANES];
     locate(operand, 0, PARTS, lanes);
     move_run<IS_STORE, PARTS>(lanes, 0, LENGTH * PARTS, reinterpret_cast<Real *>(elements), PARTS,

@@ -130,18 +130,4 @@ inline Mask diagonalise(Real *d, Real *e, int n, Rotations &rotations) {
   }
 }
 
-// Ascending, by selection, so that each eigenvector moves once.
-inline void sort(Real *d, int n, Tile vectors) {
-  for (int j = 0; j + 1 < n; ++j) {
-    Real row = all(j), chosen = row, least = d[j];
-    for (int i = j + 1; i < n; ++i) {
-      row += 1;
-      chosen = select(d[i] < least, row, chosen);
-      least = smaller(d[i], least);
-    }
-    exchange_rows(as_column(d, n), j, chosen, j);
-    exchange_rows(vectors.transposed(), j, chosen, j);
-  }
-}
-
 }  // namespace

@@ -62,11 +62,13 @@ inline void conjugate(Tile a, bool is_wanted = true) {
   if (IS_COMPLEX && is_wanted) a.each([](Scalar &x, int, int) { x = conj(x); });
 }
 
-inline void fill(Tile a, Mask where, Scalar value) {
+OUTLINE void fill(Tile a, Mask where, Scalar value) {
   if (any(where)) a.each([&](Scalar &x, int, int) { x = select(where, value, x); });
 }
 
-inline void spoil(Tile a, Mask failed) { fill(a, failed, not_a_number()); }
+INLINE void spoil(Tile a, Mask failed) {
+  if (any(failed)) fill(a, failed, not_a_number());
+}
 
 // Counted from 1, or 0 if there is none.
 inline Real first_zero_on_diagonal(Tile a) {
@@ -104,6 +106,20 @@ template <class T> inline void exchange_rows(TileOf<T> a, int j, Real others, in
   UNROLLED for (int lane = 0; lane < LANES; ++lane) rows[lane] = &a(int(others[lane]), 0);
   for (Index c = 0, at = 0; c < a.cols; ++c, at += a.across)
     own[at] = trade(rows, at, own[at], own[at]);
+}
+
+// Ascending, by selection, so that each of the columns that go with the values moves once.
+OUTLINE void sort(Real *d, int n, Tile vectors) {
+  for (int j = 0; j + 1 < n; ++j) {
+    Real row = all(j), chosen = row, least = d[j];
+    for (int i = j + 1; i < n; ++i) {
+      row += 1;
+      chosen = select(d[i] < least, row, chosen);
+      least = smaller(d[i], least);
+    }
+    exchange_rows(as_column(d, n), j, chosen, j);
+    exchange_rows(vectors.transposed(), j, chosen, j);
+  }
 }
 
 }  // namespace

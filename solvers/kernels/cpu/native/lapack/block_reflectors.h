@@ -1,7 +1,7 @@
 // Householder QR by panels, each applied as I - V T V^H in three matrix products.
 //
 // xGEQRF, xORGQR and xORMQR do the last 128 columns without blocks, and each finds T anew. Here
-// LAPACK's recursive xGEQRT3 gives T with the panel, and V is written out so that xGEMM does the rest.
+// LAPACK's recursive xGEQRT3 gives T with the panel, and with V written out xGEMM does the rest.
 
 #pragma once
 
@@ -32,7 +32,8 @@ class Reflectors {
   void factor() const {
     for (Index j = 0; j < count; j += width) {
       const Matrix triangle = triangle_at(j);
-      lapack.checked(GEQRT3, h.rows - j, triangle.cols, &h(j, j), h.across, triangle.data, t.across);
+      const Index rows = h.rows - j;
+      lapack.checked(GEQRT3, rows, triangle.cols, &h(j, j), h.across, triangle.data, t.across);
       clear_below_diagonal(triangle);
       apply_panel(j, true, h.from(j, j + triangle.cols));
     }

@@ -49,8 +49,8 @@ class Lapack {
          b.data, b.across, adds ? &ONE : &ZERO, c.data, c.across);
   }
 
-  void solve_triangle(char uplo, char trans, char diagonal, Matrix a, Matrix x) const {
-    call(TRSM, 'L', uplo, trans, diagonal, x.rows, x.cols, &ONE, a.data, a.across, x.data, x.across);
+  void solve_triangle(char uplo, char trans, char diag, Matrix a, Matrix x) const {
+    call(TRSM, 'L', uplo, trans, diag, x.rows, x.cols, &ONE, a.data, a.across, x.data, x.across);
   }
 
  private:

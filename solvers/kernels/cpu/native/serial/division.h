@@ -59,8 +59,8 @@ class Division {
            divide(d + half, e + half, q.from(half, half)) && merge(d, coupling, q);
   }
 
-  // Sets aside the eigenpairs that rho z z^T leaves as they are, once z is rotated out of each close
-  // pair of poles. Returns how many others there are; `kept` lists them, ascending.
+  // Sets aside the eigenpairs that rho z z^T leaves as they are, once z is rotated out of each
+  // close pair of poles. Returns how many others there are; `kept` lists them, ascending.
   int deflate(Number *d, Number rho, Reals q) const {
     const int n = q.cols;
     Number largest = 0;
@@ -91,7 +91,7 @@ class Division {
     return count;
   }
 
-  // The eigensystem of diag(poles) + rho weights weights^T. Entry i of a vector goes to row order[i].
+  // The eigensystem of diag(poles) + rho weights weights^T. Entry i goes to row order[i].
   bool solve_secular(Number rho, Number *roots, Reals u) const {
     // Copies, since for all the compiler knows a store could change the members.
     Number *const z = this->z, *const poles = this->poles, *const weights = this->weights;

@@ -1,7 +1,7 @@
 // solve and eigh of real matrices too large for the lanes, with vectors running along each matrix.
 //
-// A BLAS's threads are slow on these sizes and are not ours to switch off. These kernels call nothing
-// that it would share out, so the cores can take a matrix each. The build defines FINDER.
+// A BLAS's threads are slow on these sizes and are not ours to switch off. These kernels call
+// nothing that it would share out, so the cores can take a matrix each. The build defines FINDER.
 
 #include "../lapack/eigen_kernel.h"
 #include "division.h"

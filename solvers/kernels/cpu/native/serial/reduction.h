@@ -1,9 +1,9 @@
 // Householder reduction to tridiagonal form, with one pass over the matrix for each reflector: a
 // step's update A - v y^T - y v^T is made during the next step's product A u.
 //
-// The matrix is padded with zeros to whole vectors. Its lower triangle is kept, and the whole of the
-// diagonal blocks of one vector's size. Since v, y and u are zero in the finished rows, no loop needs
-// a ragged edge.
+// The matrix is padded with zeros to whole vectors. Its lower triangle is kept, and the whole of
+// the diagonal blocks of one vector's size. Since v, y and u are zero in the finished rows, no loop
+// needs a ragged edge.
 
 #pragma once
 
