@@ -23,6 +23,7 @@ _GRIDS = {
     4: (2, {1: 2, 2: 2, 4: 2}),
     8: (4, {1: 2, 2: 2, 4: 2}),
     16: (4, {1: 2, 2: 2, 4: 4}),
+    24: (8, {1: 2, 2: 2, 4: 4}),
     32: (8, {1: 2, 2: 2, 4: 4}),
     64: (16, {1: 4, 2: 4, 4: 8}),
     96: (32, {1: 4, 2: 8, 4: 16}),
@@ -128,8 +129,10 @@ def _grid(a: Layout, order: int, wide: bool) -> Design:
     rows = 16 if a.dtype.kind != "c" else 4 if across * down > 256 else 8
     if order <= 16 and m <= down * rows // 2:
         rows //= 2
-    # A whole wave folds a matrix sooner, which matters unless there are many.
-    while across * down < 32 and m > down * rows and (count < _MANY // 4 or words * 32 <= order):
+    # A whole wave folds a matrix sooner, which matters unless there are many. In float32
+    # at order 32 it also fits in 128 registers.
+    is_busy = count >= _MANY // 4
+    while across * down < 32 and m > down * rows and (not is_busy or words * 32 <= order):
         down *= 2
     # A few long matrices would leave the device idle, so each gets several waves.
     while (
@@ -141,7 +144,9 @@ def _grid(a: Layout, order: int, wide: bool) -> Design:
         down *= 2
     width = -(-(order + (not wide)) // across) * across
     held = max((width // across + 1) * rows, order * _power_of_two(order) // (across * down))
-    registers = 128 if held * words <= 56 else 168 if held * words <= 128 else 255
+    # A tight cap lengthens a step, which pays only while there are other waves to run meanwhile.
+    tight = 96 if is_busy and (order, across * down, words, wide) == (32, 32, 1, False) else 56
+    registers = 128 if held * words <= tight else 168 if held * words <= 128 else 255
     return Design("wide" if wide else "tall", order, width, down, across, rows, registers)
 
 
