@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from solvers import problems
 from solvers.kernels.gpu import arithmetic, eigen, householder, least_squares, lu
-from solvers.paths import blocked_eigh, blocked_lu
+from solvers.paths import blocked_eigh, blocked_lu, blocked_qr, tall_qr
 from solvers.paths.engine import Path, Paths
 from solvers.problems import Plan
 from solvers.runtime import GpuRuntime
@@ -19,10 +19,10 @@ def _fused(planner: Callable[[GpuRuntime, Any], Plan | None]) -> Path:
 
 
 GPU_PATHS: Paths = {
-    problems.Qr: [_fused(householder.qr)],
-    problems.Geqrf: [_fused(householder.geqrf)],
-    problems.Orgqr: [_fused(householder.orgqr)],
-    problems.Ormqr: [_fused(householder.ormqr)],
+    problems.Qr: [_fused(householder.qr), tall_qr.qr, blocked_qr.qr],
+    problems.Geqrf: [_fused(householder.geqrf), tall_qr.geqrf, blocked_qr.geqrf],
+    problems.Orgqr: [_fused(householder.orgqr), tall_qr.orgqr, blocked_qr.orgqr],
+    problems.Ormqr: [_fused(householder.ormqr), blocked_qr.ormqr],
     problems.Solve: [_fused(lu.solve), blocked_lu.solve],
     problems.Getrf: [_fused(lu.getrf), blocked_lu.getrf],
     problems.Getrs: [_fused(lu.getrs), blocked_lu.getrs],

@@ -1,0 +1,54 @@
+// Turns w = V^H c into the weights for which c - V w is what the reflectors V, taken in turn, make
+// of c. Each weight is tau times what the earlier reflectors have left of its product, which the
+// Gram matrix V^H V tells. So LAPACK's triangular factor is never formed.
+//
+// A thread owns a column of w, of up to WIDTH rows. Shared memory holds the Gram matrix and tau, in
+// the order in which the reflectors act.
+
+#include "include/batch.cuh"
+#include "include/scalar.cuh"
+
+struct Arguments {
+  Batch<const Scalar> gram, tau;
+  Batch<Scalar> w;
+  Index count, steps, cols, is_rising, conjugate_tau;
+};
+
+struct alignas(16) Couplings {
+  Scalar gram[WIDTH][WIDTH], tau[WIDTH];
+};
+
+KERNEL(BLOCK_THREADS) weigh_reflectors(const Arguments args) {
+  Couplings &shared = *shared_memory<Couplings>();
+  const int steps = args.steps;
+  const auto reflector = [&](int turn) { return args.is_rising ? turn : steps - 1 - turn; };
+  const Index pieces = (args.cols - 1) / BLOCK_THREADS + 1;
+  for (Index item = blockIdx.x; item < args.count * pieces; item += gridDim.x) {
+    const Index matrix = item / pieces, col = (item - matrix * pieces) * BLOCK_THREADS + threadIdx.x;
+    for (int e = threadIdx.x; e < WIDTH * WIDTH; e += BLOCK_THREADS) {
+      const int early = e / WIDTH, late = e % WIDTH;
+      shared.gram[early][late] = 0;
+      start_copy(shared.gram[early][late], args.gram(matrix, reflector(late), reflector(early)),
+                 early < late && late < steps);
+    }
+    for (int j = threadIdx.x; j < WIDTH; j += BLOCK_THREADS)
+      shared.tau[j] = j < steps ? conj_if(args.conjugate_tau, args.tau(matrix, reflector(j))) : 0;
+
+    const int rows = col < args.cols ? steps : 0;
+    const Index down = args.is_rising ? args.w.row_stride : -args.w.row_stride;
+    Scalar *column = &args.w(matrix, reflector(0), col), w[WIDTH];
+#pragma unroll
+    for (int j = 0; j < WIDTH; ++j) w[j] = j < rows ? column[j * down] : 0;
+    finish_copies();
+    sync_block();
+#pragma unroll
+    for (int j = 0; j < WIDTH; ++j, column += down) {
+      const Scalar weight = shared.tau[j] * w[j];
+      if (j < rows) *column = weight;
+#pragma unroll
+      for (int late = j + 1; late < WIDTH; ++late)
+        w[late] = mul_add(shared.gram[j][late], -weight, w[late]);
+    }
+    sync_block();
+  }
+}

@@ -1,0 +1,227 @@
+"""qr, geqrf, orgqr and ormqr on a GPU, a panel of columns at a time for the whole batch.
+
+A panel is factored by a fused kernel, or by tall_qr. Its reflectors reach the other columns by the
+fused ormqr, or by the vendor's batched products. The work is done in the result's own memory.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any, cast
+
+from solvers.kernels.gpu import blocked_qr as kernels
+from solvers.kernels.gpu import householder
+from solvers.kernels.passes import BELOW_DIAGONAL, UPPER
+from solvers.layout import Layout, View
+from solvers.paths import composed
+from solvers.paths.engine import Engine
+from solvers.paths.job import Job, Steps
+from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Qr
+from solvers.runtime import GpuRuntime
+from solvers.vendors import is_column_major
+
+#: The widest that the device has room for. On an H100, 64 is up to twice as fast as 32.
+_WIDTHS = (64, 32, 16)
+#: The fused ormqr is one launch, where the products are five calls, but its arithmetic is slower.
+#: It takes a few columns, or short ones until the batch has this many bytes of a row of them for
+#: each multiprocessor.
+_MOST_FUSED_COLS = 16
+_MOST_FUSED_ROWS = 256
+_MOST_FUSED_BYTES = 1536
+#: The least batch that beats the vendor's loop, by the most rows. Our time goes on a chain of
+#: launches, which a few more matrices do not lengthen.
+_LEAST_BATCH = {256: 1, 512: 2, 2**31: 3}
+
+_FUSED: dict[type, Callable[[GpuRuntime, Any], Plan | None]] = {
+    Geqrf: householder.geqrf,
+    Orgqr: householder.orgqr,
+    Ormqr: householder.ormqr,
+}
+
+
+def qr(engine: Engine, problem: Qr) -> Plan | None:
+    a, q, r, positive = problem
+    if positive or q is None:
+        return _plan(engine, problem, None, None)
+    return _plan(engine, problem, _qr, q if a.rows >= a.cols else r)
+
+
+def geqrf(engine: Engine, problem: Geqrf) -> Plan | None:
+    return _plan(engine, problem, _geqrf, problem.h)
+
+
+def orgqr(engine: Engine, problem: Orgqr) -> Plan | None:
+    return _plan(engine, problem, _orgqr, problem.q)
+
+
+def ormqr(engine: Engine, problem: Ormqr) -> Plan | None:
+    return _plan(engine, problem, _ormqr, problem.out)
+
+
+def _plan(
+    engine: Engine,
+    problem: Qr | Geqrf | Orgqr | Ormqr,
+    algorithm: Callable[..., None] | None,
+    result: Layout | None,
+) -> Plan | None:
+    a, limits = problem[0], cast("GpuRuntime", engine.runtime).limits
+    width = next((w for w in _WIDTHS if kernels.leaf_tiling(limits, a.dtype, w)), None)
+    cols = max(each.cols for each in problem if isinstance(each, Layout))
+    if width is None or a.rows * cols >= 2**31:  # The products count in 32 bits.
+        return None
+    if algorithm is _geqrf and a.cols <= min(width, a.rows):
+        return None  # It is one panel, and the paths for panels have declined it.
+    if a.batch < next(least for rows, least in _LEAST_BATCH.items() if a.rows <= rows):
+        return None
+    # A panel's reflectors, weights and Gram matrix, and as much again for the nested steps.
+    scratch = 2 * min(width, a.cols) * (a.rows + cols + width) + 3 * a.cols
+    if result is None or not _suits_products(result):
+        scratch += a.rows * cols
+    run = functools.partial(algorithm, width) if algorithm else composed.qr
+    return Steps(engine, problem, run, f"blocked kernels: panels of {width} columns", scratch)
+
+
+def _suits_products(layout: Layout) -> bool:
+    return is_column_major(layout) or is_column_major(layout.transposed)
+
+
+def _workplace(job: Job, result: View) -> View:
+    return result if _suits_products(result.layout) else job.scratch_like(result)
+
+
+@functools.lru_cache(4096, typed=True)
+def _fused_plan(runtime: GpuRuntime, problem: Geqrf | Orgqr | Ormqr) -> Plan | None:
+    return _FUSED[type(problem)](runtime, problem)
+
+
+def _fused(job: Job, kind: type, *views: View, **options: bool) -> Plan | None:
+    return _fused_plan(job.engine.runtime, kind(*(view.layout for view in views), **options))
+
+
+class _Panels:
+    """Applies panels of up to `steps` reflectors to parts of `target`."""
+
+    def __init__(self, job: Job, width: int, steps: int, target: View) -> None:
+        self._job, self._width, self._target = job, width, target
+        self._steps = min(width, steps)
+        self._is_row_major = not is_column_major(target.layout)
+
+    def apply(self, h: View, tau: View, c: View, *, adjoint: bool, conjugate: bool = False) -> None:
+        if not self._by_fused_kernel(h, tau, c, adjoint, conjugate):
+            self._by_products(h, tau, c, adjoint, conjugate)
+
+    def form_q(self, q: View, tau: View) -> None:
+        """The first columns of q are a panel, and the others are what later panels have made."""
+        h, later = q[:, :, : tau.shape[1]], q[:, :, tau.shape[1] :]
+        if later.shape[2] and self._by_fused_kernel(h, tau, later, False, False):
+            self._job.run(Orgqr, h, tau, h)
+        else:
+            self._by_products(h, tau, q, False, False, identity=h.ptr)
+
+    def _by_fused_kernel(self, h: View, tau: View, c: View, adjoint: bool, conjugate: bool) -> bool:
+        (count, rows, cols), limits = c.shape, cast("GpuRuntime", self._job.engine.runtime).limits
+        is_small = count * cols * c.dtype.itemsize <= _MOST_FUSED_BYTES * limits.multiprocessors
+        if cols > _MOST_FUSED_COLS and not (is_small and rows <= _MOST_FUSED_ROWS):
+            return False
+        plan = _fused(self._job, Ormqr, h, tau, c, c, adjoint=adjoint, conjugate=conjugate)
+        if plan:
+            plan(self._job.queue, (h.ptr, tau.ptr, c.ptr, c.ptr))
+        return plan is not None
+
+    def _by_products(
+        self, h: View, tau: View, c: View, adjoint: bool, conjugate: bool, identity: int = 0
+    ) -> None:
+        runtime, queue = self._job.engine.runtime, self._job.queue
+        (_, rows, steps), cols = h.shape, c.shape[2]
+        v, gram, w = self._scratch
+        v, gram, w = v[:, :rows, :steps], gram[:, :steps, :steps], w[:, :steps, :cols]
+        kernels.unpack(runtime, h.layout, v.layout, conjugate)(queue, (h.ptr, v.ptr, identity))
+        self._multiply(v, v, gram, "CN", 1, 0)
+        self._multiply(v, c, w, "CN", 1, 0)
+        layouts = gram.layout, tau.layout, w.layout
+        weigh = kernels.weigh(runtime, self._width, *layouts, adjoint=adjoint, conjugate=conjugate)
+        weigh(queue, (gram.ptr, tau.ptr, w.ptr))
+        self._multiply(v, w, c, "NN", -1, 1)
+
+    @functools.cached_property
+    def _scratch(self) -> list[View]:
+        """For the reflectors, their Gram matrix and their weights, all in the target's order."""
+        dtype, (count, rows, cols), steps = self._target.dtype, self._target.shape, self._steps
+        shapes = (rows, steps), (steps, steps), (steps, cols)
+        if self._is_row_major:
+            return [self._job.scratch(dtype, count, n, m).transposed for m, n in shapes]
+        return [self._job.scratch(dtype, count, m, n) for m, n in shapes]
+
+    def _multiply(self, a: View, b: View, c: View, trans: str, alpha: int, beta: int) -> None:
+        if self._is_row_major:
+            a, b, c, trans = b.transposed, a.transposed, c.transposed, trans[::-1]
+        self._job.vendor.gemm(self._job.queue, a, b, c, trans=trans, alpha=alpha, beta=beta)
+
+
+def _factor(job: Job, panels: _Panels, width: int, h: View, tau: View) -> None:
+    steps, cols = tau.shape[1], h.shape[2]
+    for start in range(0, steps, width):
+        corner, end = h[:, start:, start:], min(start + width, steps)
+        if end == cols or _fused(job, Geqrf, corner, corner, tau[:, start:]):
+            job.run(Geqrf, corner, corner, tau[:, start:])
+            return
+        panel, scalars = h[:, start:, start:end], tau[:, start:end]
+        job.run(Geqrf, panel, panel, scalars)
+        panels.apply(panel, scalars, h[:, start:, end:], adjoint=True)
+
+
+def _form_q(job: Job, panels: _Panels, width: int, h: View, tau: View, q: View) -> None:
+    steps = tau.shape[1]
+    job.passes.copy(h, q[:, :, :steps], BELOW_DIAGONAL, clear=True)
+    job.passes.fill(q[:, :, steps:], 0)
+    for done in range(0, steps, width):
+        corner = q[:, done:, done:steps], tau[:, done:], q[:, done:, done:]
+        if _fused(job, Orgqr, *corner):
+            job.run(Orgqr, *corner)
+            break
+    else:
+        done = steps
+        job.passes.fill(q[:, steps:, steps:].diagonal, 1)
+    for start in reversed(range(0, done, width)):
+        panels.form_q(q[:, start:, start:], tau[:, start : start + width])
+
+
+def _qr(width: int, job: Job, a: View, q: View, r: View, *, positive: bool) -> None:
+    count, m, n = a.shape
+    k, work = min(m, n), _workplace(job, q if m >= n else r)
+    h, tau, panels = work[:, :, :n], job.scratch(a.dtype, count, k), _Panels(job, width, k, work)
+    job.passes.copy(a, h)
+    _factor(job, panels, width, h, tau)
+    if m >= n:
+        job.passes.copy(h[:, : r.shape[1]], r, UPPER, clear=True)
+        _form_q(job, panels, width, h, tau, work)
+        job.passes.copy(work, q)
+    else:
+        job.run(Orgqr, h[:, :, :k], tau, q)
+        job.passes.copy(h, r, UPPER, clear=True)
+
+
+def _geqrf(width: int, job: Job, a: View, h: View, tau: View) -> None:
+    work = _workplace(job, h)
+    job.passes.copy(a, work)
+    _factor(job, _Panels(job, width, tau.shape[1], work), width, work, tau)
+    job.passes.copy(work, h)
+
+
+def _orgqr(width: int, job: Job, h: View, tau: View, q: View) -> None:
+    work = _workplace(job, q)
+    _form_q(job, _Panels(job, width, tau.shape[1], work), width, h, tau, work)
+    job.passes.copy(work, q)
+
+
+def _ormqr(
+    width: int, job: Job, h: View, tau: View, c: View, out: View, *, adjoint: bool, conjugate: bool
+) -> None:
+    work, starts = _workplace(job, out), range(0, tau.shape[1], width)
+    panels = _Panels(job, width, tau.shape[1], work)
+    job.passes.copy(c, work)
+    for start in starts if adjoint else reversed(starts):
+        panel, scalars = h[:, start:, start : start + width], tau[:, start : start + width]
+        panels.apply(panel, scalars, work[:, start:], adjoint=adjoint, conjugate=conjugate)
+    job.passes.copy(work, out)

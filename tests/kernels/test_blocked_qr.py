@@ -1,0 +1,146 @@
+"""QR beyond the fused sizes: by panels of columns, and by a tree of leaves for tall matrices."""
+
+import numpy as np
+import pytest
+
+import solvers
+from solvers import Batch, batched
+from tests import matrices, ratios
+from tests.matrices import DTYPES
+
+pytestmark = pytest.mark.targets("emulated", "cuda")
+
+KINDS = ("normal", "tiny", "huge", "very ill")
+BLOCKED, TALL = (270, 131), (1030, 7)
+both_paths = pytest.mark.parametrize(("shape", "path"), [(BLOCKED, "blocked"), (TALL, "tall")])
+
+
+def check_qr(a, path, **options):
+    assert path in solvers.explain(solvers.qr, a, **options)
+    q, r = solvers.qr(a, **options)
+    ratios.assert_passes(ratios.qr(a, q, r))
+    return q, r
+
+
+def check_steps(a):
+    h, tau = solvers.geqrf(a)
+    ratios.assert_passes(ratios.geqrf(a, h, tau))
+    ratios.assert_passes(ratios.qr(a, solvers.orgqr(h, tau), np.triu(h[:, : tau.shape[1]])))
+    return h, tau
+
+
+def degenerate(m, n, dtype):
+    a = matrices.normal((4, m, n), dtype).copy()
+    a[0], a[1], a[2], a[3, :, 1::2] = 0, 1, np.triu(a[2]), 0
+    return a
+
+
+@both_paths
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_kinds_of_matrix(ctx, shape, path, dtype):
+    check_qr(
+        np.concatenate([matrices.general(*shape, dtype, KINDS), degenerate(*shape, dtype)]), path
+    )
+
+
+@both_paths
+@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+def test_factors_are_lapacks(ctx, shape, path, dtype):
+    """The last is triangular already, where LAPACK reflects nothing but a complex diagonal."""
+    a = matrices.general(*shape, dtype, ("normal", "normal", "normal")).copy()
+    a[-1] = np.triu(a[-1])
+    assert path in solvers.explain(solvers.geqrf, a)
+    for ours, lapacks in zip(check_steps(a), matrices.packed_qr(a), strict=True):
+        np.testing.assert_allclose(ours, lapacks, rtol=0, atol=1000 * np.finfo(dtype).eps)
+
+
+@both_paths
+def test_options(ctx, shape, path):
+    a = matrices.normal((3, *shape), "float32")
+    _, r = check_qr(a, path, positive=True)
+    assert (np.diagonal(r, 0, 1, 2) > 0).all()
+    ratios.assert_passes(ratios.r_factor(a, solvers.qr(a, mode="r")))
+
+
+@pytest.mark.parametrize(
+    ("shape", "mode"), [((270, 131), "complete"), ((270, 3), "complete"), ((131, 300), "reduced")]
+)
+def test_complete_and_wide(ctx, shape, mode):
+    check_qr(matrices.normal((3, *shape), "float64"), "blocked", mode=mode)
+
+
+def test_tree_of_several_levels(ctx):
+    check_qr(matrices.normal((1, 9001, 37), "float32"), "tall")
+
+
+@pytest.mark.parametrize(("left", "trans"), [(True, "N"), (True, "C"), (False, "N"), (False, "C")])
+@pytest.mark.parametrize("nrhs", [1, 20])
+def test_ormqr(ctx, nrhs, left, trans):
+    h, tau = matrices.packed_qr(matrices.normal((3, *BLOCKED), "complex64"))
+    c = matrices.normal((3, BLOCKED[0], nrhs) if left else (3, nrhs, BLOCKED[0]), "complex64")
+    assert "blocked" in solvers.explain(solvers.ormqr, h, tau, c, left=left, trans=trans)
+    result = solvers.ormqr(h, tau, c, left=left, trans=trans)
+    ratios.assert_passes(ratios.ormqr(h, tau, c, result, left=left, trans=trans))
+
+
+def test_lstsq(ctx):
+    a = matrices.normal((3, *BLOCKED), "float64")
+    b = matrices.right_sides(a, 2)
+    assert "blocked" in solvers.explain(solvers.lstsq, a, b)
+    ratios.assert_passes(ratios.lstsq(a, b, solvers.lstsq(a, b)[0]))
+
+
+@both_paths
+def test_nan_stays_with_its_matrix_and_later_columns(ctx, shape, path):
+    a = matrices.normal((3, *shape), "float64").copy()
+    _, clean = check_qr(a, path)
+    a[1, -1, -2] = np.nan
+    q, r = solvers.qr(a)
+    ratios.assert_passes(ratios.qr(a[::2], q[::2], r[::2]))
+    np.testing.assert_array_equal(r[1, :, :-2], clean[1, :, :-2])
+    assert np.isnan(r[1, -2, -2])
+
+
+@pytest.mark.parametrize("shape", [BLOCKED, TALL])
+@pytest.mark.parametrize("spacing", [1, 2])
+def test_column_major_in_place(ctx, shape, spacing):
+    """With gaps between the rows, the products cannot work in the caller's memory."""
+    a, (m, n) = matrices.normal((3, *shape), "float64"), shape
+    store = ctx.asarray(np.repeat(a.mT, spacing, 2).copy())
+    view = Batch(store.ptr, a.dtype, a.shape, (m * n * spacing, spacing, m * spacing))
+    tau = ctx.empty((3, n), a.dtype)
+    batched.geqrf(ctx, view, Batch.of(tau, core_ndim=1))
+    h = store.numpy()[:, :, ::spacing].mT.copy()
+    ratios.assert_passes(ratios.geqrf(a, h, tau.numpy()))
+    batched.orgqr(ctx, view, Batch.of(tau, core_ndim=1))
+    ratios.assert_passes(ratios.qr(a, store.numpy()[:, :, ::spacing].mT, np.triu(h[:, :n])))
+    for gap in range(1, spacing):
+        np.testing.assert_array_equal(store.numpy()[:, :, gap::spacing].mT, a)
+
+
+@pytest.mark.slow
+@pytest.mark.targets("emulated64")
+@both_paths
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_waves_of_64_lanes_and_little_shared_memory(ctx, shape, path, dtype):
+    check_qr(matrices.normal((2, *shape), dtype), path)
+
+
+@pytest.mark.gpu
+@pytest.mark.targets("cuda")
+def test_more_elements_than_32_bits_can_count(ctx):
+    cupy = pytest.importorskip("cupy")
+    m, n, rows = 58_720_256, 37, 2**21
+    a = cupy.empty((m, n), "float32")
+    for start in range(0, m, rows):
+        a[start : start + rows] = cupy.random.default_rng(start).standard_normal((rows, n), "f")
+    q, r = solvers.qr(a)
+    gram, worst = cupy.zeros((n, n)), 0.0
+    for start in range(0, m, rows):
+        part = q[start : start + rows].astype("float64")
+        gram += part.T @ part
+        worst = np.maximum(worst, float(abs(part @ r - a[start : start + rows]).max()))
+    eps = np.finfo("float32").eps
+    assert float(abs(gram - cupy.eye(n)).max()) < 30 * eps
+    assert worst < 30 * eps * np.sqrt(m)  # the length of a column
+    assert not cupy.tril(r, -1).any()
