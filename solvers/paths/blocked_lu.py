@@ -18,6 +18,8 @@ from solvers.runtime import GpuRuntime
 
 #: Beyond this, panels get so narrow that the vendor's routine wins even one matrix at a time.
 _LARGEST = 2048
+#: A lone matrix of elements wider than float32 gets there sooner.
+_LARGEST_LONE = 1280
 #: In bytes. The kernels move rows in vectors, which must be aligned.
 _CACHE_LINE, _VECTOR = 128, 16
 
@@ -61,7 +63,8 @@ def _is_fused(engine: Engine, a: Layout) -> bool:
 
 def _fits(engine: Engine, a: Layout) -> bool:
     depth = blocked.panel_depth(_runtime(engine).limits, a.dtype, a.rows)
-    return depth is not None and min(a.rows, a.cols) <= _LARGEST
+    largest = _LARGEST_LONE if a.batch == 1 and a.dtype.itemsize > 4 else _LARGEST
+    return depth is not None and min(a.rows, a.cols) <= largest
 
 
 def _row_major(job: Job, a: View, cols: int, alignment: int = _CACHE_LINE) -> View:

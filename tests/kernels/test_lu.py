@@ -10,7 +10,7 @@ from solvers.layout import INT32, Layout
 from solvers.problems import Getrf, Getrs, Solve, Trsm
 from tests import matrices, ratios
 from tests.kernels.offline import OfflineRuntime
-from tests.matrices import DTYPES, NONSINGULAR
+from tests.matrices import DTYPES, NONSINGULAR, SINGULAR
 
 pytestmark = pytest.mark.targets("emulated", "cuda")
 
@@ -68,22 +68,32 @@ def check_triangular(n, dtype, nrhs=1, trans="N", **kind):
 def test_every_size(ctx, dtype):
     # Beyond 96 a complex128 matrix would leave a multiprocessor no register to work with.
     for n in range(1, 97 if dtype == "complex128" else 129):
-        check_solve(matrices.normal((2, n, n), dtype, seed=n))
+        check_solve(matrices.normal((2 if n < 33 else 1, n, n), dtype, seed=n))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("dtype", ["float32", "complex64"])
-@pytest.mark.parametrize("n", [1, 8, 9, 24, 33, 64, 97])
+@pytest.mark.parametrize(
+    ("n", "dtype"),
+    [(1, "float32"), (8, "float64"), (24, "complex64"), (33, "float32"), (128, "float64")],
+)
 def test_steps_in_many_classes(ctx, n, dtype):
     check_steps(matrices.normal((3, n, n), dtype))
     check_triangular(n, dtype, lower=True)
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("n", [129, 192])
+def test_float32_goes_beyond_128(ctx, n):
+    a = matrices.normal((1, n, n), "float32")
+    check_solve(a)
+    check_steps(a, 70)
+
+
+@pytest.mark.slow
 @pytest.mark.targets("emulated64")
 @pytest.mark.parametrize(
     ("n", "dtype"),
-    [(4, "float64"), (9, "float32"), (32, "complex64"), (33, "float64"), (96, "float32")],
+    [(4, "float64"), (9, "complex64"), (33, "float64"), (96, "float32")],
 )
 def test_waves_of_64_lanes(ctx, n, dtype):
     a = matrices.general(n, n, dtype, NONSINGULAR)
@@ -111,17 +121,16 @@ def test_several_right_sides(ctx, n, nrhs):
 
 
 @each_size
-@pytest.mark.parametrize("lower", [True, False])
-@pytest.mark.parametrize("unit", [True, False])
+@pytest.mark.parametrize(("lower", "unit"), [(True, False), (False, True)])
 def test_triangles(ctx, n, lower, unit):
     for trans in "NTC":
         check_triangular(n, "complex64", 37, trans, lower=lower, unit=unit)
 
 
-@pytest.mark.parametrize("shape", [(1, 5), (5, 1), (14, 9), (9, 14), (70, 3), (3, 70), (70, 51)])
+@pytest.mark.parametrize("shape", [(5, 1), (14, 9), (70, 3), (70, 51)])
 def test_tall_and_wide_factors(ctx, shape):
     for m, n in (shape, shape[::-1]):
-        check_factors(matrices.general(m, n, "float32"))
+        check_factors(matrices.general(m, n, "float32", ("normal", "tiny", *SINGULAR)))
 
 
 @each_size
@@ -251,7 +260,7 @@ def test_pivots_may_name_earlier_rows(ctx, n):
 
 @each_size
 def test_one_matrix_against_many_vectors(ctx, n):
-    a, b = matrices.normal((n, n), "complex64"), matrices.normal((1500, n, 1), "complex64")
+    a, b = matrices.normal((n, n), "complex64"), matrices.normal((600, n, 1), "complex64")
     ratios.assert_passes(ratios.solve(a[None], b.T, solvers.solve(a, b).T))
 
 

@@ -80,7 +80,8 @@ DEVICE double rough_rsqrt(double x) { return rsqrt(x); }
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 template <class T> DEVICE void start_copy(T &to, const T &from, bool wanted = true) {
   const unsigned address = __cvta_generic_to_shared(&to);
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.ca.shared.global [%0], [%1], %2; }"
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %3, 0;"
+               "  @p cp.async.ca.shared.global [%0], [%1], %2; }"
                ::"r"(address), "l"(&from), "n"(sizeof(T)), "r"(int(wanted)) : "memory");
 }
 DEVICE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
@@ -110,15 +111,4 @@ DEVICE int opaque(int x) {
   asm volatile("" : "+r"(x));
 #endif
   return x;
-}
-
-// Asks for a run of global memory to be brought into the device's cache. It is only a hint.
-DEVICE void prefetch_run(const void *start, int bytes) {
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  // The instruction takes whole units of 16 bytes, and must stay within the run.
-  const int skipped = -reinterpret_cast<Index>(start) & 15, whole = (bytes - skipped) & -16;
-  if (whole > 0)
-    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
-                     static_cast<const char *>(start) + skipped), "r"(whole));
-#endif
 }

@@ -23,9 +23,9 @@ class Team(NamedTuple):
     resident: int = 1  # the blocks that a multiprocessor's registers must hold
 
 
-#: The classes, by the size of an element, as measured on an H100. A thread holds at most 128
-#: registers of the matrix. One wave is faster than several for as long as that allows, since each
-#: further wave idles during the others' pivot searches. Stages are as short as compiling allows.
+#: The classes, by the size of an element, as measured on an H100. A thread can hold about 144
+#: registers of the matrix. One wave is faster than several for as long as that allows, since it
+#: needs no barrier. Its stages are as short as the time to compile allows.
 _TEAMS = {
     4: (
         Team(8, 4, 2, resident=32),
@@ -35,8 +35,10 @@ _TEAMS = {
         Team(32, 16, 2, stage=6, resident=20),
         Team(48, 16, 3, stage=12, resident=8),
         Team(64, 32, 2, stage=16, resident=12),
-        Team(96, 32, 3, waves=2, stage=8, resident=4),
+        Team(96, 32, 3, waves=4, resident=4),
         Team(128, 32, 4, waves=4, resident=3),
+        Team(160, 32, 5, waves=8, resident=2),
+        Team(192, 32, 6, waves=8),
     ),
     8: (
         Team(8, 4, 2, resident=24),
@@ -46,7 +48,7 @@ _TEAMS = {
         Team(32, 16, 2, stage=6, resident=12),
         Team(48, 16, 3, waves=2, resident=4),
         Team(64, 32, 2, waves=4, resident=4),
-        Team(96, 32, 3, waves=4, resident=2),
+        Team(96, 32, 3, waves=8, resident=2),
         Team(128, 32, 4, waves=8),
     ),
     16: (
@@ -104,9 +106,9 @@ def trsm(runtime: GpuRuntime, problem: Trsm) -> Launch | None:
 
 def _team(limits: Limits, dtype: DType, size: int) -> Team | None:
     team = next((team for team in _TEAMS[dtype.itemsize] if team.columns >= size), None)
-    if team and team.rows > 1 and 2 * team.lanes == limits.lanes == 64:
-        # Two such matrices to a block would not fit the shared memory of a GPU with wide waves.
-        return team._replace(lanes=limits.lanes, rows=-(-team.rows // 2))
+    if team and limits.lanes == 64 and team.columns > 32:
+        # A GPU with wide waves has too little shared memory for twice the matrices to a block.
+        return team._replace(lanes=2 * team.lanes, rows=-(-team.rows // 2))
     return team
 
 
@@ -125,10 +127,12 @@ def _substitution(
     rhs = 1 if nrhs == 1 else _WAVE_RHS_BYTES // dtype.itemsize
     # More waves share one copy of the matrix. Powers of two keep the kernels few.
     useful = 1 << (-(-nrhs // rhs) - 1).bit_length()
-    team = Team(team.columns, team.lanes, team.rows, min(useful, max(team.columns // 16, 2)))
+    team = Team(team.columns, team.lanes, team.rows, min(useful, max(team.columns // 16, 2), 8))
+    limits, teams = runtime.limits, runtime.limits.lanes // team.lanes
+    while team.waves > 1 and teams * _slot_bytes(limits, dtype, team, rhs) > limits.shared_bytes:
+        team = team._replace(waves=team.waves // 2)
     panels = -(-nrhs // (team.waves * rhs))
-    limits = runtime.limits
-    enough = _BLOCKS_PER_MULTIPROCESSOR * limits.multiprocessors * (limits.lanes // team.lanes)
+    enough = _BLOCKS_PER_MULTIPROCESSOR * limits.multiprocessors * teams
     passes = -(-panels // min(-(-enough // count), panels))
     parts = -(-panels // passes)
     scalars = (*options, count, n, nrhs, passes, parts)

@@ -1,6 +1,6 @@
-// LU factors of any shape up to 128 x 128. A thread owns LANE_ROWS rows of its wave's columns
-// while the matrix is eliminated in registers. Shared memory takes the matrix in and collects its
-// factors, whose rows are put in order as they are stored.
+// LU factors of any shape, to the sizes of solve_by_team.cu. A thread owns LANE_ROWS rows of its
+// wave's columns while the matrix is eliminated in registers. Shared memory takes the matrix in and
+// collects its factors, whose rows are put in order as they are stored.
 
 #include "lu/elimination.cuh"
 #include "lu/transfer.cuh"

@@ -1,5 +1,5 @@
-// Solves with LU factors of up to 128 x 128. A team takes some columns of one matrix, and a thread
-// owns LANE_ROWS rows of WAVE_RHS of them at a time. The factors and pivots sit in shared memory.
+// Solves with LU factors that fit in shared memory, where the pivots sit too. A team takes some
+// columns of one matrix, and a thread owns LANE_ROWS rows of WAVE_RHS of them at a time.
 
 #include "lu/substitution.cuh"
 

@@ -1,6 +1,7 @@
-// Solves systems of up to 128 x 128. A thread owns LANE_ROWS rows of its wave's columns while the
-// matrix is eliminated in registers. Shared memory takes the matrix in, collects its factors, and
-// serves them to the substitutions, a panel of right-hand sides at a time.
+// Solves systems that fit a multiprocessor: to order 192 in float32, 96 in complex128, else 128.
+// A thread owns LANE_ROWS rows of its wave's columns while the matrix is eliminated in registers.
+// Shared memory takes the matrix in, collects its factors, and serves them to the substitutions,
+// a panel of right-hand sides at a time.
 
 #include "lu/elimination.cuh"
 #include "lu/substitution.cuh"

@@ -69,6 +69,7 @@ DEVICE void load_matrix(const Team &team, const Batch<const Scalar> &a, Index ma
     start_copy(cell, x, at.exists & wanted(at.i, at.j));
   });
 }
-DEVICE void load_matrix(const Team &team, const Batch<const Scalar> &a, Index matrix, int m, int n) {
+DEVICE void load_matrix(const Team &team, const Batch<const Scalar> &a, Index matrix, int m,
+                        int n) {
   load_matrix(team, a, matrix, m, n, [](int, int) { return true; });
 }

@@ -1,5 +1,5 @@
-// Solves triangular systems of up to 128 x 128. A team takes some columns of one matrix, and a
-// thread owns LANE_ROWS rows of WAVE_RHS of them at a time. The triangle sits in shared memory.
+// Solves with triangles that fit in shared memory. A team takes some columns of one matrix, and a
+// thread owns LANE_ROWS rows of WAVE_RHS of them at a time.
 
 #include "lu/substitution.cuh"
 

@@ -1,6 +1,7 @@
 """The launches of a blocked LU, for matrices too large for one multiprocessor.
 
 They work in place on row-major matrices, in which interchanging rows moves whole cache lines.
+Each row must start on 16 bytes, and have room to end on them.
 """
 
 from __future__ import annotations
@@ -51,9 +52,10 @@ def panel_depth(limits: Limits, dtype: DType, height: int) -> int | None:
     """The widest panel of this height that a block can hold."""
     for depth in _DEPTHS:
         rows = _THREAD_BYTES // (depth * dtype.itemsize)
-        if 0 < height <= rows * _PANEL_THREADS:
-            if _panel_geometry(limits, dtype, height, depth)[2] <= limits.shared_bytes:
-                return depth
+        if height > rows * _PANEL_THREADS:
+            continue
+        if _panel_geometry(limits, dtype, height, depth)[2] <= limits.shared_bytes:
+            return depth
     return None
 
 

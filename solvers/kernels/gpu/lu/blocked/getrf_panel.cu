@@ -2,7 +2,7 @@
 // matrix, and a thread owns THREAD_ROWS whole rows of the panel, in registers. Shared memory takes
 // the panel in, collects its finished columns, and passes each pivot's row round.
 //
-// As in elimination.cuh, rows stay where they are and carry their positions, and columns slide left.
+// As in elimination.cuh, rows stay put and carry their positions, and columns slide left.
 
 #include "lu/blocked/moves.cuh"
 #include "lu/pivot.cuh"
@@ -44,6 +44,9 @@ struct Shared {
   Scalar pivot_row[DEPTH];
   int pivots[DEPTH];
   Scalar rows[MOST_THREADS * THREAD_ROWS][PITCH];  // only as many exist as the block has
+
+  // Where a row ends up. It is kept in the element that pads the row.
+  DEVICE int &position(int row) { return reinterpret_cast<int &>(rows[row][DEPTH]); }
 };
 
 struct Panel {
@@ -74,9 +77,10 @@ struct Panel {
   DEVICE int find_pivot(int k) const {
     Candidate best = Candidate::none();
 #pragma unroll
-    for (int r = 0; r < THREAD_ROWS; ++r)
-      if (const auto own = Candidate::of(a[r][0], positions[r]); positions[r] >= k && own.beats(best))
-        best = own;
+    for (int r = 0; r < THREAD_ROWS; ++r) {
+      const Candidate own = Candidate::of(a[r][0], positions[r]);
+      if (positions[r] >= k && own.beats(best)) best = own;
+    }
     best = best.best_of_wave();
     const unsigned lane = threadIdx.x % LANES;
     if (lane == 0) shared.candidates[threadIdx.x / LANES] = best;
@@ -121,8 +125,6 @@ KERNEL(MOST_THREADS) getrf_panel(const Arguments args) {
   Shared &shared = *shared_memory<Shared>();
   const int height = args.m - args.start, width = args.width;
   const int column = threadIdx.x % DEPTH, first = threadIdx.x / DEPTH, step = blockDim.x / DEPTH;
-  // A row's position goes in the element that pads it.
-  const auto position = [&](int i) -> int & { return reinterpret_cast<int &>(shared.rows[i][DEPTH]); };
 
   for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {
     Scalar *top = &args.a(matrix, args.start, args.start + column);
@@ -137,13 +139,14 @@ KERNEL(MOST_THREADS) getrf_panel(const Arguments args) {
     const Moves moves{args.moves, matrix};
 #pragma unroll
     for (int r = 0; r < THREAD_ROWS; ++r) {
-      position(panel.row(r)) = panel.positions[r];
+      shared.position(panel.row(r)) = panel.positions[r];
       if (panel.row(r) < height) moves.record(panel.row(r), panel.positions[r], width);
     }
     sync_block();
 
     if (column < width)
-      for (int i = first; i < height; i += step) top[position(i) * down] = shared.rows[i][column];
+      for (int i = first; i < height; i += step)
+        top[shared.position(i) * down] = shared.rows[i][column];
     if (const int k = threadIdx.x; args.pivots && k < width)
       args.pivots(matrix, args.start + k) = args.start + shared.pivots[k] + 1;
     sync_block();

@@ -32,6 +32,7 @@ DEVICE void interchange(Workspace &workspace, const Strip &strip, const Moves &m
     if (destinations[e] >= depth) strip(destinations[e], j) = displaced[e];
 }
 
+// Wider elements need more registers, and so leave room for fewer blocks.
 KERNEL(THREADS, sizeof(Scalar) == 4 ? 4 : 3) getrf_update(const Arguments args) {
   Workspace &workspace = *shared_memory<Workspace>();
   const int start = args.start, depth = args.depth;

@@ -14,7 +14,8 @@ struct Arguments {
 
 // Finds where each row was before the interchanges, by following it back through them. Returns
 // whether any pivot names no row; such a one counts as no interchange.
-DEVICE bool find_origins(const Batch<const int> &given, Index matrix, int n, int *pivots, int *origins) {
+DEVICE bool find_origins(const Batch<const int> &given, Index matrix, int n, int *pivots,
+                         int *origins) {
   bool is_stray = false;
   for (int k = threadIdx.x; k < n; k += THREADS) {
     const unsigned pivot = given(matrix, k) - 1u;
@@ -43,7 +44,8 @@ KERNEL(THREADS) getrs_by_strip(const Arguments args) {
 
     // conj(A) x = b is A conj(x) = conj(b), so the strip is conjugated in place of the matrix.
     strip.each(n, [&](int i, int j) {
-      strip(i, j) = conj_if(args.conjugate, args.b(matrix, TRANSPOSED ? i : origins[i], column + j));
+      const Scalar given = args.b(matrix, TRANSPOSED ? i : origins[i], column + j);
+      strip(i, j) = conj_if(args.conjugate, given);
     });
     sync_block();
     workspace.substitute<true, !TRANSPOSED>(matrix_of(args.lu, matrix), n, strip);

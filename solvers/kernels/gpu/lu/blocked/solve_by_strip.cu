@@ -14,7 +14,8 @@ struct Arguments {
 // column as part of U, so the diagonal alone tells whether the matrix was finite.
 DEVICE int diagonal_fault(Matrix<Scalar> u, int n) {
   int fault = NO_FAULT;
-  for (int k = threadIdx.x % LANES; k < n; k += LANES) fault = larger(fault, pivot_fault(u(k, k), k));
+  for (int k = threadIdx.x % LANES; k < n; k += LANES)
+    fault = larger(fault, pivot_fault(u(k, k), k));
   return wave_max(fault);
 }
 

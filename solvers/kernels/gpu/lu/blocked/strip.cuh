@@ -11,7 +11,6 @@
 constexpr int THREADS = BLOCK_WAVES * LANES;
 constexpr int STRIP_COLUMNS = ROW_LANES * THREAD_COLUMNS;
 constexpr int VECTOR = 16 / sizeof(Scalar);  // the elements in the widest access
-
 constexpr int PIECE = smaller(VECTOR, THREAD_COLUMNS), PIECES = THREAD_COLUMNS / PIECE;
 
 // Neighbouring elements that move in one access.
@@ -33,8 +32,8 @@ template <class T> struct Matrix {
     return across == 1 && down % VECTOR == 0 && reinterpret_cast<Index>(corner) % 16 == 0;
   }
 };
-template <class T> DEVICE Matrix<T> matrix_of(const Batch<T> &batch, Index matrix, Index column = 0) {
-  return {&batch(matrix, 0, column), batch.row_stride, batch.column_stride};
+template <class T> DEVICE Matrix<T> matrix_of(const Batch<T> &batch, Index matrix) {
+  return {&batch(matrix), batch.row_stride, batch.column_stride};
 }
 
 // Up to STRIP_COLUMNS adjacent columns of a row-major matrix. For subtract(), its rows must start
@@ -53,8 +52,9 @@ struct Strip {
       for (int i = threadIdx.x / STRIP_COLUMNS; i < rows; i += THREADS / STRIP_COLUMNS) visit(i, j);
   }
 };
-DEVICE Strip strip_of(const Batch<Scalar> &batch, Index matrix, Index row, Index column, Index end) {
-  return {&batch(matrix, row, column), batch.row_stride, int(smaller<Index>(end - column, STRIP_COLUMNS))};
+DEVICE Strip strip_of(const Batch<Scalar> &batch, Index matrix, int row, Index column, Index end) {
+  const int width = smaller<Index>(end - column, STRIP_COLUMNS);
+  return {&batch(matrix, row, column), batch.row_stride, width};
 }
 
 struct alignas(16) Workspace {
@@ -82,7 +82,8 @@ struct alignas(16) Workspace {
       const Divisor divisor(triangle[i][i]);
       Scalar x[SHARE];
 #pragma unroll
-      for (int c = 0; c < SHARE; ++c) x[c] = first < STRIP_COLUMNS ? known[i][first + c] : Scalar(0);
+      for (int c = 0; c < SHARE; ++c)
+        x[c] = first < STRIP_COLUMNS ? known[i][first + c] : Scalar(0);
 #pragma unroll 8
       for (int step = 0; step < DEPTH; ++step) {
         const int k = LOWER ? step : DEPTH - 1 - step;
@@ -173,7 +174,8 @@ struct alignas(16) Workspace {
   template <bool LOWER, bool UNIT, class T>
   DEVICE void substitute(Matrix<T> factors, int n, const Strip &strip) {
     for (int done = 0; done < n; done += DEPTH) {
-      const int top = LOWER ? done : (n - 1) / DEPTH * DEPTH - done, depth = smaller(n - top, DEPTH);
+      const int top = LOWER ? done : (n - 1) / DEPTH * DEPTH - done;
+      const int depth = smaller(n - top, DEPTH);
       load_triangle(factors.from(top, top), depth);
       strip.each(depth, [&](int i, int j) { known[i][j] = strip(top + i, j); });
       solve<LOWER, UNIT>(depth);
