@@ -5,7 +5,11 @@ import pytest
 
 import solvers
 from solvers import Batch, batched
+from solvers.kernels.gpu import blocked_qr
+from solvers.layout import Layout
+from solvers.runtime import Queue
 from tests import matrices, ratios
+from tests.kernels.offline import OfflineRuntime
 from tests.matrices import DTYPES
 
 pytestmark = pytest.mark.targets("emulated", "cuda")
@@ -144,3 +148,18 @@ def test_more_elements_than_32_bits_can_count(ctx):
     assert float(abs(gram - cupy.eye(n)).max()) < 30 * eps
     assert worst < 30 * eps * np.sqrt(m)  # the length of a column
     assert not cupy.tril(r, -1).any()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dtype", [np.dtype("float32"), np.dtype("float64")])
+def test_benchmark_rows_do_not_spill(dtype):
+    pytest.importorskip("cuda.bindings.nvrtc")
+    runtime, tall = OfflineRuntime(), Layout.row_major(dtype, 1, 2**20, 32)
+    tiling = blocked_qr.leaf_tiling(runtime.limits, dtype, tall.cols)
+    for name in ("reduce_leaves", "expand_leaves"):
+        launch = blocked_qr.over_leaves(runtime, name, tiling, *[tall] * 4, tall=tall)
+        launch(Queue(runtime), [256] * 4)
+    weigh = blocked_qr.weigh(runtime, 64, *[tall] * 3, adjoint=True, conjugate=False)
+    weigh(Queue(runtime), [256] * 3)
+    assert [report for report in runtime.launched if report.spilled_bytes] == []
+    assert len(runtime.launched) == 3

@@ -3,7 +3,7 @@
 // Gram matrix V^H V tells. So LAPACK's triangular factor is never formed.
 //
 // A thread owns a column of w, of up to WIDTH rows. Shared memory holds the Gram matrix and tau, in
-// the order in which the reflectors act.
+// the order in which the reflectors act. Row j of the former starts just past its diagonal.
 
 #include "include/batch.cuh"
 #include "include/scalar.cuh"
@@ -24,30 +24,30 @@ KERNEL(BLOCK_THREADS) weigh_reflectors(const Arguments args) {
   const auto reflector = [&](int turn) { return args.is_rising ? turn : steps - 1 - turn; };
   const Index pieces = (args.cols - 1) / BLOCK_THREADS + 1;
   for (Index item = blockIdx.x; item < args.count * pieces; item += gridDim.x) {
-    const Index matrix = item / pieces, col = (item - matrix * pieces) * BLOCK_THREADS + threadIdx.x;
+    const Index matrix = item / pieces, col = item % pieces * BLOCK_THREADS + threadIdx.x;
+#pragma unroll 4
     for (int e = threadIdx.x; e < WIDTH * WIDTH; e += BLOCK_THREADS) {
-      const int early = e / WIDTH, late = e % WIDTH;
-      shared.gram[early][late] = 0;
-      start_copy(shared.gram[early][late], args.gram(matrix, reflector(late), reflector(early)),
-                 early < late && late < steps);
+      const int early = e / WIDTH, late = early + 1 + e % WIDTH;
+      Scalar &entry = shared.gram[early][e % WIDTH];
+      if (late < steps) start_copy(entry, args.gram(matrix, reflector(late), reflector(early)));
+      else entry = 0;
     }
     for (int j = threadIdx.x; j < WIDTH; j += BLOCK_THREADS)
       shared.tau[j] = j < steps ? conj_if(args.conjugate_tau, args.tau(matrix, reflector(j))) : 0;
 
     const int rows = col < args.cols ? steps : 0;
-    const Index down = args.is_rising ? args.w.row_stride : -args.w.row_stride;
+    const Index down = args.w.row_stride * opaque(args.is_rising ? 1 : -1);
     Scalar *column = &args.w(matrix, reflector(0), col), w[WIDTH];
 #pragma unroll
     for (int j = 0; j < WIDTH; ++j) w[j] = j < rows ? column[j * down] : 0;
     finish_copies();
     sync_block();
+    // Registers cannot be indexed at run time, so each step moves what is left of w up by one.
+#pragma unroll 1
+    for (int j = 0; j < rows; ++j, column += down) {
+      const Scalar weight = *column = shared.tau[j] * w[0];
 #pragma unroll
-    for (int j = 0; j < WIDTH; ++j, column += down) {
-      const Scalar weight = shared.tau[j] * w[j];
-      if (j < rows) *column = weight;
-#pragma unroll
-      for (int late = j + 1; late < WIDTH; ++late)
-        w[late] = mul_add(shared.gram[j][late], -weight, w[late]);
+      for (int i = 0; i + 1 < WIDTH; ++i) w[i] = mul_add(shared.gram[j][i], -weight, w[i + 1]);
     }
     sync_block();
   }
