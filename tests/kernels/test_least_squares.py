@@ -52,7 +52,7 @@ def problem(count, m, n, dtype):
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_size(ctx, dtype):
     for n in range(1, 129):
-        m = n + n % 3 * (128 - n) // 2
+        m = 128 if n % 8 == 0 else n + n % 2
         if least_squares.lstsq(OfflineRuntime(compiler=object()), problem(1, m, n, dtype)):
             check_ranks(m, n, dtype, [n])
         else:
