@@ -47,6 +47,15 @@ def test_glued_wilkinson_matrices(glue, dtype):
     ratios.assert_passes(ratios.eigh(a, *solvers.eigh(a)), ratios.EIGEN_LIMIT)
 
 
+@pytest.mark.parametrize("n", [5, 9])
+def test_graded_tridiagonal_matrices_keep_orthogonal_vectors(n, dtype):
+    """LAPACK's gaps, used as they come, leave 1e-8 of overlap in one matrix in thirty."""
+    rng = np.random.default_rng(1)
+    grades = np.sqrt(np.finfo(dtype).eps) ** np.sort(rng.random((1000, n, 1)), 1)
+    a = np.triu(rng.standard_normal((1000, n, n)) * grades * grades.mT, -1).astype(dtype)
+    ratios.assert_passes(ratios.eigh(a, *solvers.eigh(a)), ratios.EIGEN_LIMIT)
+
+
 def test_the_largest_pivot_is_found_in_every_row(dtype):
     """Any other choice of pivot would cost every digit."""
     n = 53

@@ -103,11 +103,16 @@ class Division {
       Number *const gaps = &u(0, j);
       if (lapack.checked(LAED4, k, j + 1, poles, weights, gaps, &scaled_rho, roots + j))
         return false;
+      if (k <= 2) continue;  // Then xLAED4 gives the eigenvector itself in place of the gaps.
+      // It updates each gap step by step. After a long step, those to a cluster of poles no longer
+      // belong to one root, and half the digits of orthogonality can go. So all follow the least.
+      const Index nearest = j + (j + 1 < k && fabs(gaps[j + 1]) < fabs(gaps[j]));
+      const Number origin = poles[nearest], least = gaps[nearest];
+      _Pragma("omp simd") for (Index i = 0; i < k; ++i) gaps[i] = (poles[i] - origin) + least;
       _Pragma("omp simd") for (Index i = 0; i < j; ++i) z[i] *= gaps[i] / (poles[i] - poles[j]);
       z[j] *= gaps[j];
       _Pragma("omp simd") for (Index i = j + 1; i < k; ++i) z[i] *= gaps[i] / (poles[i] - poles[j]);
     }
-    // Up to size 2, xLAED4 gives the eigenvector itself in place of the gaps.
     for (Index i = 0; k > 2 && i < k; ++i) weights[i] = copysign(sqrt(z[i]), weights[i]);
     for (Index j = 0; j < k; ++j) {
       Number *const column = &u(0, j);
