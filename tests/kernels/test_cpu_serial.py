@@ -85,5 +85,8 @@ def test_threads_that_share_a_matrix_change_not_one_bit(monkeypatch, dtype):
     monkeypatch.setenv("SOLVERS_NUM_THREADS", "5")
     x = solvers.solve(a, b)
     ratios.assert_passes(ratios.solve(a, b, x))
+    spoiled = a.copy()
+    spoiled[-1, -1] = np.nan
+    assert solvers.solve(spoiled, b, return_info=True)[1] == -1
     monkeypatch.setenv("SOLVERS_NUM_THREADS", "1")
     np.testing.assert_array_equal(solvers.solve(a, b), x)

@@ -19,7 +19,9 @@ constexpr int TILE_VECTORS = 3, WIDTH = VECTOR_BYTES / sizeof(Number);
 typedef Number Vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(Number))));
 using Reals = MatrixOf<Number>;
 
-INLINE Vector &vector_at(const Number *x) { return *(Vector *)x; }
+// Not a function, since through a reference Clang would take the vector to be aligned.
+#define VECTOR_AT(address) (*(Vector *)(address))
+
 INLINE Index whole_vectors(Index length) { return (length + WIDTH - 1) / WIDTH * WIDTH; }
 INLINE Reals reals(Matrix a) { return {(Number *)a.data, a.rows, a.cols, a.down, a.across}; }
 INLINE Matrix elements(Reals a) { return {(Element *)a.data, a.rows, a.cols, a.down, a.across}; }
@@ -34,7 +36,7 @@ inline Number dot(const Number *x, const Number *y, Index length) {
   Vector sums = {};
   Number rest = 0;
   Index i = 0;
-  for (; i + WIDTH <= length; i += WIDTH) sums += vector_at(x + i) * vector_at(y + i);
+  for (; i + WIDTH <= length; i += WIDTH) sums += VECTOR_AT(x + i) * VECTOR_AT(y + i);
   for (; i < length; ++i) rest += x[i] * y[i];
   return total(sums) + rest;
 }
@@ -84,7 +86,7 @@ class Multiplier {
     if (b.across == 1 && b.cols == length) {
       for (Index k = 0; k < b.rows; ++k)
         for (Index j = 0; j < length; j += WIDTH)
-          vector_at(target + k * length + j) = vector_at(&b(k, j));
+          VECTOR_AT(target + k * length + j) = VECTOR_AT(&b(k, j));
       return;
     }
     if (b.cols < length) memset(target, 0, b.rows * length * sizeof(Number));
@@ -106,15 +108,15 @@ class Multiplier {
     for (Index k = a.cols; k > 0; --k, column += a.across, b += VECTORS * WIDTH) {
       UNROLLED for (int i = 0; i < TILE_ROWS; ++i)
         UNROLLED for (int j = 0; j < VECTORS; ++j)
-          sums[i][j] += column[offsets[i]] * vector_at(b + j * WIDTH);
+          sums[i][j] += column[offsets[i]] * VECTOR_AT(b + j * WIDTH);
     }
     Number spare[TILE_ROWS][VECTORS * WIDTH];
     const bool is_whole = c.rows == TILE_ROWS && c.cols == VECTORS * WIDTH;
     UNROLLED for (int i = 0; i < TILE_ROWS; ++i) {
       Number *const row = is_whole ? c.data + i * c.down : spare[i];
       UNROLLED for (int j = 0; j < VECTORS * WIDTH; j += WIDTH)
-        vector_at(row + j) =
-            alpha * sums[i][j / WIDTH] + (is_whole && adds ? vector_at(row + j) : Vector{});
+        VECTOR_AT(row + j) =
+            alpha * sums[i][j / WIDTH] + (is_whole && adds ? VECTOR_AT(row + j) : Vector{});
     }
     for (Index i = 0; !is_whole && i < c.rows; ++i)
       for (Index j = 0; j < c.cols; ++j) c(i, j) = spare[i][j] + (adds ? c(i, j) : 0);

@@ -71,14 +71,14 @@ class Reduction {
     UNROLLED for (int c = 0; c < COLUMNS; ++c)
       v_j[c] = v[j + c], y_j[c] = y[j + c], u_j[c] = u[j + c], sums[c] = Vector{};
     const auto pass = [&](Index i, bool is_mirrored) __attribute__((always_inline)) {
-      const Vector v_i = vector_at(v + i), y_i = vector_at(y + i), u_i = vector_at(u + i);
-      Vector z_i = vector_at(z + i);
+      const Vector v_i = VECTOR_AT(v + i), y_i = VECTOR_AT(y + i), u_i = VECTOR_AT(u + i);
+      Vector z_i = VECTOR_AT(z + i);
       UNROLLED for (int c = 0; c < COLUMNS; ++c) {
-        const Vector x = vector_at(columns + c * across + i) - v_i * y_j[c] - y_i * v_j[c];
-        vector_at(columns + c * across + i) = x;
+        const Vector x = VECTOR_AT(columns + c * across + i) - v_i * y_j[c] - y_i * v_j[c];
+        VECTOR_AT(columns + c * across + i) = x;
         sums[c] += x * u_i, z_i += x * u_j[c];
       }
-      if (is_mirrored) vector_at(z + i) = z_i;
+      if (is_mirrored) VECTOR_AT(z + i) = z_i;
     };
     const Index top = j / WIDTH * WIDTH;
     pass(top, false);

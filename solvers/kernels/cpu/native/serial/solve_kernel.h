@@ -20,6 +20,22 @@ class Elimination {
 
   const Reals a;
 
+  // Returns whether the matrix is finite. A few rows at a time are checked while still in cache.
+  bool load(Matrix source) const {
+    constexpr Index ROWS = 16, BYTES_FOR_A_THREAD = 1 << 20;
+    const Index n = a.rows;
+    const Index parts = min<Index>(team, 1 + n * n * sizeof(Number) / BYTES_FOR_A_THREAD);
+    bool is_sound = true;
+    in_parallel(parts, [&](Index part) {
+      for (Index i = part * n / parts, last = (part + 1) * n / parts; i < last; i += ROWS) {
+        const Matrix rows = elements(a.part(i, 0, min(ROWS, last - i), n));
+        copy(source.from(i, 0), rows);
+        if (!is_finite(rows.transposed())) __atomic_store_n(&is_sound, false, __ATOMIC_RELAXED);
+      }
+    });
+    return is_sound;
+  }
+
   // Columns first..last, which have had all that comes from earlier ones.
   void factor(Index first, Index last) const {
     if (last - first <= NARROW) return factor_panel(first, last);
@@ -58,9 +74,9 @@ class Elimination {
       for (Index i = k + 1; i < top; ++i) column[i] -= p(i, k) * column[k];
     Vector sizes = {}, starts = {};
     for (Index i = NARROW; i < p.rows; i += WIDTH) {
-      Vector x = vector_at(column + i);
-      for (Index k = 0; k < j; ++k) x -= vector_at(&p(i, k)) * column[k];
-      vector_at(column + i) = x;
+      Vector x = VECTOR_AT(column + i);
+      for (Index k = 0; k < j; ++k) x -= VECTOR_AT(&p(i, k)) * column[k];
+      VECTOR_AT(column + i) = x;
       x = x < 0 ? -x : x;
       starts = x > sizes ? Number(i) - Vector{} : starts, sizes = x > sizes ? x : sizes;
     }
@@ -88,7 +104,7 @@ class Elimination {
       for (Index c = 0; c < p.cols; ++c) exchange(&p(j, c), &p(row, c), 1);
       Number *const column = &p(0, j), pivot = column[j] == 0 ? 1 : column[j];
       for (Index i = j + 1; i < min(NARROW, p.rows); ++i) column[i] /= pivot;
-      for (Index i = NARROW; i < p.rows; i += WIDTH) vector_at(column + i) /= pivot;
+      for (Index i = NARROW; i < p.rows; i += WIDTH) VECTOR_AT(column + i) /= pivot;
     }
     copy(elements(p), elements(place));
   }
@@ -96,7 +112,7 @@ class Elimination {
   // `right` gets all that comes from `left`, the factored columns beside it. Both start on the
   // diagonal's row. Its columns are independent, so a large one is shared among the team.
   void update(Reals left, Reals right) const {
-    constexpr Index WORTH_A_THREAD = 500'000 * WIDTH, STEP = TILE_VECTORS * WIDTH;
+    constexpr Index WORTH_A_THREAD = 200'000 * WIDTH, STEP = TILE_VECTORS * WIDTH;
     const Index threads = min<Index>(team, left.rows * left.cols * right.cols / WORTH_A_THREAD);
     if (threads <= 1) return update(multiply, left, right);
     const Index width = (right.cols + threads * STEP - 1) / (threads * STEP) * STEP;
@@ -151,12 +167,7 @@ void solve(Work *work) {
   const Matrix a = elements(lu.a), column = new_matrix(scratch, n, 1);
   each_matrix(*work, scratch, [&](Index matrix) {
     const Matrix b = operand(*work, B, matrix), x = operand(*work, X, matrix);
-    bool is_sound = true;
-    for (Index i = 0; i < n; i += 16) {  // Checked while still in cache.
-      const Matrix rows = a.part(i, 0, min<Index>(16, n - i), n);
-      copy(operand(*work, A, matrix).from(i, 0), rows);
-      is_sound &= is_finite(rows.transposed());
-    }
+    const bool is_sound = lu.load(operand(*work, A, matrix));
     if (is_sound) lu.factor(0, n);
     if (report(*work, INFO, matrix, is_sound ? first_zero_on_diagonal(a) : NOT_FINITE))
       return spoil(x);
