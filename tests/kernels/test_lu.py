@@ -87,6 +87,7 @@ def test_float32_goes_beyond_128(ctx, n):
     a = matrices.normal((1, n, n), "float32")
     check_solve(a)
     check_steps(a, 70)
+    check_triangular(n, "float32", lower=True)
 
 
 @pytest.mark.slow
