@@ -29,9 +29,12 @@ _WIDTHS = (64, 32, 16)
 _MOST_FUSED_COLS = 16
 _MOST_FUSED_ROWS = 256
 _MOST_FUSED_BYTES = 1536
-#: The least batch that beats the vendor's loop, by the most rows. Our time goes on a chain of
-#: launches, which a few more matrices do not lengthen.
-_LEAST_BATCH = {256: 1, 512: 2, 2**31: 3}
+#: The least batch that beats the vendor's loop, by the most rows, as timed on an H100: with the
+#: widest panels, and with narrower ones. Our time goes on a chain of launches, which a few more
+#: matrices do not lengthen.
+_LEAST_BATCH = {256: (1, 1), 384: (1, 3), 768: (3, 8), 2**31: (4, 8)}
+#: From this height and this ratio of its sides, one matrix fills the device.
+_TALL_ROWS, _TALL_RATIO = 16384, 64
 
 _FUSED: dict[type, Callable[[GpuRuntime, Any], Plan | None]] = {
     Geqrf: householder.geqrf,
@@ -72,7 +75,7 @@ def _plan(
         return None
     if algorithm is _geqrf and a.cols <= min(width, a.rows):
         return None  # It is one panel, and the paths for panels have declined it.
-    if a.batch < next(least for rows, least in _LEAST_BATCH.items() if a.rows <= rows):
+    if a.batch < _least_batch(a, width):
         return None
     # A panel's reflectors, weights and Gram matrix, and as much again for the nested steps.
     scratch = 2 * min(width, a.cols) * (a.rows + cols + width) + 3 * a.cols
@@ -80,6 +83,13 @@ def _plan(
         scratch += a.rows * cols
     run = functools.partial(algorithm, width) if algorithm else composed.qr
     return Steps(engine, problem, run, f"blocked kernels: panels of {width} columns", scratch)
+
+
+def _least_batch(a: Layout, width: int) -> int:
+    if a.rows >= max(_TALL_ROWS, _TALL_RATIO * a.cols):
+        return 1
+    widest, narrower = next(least for rows, least in _LEAST_BATCH.items() if a.rows <= rows)
+    return widest if width == _WIDTHS[0] else narrower
 
 
 def _suits_products(layout: Layout) -> bool:
