@@ -221,3 +221,30 @@ def test_address_of_agrees_with_numpy():
     a = matrices.normal((4, 5), "float32")
     for view in (a, a[2:, ::-1], a.T[3], a[1, 2, ...], np.broadcast_to(a, (2, 4, 5))):
         assert address_of(view) == view.ctypes.data
+
+
+BLAS_THREADS_STAY_ASLEEP = """
+import os, time, numpy as np, solvers
+
+def wakings():
+    others = set(os.listdir("/proc/self/task")) - {str(os.getpid())}
+    states = [open(f"/proc/self/task/{each}/status").read() for each in sorted(others)]
+    if any("State:\\tS" not in state for state in states):
+        return time.sleep(0.05) or wakings()
+    return [line for state in states for line in state.splitlines() if "ctxt_switches" in line]
+
+a = np.random.default_rng(0).standard_normal((400, 400))
+for call in (lambda: a @ a, lambda: solvers.eigh(a), lambda: solvers.solve(a, a[0])):
+    before = wakings()
+    call()
+    print(wakings() == before)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_our_blocked_code_wakes_none_of_the_blas_threads(monkeypatch):
+    if not require_library().serial_families or len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs AVX2 and two cores")
+    monkeypatch.delenv("DYNLOAD_LAPACK", raising=False)
+    variables = {"OPENBLAS_NUM_THREADS": "2", "SOLVERS_NUM_THREADS": "1"}
+    assert run_python(BLAS_THREADS_STAY_ASLEEP, **variables).split() == ["False", "True", "True"]

@@ -13,7 +13,7 @@ from solvers.problems import Problem
 
 #: In the order of native/lapack/routines.h.
 ROUTINES = (
-    *("gemm", "trsm", "geqrt3", "larft", "getrf", "getrs", "trtri", "sytrd"),
+    *("gemm", "trsm", "geqrt3", "getrf", "getrs", "trtri", "sytrd"),
     *("stedc", "sterf", "laed4"),
 )
 _REAL_ROUTINES = ROUTINES[-3:]

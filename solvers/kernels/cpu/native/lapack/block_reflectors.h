@@ -20,8 +20,7 @@ class Reflectors {
         t(new_matrix(scratch, width, count)),
         v(new_matrix(scratch, h.rows, width)),
         products(new_matrix(scratch, width, widest)),
-        weights(new_matrix(scratch, width, widest)),
-        scalars(scratch.take<Element>(count)) {}
+        weights(new_matrix(scratch, width, widest)) {}
 
   const Matrix h;
   const Index count;
@@ -39,13 +38,22 @@ class Reflectors {
     }
   }
 
-  // For reflectors that were made elsewhere.
+  // For reflectors that were made elsewhere. T follows from V^H V, a column at a time. This is
+  // xLARFT, which would wake the BLAS's threads.
   void adopt(Matrix tau) const {
-    for (Index j = 0; j < count; ++j) scalars[j] = tau(j, 0);
-    for (Index j = 0; j < count; j += width) {
-      const Matrix triangle = triangle_at(j), panel = unpack(j);
-      lapack.call(LARFT, 'F', 'C', panel.rows, panel.cols, panel.data, panel.across, scalars + j,
-                  triangle.data, t.across);
+    for (Index first = 0; first < count; first += width) {
+      const Matrix triangle = triangle_at(first), panel = unpack(first);
+      lapack.multiply(ONE, true, panel, panel, false, triangle);
+      for (Index j = 0; j < triangle.cols; ++j) {
+        const Element own = tau(first + j, 0);
+        for (Index k = 0; k < j; ++k) {
+          const Element weight = mul_add(own * -1, triangle(k, j), ZERO);
+          triangle(k, j) = ZERO;
+          for (Index i = 0; i <= k; ++i)
+            triangle(i, j) = mul_add(triangle(i, k), weight, triangle(i, j));
+        }
+        triangle(j, j) = own;
+      }
       clear_below_diagonal(triangle);
     }
   }
@@ -111,7 +119,6 @@ class Reflectors {
   const Lapack &lapack;
   const Index width;
   const Matrix t, v, products, weights;
-  Element *const scalars;
 };
 
 }  // namespace

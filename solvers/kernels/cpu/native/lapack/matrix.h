@@ -22,6 +22,13 @@ template <class Map> INLINE Element map_parts(Element x, Map map) {
 INLINE Element operator*(Element x, Number y) {
   return map_parts(x, [=](Number part) { return part * y; });
 }
+// c + a b.
+INLINE Element mul_add(Element a, Element b, Element c) {
+  for (int i = 0; i < PARTS; ++i)
+    for (int j = 0; j < PARTS; ++j)
+      c.parts[(i + j) % 2] += (i + j == 2 ? -1 : 1) * a.parts[i] * b.parts[j];
+  return c;
+}
 INLINE Number real(Element x) { return x.parts[0]; }
 INLINE bool is_zero(Element x) { return x.parts[0] == 0 && x.parts[PARTS - 1] == 0; }
 INLINE double square(Element x) {

@@ -7,7 +7,7 @@
 namespace {
 
 // In the order of ROUTINES in looped.py.
-enum Routine { GEMM, TRSM, GEQRT3, LARFT, GETRF, GETRS, TRTRI, SYTRD, STEDC, STERF, LAED4 };
+enum Routine { GEMM, TRSM, GEQRT3, GETRF, GETRS, TRTRI, SYTRD, STEDC, STERF, LAED4 };
 
 // Memory that holds integers of LAPACK's width.
 struct Integers {
