@@ -22,7 +22,7 @@ class Native:
 
         self.path = path
         self.ffi: Any = FFI()
-        self.exports = self.ffi.dlopen(path)
+        self.exports: Any = self.ffi.dlopen(path)
         families = (*VECTOR_BYTES, "lapack", *SERIAL_FAMILIES)
         finders = [f"solvers_{family}_{letter}" for family in families for letter in "sdcz"]
         self.ffi.cdef(
