@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, cast
 
 from dynload.library import lock
 from solvers.kernels.cpu import build
@@ -21,8 +21,8 @@ class Native:
         from cffi import FFI
 
         self.path = path
-        self.ffi: Any = FFI()
-        self.exports: Any = self.ffi.dlopen(path)
+        self.ffi = cast("Any", FFI())
+        self.exports = self.ffi.dlopen(path)
         families = (*VECTOR_BYTES, "lapack", *SERIAL_FAMILIES)
         finders = [f"solvers_{family}_{letter}" for family in families for letter in "sdcz"]
         self.ffi.cdef(
