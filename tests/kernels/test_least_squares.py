@@ -65,7 +65,7 @@ def test_every_size(ctx, dtype):
     ("dtype", "sizes"), [("float32", (1, 2, 5, 16, 17, 32, 33, 64, 65, 127)), ("float64", (9, 100))]
 )
 def test_wide_sizes(ctx, dtype, sizes):
-    for m, n in [(m, n) for m in sizes for n in {m + 1, 128}]:
+    for m, n in [(rows, cols) for rows in sizes for cols in {rows + 1, 128}]:
         check_ranks(m, n, dtype, [m, m // 2])
 
 
