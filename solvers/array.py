@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NoReturn
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -124,11 +125,28 @@ class Array:
         }
 
 
-def new_result(queue: Queue, shape: Shape, dtype: DType, keep: object = None) -> Array:
-    """A `new_array` for the caller. A graph that allocated it could be launched only once."""
+class Loan(NamedTuple):
+    """Another library's array, whose producer may reuse the memory on a stream we cannot see."""
+
+    keep: object
+    stream: int
+    device: DeviceId
+
+
+def new_result(queue: Queue, shape: Shape, dtype: DType, inputs: Sequence[object]) -> Array:
+    """A `new_array` for the caller, which keeps alive what it depends on: the stream that it will
+    be freed on, and any loans that it may still be computed from."""
     if queue.stream and queue.allocator is None:
+        # A graph that allocated it could be launched only once.
         refuse_capture(queue.runtime, queue.stream, "a new Array needs the Context's allocator")
-    return new_array(queue, shape, dtype, keep)
+    loans = [each for each in inputs if isinstance(each, Loan)]
+    if queue.stream and queue.stream_owner is None:
+        homes = [each._queue for each in inputs if isinstance(each, Array)]
+        owners = [home.stream_owner for home in homes if home.stream == queue.stream]
+        owners += [loan for loan in loans if loan.stream == queue.stream]
+        owner = next((each for each in owners if each is not None), None)
+        queue = Queue(queue.runtime, queue.stream, queue.allocator, owner)
+    return new_array(queue, shape, dtype, loans)
 
 
 def new_array(queue: Queue, shape: Shape, dtype: DType, keep: object = None) -> Array:

@@ -12,11 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from solvers.array import Array, new_array
+from solvers.array import Array, new_array, new_result
 from solvers.backends import device_named, engine_for, name_of
 from solvers.frameworks import framework_of
 from solvers.kernels.passes import Strided
 from solvers.layout import INT32, LETTERS, DType
+from solvers.options import flag
 from solvers.runtime import HOST, Allocator, DeviceId, Queue, refuse_capture
 from solvers.runtime.host import address_of, array_at
 
@@ -89,7 +90,7 @@ class Context:
     ) -> None:
         if allocator is not None and not callable(allocator):
             raise TypeError(f"allocator must be callable, not {allocator!r}")
-        self._kernels = bool(kernels)
+        self._kernels = flag("kernels", kernels)
         self._engine = engine_for(device_named(device), self._kernels)
         self._allocator = allocator
         #: Shared with the contexts that `on` makes.
@@ -159,14 +160,15 @@ class Context:
             return copy
         if form.device != self._engine.runtime.device:
             raise ValueError(
-                f"the array is on {name_of(form.device)}, not {self.device} or the cpu"
+                f"the array is on {name_of(form.device)}, not {self.device}: "
+                "copy it to the host first, as Array.numpy does"
             )
         if dtype not in LETTERS and dtype != INT32:
             raise TypeError(
                 f"on a GPU only float, complex and int32 arrays are copied, not {dtype}"
             )
         with self._working([framework.stream(owner)]) as queue:
-            copy = new_array(queue, form.shape, dtype)
+            copy = new_result(queue, form.shape, dtype, [owner])
             self._engine.passes(queue).gather(pointer, source, copy.ptr, dtype)
         return copy
 
@@ -195,7 +197,7 @@ class Context:
             self._refuse_if_closed()
         theirs = streams[0] if streams else 0
         if self._stream is None or self._stream == theirs:
-            chosen = self._allocator or allocator
+            chosen = allocator if self._allocator is None else self._allocator
             return Queue(self._engine.runtime, theirs, chosen, self._stream_owner)
         return Queue(self._engine.runtime, self._stream, self._allocator, self._stream_owner)
 

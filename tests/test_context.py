@@ -83,7 +83,13 @@ def test_the_first_gpu_or_the_reason_there_is_none():
 
 
 def test_wrong_options():
-    for options in ({"stream": "default"}, {"stream": 1.0}, {"stream": True}, {"allocator": 3}):
+    for options in (
+        {"stream": "default"},
+        {"stream": 1.0},
+        {"stream": True},
+        {"allocator": 3},
+        {"kernels": "False"},
+    ):
         with pytest.raises(TypeError, match=next(iter(options))):
             Context("cpu", **options)
     with pytest.raises(ValueError, match="no streams"):
@@ -91,7 +97,7 @@ def test_wrong_options():
     with pytest.raises(TypeError, match="string"):
         Context(0)
     with pytest.raises(TypeError, match="array function"):
-        solvers.explain(np.linalg.qr, A)
+        solvers.explain([].append, A)
     for pointer, error in ((0, MemoryError), (8, ValueError)):
         context = Context("cpu", allocator=lambda *_, pointer=pointer: (pointer, None))
         with pytest.raises(error, match="allocator"):

@@ -3,29 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from solvers import dlpack
-from solvers.array import Array, new_array, new_result
+from solvers.array import Array, Loan, new_result
 from solvers.backends import cuda_module, engine_for
 from solvers.frameworks import Form
 from solvers.layout import DType, Shape, c_strides
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
 
 
-class _Loan(NamedTuple):
-    keep: object
-    stream: int
-    device: DeviceId
-
-
 def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
     if hasattr(array, "__dlpack__"):
         capsule, ptr, *fields = dlpack.borrow(array)
         found = Form(*fields)  # type: ignore[arg-type]
-        loan = _Loan(capsule, 0, found.device)
+        loan = Loan(capsule, 0, found.device)
     else:
         loan, ptr, found = _from_cuda_interface(array)
     if min(found.shape, default=0) < 0 or len(found.strides) != len(found.shape):
@@ -35,7 +29,7 @@ def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
     return loan, ptr, found
 
 
-def _from_cuda_interface(array: Any) -> tuple[_Loan, int, Form]:
+def _from_cuda_interface(array: Any) -> tuple[Loan, int, Form]:
     interface = array.__cuda_array_interface__
     if interface.get("mask") is not None:
         raise TypeError("masked arrays are not supported")
@@ -44,7 +38,7 @@ def _from_cuda_interface(array: Any) -> tuple[_Loan, int, Form]:
     strides = tuple(map(int, interface.get("strides") or c_strides(shape, dtype.itemsize)))
     device = (dlpack.CUDA, cuda_module().device_of(ptr) if ptr else 0)
     handle = interface.get("stream") or 0
-    loan = _Loan(array, 0 if handle == 1 else handle, device)
+    loan = Loan(array, 0 if handle == 1 else handle, device)
     return loan, ptr, Form(dtype, shape, strides, device, not read_only)
 
 
@@ -52,7 +46,7 @@ def form(signature: Form) -> Form:
     return signature
 
 
-def stream(owner: _Loan) -> int:
+def stream(owner: Loan) -> int:
     return owner.stream
 
 
@@ -62,13 +56,8 @@ def allocator(device: DeviceId) -> Allocator | None:
 
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
     if owners[0].device == HOST:
-        array = new_array(Queue(engine_for(HOST).runtime), shape, dtype)
-    else:
-        # The producer may reuse its memory on a stream that we cannot see, so a result that is
-        # still being computed has to keep the inputs alive.
-        stream_owner = (queue.stream_owner, owners[0])
-        queue = Queue(queue.runtime, queue.stream, queue.allocator, stream_owner)
-        array = new_result(queue, shape, dtype, keep=owners)
+        queue, owners = Queue(engine_for(HOST).runtime), ()
+    array = new_result(queue, shape, dtype, owners)
     return array, array._ptr
 
 

@@ -30,12 +30,9 @@ def allocator(device: DeviceId) -> Allocator | None:
 
 
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
-    home = owners[0]._queue
-    if home.runtime.device == HOST:
+    if owners[0]._queue.runtime.device == HOST:
         queue = Queue(engine_for(HOST).runtime)
-    elif home.stream == queue.stream and home.stream_owner is not None:
-        queue = Queue(queue.runtime, queue.stream, queue.allocator, home.stream_owner)
-    array = new_result(queue, shape, dtype)
+    array = new_result(queue, shape, dtype, owners)
     return array, array._ptr
 
 

@@ -16,7 +16,8 @@ import numpy as np
 
 from solvers.layout import DType, Shape, real_dtype
 from solvers.linalg.call import call
-from solvers.linalg.catalogue import CATALOGUE, broadcast, outline, vector_axis
+from solvers.linalg.catalogue import CATALOGUE, outline, vector_axis
+from solvers.linalg.operation import broadcast
 
 Value = Any
 Options = tuple[Any, ...]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from solvers import backends
-from solvers.array import new_array
+from solvers.array import new_result
 from solvers.context import Context, between, context_for
 from solvers.frameworks import Framework, adapter, framework_of
 from solvers.frameworks.window import Window
@@ -80,8 +80,8 @@ def _on_device(
     )
 
     def returned(result: DeviceValue) -> Any:
-        if context._allocator:
-            ours = new_array(queue, result.shape, result.dtype)
+        if context._allocator is not None:
+            ours = new_result(queue, result.shape, result.dtype, owners)
             array, pointer = framework.adopt(ours), ours.ptr
         else:
             array, pointer = framework.empty(result.shape, result.dtype, owners, queue)

@@ -27,7 +27,7 @@ def _parts(array: NDArray) -> tuple[NDArray, ...]:
 
 
 def _inside(band: Band, view: View) -> NDArray | bool:
-    if band == WHOLE:
+    if band == WHOLE or 0 in view.shape:
         return True
     rows, cols = np.arange(view.shape[1])[:, None], np.arange(view.shape[2])
     return np.logical_and(cols >= rows + band.first, cols <= rows + band.last)
@@ -95,11 +95,13 @@ class HostPasses:
     def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
         by_column = exponents is not None and exponents.shape[2] > 1
         axes, inside = (1,) if by_column else (1, 2), _inside(band, source)
-        peaks = [
-            np.abs(part).max(axes, keepdims=True, initial=0, where=inside)
+        # Both extremes, since the absolute values would be a copy of the whole chunk.
+        extremes = [
+            extreme(part, axes, keepdims=True, initial=0, where=inside)
             for part in _parts(elements_of(source))
+            for extreme in (np.max, np.min)
         ]
-        peak = np.maximum(peaks[0], peaks[-1])
+        peak = np.abs(extremes).max(0)
         if info:
             elements_of(info)[~np.isfinite(peak).all((1, 2))] = NOT_FINITE
         if exponents:
@@ -110,7 +112,9 @@ class HostPasses:
     @np.errstate(all="ignore")
     def square_norms(self, source: View, norms: View) -> None:
         parts = _parts(elements_of(source))
-        elements_of(norms)[..., 0] = sum(np.square(part, dtype=np.float64).sum(1) for part in parts)
+        elements_of(norms)[..., 0] = sum(
+            np.einsum("bij,bij->bj", part, part, dtype=np.float64) for part in parts
+        )
 
     def check_pivots(self, pivots: View, valid: View, info: View) -> None:
         swaps, n = elements_of(pivots), pivots.shape[1]

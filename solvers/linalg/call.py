@@ -13,7 +13,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from solvers import backends
-from solvers.array import new_array
+from solvers.array import new_result
 from solvers.context import Context, between, context_for
 from solvers.errors import failure
 from solvers.frameworks import Form, Framework, adapter, framework_of
@@ -138,7 +138,7 @@ class _Request:
             streams = []
         queue = context._queue(streams, self._allocator)
         empty = self._framework.empty
-        if context._allocator and runtime.device == self.device:
+        if context._allocator is not None and runtime.device == self.device:
             empty = self._adopted
 
         token = runtime.enter()
@@ -177,7 +177,7 @@ class _Request:
         return results or None
 
     def _adopted(self, shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
-        array = new_array(queue, shape, dtype)
+        array = new_result(queue, shape, dtype, owners)
         return self._framework.adopt(array), array.ptr
 
 
@@ -213,7 +213,7 @@ def explain(function: Callable[..., object], *arguments: object, **options: obje
     >>> solvers.explain(solvers.qr, np.ones((10, 300, 300)), mode="r")
     'cpu: ...LAPACK...'
     """
-    if not getattr(function, "__module__", "").startswith("solvers.linalg."):
+    if not str(getattr(function, "__module__", "")).startswith("solvers.linalg."):
         raise TypeError(f"explain takes an array function, such as solvers.qr, not {function!r}")
     token = _explaining.set(True)
     try:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from solvers.layout import DType, Shape
 from solvers.linalg import eigen, householder, least_squares, lu, products
-from solvers.linalg.operation import INFO, Operation, Signature, common_dtype, name_of
+from solvers.linalg.operation import INFO, Operation, Signature, broadcast, common_dtype, name_of
 
 
 class Entry(NamedTuple):
@@ -44,19 +44,6 @@ class Outline(NamedTuple):
     batch: Shape
     #: The shape and dtype of each result. None for one that is not wanted.
     results: Sequence[tuple[Shape, DType] | None]
-
-
-def broadcast(*shapes: Shape) -> Shape:
-    """NumPy's rule, but for any lengths that compare, so that symbolic ones stay symbolic."""
-    lengths = [1] * max(map(len, shapes))
-    for shape in shapes:
-        for axis, length in enumerate(shape, len(lengths) - len(shape)):
-            if lengths[axis] == 1:
-                lengths[axis] = length
-            elif length != 1 and length != lengths[axis]:
-                listed = " and ".join(map(str, shapes))
-                raise ValueError(f"the batch dimensions {listed} do not broadcast together")
-    return tuple(lengths)
 
 
 def outline(

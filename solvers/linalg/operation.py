@@ -66,6 +66,19 @@ def common_dtype(dtypes: Sequence[DType]) -> DType:
     return np.dtype(code.upper() if any(dtype.kind == "c" for dtype in dtypes) else code)
 
 
+def broadcast(*shapes: Shape) -> Shape:
+    """NumPy's rule, but for any lengths that compare, so that symbolic ones stay symbolic."""
+    lengths = [1] * max(map(len, shapes))
+    for shape in shapes:
+        for axis, length in enumerate(shape, len(lengths) - len(shape)):
+            if lengths[axis] == 1:
+                lengths[axis] = length
+            elif length != 1 and length != lengths[axis]:
+                listed = " and ".join(map(str, shapes))
+                raise ValueError(f"the batch dimensions {listed} do not broadcast together")
+    return tuple(lengths)
+
+
 def matrix_shape(shape: Shape, name: str = "a") -> tuple[int, int]:
     if len(shape) < 2:
         raise LinAlgError(f"{name} must have at least two dimensions, but its shape is {shape}")

@@ -6,12 +6,10 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from solvers.frameworks import Form
 from solvers.kernels.passes import Strided
 from solvers.layout import INT32, Dim, DType, Layout, Shape, c_strides, merged
-from solvers.linalg.operation import INFO, Axes, Operation, Result, common_dtype
+from solvers.linalg.operation import INFO, Axes, Operation, Result, broadcast, common_dtype
 from solvers.problems import Problem
 
 #: Sizes within a matrix are 32-bit in every library and in our kernels.
@@ -80,7 +78,7 @@ class _Arrangement:
     def __init__(self, forms: Sequence[Form], inputs: Sequence[Axes]) -> None:
         pairs = list(zip(forms, inputs, strict=True))
         shapes = [form.shape[: len(form.shape) - len(axes.core)] for form, axes in pairs]
-        self.batch = _broadcast(shapes)
+        self.batch = broadcast(*shapes)
         factors = [_batch_dims(form, axes, self.batch) for form, axes in pairs if not axes.sided]
         self.folded = [
             axis
@@ -128,15 +126,6 @@ class _Arrangement:
         dims = [(length, strides.get(name, 0)) for length, name in zip(shape, order, strict=True)]
         layout = Layout.row_major(dtype, *map(_size, groups))
         return layout, Copy(_strided(dtype, dims), dtype, layout.size * dtype.itemsize)
-
-
-def _broadcast(shapes: Sequence[Shape]) -> Shape:
-    try:
-        return shapes[0] if len(set(shapes)) == 1 else np.broadcast_shapes(*shapes)
-    except ValueError:
-        raise ValueError(
-            f"the batch dimensions {' and '.join(map(str, shapes))} do not broadcast together"
-        ) from None
 
 
 def make_recipe(

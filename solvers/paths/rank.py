@@ -128,7 +128,11 @@ class RankDecision:
             job.passes.copy(projected, sides)
             job.passes.multiply(sides, job.upload((~kept).astype(self._real)))
             put(sides, unexplained)
-        job.passes.multiply(projected, job.upload(np.where(kept, 1 / values, 0).astype(self._real)))
+        # In two steps, since the reciprocal of a subnormal singular value overflows.
+        fractions, powers = np.frexp(values)
+        factors = np.where(kept, 1 / fractions, 0).astype(self._real)
+        job.passes.multiply(projected, job.upload(factors))
+        job.passes.copy(projected, projected, down=job.upload(powers.astype(INT32)))
         job.vendor.gemm(job.queue, second, projected, sides, trans=trans, alpha=1, beta=0)
         job.passes.copy(sides, sides, up=taken(scales), down=largest)
         put(sides, y)

@@ -144,7 +144,9 @@ class Call:
         count, rows, cols = views[0].shape
         width = min(count, _SIDE_STREAMS, max(WORKSPACE_BYTES // max(nbytes, 1), 1))
         # ormqr may write to its reflectors as it works, so the users of a shared matrix take turns.
-        if width == 1 or rows * cols < _FEWEST_ELEMENTS_TO_SPREAD or views[0].layout.is_shared:
+        # A side stream that joined a capture would stay in it, and be useless to the next call.
+        in_turn = views[0].layout.is_shared or self._capturing
+        if width == 1 or rows * cols < _FEWEST_ELEMENTS_TO_SPREAD or in_turn:
             lanes = [Lane(handle, self.memory(nbytes), self.memory(4))]
         else:
             runtime, main = self._queue.runtime, self._queue.stream

@@ -181,3 +181,57 @@ def test_cupy_negative_strides(wrap):
     cupy, a = pytest.importorskip("cupy"), normal(4, 3, 3)
     q, r = (cupy.asarray(x).get() for x in solvers.qr(wrap(cupy.asarray(a)[::-1, :, ::-1])))
     ratios.assert_passes(ratios.qr(a[::-1, :, ::-1], q, r))
+
+
+class Pool(list):
+    """An allocator that is false, as an empty container is."""
+
+    def __init__(self, ctx):
+        self.plain, self.requests = solvers.Context(ctx.device), 0
+
+    def __call__(self, nbytes, stream):
+        self.requests += 1
+        block = self.plain.empty(nbytes, "uint8")
+        return block.ptr, block
+
+
+@pytest.mark.targets("emulated", "cuda")
+def test_a_result_keeps_borrowed_input_alive(ctx):
+    pool, a = Pool(ctx), normal(4, 3, 3, dtype=np.float32)
+
+    def pooled(x):
+        with solvers.Context(ctx.device, allocator=pool):
+            return solvers.qr(x, "r")
+
+    uses = [
+        lambda x: solvers.qr(x, "r"),
+        lambda x: solvers.solve(ctx.asarray(a), x, check=False),
+        ctx.asarray,
+        pooled,
+    ]
+    for use in uses:
+        source = ctx.asarray(a)
+        alive, result = weakref.ref(source), use(OnlyDLPack(source))
+        del source
+        assert alive() is not None
+        del result
+        assert alive() is None
+    assert pool.requests == 1
+
+
+@pytest.mark.targets("emulated")
+def test_a_result_keeps_its_stream_alive(ctx):
+    class Stream:
+        ptr = 7
+
+    def pooled(x):
+        with solvers.Context(ctx.device, allocator=Pool(ctx)):
+            return solvers.qr(x, "r")
+
+    for use in (lambda x: solvers.qr(x, "r"), ctx.asarray, pooled):
+        stream = Stream()
+        alive, result = weakref.ref(stream), use(ctx.on(stream).asarray(np.eye(3, dtype="f")))
+        del stream
+        assert alive() is not None
+        del result
+        assert alive() is None

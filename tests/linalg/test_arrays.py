@@ -176,3 +176,11 @@ def test_one_array_as_both_operands():
     ratios.assert_passes(
         ratios.forward(solvers.solve(a, a), np.broadcast_to(np.eye(3), a.shape), 2)
     )
+
+
+@pytest.mark.targets("cpu")
+def test_more_than_32_batch_axes_broadcast(ctx):
+    a = 2 * np.eye(3).reshape((1,) * 40 + (3, 3))
+    x = solvers.solve(a, np.ones((2, 3, 1)))
+    np.testing.assert_array_equal(x.reshape(2, 3), 0.5)
+    assert x.ndim == 42

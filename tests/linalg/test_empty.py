@@ -94,3 +94,7 @@ def test_lstsq_without_right_sides_still_finds_rank_and_singular_values(n, dtype
         x, squares, rank, s = solvers.lstsq(a, a[..., :0], driver=driver)
         assert (x.shape, squares.shape, rank.tolist()) == ((2, n, 0), (2, 0), [n, 1])
     ratios.assert_passes(ratios.singular_values(a, s))
+
+
+def test_an_empty_matrix_costs_nothing_however_long(ctx):
+    assert solvers.qr(np.empty((0, 2**31 - 1), "float32"), "r").shape == (0, 2**31 - 1)

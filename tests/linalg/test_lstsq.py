@@ -219,3 +219,11 @@ def test_the_default_rcond_is_capped_on_very_tall_input():
 def test_gels_reports_full_rank_without_looking():
     a = matrices.with_singular_values(4, 3, "float32", [1, 1, 1e-5])
     assert solvers.lstsq(a, np.ones((4, 2), "float32"), 1e-2, driver="gels")[2] == 3
+
+
+@pytest.mark.targets("cpu", "cpu-vendor", "emulated-vendor")
+def test_a_subnormal_singular_value_that_counts():
+    b = np.float32([1, 2.0**-130])
+    x, _, rank, _ = solvers.lstsq(np.diag(b), b, 0, driver="gelsd")
+    assert rank == 2
+    np.testing.assert_allclose(x, 1, rtol=1e-5)
