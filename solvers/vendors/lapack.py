@@ -100,7 +100,7 @@ class Lapack:
     def check_size(self, rows: int, cols: int) -> None:
         # Workspace lengths reach 5 n^2 (gesdd), and are counted in LAPACK's integers.
         needed = max(rows * cols, 6 * min(rows, cols) ** 2, 256 * cols)
-        if needed >= 2**31 and _integer().itemsize == 4:
+        if rows and needed >= 2**31 and _integer().itemsize == 4:
             raise ValueError(
                 f"a {rows} x {cols} matrix is too large for the 32-bit integers of {lapack.path}: "
                 "point DYNLOAD_LAPACK at a 64-bit LAPACK"
