@@ -15,6 +15,9 @@ from solvers.runtime.host import array_at
 
 NDArray = np.ndarray[Any, Any]
 
+#: A pass that needs a temporary takes about this much of the chunk at a time.
+_STRIP_ELEMENTS = 1 << 18
+
 
 def elements_of(view: View) -> NDArray:
     size = view.dtype.itemsize
@@ -74,15 +77,13 @@ class HostPasses:
         taken, given = (elements_of(each).ravel() if each else slice(None) for each in (take, put))
         elements_of(target)[given] = elements_of(source)[taken]
 
-    def fill(
-        self, target: View, value: float, *, where: View | None = None, up_to: int = 2**31
-    ) -> None:
+    def fill(self, target: View, value: float, *, where: View | None = None) -> None:
         filler = complex(value, value) if target.dtype.kind == "c" and value != value else value
         if where is None:
             elements_of(target)[...] = filler
             return
         codes = elements_of(where.spread((target.shape[0], 1, 1))).ravel()
-        elements_of(target)[(codes != 0) & (codes <= up_to)] = filler
+        elements_of(target)[codes != 0] = filler
 
     @np.errstate(all="ignore")
     def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
@@ -110,11 +111,15 @@ class HostPasses:
             np.maximum(elements_of(exponents), found, out=elements_of(exponents))
 
     @np.errstate(all="ignore")
-    def square_norms(self, source: View, norms: View) -> None:
-        parts = _parts(elements_of(source))
-        elements_of(norms)[..., 0] = sum(
-            np.einsum("bij,bij->bj", part, part, dtype=np.float64) for part in parts
-        )
+    def square_norms(self, source: View, norms: View, *, up: View | None = None) -> None:
+        count, rows, cols = source.shape
+        sums, step = np.zeros((count, cols)), max(_STRIP_ELEMENTS // max(count * cols, 1), 1)
+        powers = np.ldexp(1.0, elements_of(up)) if up else 1.0
+        for part in _parts(elements_of(source)):
+            for first in range(0, rows, step):
+                strip = part[:, first : first + step] * powers
+                sums += np.einsum("bij,bij->bj", strip, strip, dtype=np.float64)
+        elements_of(norms)[..., 0] = sums
 
     def check_pivots(self, pivots: View, valid: View, info: View) -> None:
         swaps, n = elements_of(pivots), pivots.shape[1]

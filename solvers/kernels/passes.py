@@ -58,10 +58,8 @@ class Passes(Protocol):
     ) -> None:
         """target[put[i]] = source[take[i]], where None stands for i."""
 
-    def fill(
-        self, target: View, value: float, *, where: View | None = None, up_to: int = 2**31
-    ) -> None:
-        """With `where`, only the matrices whose code there is not 0, and is at most `up_to`."""
+    def fill(self, target: View, value: float, *, where: View | None = None) -> None:
+        """With `where`, only the matrices whose code there is not 0."""
 
     def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
         """By real factors, or with `signs` by -1 where the factor is negative."""
@@ -73,8 +71,11 @@ class Passes(Protocol):
         band gets NOT_FINITE in `info`.
         """
 
-    def square_norms(self, source: View, norms: View) -> None:
-        """Of each column, as a real vector."""
+    def square_norms(self, source: View, norms: View, *, up: View | None = None) -> None:
+        """Of each column of source * 2^up, as a real vector. `up` is as `scan` leaves it.
+
+        The scaling comes before the squaring, so only a norm that is out of range is lost.
+        """
 
     def check_pivots(self, pivots: View, valid: View, info: View) -> None:
         """Copy, but replace a pivot outside 1..n by a harmless one and set `info` to 1."""

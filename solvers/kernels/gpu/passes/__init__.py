@@ -133,13 +133,11 @@ class GpuPasses:
         views = (source, target, take, put)
         self._run("select_matrices", moved.dtype, views, _extent(moved), moved.layout.size)
 
-    def fill(
-        self, target: View, value: float, *, where: View | None = None, up_to: int = 2**31
-    ) -> None:
+    def fill(self, target: View, value: float, *, where: View | None = None) -> None:
         views = (target, _spread(where, target.shape))
         count, rows, cols = target.shape
         threads = -(-rows * cols // (_RARELY_FILLED if where else 1))
-        scalars = (*_extent(target), threads, up_to, float(value))
+        scalars = (*_extent(target), threads, float(value))
         self._run("fill_matrices", target.dtype, views, scalars, count * threads)
 
     def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
@@ -153,14 +151,12 @@ class GpuPasses:
         scalars = (*_extent(source, strips), *band, rows)
         self._run("scan_range", source.dtype, views, scalars, math.prod(strips))
 
-    def square_norms(self, source: View, norms: View) -> None:
+    def square_norms(self, source: View, norms: View, *, up: View | None = None) -> None:
         count, rows, cols = source.shape
         team = min(1 << (rows // _STRIP).bit_length(), 1024)
         threads, work = max(team, _THREADS), count * cols * team
-        scalars = (*source.shape, team)
-        self._run(
-            "square_norms", source.dtype, (source, norms), scalars, work, threads, 8 * threads
-        )
+        views, scalars = (source, norms, _spread(up, (count, 1, cols))), (*source.shape, team)
+        self._run("square_norms", source.dtype, views, scalars, work, threads, 8 * threads)
 
     def check_pivots(self, pivots: View, valid: View, info: View) -> None:
         self._run("check_pivots", INT32, (pivots, valid, info), _extent(valid), valid.layout.size)

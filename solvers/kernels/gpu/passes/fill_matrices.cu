@@ -10,7 +10,7 @@ struct Arguments {
   Batch<Scalar> target;
   Batch<const int> where;
   Extent extent;
-  Index threads, up_to;
+  Index threads;
   double value;
 };
 
@@ -24,7 +24,7 @@ KERNEL(256) fill_matrices(const Arguments args) {
 #endif
   each_index(extent.count * args.threads, [&](Index thread) {
     const Index matrix = thread / args.threads;
-    if (args.where && (args.where(matrix) == 0 || args.where(matrix) > args.up_to)) return;
+    if (args.where && args.where(matrix) == 0) return;
     for (Index e = thread % args.threads; e < extent.rows * extent.columns; e += args.threads) {
       if (extent.rows_first) args.target(matrix, e % extent.rows, e / extent.rows) = filler;
       else args.target(matrix, e / extent.columns, e % extent.columns) = filler;
