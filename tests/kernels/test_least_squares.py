@@ -105,6 +105,34 @@ def test_a_and_b_scale_apart(ctx, m, n, of_a, of_b):
     ratios.assert_passes(ratios.forward(np.ldexp(x, of_a - of_b), expected.solution, max(m, n)))
 
 
+@pytest.mark.parametrize(
+    ("m", "n", "dtype"),
+    [(m, n, "float32") for m, n in [(3, 2), *SHAPES] if m > n]
+    + [(m, n, "complex128") for m, n in SHAPES[:3]],
+)
+def test_a_residual_far_below_b_keeps_its_value(ctx, m, n, dtype):
+    """The second matrix has a zero column, so the SVD finds a share of its residual."""
+    a, b = np.zeros((2, m, n), dtype), np.zeros((2, m, 1), dtype)
+    a[0], a[1, :, :-1] = np.eye(m, n), np.eye(m, n - 1)
+    b[:, n - 1], b[:, -1] = 3, 1
+    assert is_fused(a, b)
+    for power in (0.6, 0.95):
+        b[:, 0] = float(np.finfo(dtype).max) ** power
+        np.testing.assert_allclose(solvers.lstsq(a, b).residuals, [[1], [10]], rtol=1e-6)
+
+
+@pytest.mark.parametrize(("m", "n"), [(m, n) for m, n in SHAPES if m > n])
+@pytest.mark.parametrize(
+    ("exponent", "residual"), [(55, 2.0**112), (100, np.inf), (-55, 2.0**-108)]
+)
+def test_a_residual_scales_with_b_and_overflows_alone(ctx, m, n, exponent, residual):
+    a, b = np.eye(m, n, dtype="float32"), np.zeros((m, 1), "float32")
+    b[:n], b[-4:] = 2.0**exponent, 2.0**exponent
+    x, residuals, _, _ = solvers.lstsq(a, b)
+    np.testing.assert_allclose(x, 2.0**exponent, rtol=1e-6)
+    np.testing.assert_allclose(residuals, residual, rtol=1e-6)
+
+
 @each_shape
 def test_ones(ctx, m, n):
     """What each step leaves of the next columns is eps times smaller, down to underflow."""

@@ -83,8 +83,6 @@ DEVICE void fold_block(Scalar (&block)[COLUMNS][ROWS], Folded &f) {
       subtract(block[k], block[j], times);
     }
   }
-#pragma unroll
-  for (int k = 0; k < SIDES; ++k) f.rest[k] += sum_of_squares(block[ORDER + k]);
 }
 
 DEVICE Folded fold_rows(const Arguments &args, const Piece &piece, bool is_scaled) {
@@ -98,6 +96,11 @@ DEVICE Folded fold_rows(const Arguments &args, const Piece &piece, bool is_scale
       for (int j = 0; j < COLUMNS; ++j) scale(block[j], power_of_two(-Triangle(args).exponent[j]));
     }
     fold_block(block, f);
+#pragma unroll
+    for (int j = ORDER; j < COLUMNS; ++j) {
+      if (is_scaled) scale(block[j], Triangle(args).restoring_factor(j));
+      f.rest[j - ORDER] += sum_of_squares(block[j]);
+    }
   }
 #pragma unroll
   for (int j = 0; j < COLUMNS; ++j) {

@@ -55,6 +55,7 @@ DEVICE void fold_rows(const Arguments &args, Reserved &own, const Triangle &t, b
     for (int s = 0; s < SLOTS; ++s) {
       if (first_in(s + 1, t.width) <= t.n) continue;
       const int j = column_in(s, t.width);
+      if (is_scaled) scale(block[s], t.restoring_factor(larger(j, 0)));
       const Real rest = group_sum<DOWN>(sum_of_squares(block[s]));
       if (j >= t.n && row_thread() == 0) t.squares[j] += rest;
     }

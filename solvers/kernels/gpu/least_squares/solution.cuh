@@ -8,6 +8,8 @@
 // singular values. Those that still fall below LEAST_SQUARE count as zero.
 constexpr int HEADROOM = IS_DOUBLE ? 200 : 20;
 constexpr Real LEAST_SQUARE = IS_DOUBLE ? 0x1p-700 : 0x1p-80;
+// Stands for a part's residual whose square overflowed: an Inf in its place would spoil x as well.
+constexpr Real OVERFLOWING_NORM = IS_DOUBLE ? 0x1p513 : 0x1p65;
 
 struct Outcome {
   int code, rank;
@@ -29,7 +31,7 @@ DEVICE void solve_by_rows(const Triangle &t, int sides, Real cutoff, Factor fact
   for (int k = 0; any_lane(k < sides); ++k) {
     const int n = k < sides ? t.n : 0;
     const Real lost = sum_of(n, [&](int i) {
-      return t.size[i] > cutoff ? 0 : abs_squared(t.side(i, k));
+      return t.size[i] > cutoff ? 0 : abs_squared(t.side(i, k) * t.restoring_factor(t.n + k));
     });
     if (n && group_thread() == 0) t.residual(k) += lost;
     // Multiplying by 0 keeps a NaN in c from vanishing along with its row.
@@ -131,7 +133,7 @@ DEVICE Outcome solve_triangle(const Arguments &args, const Piece &piece, const T
 
   if (args.residuals && piece.is_present)
     each_of_many(piece.sides, [&](int k) {
-      const Real rest = shifted(t.residual(k), 2 * (t.exponent[t.n + k] + int(args.shift)));
+      const Real rest = shifted(t.residual(k), 2 * (t.residual_exponent(k) + int(args.shift)));
       args.residuals(piece.matrix, piece.first_side + k) =
           outcome.code ? not_a_number<Real>() : rest;
     });
@@ -150,11 +152,12 @@ DEVICE void write_part(const Arguments &args, const Piece &piece, const Triangle
     const bool is_side = j >= t.n;
     if (is_side ? !piece.is_present : !piece.is_first()) return;
     const Index column = is_side ? piece.first_side + j : j;
-    const Scalar last = is_side ? sqrt(t.squares[j]) : 0;
+    const Scalar last = is_side ? smaller(Real(sqrt(t.squares[j])), OVERFLOWING_NORM) : 0;
+    const int last_exponent = is_side ? t.residual_exponent(j - t.n) : 0;
 #pragma unroll 1
     for (int i = 0; i <= t.n; ++i)
-      args.x(piece.matrix, piece.part * (t.n + 1) + i, column) =
-          shifted(i < t.n ? t(i, j) : last, t.exponent[j] + int(args.shift));
+      args.x(piece.matrix, piece.part * (t.n + 1) + i, column) = shifted(
+          i < t.n ? t(i, j) : last, (i < t.n ? t.exponent[j] : last_exponent) + int(args.shift));
   });
 }
 

@@ -35,6 +35,12 @@ struct Triangle {
   DEVICE Scalar &side(int i, int k) const { return (*this)(i, n + k); }
   DEVICE Real &residual(int k) const { return squares[n + k]; }
 
+  // A residual can lie so far below its side that its square would vanish at the side's scale. So
+  // a side that was scaled down is multiplied back, by this, before what is left of it is squared.
+  DEVICE Real restoring_factor(int j) const { return power_of_two(larger(exponent[j], 0)); }
+  // The exponent that a residual's norm then still has.
+  DEVICE int residual_exponent(int k) const { return smaller(exponent[n + k], 0); }
+
   DEVICE void clear() const {
     each_of_many(n * stride, [&](int e) { padded(0, e) = 0; });
   }
