@@ -20,6 +20,13 @@ EXTENSION_DEVICE = 12
 LIMITS = {32: Limits(32, 227 * 1024, 2), 64: Limits(64, 64 * 1024 - 256, 2)}
 #: Fewer than most launches ask for, so that the kernels' loops over the batch get used.
 MOST_BLOCKS = 3
+#: Compiling and running cost the suite about the same. Without these, -O1 compiles almost as fast
+#: as -Og, and its code keeps nearly all its speed.
+COSTLY_PASSES = """
+    dse forward-propagate if-conversion if-conversion2 inline-functions-called-once ipa-modref
+    move-loop-invariants thread-jumps tree-ch tree-dominator-opts tree-dse tree-loop-optimize
+    tree-pta
+"""
 
 _one_launch = threading.Lock()
 
@@ -36,7 +43,7 @@ class HostCompiler:
     def compile(self, source):
         with tempfile.TemporaryDirectory() as folder:
             output = Path(folder, "kernel.so")
-            command = [*self.command, "-x", "c++", "-", "-o", output]
+            command = [*self.command, "-x", "c++", "-", "-o", output, "-lgcc"]
             done = subprocess.run(command, input=source, capture_output=True, text=True)
             if done.returncode:
                 raise CompileError(done.stderr)
@@ -49,14 +56,19 @@ class KernelCompiler:
     ENTRY = """
     template <class A> static void call(void (*kernel)(A), const void *a) { kernel(*(const A *)a); }
     template <class A> static int size(void (*)(A)) { return sizeof(A); }
-    extern "C" void emulated_entry(const void *arguments) { call(NAME, arguments); }
-    extern "C" int emulated_argument_bytes() { return size(NAME); }
+    #define EXPORTED extern "C" __attribute__((externally_visible))
+    EXPORTED void emulated_entry(const void *arguments) { call(NAME, arguments); }
+    EXPORTED int emulated_argument_bytes() { return size(NAME); }
     """
 
     def __init__(self, lanes):
         self.prelude = f"#define EMULATED_LANES {lanes}\n" + (HERE / "device.h").read_text()
         self.host = HostCompiler(
-            "-Og",  # Compiling is most of the cost, and this halves that of -O1.
+            "-O1",
+            *(f"-fno-{name}" for name in COSTLY_PASSES.split()),
+            "-fwhole-program",
+            "-pipe",
+            "-nostdlib",  # Reading libstdc++ takes the linker longer than a small kernel's compile.
             "-fno-exceptions",
             "-fno-asynchronous-unwind-tables",
             "-fno-math-errno",
@@ -87,7 +99,9 @@ def open_binary(binary, mode=ctypes.RTLD_LOCAL):
 @functools.cache
 def scheduler():
     source = (HERE / "scheduler.cpp").read_text()
-    binary = cache.compiled(HostCompiler("-O2"), "scheduler", source)
+    # Kernels are linked to nothing, and find the maths library through this one.
+    compiler = HostCompiler("-O2", "-fno-semantic-interposition", "-Wl,-Bsymbolic,--no-as-needed")
+    binary = cache.compiled(compiler, "scheduler", source)
     launch = open_binary(binary, ctypes.RTLD_GLOBAL).launch
     launch.argtypes = [ctypes.c_void_p] * 2 + [ctypes.c_int] * 4
     launch.restype = ctypes.c_char_p

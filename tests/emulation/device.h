@@ -14,9 +14,13 @@
 struct Dim { unsigned x; };
 extern Dim threadIdx, blockIdx, blockDim, gridDim;
 
-// Each waits for the others, and returns the word that every lane or thread brought.
-const unsigned long long *meet_wave(unsigned long long word, int kind);
-const unsigned long long *meet_block(unsigned long long word, int kind);
+// Each waits for the others. The word that every lane brought is then in the array.
+void meet_block();
+void meet_wave(unsigned long long word, int kind);
+extern unsigned long long wave_words[EMULATED_LANES];
+// These meet too: a bit for each lane's vote, and whether any thread voted.
+unsigned long long wave_votes_of(bool vote);
+bool block_votes_of(bool vote);
 
 template <class To, class From> inline To bits_as(From x) {
   To y{};
@@ -27,16 +31,12 @@ template <class To, class From> inline To bits_as(From x) {
 template <class T> inline T exchange(T x, int lane) {
   static_assert(__is_same(T, int) || __is_same(T, unsigned) || __is_same(T, long long) ||
                 __is_same(T, unsigned long long) || __is_same(T, float) || __is_same(T, double));
-  return bits_as<T>(meet_wave(bits_as<unsigned long long>(x), sizeof x)[lane]);
+  meet_wave(bits_as<unsigned long long>(x), sizeof x);
+  return bits_as<T>(wave_words[lane]);
 }
 template <class T> inline T exchange_in_group(T x, int lane, int width) {
-  return exchange(x, threadIdx.x % EMULATED_LANES / width * width + (lane & (width - 1)));
-}
-inline unsigned long long votes(bool vote) {
-  const unsigned long long *words = meet_wave(vote, 1);
-  unsigned long long mask = 0;
-  for (int lane = 0; lane < EMULATED_LANES; ++lane) mask |= words[lane] << lane;
-  return mask;
+  if (width & (width - 1)) __builtin_trap();  // A GPU's groups are powers of two.
+  return exchange(x, (threadIdx.x % EMULATED_LANES & -width) + (lane & (width - 1)));
 }
 
 #if EMULATED_LANES == 64
@@ -47,7 +47,7 @@ template <class T> inline T __shfl(T x, int lane, int width) {
 template <class T> inline T __shfl_xor(T x, int mask, int) {
   return exchange(x, threadIdx.x % 64 ^ mask);
 }
-inline unsigned long long __ballot(bool vote) { return votes(vote); }
+inline unsigned long long __ballot(bool vote) { return wave_votes_of(vote); }
 inline void __builtin_amdgcn_fence(int, const char *) {}
 inline void __builtin_amdgcn_wave_barrier() { meet_wave(0, 0); }
 #else
@@ -57,17 +57,12 @@ template <class T> inline T __shfl_sync(unsigned, T x, int lane, int width) {
 template <class T> inline T __shfl_xor_sync(unsigned, T x, int mask) {
   return exchange(x, threadIdx.x % 32 ^ mask);
 }
-inline unsigned __ballot_sync(unsigned, bool vote) { return votes(vote); }
+inline unsigned __ballot_sync(unsigned, bool vote) { return wave_votes_of(vote); }
 inline void __syncwarp() { meet_wave(0, 0); }
 #endif
 
-inline void __syncthreads() { meet_block(0, 0); }
-inline int __syncthreads_or(int vote) {
-  const unsigned long long *words = meet_block(vote != 0, 1);
-  for (unsigned thread = 0; thread < blockDim.x; ++thread)
-    if (words[thread]) return 1;
-  return 0;
-}
+inline void __syncthreads() { meet_block(); }
+inline int __syncthreads_or(int vote) { return block_votes_of(vote); }
 
 // Threads switch only where they meet, so these are atomic as they stand.
 template <class T> inline T atomicMax(T *p, T x) { T old = *p; *p = x > old ? x : old; return old; }

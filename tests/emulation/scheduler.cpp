@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 #include <ucontext.h>
 
 using Word = unsigned long long;
@@ -14,6 +15,7 @@ Dim threadIdx, blockIdx, blockDim, gridDim;
 
 constexpr int MOST_THREADS = 1024, STACK_BYTES = 1 << 17, SHARED_BYTES = 1 << 18;
 alignas(16) char shared_bytes[SHARED_BYTES];
+Word wave_words[64];  // what each lane of the running wave brought to its last meeting
 
 namespace {
 
@@ -24,7 +26,7 @@ extern "C" void switch_stack(Coroutine *from, Coroutine *to);
 asm(".text\nswitch_stack:\n"
     "push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15\n"
     "mov %rsp, (%rdi); mov (%rsi), %rsp\n"
-    "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; pop %rax; jmp *%rax");
+    "pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp; ret");
 void prepare(Coroutine *coroutine, char *stack, void (*start)()) {
   void **top = reinterpret_cast<void **>(stack + STACK_BYTES);
   top[-2] = reinterpret_cast<void *>(start);
@@ -40,73 +42,73 @@ void prepare(Coroutine *coroutine, char *stack, void (*start)()) {
 }
 #endif
 
-enum State { READY, AT_WAVE, AT_BLOCK, DONE };
-struct Thread { Coroutine coroutine; State state; int kind; Word word; };
+// Why a thread stopped. The kind of a meeting is added to it.
+enum Stop { DONE = 0, AT_WAVE = 1 << 8, AT_BLOCK = 1 << 9, VOTING = 1 << 10 };
 
-Thread threads[MOST_THREADS];
+Coroutine scheduler, threads[MOST_THREADS];
 alignas(16) char stacks[MOST_THREADS][STACK_BYTES + 320];  // staggered across the cache's sets
-Word wave_words[MOST_THREADS], block_words[MOST_THREADS];
-Coroutine scheduler;
+int stops[MOST_THREADS];
+Word brought[MOST_THREADS], wave_votes;
+bool block_voted;
 void (*kernel)(const void *);
 const void *arguments;
-int lanes;
+int lanes, step;
+unsigned last_lane;
 
-void pause(State state, Word word, int kind) {
-  Thread &self = threads[threadIdx.x];
-  self.state = state, self.word = word, self.kind = kind;
-  switch_stack(&self.coroutine, &scheduler);
+// Each lane hands over to the next, and only the last to the scheduler: it halves the switches.
+void pause(int stop, Word word) {
+  const unsigned self = threadIdx.x;
+  stops[self] = stop, brought[self] = word;
+  switch_stack(threads + self, self == last_lane ? &scheduler : threads + (threadIdx.x += step));
 }
 
 void start() {
   kernel(arguments);
-  pause(DONE, 0, 0);
+  pause(DONE, 0);
 }
 
 bool agree(int first, int count) {
-  return std::all_of(threads + first, threads + first + count, [&](const Thread &thread) {
-    return thread.state == threads[first].state && thread.kind == threads[first].kind;
-  });
-}
-
-void release(int first, int count, Word *words) {
-  for (int t = first; t < first + count; ++t) words[t] = threads[t].word, threads[t].state = READY;
+  return !std::memcmp(stops + first, stops + first + 1, (count - 1) * sizeof *stops);
 }
 
 bool run_wave(int first, bool backwards) {
+  step = backwards ? -1 : 1, last_lane = backwards ? first : first + lanes - 1;
   for (;;) {
-    for (int i = 0; i < lanes; ++i) {
-      threadIdx.x = first + (backwards ? lanes - 1 - i : i);
-      switch_stack(&scheduler, &threads[threadIdx.x].coroutine);
-    }
+    threadIdx.x = backwards ? first + lanes - 1 : first;
+    switch_stack(&scheduler, threads + threadIdx.x);
     if (!agree(first, lanes)) return false;
-    if (threads[first].state != AT_WAVE) return true;
-    release(first, lanes, wave_words);
+    if (!(stops[first] & AT_WAVE)) return true;
+    std::copy_n(brought + first, lanes, wave_words);
+    if (stops[first] & VOTING) wave_votes = std::accumulate(wave_words, wave_words + lanes, 0ull);
   }
 }
 
 const char *run_block(bool backwards) {
   const int count = blockDim.x;
-  for (int t = 0; t < count; ++t) prepare(&threads[t].coroutine, stacks[t], start);
+  for (int t = 0; t < count; ++t) prepare(threads + t, stacks[t], start);
   for (;;) {
     for (int first = 0; first < count; first += lanes)
       if (!run_wave(backwards ? count - lanes - first : first, backwards))
         return "the lanes of a wave did not reach the same shuffle, vote or barrier";
     if (!agree(0, count)) return "the waves of a block did not reach the same barrier";
-    if (threads[0].state == DONE) return nullptr;
-    release(0, count, block_words);
+    if (stops[0] == DONE) return nullptr;
+    block_voted = stops[0] & VOTING && std::accumulate(brought, brought + count, 0ull);
   }
 }
 
 }  // namespace
 
-const Word *meet_wave(Word word, int kind) {
-  pause(AT_WAVE, word, kind);
-  return wave_words + threadIdx.x / lanes * lanes;
+void meet_wave(Word word, int kind) { pause(AT_WAVE + kind, word); }
+void meet_block() { pause(AT_BLOCK, 0); }
+
+Word wave_votes_of(bool vote) {
+  pause(AT_WAVE + VOTING, Word(vote) << (threadIdx.x & (lanes - 1)));
+  return wave_votes;
 }
 
-const Word *meet_block(Word word, int kind) {
-  pause(AT_BLOCK, word, kind);
-  return block_words;
+bool block_votes_of(bool vote) {
+  pause(AT_BLOCK + VOTING, vote);
+  return block_voted;
 }
 
 // Returns what went wrong, or null. One launch at a time.
