@@ -13,6 +13,7 @@ USAGE = """\
 usage: tools/run demo [--help]
        tools/run test [--quick] [pytest arguments]
        tools/run bench [--help]
+       tools/run figures [--help]
 
 Each command installs what it needs into .venv-tools, on first use and when its needs change,
 and builds the CPU's native library when its sources do.
@@ -35,6 +36,8 @@ def parse(argv: Sequence[str]) -> Command:
             return Command("tools.demo", arguments, ["demo"])
         case ["bench", *arguments]:
             return Command("tools.benchmark", arguments, [])
+        case ["figures", *arguments]:
+            return Command("tools.benchmark.figures", arguments, ["figures"])
         case ["test", *arguments]:
             if "--quick" in arguments:
                 arguments = ["-m", "not slow", *(word for word in arguments if word != "--quick")]
