@@ -1,12 +1,15 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+import dynload
 import solvers
 from solvers.__main__ import main
+from solvers.commands import doctor
 from solvers.kernels.gpu import launch, passes
 
 
@@ -40,6 +43,42 @@ def test_doctor_explains_a_broken_install(tmp_path):
         assert word in done.stdout
 
 
+def test_doctor_is_brief_about_a_library_that_is_simply_absent(tmp_path, monkeypatch):
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "libdamaged.so").write_text("not a library")
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path))
+    absent, damaged = (
+        doctor._library(dynload.Library(name, [f"lib{name}.so"], "")).splitlines()
+        for name in ("absent", "damaged")
+    )
+    assert (len(absent), len(damaged)) == (2, 3)
+    assert "set DYNLOAD_ABSENT" in absent[1]
+    assert str(tmp_path) in damaged[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "status", "advice"),
+    [
+        ("SOLVERS_DEVICE", "nvidia", 1, "Correct SOLVERS_DEVICE"),
+        ("SOLVERS_DEVICE", "cuda:99", 1, "Correct SOLVERS_DEVICE"),
+        ("SOLVERS_NUM_THREADS", "auto", 1, "positive integer"),
+        ("SOLVERS_THREADS", "2", 0, "has no effect"),
+    ],
+)
+def test_doctor_questions_the_environment(monkeypatch, capsys, name, value, status, advice):
+    monkeypatch.setenv(name, value)
+    assert main(["doctor"]) == status
+    report = capsys.readouterr().out
+    assert advice in report
+    assert report.splitlines()[-1].startswith("Not ready" if status else "Ready on cpu")
+
+
+def test_doctor_ends_by_saying_that_the_cpu_will_be_slow(monkeypatch, capsys):
+    monkeypatch.setattr(doctor, "native", SimpleNamespace(load=lambda: None, describe=str))
+    assert main(["doctor"]) == 0
+    assert "will be slow" in capsys.readouterr().out.splitlines()[-1]
+
+
 def test_doctor_notices_a_wrong_result(monkeypatch, capsys):
     monkeypatch.setattr(solvers, "solve", lambda a, b: np.full(b.shape, np.nan))
     assert main(["doctor"]) == 1
@@ -69,5 +108,10 @@ def test_precompile_refuses_what_it_cannot_do(capsys):
     with pytest.raises(SystemExit):
         main(["precompile", "svd:1x2x2"])
     assert "is not like qr:1000x8x8" in capsys.readouterr().err
+    with pytest.raises(SystemExit):
+        main(["precompile", "--dtype", "float32", "qr:1x2x2"])
+    assert "put qr:1x2x2 before --dtype" in capsys.readouterr().err
+    assert main(["precompile", "qr:1x2x2", "--device", "cpu"]) == 0
+    assert "nothing was cached" in capsys.readouterr().out
     assert main(["precompile", "eigh:1x2x3", "--device", "cpu"]) == 1
     assert "square" in capsys.readouterr().err

@@ -15,9 +15,11 @@ import dynload
 import solvers
 from solvers import backends
 from solvers.kernels.cpu import library as native
+from solvers.kernels.cpu import threads
 from solvers.kernels.gpu import cache
 
 _TOLERANCE = 1e-12
+_VARIABLES = ("SOLVERS_CACHE_DIR", "SOLVERS_DEVICE", "SOLVERS_NUM_THREADS")
 
 
 def _show(name: str, text: str) -> None:
@@ -27,11 +29,45 @@ def _show(name: str, text: str) -> None:
         print(textwrap.indent(rest, " " * 13))
 
 
+def _brief(report: str) -> str:
+    """A failed search, less the places that held no file. Most machines lack most libraries.
+
+    A device that needs the library gives the whole report when it is checked.
+    """
+    first, searched, rest = report.partition(" Tried:\n")
+    if not searched:
+        return report
+    *places, fix = rest.splitlines()
+    return "\n".join([first, *(x for x in places if ": /" in x or "DYNLOAD_" in x), fix])
+
+
+def _variables() -> bool:
+    """Show those that are set. False if host arrays cannot be computed because of one."""
+    for name, value in sorted(os.environ.items()):
+        if name.startswith("SOLVERS_") and name not in _VARIABLES:
+            print(f"{name}={value} has no effect; these do: {', '.join(_VARIABLES)}")
+        elif name.startswith(("SOLVERS_", "DYNLOAD_")):
+            print(f"{name}={value}")
+    readers: dict[str, Callable[[str], object]] = {
+        "SOLVERS_DEVICE": solvers.Context,
+        "SOLVERS_NUM_THREADS": lambda _: threads.allowed(),  # A small call never reads it.
+    }
+    passed = True
+    for name, read in readers.items():
+        try:
+            if setting := os.environ.get(name):
+                read(setting)
+        except Exception as error:  # Whatever it is, the report goes on.
+            _show("FAILED", f"{error}\nCorrect {name}, or unset it.")
+            passed = False
+    return passed
+
+
 def _library(library: dynload.Library) -> str:
     try:
         return f"{library.version} at {library.path} (found by: {library.found_by})"
     except (dynload.LoadError, dynload.StatusError) as error:
-        return str(error)
+        return _brief(str(error))
 
 
 def _cache() -> str:
@@ -65,7 +101,7 @@ def _check(device: str, kernels: bool) -> bool:
             error = _worst_error()
         passed = error < _TOLERANCE
         verdict = f"{'ok' if passed else 'WRONG'}, largest error {error:.1e}"
-    except Exception as error:  # Whatever it is, the report goes on.
+    except Exception as error:  # As above.
         passed, verdict = False, f"FAILED: {error}"
     _show("", f"qr, eigh, solve and lstsq with kernels={kernels}: {verdict}")
     return passed
@@ -83,13 +119,12 @@ def _hardware(device: str) -> str:
 
 
 def run() -> int:
-    """The exit status is 1 if a device that is there fails. A missing GPU is no failure."""
+    """The exit status is 1 if a device that is there fails, or a variable is wrong."""
     print(f"Python {platform.python_version()}, NumPy {np.__version__}")
-    for name, value in sorted(os.environ.items()):
-        if name.startswith(("SOLVERS_", "DYNLOAD_")):
-            print(f"{name}={value}")
+    print(f"solvers from {os.path.dirname(solvers.__file__)}")
+    passed = [_variables()]
 
-    print("\nLibraries")
+    print("\nLibraries (those of a GPU that you do not have are not needed)")
     for name in dynload.__all__:
         if isinstance(library := getattr(dynload, name), dynload.Library):
             _show(name, _library(library))
@@ -99,12 +134,17 @@ def run() -> int:
     _show("gpu cache", _cache())
 
     print("\nDevices")
-    passed = []
     for device in solvers.devices():
         _show(device, _or_error(_hardware, device))
         passed += [_check(device, kernels) for kernels in (True, False)]
     for kind in backends.GPU_KINDS:
         count, reason = backends.survey(kind)
         if count == 0:
-            _show(kind, f"none: {reason}")
-    return 0 if all(passed) else 1
+            _show(kind, f"none: {_brief(reason)}")
+
+    if not all(passed):
+        print("\nNot ready: see FAILED or WRONG above.")
+        return 1
+    slow = "" if native.load() else " The CPU will be slow: see Kernels above."
+    print(f"\nReady on {', '.join(solvers.devices())}.{slow}")
+    return 0

@@ -15,6 +15,7 @@ from solvers.kernels.gpu import cache
 from solvers.layout import LETTERS
 
 _FUNCTIONS = ("qr", "eigh", "eigvalsh", "solve", "lstsq")
+_SPELLING = "FUNCTION:BATCHxMxN[xNRHS]"
 _CALL = re.compile(rf"({'|'.join(_FUNCTIONS)}):(\d+)x(\d+)x(\d+)(?:x(\d+))?")
 
 
@@ -30,16 +31,38 @@ def _call(text: str) -> Call:
     match = _CALL.fullmatch(text)
     if match is None:
         raise argparse.ArgumentTypeError(
-            f"{text!r} is not like qr:1000x8x8 or solve:1000x8x8x3, "
-            f"for one of {', '.join(_FUNCTIONS)}"
+            f"{text!r} is not like qr:1000x8x8 or solve:1000x8x8x3: give one of "
+            f"{', '.join(_FUNCTIONS)}, then the batch, rows, columns and any right-hand sides"
         )
     return Call(match[1], *map(int, match.groups("1")[1:]))
 
 
+def _dtype(text: str) -> str:
+    if _CALL.fullmatch(text):
+        raise argparse.ArgumentTypeError(f"put {text} before --dtype")
+    return text
+
+
 def describe(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("calls", nargs="+", type=_call, metavar="FUNCTION:BATCHxMxN[xNRHS]")
+    # The calls come first, since --dtype would take them for more of its own.
+    parser.usage = f"%(prog)s {_SPELLING} ... [--dtype DTYPE ...] [--device DEVICE]"
+    parser.add_argument(
+        "calls",
+        nargs="+",
+        type=_call,
+        metavar=_SPELLING,
+        help=f"such as qr:1000x8x8 or solve:1000x8x8x3, for {', '.join(_FUNCTIONS)}",
+    )
     dtypes = [str(dtype) for dtype in LETTERS]
-    parser.add_argument("--dtype", nargs="+", choices=dtypes, default=dtypes[:2])
+    parser.add_argument(
+        "--dtype",
+        nargs="+",
+        type=_dtype,
+        choices=dtypes,
+        default=dtypes[:2],
+        metavar="DTYPE",
+        help=f"any of {', '.join(dtypes)}; default: the first two",
+    )
     parser.add_argument("--device", default="gpu", help="default: the first GPU")
 
 
@@ -65,4 +88,7 @@ def run(calls: Sequence[Call], dtypes: Sequence[str], device: str) -> None:
                 flush=True,
             )
         context.synchronize()
-    print(f"The cache is {cache.directory()}")
+    if context.device == "cpu":
+        print("The CPU's code is built on install, so nothing was cached: name a GPU with --device")
+    else:
+        print(f"The cache is {cache.directory()}")
