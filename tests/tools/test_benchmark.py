@@ -184,7 +184,9 @@ def test_a_run_is_saved_and_its_table_can_be_made_again(bench, tmp_path, capsys)
         assert record["ours"]["correct"]
         assert record["ours"]["peak_bytes"] > 0
         assert record["peers"]["numpy"]["ms"] > 0
-    capsys.readouterr()
+    progress = capsys.readouterr().err.splitlines()[1:]
+    assert [line.split()[0] for line in progress] == [f"[{i}/20" for i in range(1, 21)]
+    assert all(" MB " in line for line in progress)
     assert cli.main(["--report", "run.json"]) == 0
     assert capsys.readouterr().out == (tmp_path / "run.md").read_text()
 

@@ -107,7 +107,7 @@ def _rows(options: argparse.Namespace, kind: str) -> list[rows.Row]:
     chosen = [row for row in listed if low <= max(row.m, row.n) <= high]
     chosen = [row for row in chosen if row.function in options.op]
     if not chosen:
-        raise ValueError("no row passes these filters")
+        raise ValueError("no row passes these filters: drop one, or give a --shape of your own")
     return list(dict.fromkeys(chosen))
 
 
@@ -128,7 +128,7 @@ def _output(options: argparse.Namespace) -> Path:
     if output.suffix != ".json":
         raise ValueError(f"--output names a .json file; got {output}")
     if output.resolve() in [path.resolve() for path in options.baseline]:
-        raise ValueError("--output would overwrite the baseline")
+        raise ValueError("--output would overwrite the baseline: name another file")
     output.parent.mkdir(parents=True, exist_ok=True)
     return output
 
@@ -144,9 +144,12 @@ def _runner(options: argparse.Namespace, device: str) -> Runner:
         try:
             peers[name] = PEERS[name](device)
         except Exception as error:
+            why = describe(error)
+            if isinstance(error, ModuleNotFoundError):
+                why += f"; install it for {sys.executable}"
             if options.peers:
-                raise ValueError(f"cannot use {name}: {describe(error)}") from error
-            _say(f"{name} is left out: {describe(error)}")
+                raise ValueError(f"cannot use {name}: {why}") from error
+            _say(f"{name} is left out: {why}")
     try:
         home = arrays.choose(device, options.arrays)
     except (ImportError, RuntimeError) as error:

@@ -2,6 +2,7 @@
 
 import collections
 import statistics
+from collections.abc import Iterable
 
 from tools.benchmark.results import CLIFF, Record, Results, speedup
 from tools.benchmark.rows import Row
@@ -18,23 +19,23 @@ def markdown(results: Results) -> str:
     machine, records = results.machine, results.records
     peers = list(dict.fromkeys(name for record in records.values() for name in record["peers"]))
     header = ["op", "batch x m x n", "dtype", "ours", *peers, "speed-up", "must", "verdict"]
-    table = [[*header, "ratio", "peak MB"]]
-    table.append(["---"] * 3 + ["--:"] * (len(peers) + 3) + ["---", "--:", "--:"])
+    lines = [[*header, "ratio", "peak MB"]]
+    lines.append(["---"] * 3 + ["--:"] * (len(peers) + 3) + ["---", "--:", "--:"])
     for row, record in records.items():
         ours = record["ours"]
         peak = ours.get("peak_bytes")
-        table.append(
+        lines.append(
             [
                 row.op,
-                f"{row.batch} x {row.m} x {row.n}" + (f", {row.nrhs} rhs" if row.nrhs > 1 else ""),
+                shape(row),
                 row.dtype,
                 _time(ours),
                 *(_time(record["peers"].get(name)) for name in peers),
-                _figure(speedup(record)),
+                figure(speedup(record)),
                 f"{row.must:g} {row.against}".strip(),
                 _verdict(results, row),
-                _figure(ours.get("ratio")),
-                _figure(None if peak is None else peak / 1e6),
+                figure(ours.get("ratio")),
+                figure(None if peak is None else peak / 1e6),
             ]
         )
     versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
@@ -44,7 +45,7 @@ def markdown(results: Results) -> str:
         f"Median milliseconds for one call and a wait; ours is called on {machine['arrays']} "
         "arrays. The speed-up is over the fastest peer, or the one named beside its minimum. "
         "The ratio is our worst error in units of rounding.",
-        "\n".join(f"| {' | '.join(cells)} |" for cells in table),
+        table(lines),
         "\n".join(_notes(results)),
         summary(results),
     ]
@@ -57,8 +58,10 @@ def progress(results: Results, row: Row) -> str:
     entries = {"ours": record["ours"], **record["peers"]}
     times = "  ".join(f"{name} {_time(entry)}" for name, entry in entries.items())
     gain = speedup(record)
-    judged = "" if gain is None else f"  x{_figure(gain)}/{row.must:g}"
-    return f"{row}  {times}{judged} {_verdict(results, row)}"
+    judged = "" if gain is None else f"  x{figure(gain)}/{row.must:g}"
+    peak = record["ours"].get("peak_bytes")
+    memory = "" if peak is None else f"  peak {figure(peak / 1e6)} MB"
+    return f"{row}  {times}{memory}{judged} {_verdict(results, row)}"
 
 
 def summary(results: Results) -> str:
@@ -72,7 +75,7 @@ def summary(results: Results) -> str:
         if row.batch > 1 and verdicts[row] != "WRONG" and (gain := speedup(record))
     ]
     if gains:
-        mean = _figure(statistics.geometric_mean(gains))
+        mean = figure(statistics.geometric_mean(gains))
         text += f" Geometric mean speed-up over {len(gains)} batched rows: {mean}."
     return text
 
@@ -101,7 +104,7 @@ def _notes(results: Results) -> list[str]:
 
 def _verdict(results: Results, row: Row) -> str:
     verdict = results.verdict(row)
-    return f"{verdict} {_figure(results.cliff(row))}" if verdict == "CLIFF" else verdict
+    return f"{verdict} {figure(results.cliff(row))}" if verdict == "CLIFF" else verdict
 
 
 def _time(entry: Record | None) -> str:
@@ -110,10 +113,21 @@ def _time(entry: Record | None) -> str:
     if "error" in entry:
         return "failed"
     marks = "".join(mark for key, (mark, _) in _MARKS.items() if key in entry)
-    return _figure(entry["ms"]) + (f" ({marks})" if marks else "")
+    return figure(entry["ms"]) + (f" ({marks})" if marks else "")
 
 
-def _figure(value: float | None) -> str:
+def table(lines: Iterable[Iterable[str]]) -> str:
+    """Join cells as Markdown."""
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def shape(row: Row) -> str:
+    """Spell a row's sizes for a table."""
+    return f"{row.batch} x {row.m} x {row.n}" + (f", {row.nrhs} rhs" if row.nrhs > 1 else "")
+
+
+def figure(value: float | None) -> str:
+    """Round to three digits, or to a whole number."""
     if value is None:
         return "-"
     return f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"

@@ -1,0 +1,132 @@
+"""Make the tables, the plot and the manual's figures again from docs/results/*.json."""
+
+import argparse
+import re
+import statistics
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from tools.benchmark import gains, plot, report, results
+from tools.benchmark.gains import Gain
+from tools.benchmark.report import figure
+from tools.benchmark.rows import GRADIENT_OPS, OPS
+
+ROOT = Path(__file__).resolve().parents[2]
+RESULTS = Path("docs", "results")
+PLOT = RESULTS / "speedup.svg"
+
+_BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_PEERS = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "cupy": "CuPy"}
+
+
+def _mean(chosen: Iterable[Gain]) -> str:
+    return figure(statistics.geometric_mean(gain.speedup for gain in chosen))
+
+
+def _headline(every: Sequence[Gain]) -> str:
+    forward = [gain for gain in every if gain.row.op in OPS]
+    main = [gain for gain in forward if gain.is_main]
+    means = " and ".join(
+        f"**{_mean(gain for gain in main if gain.hardware == name)} times** on the {name}"
+        for name in dict.fromkeys(gain.hardware for gain in main)
+    )
+    losses = sum(gain.speedup < 1 for gain in forward)
+    return (
+        f"The geometric mean over the main batches is {means}.\n"
+        f"Of all {len(forward)} cases, {losses} are slower than a peer."
+    )
+
+
+def _summary(every: Sequence[Gain]) -> str:
+    def cell(chosen: Sequence[Gain]) -> str:
+        if not chosen:
+            return "-"
+        speedups = [gain.speedup for gain in chosen]
+        return f"{_mean(chosen)} ({figure(min(speedups))} to {figure(max(speedups))})"
+
+    batched = [gain for gain in every if gain.row.op in OPS and gain.row.batch > 1]
+    lines = [["Results", *OPS, "All"], ["---"] + ["--:"] * (len(OPS) + 1)]
+    for run in dict.fromkeys(gain.run for gain in batched):
+        own = [gain for gain in batched if gain.run == run]
+        name = ", ".join([own[0].hardware, *run.split("-")[1:]])
+        cells = [cell([gain for gain in own if gain.row.op == op]) for op in OPS]
+        lines.append([name, *cells, _mean(own)])
+    return report.table(lines)
+
+
+def _listing(chosen: Sequence[Gain]) -> str:
+    header = ["On", "Operation", "Batch x m x n", "dtype", "Ours, ms", "Fastest peer, ms"]
+    lines = [[*header, "Speed-up"], ["---"] * 4 + ["--:"] * 3]
+    lines += [
+        [
+            gain.hardware,
+            f"`{gain.row.function}`" + (" and its gradient" if gain.row.op in GRADIENT_OPS else ""),
+            report.shape(gain.row),
+            gain.row.dtype,
+            figure(gain.ours_ms),
+            f"{_PEERS[gain.peer]} {figure(gain.peer_ms)}",
+            figure(gain.speedup),
+        ]
+        for gain in chosen
+    ]
+    return report.table(lines) if chosen else "The results have no such row."
+
+
+#: What a page gets between ``<!-- generated: NAME -->`` and ``<!-- end -->``.
+_BLOCKS: dict[str, Callable[[Sequence[Gain]], str]] = {
+    "headline": _headline,
+    "summary": _summary,
+    "losses": lambda every: _listing([gain for gain in every if gain.speedup < 1]),
+    "gradients": lambda every: _listing([gain for gain in every if gain.row.op in GRADIENT_OPS]),
+}
+
+
+def _texts(root: Path, every: Sequence[Gain]) -> dict[Path, str]:
+    """What each table and page should hold."""
+
+    def fill(found: re.Match[str]) -> str:
+        if found[2] not in _BLOCKS:
+            raise ValueError(f"no block is called {found[2]!r}; there are {', '.join(_BLOCKS)}")
+        return f"{found[1]}\n{_BLOCKS[found[2]](every)}\n\n{found[3]}"
+
+    pages = [root / "README.md", *sorted(root.glob("docs/*.md"))]
+    return {page: _BLOCK.sub(fill, _read(page)) for page in pages} | {
+        path.with_suffix(".md"): report.markdown(results.load([path]))
+        for path in sorted((root / RESULTS).glob("*.json"))
+    }
+
+
+def _read(path: Path) -> str:
+    return path.read_text(encoding="utf-8") if path.exists() else ""
+
+
+def stale(root: Path = ROOT) -> list[Path]:
+    """List the files that disagree with the results. This needs no Matplotlib."""
+    every = gains.read(root / RESULTS)
+    paths = [path for path, text in _texts(root, every).items() if _read(path) != text]
+    return paths if plot.fingerprint(every) in _read(root / PLOT) else [*paths, root / PLOT]
+
+
+def update(root: Path = ROOT) -> list[Path]:
+    """Write the files that change, and list them."""
+    every = gains.read(root / RESULTS)
+    texts = _texts(root, every) | {root / PLOT: plot.svg(every)}
+    changed = [path for path, text in texts.items() if _read(path) != text]
+    for path in changed:
+        path.write_text(texts[path], encoding="utf-8")
+    return changed
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Update the checkout, and say what changed."""
+    parser = argparse.ArgumentParser(prog="tools/run figures", description=__doc__)
+    parser.parse_args(argv)
+    try:
+        changed = update()
+    except (ValueError, OSError) as error:
+        parser.error(str(error))
+    print("\n".join(f"Wrote {path.relative_to(ROOT)}" for path in changed) or "All is up to date.")
+
+
+if __name__ == "__main__":
+    main()
