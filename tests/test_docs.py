@@ -1,23 +1,156 @@
-"""The manual's examples run, and its links lead somewhere."""
+"""The manual's samples run, its commands parse, and its links and file names lead somewhere.
 
+A sample is a ``pycon`` block that stands alone. One that names a GPU runs on the emulated one and
+on a real one; one that is fenced as ``pycon gpu`` runs only on a real one.
+"""
+
+import argparse
+import contextlib
 import doctest
+import importlib.util
 import re
+import runpy
+import shlex
+import subprocess
+import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
+from tools import launcher
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r"^ *```([^\n]*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+A_GPU = re.compile(r'(?<=Context\(")(gpu|cuda:0|rocm:0)(?=")')
+FRAMEWORKS = ("cupy", "dask", "jax", "paddle", "torch")
+FLAGS = ("ELLIPSIS", "NORMALIZE_WHITESPACE")
+
+
+def blocks(page):
+    """Each fenced block's language, text and first line."""
+    text = page.read_text()
+    return [(b[1], b[2], text.count("\n", 0, b.start(2)) + 1) for b in FENCE.finditer(text)]
+
+
+def inline_code(page):
+    spans = re.findall(r"`([^`]+)`", FENCE.sub("", page.read_text()))
+    return [" ".join(span.split()) for span in spans]
+
+
+def samples(names_a_gpu):
+    for page in PAGES:
+        for language, text, line in blocks(page):
+            if language != "sh" and bool(A_GPU.search(text)) == names_a_gpu:
+                marks = [pytest.mark.gpu] if language == "pycon gpu" else []
+                yield pytest.param(text, id=f"{page.name}:{line}", marks=marks)
+
+
+def run_sample(text, folder):
+    assert text.startswith(">>> "), "a block is a doctest, or shell commands fenced as sh"
+    for name in FRAMEWORKS:
+        if re.search(rf"import .*\b{name}\b", text):
+            pytest.importorskip(name)
+    if ".declare(" in text:  # That would change the library for every later test.
+        (folder / "sample.txt").write_text(text)
+        command = ["-m", "doctest", *(f"-o{flag}" for flag in FLAGS), folder / "sample.txt"]
+        subprocess.run([sys.executable, *command], cwd=ROOT, check=True)
+        return
+    flags = sum(getattr(doctest, flag) for flag in FLAGS)
+    test = doctest.DocTestParser().get_doctest(text, {}, "the sample", None, 0)
+    assert not doctest.DocTestRunner(verbose=False, optionflags=flags).run(test).failed
+
+
+@pytest.mark.parametrize("text", list(samples(names_a_gpu=False)))
+def test_sample(text, tmp_path):
+    run_sample(text, tmp_path)
+
+
+@pytest.mark.targets("emulated", "cuda")
+@pytest.mark.parametrize("text", list(samples(names_a_gpu=True)))
+def test_sample_on_a_gpu(text, ctx, tmp_path):
+    run_sample(A_GPU.sub(ctx.device, text), tmp_path)
+
+
+def commands():
+    found = []
+    for page in PAGES:
+        for language, text, _ in blocks(page):
+            found += text.replace("\\\n", "").splitlines() if language == "sh" else []
+        found += filter(
+            re.compile(r"(tools/run|python|pip install|pytest) ").match, inline_code(page)
+        )
+    return sorted({shlex.join(shlex.split(line, comments=True)) for line in found} - {""})
+
+
+class Parsed(BaseException):
+    """Stops a program once its own parser has accepted the arguments."""
+
+
+@pytest.fixture
+def parse(monkeypatch, pytestconfig):
+    """Raises if the program that a command names would refuse it."""
+    real = argparse.ArgumentParser.parse_args
+
+    def stop(*arguments):
+        real(*arguments)
+        raise Parsed
+
+    def parse(words):
+        match words:
+            case ["tools/run", *rest]:
+                command = launcher.parse(rest)
+                parse(["python", "-m", command.module, *command.arguments])
+            case ["python", "-m", "pytest", *rest] | ["pytest", *rest]:
+                for path in pytestconfig._parser.parse(rest).file_or_dir:
+                    assert (ROOT / path).exists()
+            case ["python", "-m", module, *rest]:
+                spec = importlib.util.find_spec(module)
+                assert spec
+                if spec.submodule_search_locations or "parse_args" in Path(spec.origin).read_text():
+                    with monkeypatch.context() as patch, contextlib.suppress(Parsed):
+                        patch.setattr(argparse.ArgumentParser, "parse_args", stop)
+                        patch.setattr(sys, "argv", [module, *rest])
+                        patch.delitem(sys.modules, f"{module}.__main__", raising=False)
+                        if not spec.submodule_search_locations:
+                            patch.delitem(sys.modules, module, raising=False)
+                        runpy.run_module(module, run_name="__main__")
+            case ["pip", "install", *wanted]:
+                project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+                assert set(wanted) <= {".", *(f".[{x}]" for x in project["optional-dependencies"])}
+            case _:
+                raise AssertionError(f"there is no check for {words[0]}")
+
+    return parse
+
+
+@pytest.mark.parametrize("line", commands())
+def test_command(line, parse):
+    parse(shlex.split(line))
 
 
 @pytest.mark.parametrize(
-    "page", [p for p in PAGES if ">>> " in p.read_text()], ids=lambda p: p.name
+    "line",
+    [
+        "tools/run dem",
+        "tools/run bench --suite all",
+        "tools/run test --target tpu",
+        "pytest tests/absent",
+        "python -m solvers precompile qr:8x8",
+        "python -m tools.absent",
+        "pip install .[cuda11]",
+        "make",
+    ],
 )
-def test_examples(page):
-    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
-    failed, attempted = doctest.testfile(str(page), module_relative=False, optionflags=flags)
-    assert attempted
-    assert not failed
+def test_a_wrong_command_is_noticed(line, parse):
+    with pytest.raises((SystemExit, AssertionError, pytest.UsageError)):
+        parse(line.split())
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", FENCE.sub("", page.read_text()), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -25,6 +158,17 @@ def test_links(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
         assert path.exists()
-        if anchor:
-            headings = re.findall(r"^#+ (.+)", path.read_text(), re.MULTILINE)
-            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+        assert not anchor or anchor in anchors(path), target
+    assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
+
+
+def test_the_files_that_are_named_exist():
+    folders = ("docs", "dynload", "examples", "solvers", "tests", "tools")
+    tree = [f"/{path.relative_to(ROOT)}" for name in folders for path in (ROOT / name).rglob("*")]
+    tree += [f"/{path.name}" for path in ROOT.iterdir()]
+    ours = re.compile(r"[\w/]+\.(py|cu|cuh|cpp|md|json)|\w[\w/]*/|(native|tests)/[\w/.]+")
+    named = {(page.name, x) for page in PAGES for x in inline_code(page) if ours.fullmatch(x)}
+    assert len(named) > 20
+    assert not [
+        each for each in named if not any(x.endswith(f"/{each[1].rstrip('/')}") for x in tree)
+    ]
