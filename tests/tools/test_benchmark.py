@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 from unittest import mock
 
 import numpy as np
@@ -266,6 +267,13 @@ def test_rows_with_a_backward_pass(bench, text):
     assert accuracy.worst_ratio(row, inputs, outputs) > accuracy.limit(row.op)
 
 
+def test_a_gpu_that_cannot_be_used_points_to_the_cpu(bench, monkeypatch, capsys):
+    monkeypatch.setattr(solvers, "Context", mock.Mock(side_effect=OSError("no driver")))
+    with pytest.raises(SystemExit, match="2"):
+        bench("--device", "cuda")
+    assert re.search("no driver.*--device cpu", capsys.readouterr().err, re.DOTALL)
+
+
 def test_filters(bench, capsys):
     assert cli.main(["--list", "--op", "qr", "lstsq", "--size", "9:16", "--dtype", "float64"]) == 0
     assert capsys.readouterr().out.splitlines() == [
@@ -284,6 +292,7 @@ def test_filters(bench, capsys):
         ("--size small", "LOW:HIGH"),
         ("--size 7:2", "no row"),
         ("--device tpu", "not a device"),
+        ("--suite gradients --peers", "use --arrays torch"),
         ("--budget -1", "0 or more"),
         ("--peers cupy", "GPUs only"),
         ("--baseline absent.json", "cannot read"),

@@ -82,6 +82,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         if options.warm:
             warm(device, chosen)
         runner = _runner(options, device)
+        if runner.home.name != "torch" and any(row.op in rows.GRADIENT_OPS for row in chosen):
+            raise ValueError("a backward pass is timed in PyTorch: use --arrays torch")
     except (ValueError, OSError) as error:
         parser.error(str(error))
 

@@ -53,8 +53,7 @@ class Runner:
         function = forward = getattr(solvers, row.function)
         wait, backward = self.home.synchronize, row.op != row.function
         if backward:
-            if not isinstance(self.home, TorchArrays):
-                raise ValueError("a backward pass is timed in PyTorch: use --arrays torch")
+            assert isinstance(self.home, TorchArrays)
             function = by_torch(self.home.torch, row.function, forward)
 
         def call() -> Any:
