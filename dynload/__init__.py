@@ -49,4 +49,4 @@ def __getattr__(name: str) -> Library:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return __all__

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
+import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NamedTuple, Never, NoReturn
 
 import numpy as np
 
 from solvers import dlpack
 from solvers.layout import DType, Shape
-from solvers.runtime import HOST, DeviceId, Queue, refuse_capture
+from solvers.runtime import DLPACK_CUDA, HOST, DeviceId, Queue, current, refuse_capture
 from solvers.runtime.host import address_of, array_at
+from solvers.runtime.per_thread import PER_THREAD, lasting
 
 
 class Array:
@@ -41,7 +44,7 @@ class Array:
     _queue: Queue
     _shape: Shape
 
-    def __init__(self) -> None:
+    def __init__(self, *arguments: Never, **options: Never) -> None:
         raise TypeError("make an Array with Context.asarray or Context.empty")
 
     @property
@@ -65,11 +68,8 @@ class Array:
         """A copy on the host. This waits for the array's stream."""
         copy, runtime = np.empty(self._shape, self._dtype), self._queue.runtime
         if copy.size:
-            token = runtime.enter()
-            try:
+            with current(runtime):
                 runtime.download(address_of(copy), self._ptr, copy.nbytes, self._queue.stream)
-            finally:
-                runtime.leave(token)
         return copy
 
     def __repr__(self) -> str:
@@ -104,16 +104,13 @@ class Array:
             return dlpack.lend(host, address_of(host), host.dtype, host.shape, HOST, max_version)
         consumer = 0 if stream is None or stream == 1 else stream
         if stream != -1 and consumer != self._queue.stream:
-            token = runtime.enter()
-            try:
+            with current(runtime):
                 runtime.order(self._queue.stream, consumer)
-            finally:
-                runtime.leave(token)
         return dlpack.lend(self, self._ptr, self._dtype, self._shape, runtime.device, max_version)
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:
-        if self._queue.runtime.device[0] != dlpack.CUDA:
+        if self._queue.runtime.device[0] != DLPACK_CUDA:
             raise AttributeError(f"an Array on {self.device} has no __cuda_array_interface__")
         return {
             "version": 3,
@@ -153,5 +150,41 @@ def new_array(queue: Queue, shape: Shape, dtype: DType, keep: object = None) -> 
     """An uninitialised array that also keeps `keep` alive. The queue's device is current."""
     array = Array.__new__(Array)
     array._ptr, array._owner = queue.allocate(math.prod(shape) * dtype.itemsize)
-    array._queue, array._shape, array._dtype, array._keep = queue, shape, dtype, keep
+    array._queue = lasting(queue) if queue.stream == PER_THREAD else queue
+    array._shape, array._dtype, array._keep = shape, dtype, keep
     return array
+
+
+def hand_over(array: Array, stream: int, stream_owner: object = None) -> Array:
+    """Let a framework use a new result on `stream`, and drop it as it would an array of its own:
+    at once, with that work still enqueued."""
+    if stream != array._queue.stream and array._ptr:
+        _put_off.clear()
+        user = lasting(Queue(array._queue.runtime, stream, None, stream_owner))
+        array._owner = _Fence(array._owner, user, array._queue)
+    return array
+
+
+class _Fence:
+    """Drops `owner` only once its home stream waits for all that its user has enqueued."""
+
+    __slots__ = ("_home", "_owner", "_user")
+
+    def __init__(self, owner: object, user: Queue, home: Queue) -> None:
+        self._owner, self._user, self._home = owner, user, home
+
+    def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
+        if is_finalizing():
+            return
+        runtime, first, then = self._home.runtime, self._user.stream, self._home.stream
+        with contextlib.suppress(RuntimeError), current(runtime):  # A forked child is refused.
+            if any(stream and runtime.is_capturing(stream) for stream in (first, then)):
+                # An event between a graph and a stream outside it would spoil the capture.
+                _put_off.append(_Fence(self._owner, self._user, self._home))
+            else:
+                runtime.order(first, then)
+        self._owner = None  # Before its stream.
+
+
+#: Those dropped during a capture. The next hand-over drops them again.
+_put_off: list[_Fence] = []

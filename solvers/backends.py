@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from types import ModuleType
 from typing import NamedTuple
 
 from dynload import LoadError, StatusError
 from solvers.kernels.passes import Passes
 from solvers.paths.engine import Engine, Paths
-from solvers.runtime import HOST, DeviceId, Queue, Runtime
+from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, HOST, DeviceId, Queue, Runtime
 from solvers.vendors import Vendor
 
 Parts = tuple[Runtime, Vendor, Callable[[Queue], Passes], Paths]
@@ -35,15 +35,20 @@ def _open_host(index: int) -> Parts:
     return HostRuntime(), Lapack(), HostPasses, CPU_PATHS
 
 
-def cuda_module() -> ModuleType:
+def _cuda_module() -> ModuleType:
     try:
         from solvers.runtime import cuda
     except ImportError as error:
         raise LoadError(
             f"CUDA needs cuda-python, which could not be imported ({error}). "
-            "Install this package's cuda12 or cuda13 extra, to suit the driver."
+            'In the checkout, run: pip install ".[cuda13]" (cuda12, if nvidia-smi shows CUDA 12)'
         ) from error
     return cuda
+
+
+def cuda_device_of(pointer: int) -> DeviceId:
+    """`__cuda_array_interface__` gives an address alone, and 0 for an empty array."""
+    return DLPACK_CUDA, _cuda_module().device_of(pointer) if pointer else 0
 
 
 def _open_cuda(index: int) -> Parts:
@@ -51,7 +56,7 @@ def _open_cuda(index: int) -> Parts:
     from solvers.paths.gpu import GPU_PATHS
     from solvers.vendors.cusolver import Cusolver
 
-    runtime = cuda_module().CudaRuntime(index)
+    runtime = _cuda_module().CudaRuntime(index)
     vendor = Cusolver(runtime, lambda queue, view, table: GpuPasses(queue).tabulate(view, table))
     return runtime, vendor, GpuPasses, GPU_PATHS
 
@@ -67,11 +72,12 @@ def _open_rocm(index: int) -> Parts:
     from solvers.paths.general import GENERAL
     from solvers.paths.gpu import GPU_PATHS
     from solvers.paths.self_check import SelfCheck
-    from solvers.paths.underflow import GuardedRocsolver
+    from solvers.paths.underflow import Guarded
     from solvers.runtime.hip import HipRuntime
+    from solvers.vendors.rocsolver import Rocsolver
 
     runtime = HipRuntime(index)
-    vendor = GuardedRocsolver(runtime)
+    vendor = Guarded(Rocsolver(runtime))
     ours, theirs = (Engine(runtime, vendor, GpuPasses, fast, GENERAL) for fast in (GPU_PATHS, {}))
     check = SelfCheck(ours, theirs, lambda: engine_for(HOST, kernels=False))
     return runtime, vendor, GpuPasses, check.around(GPU_PATHS)
@@ -79,11 +85,13 @@ def _open_rocm(index: int) -> Parts:
 
 BACKENDS = {
     "cpu": Backend(HOST[0], lambda: 1, _open_host),
-    "cuda": Backend(2, lambda: int(cuda_module().device_count()), _open_cuda),
-    "rocm": Backend(10, _count_rocm, _open_rocm),
+    "cuda": Backend(DLPACK_CUDA, lambda: int(_cuda_module().device_count()), _open_cuda),
+    "rocm": Backend(DLPACK_ROCM, _count_rocm, _open_rocm),
 }
 #: In the order in which "gpu" prefers them.
 GPU_KINDS = ("cuda", "rocm")
+
+_NONE_VISIBLE = "no device is visible; check CUDA_VISIBLE_DEVICES or HIP_VISIBLE_DEVICES"
 
 _engines: dict[tuple[DeviceId, bool], Engine] = {}
 _opening = threading.Lock()
@@ -100,7 +108,7 @@ os.register_at_fork(after_in_child=_renew_lock)
 def survey(kind: str) -> tuple[int, str]:
     """How many devices of a kind there are, and if none, why."""
     try:
-        return BACKENDS[kind].device_count(), "no device is visible"
+        return BACKENDS[kind].device_count(), _NONE_VISIBLE
     except (LoadError, StatusError) as error:
         return 0, str(error)
 
@@ -119,12 +127,21 @@ def devices() -> list[str]:
 
 def device_named(name: str) -> DeviceId:
     if not isinstance(name, str):
-        raise TypeError(f"a device is a string such as 'cpu' or 'cuda:0', not {name!r}")
+        raise TypeError(
+            f"a device is a string such as 'cpu' or 'cuda:0', not {name!r}: "
+            "for a framework's device, pass its name, as str(device) gives it"
+        )
     if name == "gpu":
         found = {kind: survey(kind) for kind in GPU_KINDS}
         if not any(count for count, _ in found.values()):
-            reasons = "".join(f"\n  {kind}: {reason}" for kind, (_, reason) in found.items())
-            raise LoadError(f"there is no GPU to use:{reasons}")
+            reasons = "".join(
+                f"\n  {kind}: {reason.splitlines()[0].removesuffix(' Tried:')}"
+                for kind, (_, reason) in found.items()
+            )
+            raise LoadError(
+                f"there is no GPU to use:{reasons}\n"
+                'Use "cpu", or run python -m solvers doctor for the fix.'
+            )
         name = next(kind for kind, (count, _) in found.items() if count)
     kind, colon, index = name.partition(":")
     if kind not in BACKENDS or (colon and not (index.isascii() and index.isdigit())):
@@ -142,6 +159,14 @@ def _kind_of(device: DeviceId) -> str:
 
 def name_of(device: DeviceId) -> str:
     return "cpu" if device == HOST else f"{_kind_of(device)}:{device[1]}"
+
+
+def common_device(devices: Iterable[DeviceId]) -> DeviceId:
+    first, *others = distinct = dict.fromkeys(devices)
+    if others:
+        places = " and ".join(map(name_of, distinct))
+        raise ValueError(f"the arrays are on {places}: move them to one device")
+    return first
 
 
 def engine_for(device: DeviceId, kernels: bool = True) -> Engine:

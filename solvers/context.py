@@ -8,13 +8,14 @@ import functools
 import operator
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from solvers.array import Array, new_array, new_result
 from solvers.backends import device_named, engine_for, name_of
 from solvers.frameworks import framework_of
+from solvers.frameworks.streams import handle_of
 from solvers.kernels.passes import Strided
 from solvers.layout import INT32, LETTERS, DType
 from solvers.options import flag
@@ -25,22 +26,6 @@ from solvers.runtime.host import address_of, array_at
 _entered: contextvars.ContextVar[tuple[Context, Any] | None] = contextvars.ContextVar(
     "solvers.context", default=None
 )
-
-
-def _handle_of(stream: Any) -> int:
-    handle = stream
-    if not isinstance(stream, int):
-        if protocol := getattr(stream, "__cuda_stream__", None):
-            handle = (protocol() if callable(protocol) else protocol)[1]
-        elif hasattr(stream, "getPtr"):  # cuda-python's CUstream and cudaStream_t
-            handle = int(stream)
-        else:
-            handle = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
-    if isinstance(handle, bool) or not hasattr(handle, "__index__"):
-        raise TypeError(f"stream must be a raw handle or a framework's stream, not {stream!r}")
-    if not 0 <= handle < 2**64:
-        raise ValueError(f"{handle} is not a stream's handle")
-    return operator.index(handle)
 
 
 def _storable(dtype: DType) -> DType:
@@ -98,7 +83,7 @@ class Context:
         self._set_stream(stream)
 
     def _set_stream(self, stream: object) -> None:
-        self._stream = None if stream is None else _handle_of(stream)
+        self._stream = None if stream is None else handle_of(stream)
         self._stream_owner = stream
         if self._stream and self._engine.runtime.device == HOST:
             raise ValueError("the CPU has no streams: use a context on a GPU")
@@ -114,6 +99,12 @@ class Context:
 
     def __repr__(self) -> str:
         return f"Context({self.device!r}, stream={self._stream}, kernels={self._kernels})"
+
+    def __copy__(self) -> Context:
+        return self.on(self._stream_owner)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError("a Context cannot be pickled: pass its .device, and make one in the worker")
 
     def __enter__(self) -> Context:
         self._refuse_if_closed()
@@ -202,8 +193,10 @@ class Context:
         return Queue(self._engine.runtime, self._stream, self._allocator, self._stream_owner)
 
     @contextlib.contextmanager
-    def _working(self, streams: Sequence[int]) -> Iterator[Queue]:
-        queue = self._queue(streams)
+    def _working(
+        self, streams: Sequence[int], allocator: Allocator | None = None
+    ) -> Iterator[Queue]:
+        queue = self._queue(streams, allocator)
         token = queue.runtime.enter()
         try:
             with between(queue, streams):

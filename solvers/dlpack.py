@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from solvers.layout import DType, Shape, c_strides
-from solvers.runtime import HOST, DeviceId
+from solvers.runtime import DLPACK_CUDA, HOST, DeviceId
 from solvers.runtime.host import array_at
 
-CUDA = 2
 _VERSION = (1, 0)
 _KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 #: Pinned memory is the host's, and CUDA's managed memory is its GPU's.
@@ -68,7 +67,7 @@ def _open(capsule: object) -> tuple[_Tensor, bool]:
 def _device(kind: int, index: int) -> DeviceId:
     if kind == HOST[0] or kind in _PINNED:
         return HOST
-    return CUDA if kind == _MANAGED else int(kind), int(index)
+    return DLPACK_CUDA if kind == _MANAGED else int(kind), int(index)
 
 
 def borrow(producer: Any) -> tuple[object, int, DType, Shape, Shape, DeviceId, bool]:
@@ -78,7 +77,7 @@ def borrow(producer: Any) -> tuple[object, int, DType, Shape, Shape, DeviceId, b
     """
     device = _device(*producer.__dlpack_device__())
     # The default stream is 1 for CUDA, where 0 is forbidden, and 0 for ROCm.
-    request = {} if device == HOST else {"stream": int(device[0] == CUDA)}
+    request = {} if device == HOST else {"stream": int(device[0] == DLPACK_CUDA)}
     try:
         capsule = producer.__dlpack__(max_version=_VERSION, **request)
     except TypeError:

@@ -12,12 +12,29 @@ from solvers.layout import DType
 
 TRANS = ("N", "T", "C")
 SVD_DRIVERS = ("gelsd", "gelss")
+#: For the values of an option that other libraries take.
+_INSTEAD = {
+    ("mode", "raw"): "geqrf gives the raw form",
+    ("mode", "economic"): "SciPy's 'economic' is 'reduced'",
+    ("mode", "full"): "SciPy's 'full' is 'complete'",
+}
+
+
+def brief(value: object) -> str:
+    """For a message. An array that was passed in an option's place is not printed."""
+    text = repr(value)
+    return text if len(text) <= 40 and "\n" not in text else f"this {type(value).__name__}"
 
 
 def choice(name: str, value: object, allowed: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, allowed))}, not {value!r}")
-    return value
+        instead = _INSTEAD.get((name, value)) if isinstance(value, str) else None
+        raise ValueError(
+            f"{name} must be one of {', '.join(map(repr, allowed))}, not {brief(value)}"
+            + (f": {instead}" if instead else "")
+        )
+    # A tracer records an option by its repr, which a subclass of str has its own idea of.
+    return value if type(value) is str else allowed[allowed.index(value)]
 
 
 def flag(name: str, value: object) -> bool:
@@ -25,7 +42,7 @@ def flag(name: str, value: object) -> bool:
     if value is True or value is False:
         return value
     if not isinstance(value, int | np.bool_ | np.integer) or value not in (0, 1):
-        raise TypeError(f"{name} must be True or False, not {value!r}")
+        raise TypeError(f"{name} must be True or False, not {brief(value)}")
     return bool(value)
 
 
@@ -47,9 +64,11 @@ def least_squares_options(rcond: object, driver: object) -> tuple[float | None, 
     if rcond is None:
         return None, name
     if isinstance(rcond, bool) or not isinstance(rcond, numbers.Real):
-        raise TypeError(f"rcond must be a number or None, not {rcond!r}")
+        raise TypeError(f"rcond must be a number or None, not {brief(rcond)}")
     if not 0 <= float(rcond) < math.inf:
-        raise ValueError(f"rcond must be finite and not negative, but it is {rcond}")
+        raise ValueError(
+            f"rcond must be finite and not negative, but it is {rcond}: None gives the default"
+        )
     return float(rcond), name
 
 

@@ -107,6 +107,7 @@ def test_wrong_options():
 def test_use_after_close(ctx):
     context = Context(ctx.device, kernels=ctx.kernels)
     sibling, x = context.on(0), context.asarray(A)
+    copied = copy.copy(context)
     with context:
         context.close()
         context.close()
@@ -116,6 +117,7 @@ def test_use_after_close(ctx):
         context.__enter__,
         context.synchronize,
         lambda: sibling.asarray(A),
+        copied.synchronize,
         lambda: context.on(0),
         lambda: batched.qr(context, Batch.of(x), None, Batch.of(ctx.empty((3, 3), float))),
     ]

@@ -220,3 +220,13 @@ class Lapack(Library):
 
 
 lapack = Lapack("lapack", SONAMES, DECLARATIONS)
+
+
+def routine_address(name: str) -> int | None:
+    """Where a routine is, declared or not, for native code that calls it."""
+    return lapack._address(lapack._open(), name)
+
+
+def symbol_address(symbol: str) -> int | None:
+    """The same for a function of the build's own, which is not spelt as its routines are."""
+    return lapack._open().address(symbol)

@@ -2,14 +2,57 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solvers.frameworks import Form, Framework, framework_of
 from solvers.layout import INT32, LETTERS, DType, Layout, Shape, c_strides, merged
+
+
+class _Footprint(NamedTuple):
+    #: Whether some axis steps within the reach of those with shorter strides.
+    repeats: bool
+    #: Bytes from its address that a batch is sure to fill: all of it, or with gaps one element.
+    start: int
+    stop: int
+
+
+def _footprint(layout: Layout) -> _Footprint:
+    if layout.size == 0:
+        return _Footprint(False, 0, 0)
+    dims = [dim for dim in zip(layout.strides, layout.shape, strict=True) if dim[1] > 1]
+    reach, repeats, has_gaps, size = 0, False, False, layout.dtype.itemsize
+    for stride, length in sorted((abs(stride), length) for stride, length in dims):
+        repeats |= stride <= reach
+        has_gaps |= stride > reach + 1
+        reach += (length - 1) * stride
+    if has_gaps:
+        return _Footprint(repeats, 0, size)
+    lowest = sum((length - 1) * stride for stride, length in dims if stride < 0)
+    return _Footprint(repeats, lowest * size, (lowest + reach + 1) * size)
+
+
+@functools.lru_cache(maxsize=4096)
+def _checked(dtype: DType, lengths: Shape, strides: Shape | None) -> tuple[Layout, _Footprint]:
+    if dtype not in LETTERS and dtype != INT32:
+        raise TypeError(f"a Batch is float32, float64, complex64, complex128 or int32, not {dtype}")
+    if not 1 <= len(lengths) <= 3 or min(lengths) < 0 or max(lengths[1:], default=0) >= 2**31:
+        raise ValueError(
+            "a Batch's shape is (count, rows, cols), (count, length) or (count,), with fewer "
+            f"than 2^31 rows and columns, not {lengths}"
+        )
+    steps = c_strides(lengths) if strides is None else strides
+    if len(steps) != len(lengths):
+        raise ValueError(f"strides {steps} do not go with shape {lengths}")
+    if sum(n * abs(s) for n, s in zip(lengths, steps, strict=True)) * dtype.itemsize >= 2**63:
+        raise ValueError(f"shape {lengths} and strides {steps} reach beyond any memory")
+    (count, rows, cols, *_), (step, down, across, *_) = (*lengths, 1, 1), (*steps, 1, 1)
+    layout = Layout(dtype, (count, rows, cols), (step, down, across))
+    return layout, _footprint(layout)
 
 
 class Batch:
@@ -37,32 +80,24 @@ class Batch:
     """
 
     __module__ = "solvers"
-    __slots__ = ("_layout", "_ndim", "_ptr", "_source")
+    __slots__ = ("_footprint", "_layout", "_ndim", "_ptr", "_source")
 
     def __init__(
         self, ptr: int, dtype: Any, shape: Sequence[int], strides: Sequence[int] | None = None
     ) -> None:
-        ptr, dtype = operator.index(ptr), np.dtype(dtype)
-        lengths = tuple(map(operator.index, shape))
-        if dtype not in LETTERS and dtype != INT32:
+        try:
+            ptr = operator.index(ptr)
+        except TypeError:
             raise TypeError(
-                f"a Batch is float32, float64, complex64, complex128 or int32, not {dtype}"
-            )
-        if not 1 <= len(lengths) <= 3 or min(lengths) < 0 or max(lengths[1:], default=0) >= 2**31:
-            raise ValueError(
-                "a Batch's shape is (count, rows, cols), (count, length) or (count,), with fewer "
-                f"than 2^31 rows and columns, not {lengths}"
-            )
-        steps = c_strides(lengths) if strides is None else tuple(map(operator.index, strides))
-        if len(steps) != len(lengths):
-            raise ValueError(f"strides {steps} do not go with shape {lengths}")
+                f"ptr must be an address, as an int, not this {type(ptr).__name__}: "
+                "for an array, use Batch.of"
+            ) from None
+        lengths = tuple(map(operator.index, shape))
+        steps = None if strides is None else tuple(map(operator.index, strides))
+        self._layout, self._footprint = _checked(np.dtype(dtype), lengths, steps)
         if not 0 <= ptr < 2**63 or (ptr == 0 and 0 not in lengths):
             raise ValueError(f"{ptr:#x} is not the address of a batch")
-        if sum(n * abs(s) for n, s in zip(lengths, steps, strict=True)) * dtype.itemsize >= 2**63:
-            raise ValueError(f"shape {lengths} and strides {steps} reach beyond any memory")
         self._ptr, self._ndim = ptr, len(lengths)
-        (count, rows, cols, *_), (step, down, across, *_) = (*lengths, 1, 1), (*steps, 1, 1)
-        self._layout = Layout(dtype, (count, rows, cols), (step, down, across))
         #: For a batch made of an array: its framework, its owner and its form.
         self._source: tuple[Framework, object, Form] | None = None
 

@@ -2,29 +2,18 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 from typing import Any
 
 from solvers.backends import name_of
 from solvers.batched.batch import Batch
 from solvers.context import Context
-from solvers.layout import LETTERS, DType, Layout, View, real_dtype
+from solvers.layout import LETTERS, DType, View, real_dtype
+from solvers.options import brief
 from solvers.problems import Problem, can_fail
 from solvers.runtime import HOST
 
 _KINDS = {1: "(count,)", 2: "(count, length)", 3: "(count, rows, cols)"}
-
-
-@functools.lru_cache(maxsize=4096)
-def _repeats_elements(layout: Layout) -> bool:
-    """Whether some axis steps within the reach of those with shorter strides."""
-    reach = 0
-    for stride, length in sorted(zip(map(abs, layout.strides), layout.shape, strict=True)):
-        if length > 1 and stride <= reach:
-            return layout.size > 0
-        reach += (length - 1) * stride
-    return False
 
 
 class Operands:
@@ -32,10 +21,11 @@ class Operands:
 
     def __init__(self, context: Context, name: str, main: Batch, *, written: bool = False) -> None:
         if not isinstance(context, Context):
-            raise TypeError(f"the first argument must be a solvers.Context, not {context!r}")
+            raise TypeError(f"the first argument must be a solvers.Context, not {brief(context)}")
         self._context = context
         self._streams: list[int] = []
-        self._seen: list[tuple[str, View, bool]] = []
+        #: Each operand's name, the addresses that it is sure to fill, and whether it is written.
+        self._seen: list[tuple[str, int, int, bool]] = []
         self.main = self._admit(name, main, 3, written)
         self.dtype, (self._count, self.rows, self.cols) = self.main.dtype, self.main.shape
         if self.dtype not in LETTERS:
@@ -66,9 +56,10 @@ class Operands:
         alignment = view.dtype.alignment if device == HOST else view.dtype.itemsize
         if view.ptr % alignment:
             raise ValueError(f"{name} must be aligned to {alignment} bytes, not at {view.ptr:#x}")
-        if written and _repeats_elements(view.layout):
+        repeats, start, stop = batch._footprint
+        if written and repeats:
             raise ValueError(f"{name} would be written, but strides {batch.strides} overlap")
-        self._seen.append((name, view, written))
+        self._seen.append((name, view.ptr + start, view.ptr + stop, written))
         return view
 
     def take(
@@ -97,12 +88,9 @@ class Operands:
         return None if batch is None else self.take(name, batch, *core, dtype=dtype, written=True)
 
     def run(self, kind: type[Problem], *views: View | None, **options: Any) -> None:
-        for (one, first, written), (other, second, too) in itertools.combinations(self._seen, 2):
-            if (
-                (written or too)
-                and first.ptr == second.ptr
-                and first.layout.size * second.layout.size
-            ):
+        for first, second in itertools.combinations(self._seen, 2):
+            (one, start, stop, written), (other, begin, end, too) = first, second
+            if (written or too) and start < end and begin < stop and start < stop and begin < end:
                 raise ValueError(f"{one} and {other} must not share memory")
         layouts: list[Any] = [view.layout if view else None for view in views]
         plan = self._context._engine.plan(kind(*layouts, **options))

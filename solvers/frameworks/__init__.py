@@ -4,10 +4,10 @@ that only once an array of its kind has come in."""
 from __future__ import annotations
 
 import importlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
-from solvers.array import Array
+from solvers.array import Array, new_result
 from solvers.layout import DType, Shape
 from solvers.runtime import Allocator, DeviceId, Queue
 
@@ -73,3 +73,16 @@ def framework_of(array: object) -> Framework:
             return _known[kind]
     foreign = hasattr(array, "__dlpack__") or hasattr(array, "__cuda_array_interface__")
     return adapter("foreign" if foreign else "numpy")
+
+
+def leader(frameworks: Sequence[Framework]) -> int:
+    """Results are of the first kind that is not NumPy's, which lists count as too."""
+    return next((i for i, each in enumerate(frameworks) if each is not adapter("numpy")), 0)
+
+
+def adopted(
+    framework: Framework, shape: Shape, dtype: DType, owners: Any, queue: Queue
+) -> tuple[Any, int]:
+    """As `framework.empty`, but in memory from the queue's allocator."""
+    array = new_result(queue, shape, dtype, owners)
+    return framework.adopt(array), array.ptr

@@ -7,14 +7,14 @@ from typing import Any
 
 import cupy
 
-from solvers.array import Array
+from solvers.array import Array, hand_over
 from solvers.backends import engine_for
 from solvers.frameworks import Form
 from solvers.layout import DType, Shape
-from solvers.runtime import Allocator, DeviceId, Queue
+from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, Allocator, DeviceId, Queue
 
 #: A build for ROCm calls its GPUs "cuda" too.
-_GPU_TYPE = 10 if cupy.cuda.runtime.is_hip else 2
+_GPU_TYPE = DLPACK_ROCM if cupy.cuda.runtime.is_hip else DLPACK_CUDA
 
 
 def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
@@ -53,4 +53,5 @@ def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, i
 
 
 def adopt(array: Array) -> Any:
-    return cupy.from_dlpack(array)
+    current = cupy.cuda.get_current_stream(array.__dlpack_device__()[1])
+    return cupy.from_dlpack(hand_over(array, int(current.ptr), current))

@@ -9,7 +9,7 @@ import numpy as np
 
 from solvers import dlpack
 from solvers.array import Array, Loan, new_result
-from solvers.backends import cuda_module, engine_for
+from solvers.backends import cuda_device_of, engine_for
 from solvers.frameworks import Form
 from solvers.layout import DType, Shape, c_strides
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
@@ -36,7 +36,7 @@ def _from_cuda_interface(array: Any) -> tuple[Loan, int, Form]:
     (ptr, read_only), shape = interface["data"], tuple(map(int, interface["shape"]))
     dtype = np.dtype(interface["typestr"])
     strides = tuple(map(int, interface.get("strides") or c_strides(shape, dtype.itemsize)))
-    device = (dlpack.CUDA, cuda_module().device_of(ptr) if ptr else 0)
+    device = cuda_device_of(ptr)
     handle = interface.get("stream") or 0
     loan = Loan(array, 0 if handle == 1 else handle, device)
     return loan, ptr, Form(dtype, shape, strides, device, not read_only)

@@ -20,13 +20,31 @@ def as_numpy(array: Any) -> np.ndarray[Any, Any]:
     return np.asarray(array)
 
 
+def _converted(given: Any) -> np.ndarray[Any, Any]:
+    try:
+        array = as_numpy(given)
+    except (ValueError, TypeError, RuntimeError) as error:
+        if not isinstance(given, list | tuple):
+            raise
+        if isinstance(error, ValueError):
+            advice = "the matrices of a batch must have one shape, so make a call for each shape"
+            raise ValueError(f"{advice} ({error})") from error
+        raise TypeError(f"stack a list of arrays into one array first ({error})") from error
+    if array.dtype.kind in "OSU":
+        raise TypeError(
+            f"expected a dense array or nested lists of numbers, not this {type(given).__name__}, "
+            f"whose dtype would be {array.dtype}"
+        )
+    return array
+
+
 def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
     if type(array) is not np.ndarray:
         if in_place and not isinstance(array, np.ndarray):
             raise TypeError(
                 f"a {type(array).__name__} is not an array, and would have to be copied"
             )
-        array = as_numpy(array)
+        array = _converted(array)
     signature = (array.dtype, array.shape, array.strides, not in_place or array.flags.writeable)
     return array, address_of(array), signature
 

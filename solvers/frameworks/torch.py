@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from solvers.array import Array
+from solvers.array import Array, hand_over
 from solvers.frameworks import Form
 from solvers.layout import DType, Shape, c_strides
-from solvers.runtime import HOST, Allocator, DeviceId, Queue
+from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, HOST, Allocator, DeviceId, Queue
 
 _NAMES = (
     "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64 float32 float64 complex64 complex128"
@@ -20,7 +20,7 @@ _NAMES = (
 TO_TORCH = {np.dtype(n): getattr(torch, n) for n in _NAMES.split() if hasattr(torch, n)}
 _FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
 #: A build for ROCm calls its GPUs "cuda" too.
-_GPU_TYPE = 10 if torch.version.hip else 2
+_GPU_TYPE = DLPACK_ROCM if torch.version.hip else DLPACK_CUDA
 
 
 def _public_stream(index: int) -> int:
@@ -104,4 +104,5 @@ def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, i
 
 
 def adopt(array: Array) -> Any:
-    return torch.from_dlpack(array)
+    device = array.__dlpack_device__()
+    return torch.from_dlpack(hand_over(array, 0 if device == HOST else _current_stream(device[1])))

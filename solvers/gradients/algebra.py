@@ -113,6 +113,8 @@ class Algebra:
     def contract(self, a: Value, b: Value, shape: Shape, negative: bool = False) -> Value:
         """`reduce` of a b. The summed axes join the inner one, so the terms are never stored."""
         batch = tuple(a.shape)[:-2]
+        if batch == shape[:-2] == tuple(b.shape)[:-2]:
+            return self.product(a, b, negative)
         summed = _broadcast_axes(batch, shape[:-2])
         if not summed or batch != tuple(b.shape)[:-2]:
             return self.reduce(self.product(a, b, negative), shape)

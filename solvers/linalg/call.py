@@ -12,19 +12,17 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from solvers import backends
-from solvers.array import new_result
+from solvers.backends import common_device
 from solvers.context import Context, between, context_for
 from solvers.errors import failure
-from solvers.frameworks import Form, Framework, adapter, framework_of
-from solvers.layout import DType, Shape
+from solvers.frameworks import Form, Framework, adopted, framework_of, leader
 from solvers.linalg.operation import Operation, name_of
 from solvers.linalg.recipe import make_recipe
 from solvers.linalg.staging import distinct, from_host, on_device
-from solvers.options import flag
+from solvers.options import brief, flag
 from solvers.paths.engine import Engine
 from solvers.problems import Plan
-from solvers.runtime import HOST, Queue, refuse_capture
+from solvers.runtime import HOST, refuse_capture
 from solvers.transforms import transform_of
 
 #: What to do about failed matrices.
@@ -92,12 +90,8 @@ class _Request:
     ) -> None:
         frameworks = [framework for framework, _, _ in inputs]
         self._forms = [framework.form(signature) for framework, signature, _ in inputs]
-        places = dict.fromkeys(backends.name_of(form.device) for form in self._forms)
-        if len(places) > 1:
-            raise ValueError(f"the arrays are on {' and '.join(places)}: move them to one device")
-        self.device = self._forms[0].device
-        # Results are of the first kind that is not NumPy's, which lists count as too.
-        self._lead = next((i for i, f in enumerate(frameworks) if f is not adapter("numpy")), 0)
+        self.device = common_device(form.device for form in self._forms)
+        self._lead = leader(frameworks)
         self._framework = frameworks[self._lead]
         self._allocator = self._framework.allocator(self.device)
         self._recipe_for = functools.partial(make_recipe, operation, options)
@@ -137,9 +131,9 @@ class _Request:
         if self.device == HOST:
             streams = []
         queue = context._queue(streams, self._allocator)
-        empty = self._framework.empty
+        empty: Callable[..., tuple[Any, int]] = self._framework.empty
         if context._allocator is not None and runtime.device == self.device:
-            empty = self._adopted
+            empty = functools.partial(adopted, self._framework)
 
         token = runtime.enter()
         try:
@@ -176,10 +170,6 @@ class _Request:
                 runtime.leave(token)
         return results or None
 
-    def _adopted(self, shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
-        array = new_result(queue, shape, dtype, owners)
-        return self._framework.adopt(array), array.ptr
-
 
 _ABSENT = (None, 0)
 _CHECK_WAITS = "check=True waits for the device; pass check=False or return_info=True"
@@ -199,6 +189,7 @@ def _check_pivots(pointer: int, form: Form) -> None:
     if pivots.size and not 1 <= pivots.min() <= pivots.max() <= n:
         raise ValueError(
             f"pivots count from 1 and lie in 1..{n}, but these span {pivots.min()}..{pivots.max()}"
+            + (": add 1 to SciPy's or JAX's" if pivots.min() == 0 and pivots.max() < n else "")
         )
 
 
@@ -213,8 +204,12 @@ def explain(function: Callable[..., object], *arguments: object, **options: obje
     >>> solvers.explain(solvers.qr, np.ones((10, 300, 300)), mode="r")
     'cpu: ...LAPACK...'
     """
-    if not str(getattr(function, "__module__", "")).startswith("solvers.linalg."):
-        raise TypeError(f"explain takes an array function, such as solvers.qr, not {function!r}")
+    module = str(getattr(function, "__module__", ""))
+    if not (callable(function) and module.startswith("solvers.linalg.")):
+        raise TypeError(
+            "explain takes an array function and then its arguments, as in "
+            f"explain(solvers.qr, a), not {brief(function)}"
+        )
     token = _explaining.set(True)
     try:
         function(*arguments, **options)

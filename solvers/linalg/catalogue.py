@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from solvers.layout import DType, Shape
 from solvers.linalg import eigen, householder, least_squares, lu, products
-from solvers.linalg.operation import INFO, Operation, Signature, broadcast, common_dtype, name_of
+from solvers.linalg.operation import INFO, Operation, Signature, broadcast, name_of, resolve
 
 
 class Entry(NamedTuple):
@@ -19,20 +19,20 @@ class Entry(NamedTuple):
 CATALOGUE = {
     name_of(entry.operation): entry
     for entry in (
-        Entry(householder._qr, 1, 2),
-        Entry(householder._geqrf, 1, 2),
-        Entry(householder._orgqr, 2, 1),
-        Entry(householder._ormqr, 3, 1),
-        Entry(eigen._eigh, 1, 3),
-        Entry(eigen._eigvalsh, 1, 3),
-        Entry(lu._solve, 2, 2),
-        Entry(lu._lu_factor, 1, 3),
-        Entry(lu._lu_solve, 3, 1),
-        Entry(lu._solve_triangular, 2, 2),
-        Entry(least_squares._lstsq, 2, 5),
-        Entry(products._product, 2, 1),
-        Entry(products._qr_sides, 4, 1),
-        Entry(products._pinv, 1, 2),
+        Entry(householder.qr_signature, 1, 2),
+        Entry(householder.geqrf_signature, 1, 2),
+        Entry(householder.orgqr_signature, 2, 1),
+        Entry(householder.ormqr_signature, 3, 1),
+        Entry(eigen.eigh_signature, 1, 3),
+        Entry(eigen.eigvalsh_signature, 1, 3),
+        Entry(lu.solve_signature, 2, 2),
+        Entry(lu.lu_factor_signature, 1, 3),
+        Entry(lu.lu_solve_signature, 3, 1),
+        Entry(lu.solve_triangular_signature, 2, 2),
+        Entry(least_squares.lstsq_signature, 2, 5),
+        Entry(products.product_signature, 2, 1),
+        Entry(products.qr_sides_signature, 4, 1),
+        Entry(products.pinv_signature, 1, 2),
     )
 }
 
@@ -54,14 +54,8 @@ def outline(
     with_info: bool = False,
 ) -> Outline:
     """This raises what the call itself would, for its arrays' dtypes and shapes."""
-    operation = CATALOGUE[name].operation
-    inputs = operation(common_dtype(dtypes[:1]), *shapes, *options).inputs
-    for dtype, axes in zip(dtypes, inputs, strict=True):
-        if axes.pivots and dtype.kind not in "iu":
-            raise TypeError(f"pivots must be integers, not {dtype}")
-    dtype = common_dtype([d for d, axes in zip(dtypes, inputs, strict=True) if not axes.pivots])
-    signature = operation(dtype, *shapes, *options)
-    pairs = zip(shapes, inputs, strict=True)
+    signature, dtype = resolve(CATALOGUE[name].operation, dtypes, shapes, options)
+    pairs = zip(shapes, signature.inputs, strict=True)
     batch = broadcast(*(shape[: len(shape) - len(axes.core)] for shape, axes in pairs))
     results = [
         (batch + each.core_shape, each.dtype) if each and (with_info or each is not INFO) else None

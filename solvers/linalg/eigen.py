@@ -26,18 +26,18 @@ class EighResult(NamedTuple):
 
 
 def _is_lower(uplo: object) -> bool:
-    return choice("UPLO", uplo.upper() if isinstance(uplo, str) else uplo, ("L", "U")) == "L"
+    return choice("UPLO", uplo, ("L", "U", "l", "u")) in "Ll"
 
 
-def _eigh(dtype: DType, a: Shape, lower: bool, vectors: bool = True) -> Signature:
+def eigh_signature(dtype: DType, a: Shape, lower: bool, vectors: bool = True) -> Signature:
     n = square_size(a)
     w, v = Result(VECTOR, (n,), real_dtype(dtype)), Result(MATRIX, (n, n), dtype)
     problem = functools.partial(problems.Evd, conjugate=not lower and dtype.kind == "c")
     return Signature([MATRIX if lower else TRANSPOSED], [w, v if vectors else None, INFO], problem)
 
 
-def _eigvalsh(dtype: DType, a: Shape, lower: bool) -> Signature:
-    return _eigh(dtype, a, lower, vectors=False)
+def eigvalsh_signature(dtype: DType, a: Shape, lower: bool) -> Signature:
+    return eigh_signature(dtype, a, lower, vectors=False)
 
 
 def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = False) -> Any:
@@ -70,7 +70,7 @@ def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = Fal
     (array([1., 3.]), array([0.707, 0.707]))
     """
     policy = on_failure(check, return_info)
-    w, v, info = call(_eigh, (a,), (_is_lower(UPLO),), policy)
+    w, v, info = call(eigh_signature, (a,), (_is_lower(UPLO),), policy)
     return (EighResult(w, v), info) if policy == REPORT else EighResult(w, v)
 
 
@@ -84,5 +84,5 @@ def eigvalsh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool =
     array([1., 3.])
     """
     policy = on_failure(check, return_info)
-    w, _, info = call(_eigvalsh, (a,), (_is_lower(UPLO),), policy)
+    w, _, info = call(eigvalsh_signature, (a,), (_is_lower(UPLO),), policy)
     return (w, info) if policy == REPORT else w

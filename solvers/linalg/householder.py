@@ -22,7 +22,7 @@ class GeqrfResult(NamedTuple):
     tau: Any
 
 
-def _qr(dtype: DType, a: Shape, mode: str, positive: bool) -> Signature:
+def qr_signature(dtype: DType, a: Shape, mode: str, positive: bool) -> Signature:
     m, n = matrix_shape(a)
     inner = m if mode == "complete" else min(m, n)
     q = None if mode == "r" else Result(MATRIX, (m, inner), dtype)
@@ -54,11 +54,11 @@ def qr(a: Any, mode: str = "reduced", *, positive: bool = False) -> Any:
            [0., 4.]])
     """
     mode = choice("mode", mode, ("reduced", "complete", "r"))
-    q, r = call(_qr, (a,), (mode, flag("positive", positive)))
+    q, r = call(qr_signature, (a,), (mode, flag("positive", positive)))
     return r if mode == "r" else QRResult(q, r)
 
 
-def _geqrf(dtype: DType, a: Shape) -> Signature:
+def geqrf_signature(dtype: DType, a: Shape) -> Signature:
     m, n = matrix_shape(a)
     results = [Result(MATRIX, (m, n), dtype), Result(VECTOR, (min(m, n),), dtype)]
     return Signature([MATRIX], results, problems.Geqrf)
@@ -84,7 +84,7 @@ def geqrf(a: Any) -> GeqrfResult:
     >>> solvers.geqrf([[3.0], [4.0]])
     GeqrfResult(h=array([[-5. ], [ 0.5]]), tau=array([1.6]))
     """
-    return GeqrfResult(*call(_geqrf, (a,)))
+    return GeqrfResult(*call(geqrf_signature, (a,)))
 
 
 def _reflectors(h: Shape, tau: Shape) -> tuple[int, int, Axes]:
@@ -94,7 +94,7 @@ def _reflectors(h: Shape, tau: Shape) -> tuple[int, int, Axes]:
     return m, n, Axes("rc", cols=tau[-1])
 
 
-def _orgqr(dtype: DType, h: Shape, tau: Shape, mode: str) -> Signature:
+def orgqr_signature(dtype: DType, h: Shape, tau: Shape, mode: str) -> Signature:
     m, n, reflectors = _reflectors(h, tau)
     q = Result(MATRIX, (m, m if mode == "complete" else min(m, n)), dtype)
     return Signature([reflectors, VECTOR], [q], problems.Orgqr)
@@ -118,10 +118,12 @@ def orgqr(h: Any, tau: Any, *, mode: str = "reduced") -> Any:
     array([[-0.6],
            [-0.8]])
     """
-    return call(_orgqr, (h, tau), (choice("mode", mode, ("reduced", "complete")),))[0]
+    return call(orgqr_signature, (h, tau), (choice("mode", mode, ("reduced", "complete")),))[0]
 
 
-def _ormqr(dtype: DType, h: Shape, tau: Shape, c: Shape, left: bool, trans: str) -> Signature:
+def ormqr_signature(
+    dtype: DType, h: Shape, tau: Shape, c: Shape, left: bool, trans: str
+) -> Signature:
     m, _, reflectors = _reflectors(h, tau)
     axes, shape = sides(h, c, m, left, "c")
     adjoint, conjugate = reflector_options(dtype, left, trans)
@@ -149,4 +151,6 @@ def ormqr(h: Any, tau: Any, c: Any, *, left: bool = True, trans: str = "N") -> A
     >>> solvers.ormqr(h, tau, [1.0, 0.0])
     array([-0.6, -0.8])
     """
-    return call(_ormqr, (h, tau, c), (flag("left", left), choice("trans", trans, TRANS)))[0]
+    return call(ormqr_signature, (h, tau, c), (flag("left", left), choice("trans", trans, TRANS)))[
+        0
+    ]

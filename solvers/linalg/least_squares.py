@@ -28,7 +28,9 @@ class LstsqResult(NamedTuple):
     singular_values: Any
 
 
-def _lstsq(dtype: DType, a: Shape, b: Shape, rcond: float | None, driver: str) -> Signature:
+def lstsq_signature(
+    dtype: DType, a: Shape, b: Shape, rcond: float | None, driver: str
+) -> Signature:
     m, n = matrix_shape(a)
     axes, (_, *columns) = sides(a, b, m)
     real, nrhs = real_dtype(dtype), columns[0] if columns else 1
@@ -92,5 +94,5 @@ def lstsq(
     (array([0.25, 0.25, 0.25, 0.25]), 1)
     """
     policy = on_failure(check, return_info)
-    *results, info = call(_lstsq, (a, b), least_squares_options(rcond, driver), policy)
+    *results, info = call(lstsq_signature, (a, b), least_squares_options(rcond, driver), policy)
     return (LstsqResult(*results), info) if policy == REPORT else LstsqResult(*results)

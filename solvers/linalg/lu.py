@@ -28,8 +28,9 @@ class LUResult(NamedTuple):
     pivots: Any
 
 
-def _solve(dtype: DType, a: Shape, b: Shape, left: bool) -> Signature:
-    axes, shape = sides(a, b, square_size(a), left)
+def solve_signature(dtype: DType, a: Shape, b: Shape, left: bool) -> Signature:
+    n = square_size(a, advice=". For a rectangular system, use lstsq")
+    axes, shape = sides(a, b, n, left)
     inputs = [MATRIX if left else TRANSPOSED, axes]
     return Signature(inputs, [Result(axes, shape, dtype), INFO], problems.Solve)
 
@@ -61,11 +62,11 @@ def solve(
     (array([[ 1.,  2.], [nan, nan]]), array([0, 2], dtype=int32))
     """
     policy = on_failure(check, return_info)
-    x, info = call(_solve, (a, b), (flag("left", left),), policy)
+    x, info = call(solve_signature, (a, b), (flag("left", left),), policy)
     return (x, info) if policy == REPORT else x
 
 
-def _lu_factor(dtype: DType, a: Shape) -> Signature:
+def lu_factor_signature(dtype: DType, a: Shape) -> Signature:
     m, n = matrix_shape(a)
     results = [Result(MATRIX, (m, n), dtype), Result(VECTOR, (min(m, n),), INT32), INFO]
     return Signature([MATRIX], results, problems.Getrf)
@@ -94,11 +95,11 @@ def lu_factor(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
     LUResult(lu=array([[2. , 2. ], [0.5, 1. ]]), pivots=array([2, 2], dtype=int32))
     """
     policy = on_failure(check, return_info)
-    lu, pivots, info = call(_lu_factor, (a,), (), policy)
+    lu, pivots, info = call(lu_factor_signature, (a,), (), policy)
     return (LUResult(lu, pivots), info) if policy == REPORT else LUResult(lu, pivots)
 
 
-def _lu_solve(dtype: DType, lu: Shape, pivots: Shape, b: Shape, trans: str) -> Signature:
+def lu_solve_signature(dtype: DType, lu: Shape, pivots: Shape, b: Shape, trans: str) -> Signature:
     n = square_size(lu, "lu")
     if pivots[-1:] != (n,):
         raise ValueError(f"lu of shape {lu} needs {n} pivots, but their shape is {pivots}")
@@ -125,10 +126,10 @@ def lu_solve(lu: Any, pivots: Any, b: Any, *, trans: str = "N") -> Any:
     >>> solvers.lu_solve(*solvers.lu_factor([[1.0, 2.0], [2.0, 2.0]]), [5.0, 6.0])
     array([1., 2.])
     """
-    return call(_lu_solve, (lu, pivots, b), (choice("trans", trans, TRANS),))[0]
+    return call(lu_solve_signature, (lu, pivots, b), (choice("trans", trans, TRANS),))[0]
 
 
-def _solve_triangular(
+def solve_triangular_signature(
     dtype: DType, a: Shape, b: Shape, lower: bool, left: bool, trans: str, unit: bool
 ) -> Signature:
     axes, shape = sides(a, b, square_size(a), left)
@@ -174,5 +175,5 @@ def solve_triangular(
     """
     policy = on_failure(check, return_info)
     sense = (flag("lower", lower), flag("left", left), choice("trans", trans, TRANS))
-    x, info = call(_solve_triangular, (a, b), (*sense, flag("unit", unit)), policy)
+    x, info = call(solve_triangular_signature, (a, b), (*sense, flag("unit", unit)), policy)
     return (x, info) if policy == REPORT else x

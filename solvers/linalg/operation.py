@@ -45,12 +45,12 @@ class Signature(NamedTuple):
     problem: Callable[..., Problem]
 
 
-#: `operation(dtype, *shapes, *options)` checks the shapes. It bears its array function's name.
+#: `operation(dtype, *shapes, *options)` checks the shapes. That of qr is `qr_signature`.
 Operation = Callable[..., Signature]
 
 
 def name_of(operation: Operation) -> str:
-    return operation.__name__.lstrip("_")
+    return operation.__name__.removesuffix("_signature")
 
 
 def common_dtype(dtypes: Sequence[DType]) -> DType:
@@ -64,6 +64,22 @@ def common_dtype(dtypes: Sequence[DType]) -> DType:
     single = all(dtype.char in "fF" for dtype in dtypes)
     code = "f" if single else "d"
     return np.dtype(code.upper() if any(dtype.kind == "c" for dtype in dtypes) else code)
+
+
+def resolve(
+    operation: Operation,
+    dtypes: Sequence[DType],
+    shapes: Sequence[Shape],
+    options: Sequence[object],
+) -> tuple[Signature, DType]:
+    """A call's signature, and the dtype that its numbers are computed in."""
+    # Which inputs are numbers is known only from a signature, so the first is a trial.
+    inputs = operation(common_dtype(dtypes[:1]), *shapes, *options).inputs
+    for dtype, axes in zip(dtypes, inputs, strict=True):
+        if axes.pivots and dtype.kind not in "iu":
+            raise TypeError(f"pivots must be integers, not {dtype}")
+    dtype = common_dtype([d for d, axes in zip(dtypes, inputs, strict=True) if not axes.pivots])
+    return operation(dtype, *shapes, *options), dtype
 
 
 def broadcast(*shapes: Shape) -> Shape:
@@ -81,14 +97,19 @@ def broadcast(*shapes: Shape) -> Shape:
 
 def matrix_shape(shape: Shape, name: str = "a") -> tuple[int, int]:
     if len(shape) < 2:
-        raise LinAlgError(f"{name} must have at least two dimensions, but its shape is {shape}")
+        raise LinAlgError(
+            f"{name} must have at least two dimensions, but its shape is {shape}"
+            + (f". For one column, pass {name}[:, None]" if shape else "")
+        )
     return shape[-2], shape[-1]
 
 
-def square_size(shape: Shape, name: str = "a") -> int:
+def square_size(shape: Shape, name: str = "a", advice: str = "") -> int:
     rows, cols = matrix_shape(shape, name)
     if rows != cols:
-        raise LinAlgError(f"the last two dimensions of {name} must be square, but it is {shape}")
+        raise LinAlgError(
+            f"the last two dimensions of {name} must be square, but it is {shape}{advice}"
+        )
     return rows
 
 

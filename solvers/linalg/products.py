@@ -10,7 +10,7 @@ from solvers.linalg.operation import MATRIX, SCALAR, Result, Signature, matrix_s
 from solvers.options import rank_rule
 
 
-def _product(dtype: DType, a: Shape, b: Shape, negative: bool) -> Signature:
+def product_signature(dtype: DType, a: Shape, b: Shape, negative: bool) -> Signature:
     (m, inner), (rows, n) = matrix_shape(a), matrix_shape(b, "b")
     if inner != rows:
         raise ValueError(f"matrices of shapes {a} and {b} cannot be multiplied")
@@ -18,7 +18,7 @@ def _product(dtype: DType, a: Shape, b: Shape, negative: bool) -> Signature:
     return Signature([MATRIX, MATRIX], [Result(MATRIX, (m, n), dtype)], problem)
 
 
-def _qr_sides(
+def qr_sides_signature(
     dtype: DType, q: Shape, r: Shape, dq: Shape, dr: Shape, has_dq: bool, has_dr: bool
 ) -> Signature:
     (m, n), square = matrix_shape(q), (*q[:-2], q[-1], q[-1])
@@ -28,7 +28,7 @@ def _qr_sides(
     return Signature([MATRIX] * 4, [Result(MATRIX, (m, n), dtype)], problem)
 
 
-def _pinv(dtype: DType, a: Shape, rcond: float | None, driver: str) -> Signature:
+def pinv_signature(dtype: DType, a: Shape, rcond: float | None, driver: str) -> Signature:
     m, n = matrix_shape(a)
 
     def problem(*layouts: Layout) -> problems.Pinv:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from solvers.frameworks import Form
 from solvers.kernels.passes import Strided
 from solvers.layout import INT32, Dim, DType, Layout, Shape, c_strides, merged
-from solvers.linalg.operation import INFO, Axes, Operation, Result, broadcast, common_dtype
+from solvers.linalg.operation import INFO, Axes, Operation, Result, broadcast, resolve
 from solvers.problems import Problem
 
 #: Sizes within a matrix are 32-bit in every library and in our kernels.
@@ -132,14 +132,9 @@ def make_recipe(
     operation: Operation, options: Sequence[object], forms: Sequence[Form], offsets: Sequence[int]
 ) -> Recipe:
     """`offsets` are the inputs' addresses, modulo the largest element's size."""
-    shapes = [form.shape for form in forms]
-    # Which inputs are numbers is known only from a signature, so the first is a trial.
-    inputs = operation(common_dtype([forms[0].dtype]), *shapes, *options).inputs
-    pivots = next((i for i, axes in enumerate(inputs) if axes.pivots), None)
-    if pivots is not None and forms[pivots].dtype.kind not in "iu":
-        raise TypeError(f"pivots must be integers, not {forms[pivots].dtype}")
-    dtype = common_dtype([form.dtype for i, form in enumerate(forms) if i != pivots])
-    signature = operation(dtype, *shapes, *options)
+    dtypes, shapes = [form.dtype for form in forms], [form.shape for form in forms]
+    signature, dtype = resolve(operation, dtypes, shapes, options)
+    pivots = next((i for i, axes in enumerate(signature.inputs) if axes.pivots), None)
 
     arrangement = _Arrangement(forms, signature.inputs)
     layouts: list[Layout | None] = []

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple, Protocol
 
 #: `allocator(nbytes, stream)` gives an address and the object that keeps it alive.
@@ -15,6 +16,7 @@ ALIGNMENT = 256
 #: DLPack's device type and index.
 DeviceId = tuple[int, int]
 HOST: DeviceId = (1, 0)
+DLPACK_CUDA, DLPACK_ROCM = 2, 10
 
 
 class CompileError(RuntimeError):
@@ -59,6 +61,16 @@ class Runtime(Protocol):
 
     def trim(self) -> None:
         """Hand cached memory back to the system."""
+
+
+@contextlib.contextmanager
+def current(runtime: Runtime) -> Iterator[None]:
+    """Make the device current for a block. What runs on every call spells this out instead."""
+    token = runtime.enter()
+    try:
+        yield
+    finally:
+        runtime.leave(token)
 
 
 def refuse_capture(runtime: Runtime, stream: int, what: str) -> None:
@@ -120,7 +132,11 @@ class Queue:
             return 0, None
         if self.allocator is None:
             return self.runtime.allocate(nbytes, self.stream)
-        pointer, owner = self.allocator(nbytes, self.stream)
+        block = self.allocator(nbytes, self.stream)
+        try:
+            pointer, owner = block
+        except (TypeError, ValueError):
+            raise TypeError(f"the allocator must return (pointer, owner), not {block!r}") from None
         if not pointer:
             raise MemoryError(f"the allocator gave a null pointer for {nbytes:,} bytes")
         if pointer % ALIGNMENT:

@@ -5,27 +5,17 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
-import os
-import sys
 from collections.abc import Iterator
 from typing import Any
 
 from cuda.bindings import driver
 
 from dynload import LoadError, enforce
-from solvers.runtime import Launcher, Limits
+from solvers.runtime import DLPACK_CUDA, Launcher, Limits
+from solvers.runtime.gpu import ForkGuard, PooledRuntime
 from solvers.runtime.nvrtc import Nvrtc
 
-DLPACK_TYPE = 2
-#: The share of the device's memory that the pool may keep while it is idle.
-_POOLED_SHARE = 1 / 32
-
-_forked = False
-
-
-def _note_fork() -> None:
-    global _forked
-    _forked = True
+_fork_guard = ForkGuard("CUDA")
 
 
 def _checked(result: tuple[Any, ...], function: str) -> Any:
@@ -39,26 +29,21 @@ def _call(function: str, *arguments: object) -> Any:
     return _checked(getattr(driver, function)(*arguments), function)
 
 
-def _refuse_after_fork() -> None:
-    if _forked:
-        raise RuntimeError(
-            "CUDA cannot be used in a process forked after its parent used it: "
-            "start workers with multiprocessing's 'spawn' or 'forkserver' method"
-        )
-
-
 @functools.cache
 def _initialise() -> None:
     try:
         result = driver.cuInit(0)
     except (RuntimeError, OSError) as error:
-        raise LoadError(f"no NVIDIA driver was found ({error})") from error
+        raise LoadError(
+            f"no NVIDIA driver was found ({error}). Install it, so that nvidia-smi lists the GPU "
+            '(a container needs --gpus all), or use "cpu"'
+        ) from error
     _checked(result, "cuInit")
-    os.register_at_fork(after_in_child=_note_fork)
+    _fork_guard.watch()
 
 
 def device_count() -> int:
-    _refuse_after_fork()
+    _fork_guard.check()
     _initialise()
     return int(_call("cuDeviceGetCount"))
 
@@ -73,30 +58,12 @@ def device_of(pointer: int) -> int:
     return int(index)
 
 
-class _Allocation:
-    __slots__ = ("pointer", "runtime", "stream")
-
-    def __init__(self, runtime: CudaRuntime, pointer: object, stream: int) -> None:
-        self.runtime, self.pointer, self.stream = runtime, pointer, stream
-
-    def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
-        # At exit the driver may be gone already, and in a forked child it was never there.
-        if is_finalizing() or _forked:
-            return
-        with contextlib.suppress(RuntimeError):
-            token = self.runtime.enter()
-            try:
-                driver.cuMemFreeAsync(self.pointer, self.stream)
-            finally:
-                self.runtime.leave(token)
-
-
-class CudaRuntime:
+class CudaRuntime(PooledRuntime):
     """Works in the device's primary context, which it shares with every framework."""
 
     def __init__(self, index: int) -> None:
         self.name = f"cuda:{index}"
-        self.device = (DLPACK_TYPE, index)
+        self.device = (DLPACK_CUDA, index)
         self._handle = _call("cuDeviceGet", index)
         self._context = _call("cuDevicePrimaryCtxRetain", self._handle)
         self._context_address = int(self._context)
@@ -118,8 +85,8 @@ class CudaRuntime:
         return f"{model}, {self._memory_bytes / 2**30:.0f} GiB"
 
     def enter(self) -> object:
-        if _forked:
-            _refuse_after_fork()
+        if _fork_guard.forked:
+            _fork_guard.check()
         status, current = driver.cuCtxGetCurrent()
         if status == 0 and int(current) == self._context_address:
             return False
@@ -130,31 +97,27 @@ class CudaRuntime:
         if token:
             _call("cuCtxPopCurrent")
 
-    @functools.cached_property
-    def _pool(self) -> object:
-        """Our own pool: the default one's settings belong to the application."""
+    def _new_pool(self, kept_bytes: int) -> object | None:
         if not self._attribute("MEMORY_POOLS_SUPPORTED"):
-            raise RuntimeError(f"{self.name} has no memory pools: give the Context an allocator")
+            return None
         properties = driver.CUmemPoolProps()
         properties.allocType = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
         properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
         properties.location.id = self.device[1]
-        pool = _call("cuMemPoolCreate", properties)
+        pool: object = _call("cuMemPoolCreate", properties)
         threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-        kept = driver.cuuint64_t(int(self._memory_bytes * _POOLED_SHARE))
-        _call("cuMemPoolSetAttribute", pool, threshold, kept)
+        _call("cuMemPoolSetAttribute", pool, threshold, driver.cuuint64_t(kept_bytes))
         return pool
 
-    def allocate(self, nbytes: int, stream: int) -> tuple[int, object]:
-        if nbytes <= self._memory_bytes:
-            result = driver.cuMemAllocFromPoolAsync(nbytes, self._pool, stream)
-            if result[0] != driver.CUresult.CUDA_ERROR_OUT_OF_MEMORY:
-                pointer = _checked(result, "cuMemAllocFromPoolAsync")
-                return int(pointer), _Allocation(self, pointer, stream)
-        raise MemoryError(
-            f"{self.name} is out of memory: {nbytes:,} bytes are needed "
-            f"and {self.free_bytes():,} are free"
-        )
+    def _take(self, nbytes: int, stream: int) -> int:
+        result = driver.cuMemAllocFromPoolAsync(nbytes, self._pool, stream)
+        return int(_checked(result, "cuMemAllocFromPoolAsync"))
+
+    def free(self, address: int, stream: int) -> None:
+        driver.cuMemFreeAsync(address, stream)
+
+    def _empty_pool(self) -> None:
+        _call("cuMemPoolTrimTo", self._pool, 0)
 
     def free_bytes(self) -> int:
         status, free, _ = driver.cuMemGetInfo()
@@ -205,10 +168,6 @@ class CudaRuntime:
         alarm = ctypes.c_int32.from_address(int(_call("cuMemHostAlloc", 4, flags)))
         alarm.value = 0
         return alarm
-
-    def trim(self) -> None:
-        if "_pool" in vars(self):
-            _call("cuMemPoolTrimTo", self._pool, 0)
 
     def load(self, binary: bytes, entry: str) -> object:
         function = _call("cuModuleGetFunction", _call("cuModuleLoadData", binary), entry.encode())

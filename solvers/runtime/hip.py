@@ -2,37 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import functools
-import os
-import sys
 from typing import Any
 
 from dynload import enforce, hip
-from solvers.runtime import Launcher, Limits
+from solvers.runtime import DLPACK_ROCM, Launcher, Limits
+from solvers.runtime.gpu import ForkGuard, PooledRuntime
 from solvers.runtime.hiprtc import Hiprtc
 
-DLPACK_TYPE = 10
-#: The share of the device's memory that the pool may keep while it is idle.
-_POOLED_SHARE = 1 / 32
+DLPACK_TYPE = DLPACK_ROCM
 #: The shared memory that HIP's own __syncthreads_or takes from a block.
 RESERVED_SHARED_BYTES = 256
 
-_forked = False
-
-
-def _note_fork() -> None:
-    global _forked
-    _forked = True
-
-
-def _refuse_after_fork() -> None:
-    if _forked:
-        raise RuntimeError(
-            "ROCm cannot be used in a process forked after its parent used it: "
-            "start workers with multiprocessing's 'spawn' or 'forkserver' method"
-        )
+_fork_guard = ForkGuard("ROCm")
 
 
 def pointer(address: int) -> Any:
@@ -67,37 +50,19 @@ def _get(c_type: str, function: str, *arguments: object) -> Any:
 def _initialise() -> None:
     # HIP starts on any first call. This one fails with hipErrorNoDevice where there is no GPU.
     _get("int", "hipGetDeviceCount")
-    os.register_at_fork(after_in_child=_note_fork)
+    _fork_guard.watch()
 
 
 def device_count() -> int:
-    _refuse_after_fork()
+    _fork_guard.check()
     _initialise()
     return int(_get("int", "hipGetDeviceCount"))
 
 
-class _Allocation:
-    __slots__ = ("pointer", "runtime", "stream")
-
-    def __init__(self, runtime: HipRuntime, pointer: object, stream: int) -> None:
-        self.runtime, self.pointer, self.stream = runtime, pointer, stream
-
-    def __del__(self, is_finalizing: Any = sys.is_finalizing) -> None:
-        # At exit the runtime may be gone already, and in a forked child it was never there.
-        if is_finalizing() or _forked:
-            return
-        with contextlib.suppress(RuntimeError):
-            token = self.runtime.enter()
-            try:
-                _call("hipFreeAsync", self.pointer, pointer(self.stream))
-            finally:
-                self.runtime.leave(token)
-
-
-class HipRuntime:
+class HipRuntime(PooledRuntime):
     def __init__(self, index: int) -> None:
         self.name = f"rocm:{index}"
-        self.device = (DLPACK_TYPE, index)
+        self.device = (DLPACK_ROCM, index)
         self._index = index
         self.limits = Limits(
             lanes=self._attribute("WarpSize"),
@@ -119,7 +84,7 @@ class HipRuntime:
         return f"{self._model} ({self._architecture}), {self._memory_bytes / 2**30:.0f} GiB"
 
     def enter(self) -> object:
-        _refuse_after_fork()
+        _fork_guard.check()
         current = _get("int", "hipGetDevice")
         if current == self._index:
             return None
@@ -130,30 +95,26 @@ class HipRuntime:
         if token:
             _call("hipSetDevice", *token)
 
-    @functools.cached_property
-    def _pool(self) -> object:
-        """Our own pool: the default one's settings belong to the application."""
+    def _new_pool(self, kept_bytes: int) -> object | None:
         if not self._attribute("MemoryPoolsSupported"):
-            raise RuntimeError(f"{self.name} has no memory pools: give the Context an allocator")
+            return None
         properties = hip.ffi.new("hipMemPoolProps *")
         properties.allocType = hip.hipMemAllocationTypePinned
         properties.location = (hip.hipMemLocationTypeDevice, self._index)
-        pool = _get("hipMemPool_t", "hipMemPoolCreate", properties)
-        kept = hip.ffi.new("uint64_t *", int(self._memory_bytes * _POOLED_SHARE))
+        pool: object = _get("hipMemPool_t", "hipMemPoolCreate", properties)
+        kept = hip.ffi.new("uint64_t *", kept_bytes)
         _call("hipMemPoolSetAttribute", pool, hip.hipMemPoolAttrReleaseThreshold, kept)
         return pool
 
-    def allocate(self, nbytes: int, stream: int) -> tuple[int, object]:
-        if nbytes <= self._memory_bytes:
-            with contextlib.suppress(MemoryError):
-                block = _get(
-                    "void *", "hipMallocFromPoolAsync", nbytes, self._pool, pointer(stream)
-                )
-                return _address(block), _Allocation(self, block, stream)
-        raise MemoryError(
-            f"{self.name} is out of memory: {nbytes:,} bytes are needed "
-            f"and {self.free_bytes():,} are free"
-        )
+    def _take(self, nbytes: int, stream: int) -> int:
+        block = _get("void *", "hipMallocFromPoolAsync", nbytes, self._pool, pointer(stream))
+        return _address(block)
+
+    def free(self, address: int, stream: int) -> None:
+        _call("hipFreeAsync", pointer(address), pointer(stream))
+
+    def _empty_pool(self) -> None:
+        _call("hipMemPoolTrimTo", self._pool, 0)
 
     def free_bytes(self) -> int:
         return int(_get("size_t", "hipMemGetInfo", hip.ffi.new("size_t *")))
@@ -190,10 +151,6 @@ class HipRuntime:
         alarm = ctypes.c_int32.from_address(_address(cell))
         alarm.value = 0
         return alarm
-
-    def trim(self) -> None:
-        if "_pool" in vars(self):
-            _call("hipMemPoolTrimTo", self._pool, 0)
 
     def load(self, binary: bytes, entry: str) -> object:
         self._images.append(binary)  # HIP may put off reading an image until a kernel is used.

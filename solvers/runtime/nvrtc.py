@@ -32,7 +32,8 @@ class Nvrtc:
         except (RuntimeError, OSError) as error:
             raise LoadError(
                 f"NVRTC, which compiles the GPU kernels, could not be opened: {error}\n"
-                "Install this package's cuda12 or cuda13 extra, to suit the driver."
+                'In the checkout, run: pip install ".[cuda13]" '
+                "(cuda12, if nvidia-smi shows CUDA 12)"
             ) from error
 
     @functools.cached_property

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import paddle
 
+from solvers.array import hand_over
 from solvers.frameworks.numpy import as_numpy
 from solvers.gradients.algebra import Algebra, Options, Value
 from solvers.gradients.point import Point
@@ -32,7 +33,7 @@ def call(name: str, arrays: Sequence[Any], options: Options, policy: int) -> lis
 
 def _compute(name: str, options: Options, policy: int, tensors: Sequence[Any]) -> list[Any]:
     results = run(CATALOGUE[name].operation, [x.detach() for x in tensors], options, policy)
-    return [None if each is None else paddle.from_dlpack(each) for each in results]
+    return [None if each is None else paddle.from_dlpack(hand_over(each, 0)) for each in results]
 
 
 def _apply(name: str, options: Options, policy: int, *tensors: Any) -> Sequence[Any]:

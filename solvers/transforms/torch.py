@@ -5,8 +5,8 @@ The operator's own `register_autograd` would not do: forward mode then gives zer
 
 from __future__ import annotations
 
-import ast
 import functools
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,9 +18,10 @@ from solvers.frameworks.torch import TO_TORCH, our_dtype
 from solvers.gradients.algebra import Algebra, Options, Value
 from solvers.gradients.point import Point
 from solvers.gradients.rules import rule_for
-from solvers.layout import DType, Shape
-from solvers.linalg.call import IGNORE, RAISE, REPORT, run
-from solvers.linalg.catalogue import CATALOGUE, Outline, outline
+from solvers.layout import LETTERS, DType, Shape
+from solvers.linalg.call import IGNORE, run
+from solvers.linalg.catalogue import CATALOGUE, outline
+from solvers.transforms.torch_operators import recorded
 
 _is_compiling = torch.compiler.is_dynamo_compiling
 _is_transforming = torch._C._are_functorch_transforms_active
@@ -32,7 +33,9 @@ _has_function_mode = torch._C._is_torch_function_mode_enabled
 _is_pre_dispatch = functools.partial(
     torch._C._dispatch_tls_is_dispatch_key_included, torch._C.DispatchKey.PreDispatch
 )
+_requires_grad = operator.attrgetter("requires_grad")
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
+_COMPUTED = {TO_TORCH[dtype] for dtype in LETTERS}
 
 
 def claims(array: Any) -> bool:
@@ -52,7 +55,7 @@ def claims(array: Any) -> bool:
 def _is_differentiated(tensors: Sequence[Any]) -> bool:
     if _is_transforming() or forward_ad._current_level >= 0:
         return True
-    return bool(torch.is_grad_enabled()) and any(x.requires_grad for x in tensors)
+    return bool(torch.is_grad_enabled()) and any(map(_requires_grad, tensors))
 
 
 def _is_watched(tensors: Sequence[Any]) -> bool:
@@ -69,7 +72,17 @@ def call(name: str, arrays: Sequence[Any], options: Options, policy: int) -> lis
     if _is_compiling():
         # Importing this costs a second or more, which only those who compile should pay.
         from solvers.transforms import torch_compile  # noqa: F401
+    elif _are_ready(arrays):
+        return list(_apply(name, options, policy, *arrays))
     return enter(name, options, policy, *[ALGEBRA.asarray(array) for array in arrays])
+
+
+def _are_ready(arrays: Sequence[Any]) -> bool:
+    """Whether `enter` would change nothing. Its steps are a good part of a small call."""
+    for x in arrays:
+        if type(x) not in _PLAIN or x.dtype is not arrays[0].dtype or x.ndim < 2:
+            return False
+    return arrays[0].dtype in _COMPUTED
 
 
 def enter(name: str, options: Options, policy: int, *tensors: Any) -> list[Any]:
@@ -88,78 +101,10 @@ def _apply(name: str, options: Options, policy: int, *tensors: Any) -> Sequence[
     return results
 
 
-def _outline(name: str, options: Options, policy: int, tensors: Sequence[Any]) -> Outline:
-    dtypes, shapes = [our_dtype(x.dtype) for x in tensors], [tuple(x.shape) for x in tensors]
-    return outline(name, options, dtypes, shapes, policy == REPORT)
-
-
 def _compute(name: str, options: Options, policy: int, *tensors: Any) -> tuple[Any, ...]:
     if not _is_watched(tensors):
         return tuple(run(CATALOGUE[name].operation, tensors, options, policy))
-    wanted = _outline(name, options, policy, tensors).results
-    overloads = getattr(torch.ops.solvers, name)
-    if policy == RAISE:
-        results = overloads.checked(*tensors, repr(options))
-    else:
-        results = overloads.default(*tensors, repr(options), policy == REPORT)
-    results = results if len(wanted) > 1 else (results,)
-    return tuple(result if each else None for result, each in zip(results, wanted, strict=True))
-
-
-# The operators. They return an empty tensor for a result that is not wanted.
-
-_library = torch.library.Library("solvers", "DEF")
-_parsed = functools.lru_cache(maxsize=256)(ast.literal_eval)
-
-
-def _operator(name: str, fake: bool, *arguments: Any) -> Any:
-    operation, count, _ = CATALOGUE[name]
-    tensors, (text, *report) = arguments[:count], arguments[count:]
-    options, policy = _parsed(text), RAISE if not report else REPORT if report[0] else IGNORE
-    if fake:
-        if len({x.device for x in tensors}) > 1:
-            places = " and ".join(dict.fromkeys(str(x.device) for x in tensors))
-            raise ValueError(f"the arrays are on {places}: move them to one device")
-        results = [
-            each and tensors[0].new_empty(each[0], dtype=TO_TORCH[each[1]])
-            for each in _outline(name, options, policy, tensors).results
-        ]
-    else:
-        results = run(operation, tensors, options, policy)
-    results = [tensors[0].new_empty(0) if each is None else each for each in results]
-    return tuple(results) if len(results) > 1 else results[0]
-
-
-def _refusing_derivatives(operator: Any, *arguments: Any) -> Any:
-    """A recorded graph calls the operator without the Function, and would get zeros in silence."""
-    for x in arguments:
-        if isinstance(x, torch.Tensor) and (
-            (x.requires_grad and torch.is_grad_enabled())
-            or (torch._C._is_fwd_grad_enabled() and forward_ad.unpack_dual(x).tangent is not None)
-        ):
-            raise NotImplementedError(
-                f"{operator} in a recorded graph has no derivative: run the graph under no_grad"
-            )
-    with torch._C._AutoDispatchBelowAutograd():
-        return operator(*arguments)
-
-
-def _define(name: str, overload: str, last: str, tags: Sequence[Any]) -> None:
-    inputs = "".join(f"Tensor x{i}, " for i in range(CATALOGUE[name].inputs))
-    results = ", ".join(["Tensor"] * CATALOGUE[name].results)
-    _library.define(f"{name}{overload}({inputs}str options{last}) -> ({results})", tags=tags)
-    real, fake = (functools.partial(_operator, name, is_fake) for is_fake in (False, True))
-    _library.impl(name + overload, real, "CompositeExplicitAutograd")
-    _library.impl(name + overload, fake, "Meta")
-    operator = getattr(getattr(torch.ops.solvers, name), overload[1:] or "default")
-    _library.impl(name + overload, functools.partial(_refusing_derivatives, operator), "Autograd")
-
-
-#: Keeps an operator that may wait for the device out of the graphs of mode="reduce-overhead".
-_WAITS = [torch.Tag.cudagraph_unsafe] if hasattr(torch.Tag, "cudagraph_unsafe") else []
-for _name in CATALOGUE:
-    _define(_name, "", ", bool return_info", _WAITS if _name in ("lstsq", "pinv") else [])
-    _define(_name, ".checked", "", _WAITS)
+    return recorded(name, options, policy, tensors)
 
 
 def _remember(ctx: Any, arguments: Sequence[Any], results: Sequence[Any]) -> None:
@@ -183,9 +128,10 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def backward(ctx: Any, *gradients: Any) -> tuple[Any, ...]:
-        if all(each is None for each in gradients):
-            return (None,) * len(ctx.needs_input_grad)
-        pairs = zip(ctx.shapes, ctx.needs_input_grad[3:], strict=True)
+        needs = ctx.needs_input_grad
+        if gradients[0] is None and all(each is None for each in gradients):
+            return (None,) * len(needs)
+        pairs = zip(ctx.shapes, needs[3:], strict=True)
         shapes = [shape if needed else None for shape, needed in pairs]
         point = Point(ctx.saved_tensors, ctx.options, shapes)
         return (None, None, None, *ctx.rule.cotangent(ALGEBRA, point, *gradients))
@@ -248,6 +194,9 @@ class _TorchAlgebra(Algebra):
 
     def dtype(self, x: Value) -> DType:
         return our_dtype(x.dtype)
+
+    def adjoint(self, x: Value) -> Value:
+        return x.mH if x.is_complex() else x.mT
 
     def cast(self, x: Value, dtype: DType) -> Value:
         return x.to(TO_TORCH[dtype])

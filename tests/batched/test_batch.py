@@ -138,3 +138,25 @@ def test_of_a_contexts_arrays(ctx):
     batched.solve(ctx, *inputs, Batch.of(x), Batch.of(info, core_ndim=0))
     assert not info.numpy().any()
     ratios.assert_passes(ratios.solve(a, b, x.numpy()))
+
+
+def test_operands_that_share_part_of_their_memory_are_refused():
+    memory, ctx = np.arange(48.0).reshape(12, 2, 2), solvers.Context("cpu")
+    spread = np.broadcast_to(memory[3], (4, 2, 2))
+    for a, r in [
+        (memory[:4], memory[3:7]),
+        (memory[3:7], memory[:4].mT),
+        (memory[:4], memory[3:7][::-1]),
+        (spread, memory[:4]),
+        (memory[:4], memory[1:9:2]),
+    ]:
+        with pytest.raises(ValueError, match="a and r must not share memory"):
+            batched.qr(ctx, Batch.of(a), None, Batch.of(r))
+    np.testing.assert_array_equal(memory.ravel(), np.arange(48))
+    for a, r in [
+        (memory[:4], memory[4:8][::-1]),
+        (spread, memory[4:8]),
+        (memory[::2], memory[1::2]),
+    ]:
+        batched.qr(ctx, Batch.of(a), None, Batch.of(r))
+        np.testing.assert_allclose(r, np.linalg.qr(a, "r"), atol=1e-12)

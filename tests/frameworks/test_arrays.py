@@ -9,6 +9,7 @@ import pytest
 
 import solvers
 from solvers import Batch, batched
+from solvers.array import hand_over
 from tests import ratios
 
 
@@ -235,3 +236,30 @@ def test_a_result_keeps_its_stream_alive(ctx):
         assert alive() is not None
         del result
         assert alive() is None
+
+
+@pytest.mark.targets("emulated")
+def test_a_frameworks_result_is_dropped_after_that_frameworks_work(ctx, monkeypatch):
+    runtime, events, capturing = ctx._engine.runtime, [], set()
+    monkeypatch.setattr(runtime, "order", lambda *streams: events.append(streams))
+    monkeypatch.setattr(runtime, "is_capturing", capturing.__contains__)
+
+    class Owner:
+        def __del__(self):
+            events.append("dropped")
+
+    def result(stream):
+        own = solvers.Context(ctx.device, stream=7, allocator=lambda *_: (256, Owner()))
+        return hand_over(own.empty(3, float), stream)
+
+    result(7)
+    result(9)
+    assert events == ["dropped", (9, 7), "dropped"]
+    for stream in (7, 9):
+        events.clear()
+        capturing.add(stream)
+        result(9)
+        assert events == []
+        capturing.clear()
+        result(0)
+        assert events == [(9, 7), "dropped", (0, 7), "dropped"]

@@ -277,3 +277,11 @@ def test_compiling_to_reduce_overhead_keeps_the_check():
         assert_close(compiled(a), step(a))
     with pytest.raises(solvers.LinAlgError, match="singular"):
         compiled(torch.zeros_like(a))
+
+
+def test_an_option_that_is_a_subclass_of_str_is_recorded():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    a = torch.tensor(normal(3, 3))
+    graph = make_fx(lambda a: solvers.qr(a, np.str_("r")))(a)
+    assert_close([graph(2 * a)], [solvers.qr(2 * a, "r")])

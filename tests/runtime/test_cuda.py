@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -155,3 +156,50 @@ os.wait()
 capsule = kept[0].__dlpack__()
 """
     assert run_python(code) == ["8", "True", "2.0"]
+
+
+@pytest.mark.parametrize("kernels", [True, False])
+def test_an_array_from_another_threads_default_stream(cupy, stall, kernels):
+    a, ctx = normal(50, 4, 4), solvers.Context("cuda:0", stream=2, kernels=kernels)
+
+    def late():
+        with ctx, cupy.cuda.Stream.ptds:
+            x = ctx.asarray(a)
+            solvers.qr(ctx.asarray(-2 * a), "r")  # It leaves wrong values in the pool.
+            stall()
+            return solvers.qr(x, "r")
+
+    with ThreadPoolExecutor(1) as thread, ctx:
+        for use in (solvers.Array.numpy, lambda r: solvers.qr(r, "r").numpy()):
+            found = use(thread.submit(late).result())
+            np.testing.assert_allclose(found, np.linalg.qr(a, "r"), atol=1e-13)
+
+
+@pytest.mark.parametrize("framework", ["cupy", "torch"])
+def test_a_result_is_not_reused_while_its_framework_reads_it(cupy, stall, framework):
+    xp, a = pytest.importorskip(framework), normal(50, 4, 4)
+    worker, reader = (cupy.cuda.Stream(non_blocking=True) for _ in range(2))
+    on_reader = reader if xp is cupy else xp.cuda.stream(xp.cuda.ExternalStream(reader.ptr))
+    block, released = cupy.zeros(a.shape), []
+
+    class Owner:
+        def __del__(self):
+            released.append(True)
+            block.data.memset_async(0, block.nbytes, worker)
+
+    def allocator(nbytes, stream):
+        assert (nbytes, stream) == (block.nbytes, worker.ptr)
+        return block.data.ptr, Owner()
+
+    with solvers.Context("cuda:0", stream=worker, allocator=allocator), on_reader:
+        x = xp.from_dlpack(cupy.asarray(a))
+        copy = x + 0
+        cupy.cuda.Device().synchronize()
+        r = solvers.qr(x, "r")
+        with reader:
+            stall()
+        copy[...] = r
+        del r
+    assert released
+    cupy.cuda.Device().synchronize()
+    np.testing.assert_allclose(cupy.from_dlpack(copy).get(), np.linalg.qr(a, "r"), atol=1e-13)

@@ -1,0 +1,67 @@
+"""A newcomer's mistake gets a message that says what to do next."""
+
+import pickle
+import sys
+
+import numpy as np
+import pytest
+
+import solvers
+from dynload import LoadError
+from solvers import Batch, Context, backends
+
+A = np.eye(3)
+
+
+class OnAGpu:
+    def __array__(self, *arguments, **options):
+        raise TypeError("no implicit conversion")
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error", "advice"),
+    [
+        (lambda: solvers.qr(None), TypeError, "dense array or nested lists.*NoneType"),
+        (lambda: solvers.qr([[1, 2], [3]]), ValueError, "a call for each shape"),
+        (lambda: solvers.qr([OnAGpu(), OnAGpu()]), TypeError, "stack.*no implicit conversion"),
+        (lambda: solvers.qr(A[0]), solvers.LinAlgError, r"a\[:, None\]"),
+        (lambda: solvers.qr(A, "raw"), ValueError, "geqrf"),
+        (lambda: solvers.qr(A, "economic"), ValueError, "is 'reduced'"),
+        (lambda: solvers.eigh(A, A), ValueError, "not this ndarray$"),
+        (lambda: solvers.eigh(A, "lower"), ValueError, "'L', 'U'.*not 'lower'"),
+        (lambda: solvers.solve(A[:2], A[:2]), solvers.LinAlgError, "use lstsq"),
+        (lambda: solvers.lstsq(A, A, -1), ValueError, "None gives the default"),
+        (lambda: solvers.lu_solve(A, [0, 1, 2], A), ValueError, "add 1"),
+        (lambda: solvers.lu_solve(A, [0, 1, 3], A), ValueError, r"span 0\.\.3$"),
+        (lambda: solvers.explain(solvers.qr(A)), TypeError, r"explain\(solvers.qr, a\)"),
+        (lambda: solvers.Array(A), TypeError, "Context.asarray"),
+        (lambda: Batch(A, float, (1, 3, 3)), TypeError, "Batch.of"),
+        (lambda: pickle.dumps(Context("cpu")), TypeError, "pass its .device"),
+        (lambda: Context("cpu", allocator=max).empty(1, float), TypeError, r"\(pointer, owner\)"),
+        (lambda: Context(np), TypeError, r"str\(device\)"),
+    ],
+)
+def test_the_message_advises(mistake, error, advice):
+    with pytest.raises(error, match=advice):
+        mistake()
+
+
+def test_no_gpu_takes_a_line_for_each_vendor(monkeypatch):
+    def missing():
+        raise LoadError("cannot load it. Tried:\n  a place\nTo fix this, install it")
+
+    for kind, count in (("cuda", lambda: 0), ("rocm", missing)):
+        backend = backends.BACKENDS[kind]._replace(device_count=count)
+        monkeypatch.setitem(backends.BACKENDS, kind, backend)
+    with pytest.raises(LoadError) as caught:
+        Context("gpu")
+    _, cuda, rocm, advice = str(caught.value).splitlines()
+    assert "CUDA_VISIBLE_DEVICES" in cuda
+    assert rocm == "  rocm: cannot load it."
+    assert "python -m solvers doctor" in advice
+
+
+def test_without_cuda_python_the_command_is_given(monkeypatch):
+    monkeypatch.delattr("solvers.runtime.cuda", raising=False)
+    monkeypatch.setitem(sys.modules, "solvers.runtime.cuda", None)
+    assert 'pip install ".[cuda13]"' in backends.survey("cuda")[1]
