@@ -1,56 +1,161 @@
-"""Imports point down, and the public names are the ones that are promised."""
+"""Imports point down, and each vendor, framework and private name stays in its own module."""
 
 import ast
+import fnmatch
+import functools
+import re
 import subprocess
 import sys
 from pathlib import Path
 
-import solvers
-
 ROOT = Path(__file__).parent.parent
 #: From the bottom up. A module may import its own layer and those before it.
 LAYERS = [
-    "layout", "runtime", "problems", "options", "errors", "dlpack", "array", "vendors", "kernels",
-    "paths", "backends", "frameworks", "context", "batched", "linalg", "gradients", "transforms",
-    "__init__", "commands", "__main__",
+    "layout", "runtime", "problems", "crossovers", "options", "errors", "dlpack", "array",
+    "vendors", "kernels", "paths", "backends", "frameworks", "context", "batched", "linalg",
+    "gradients", "transforms", "__init__", "commands", "__main__",
 ]  # fmt: skip
-#: The array functions ask this registry whether a framework wants to trace a call.
-HOOK = "solvers.transforms"
+#: The one way up: these ask a registry whether a framework wants to trace a call.
+HOOK = "solvers.transforms.transform_of"
+ASK_THE_HOOK = ["solvers.linalg.call", "solvers.gradients.evaluate"]
+
+CUDA = ["solvers.runtime.cuda", "solvers.runtime.nvrtc", "solvers.vendors.cu*"]
+ROCM = ["solvers.runtime.hip*", "solvers.vendors.roc*"]
+LAPACK = ["solvers.vendors.lapack", "solvers.kernels.cpu.*"]
+TORCH = ["solvers.frameworks.torch", "solvers.transforms.torch*"]
+#: These put the parts together, so they may name any of them.
+REGISTRIES = ["solvers.backends", "solvers.frameworks.__init__", "solvers.transforms.__init__"]
+#: Each vendor and framework: the words for it, what is imported to reach it, and who owns it.
+OWNED = [
+    ("cuda cusolver cublas", ["cuda.*", "dynload.cu*"], CUDA),
+    ("rocm hip rocsolver rocblas", ["dynload.hip*", "dynload.roc*"], ROCM),
+    ("lapack", ["dynload.lapack", "dynload.libraries.lapack.*"], LAPACK),
+    ("torch", ["torch", "torch.*"], TORCH),
+    ("cupy", ["cupy", "cupy.*"], ["solvers.frameworks.cupy"]),
+    ("jax jaxlib", ["jax", "jax.*"], ["solvers.transforms.jax"]),
+    ("paddle", ["paddle", "paddle.*"], ["solvers.transforms.paddle"]),
+    ("dask", ["dask", "dask.*"], ["solvers.transforms.dask"]),
+]
+#: A public class hides from users, behind an underscore, what these other modules need of it.
+SHARED_MEMBERS = {
+    "_allocator _engine _queue _working": [  # of Context
+        "solvers.batched.operands", "solvers.linalg.call", "solvers.gradients.evaluate",
+    ],
+    "_dtype _ptr _queue _shape": ["solvers.frameworks.*"],  # of Array
+    "_footprint _layout _ndim _ptr _source": ["solvers.batched.*"],  # of Batch
+    "_address _binary _open _routines": ["dynload.toolkit", "dynload.libraries.*"],  # of Library
+}  # fmt: skip
 
 
-def imports(path):
-    for node in ast.walk(ast.parse(path.read_bytes())):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module == "solvers":
-            names = (alias.name for alias in node.names)
-            yield from (f"solvers.{name}" if name in LAYERS else "solvers" for name in names)
-        elif isinstance(node, ast.ImportFrom):
-            yield node.module
+@functools.cache
+def modules(package):
+    return {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts): ast.parse(path.read_bytes())
+        for path in sorted((ROOT / package).rglob("*.py"))
+    }
+
+
+def nodes(package, kind):
+    for module, tree in modules(package).items():
+        yield from ((module, node) for node in ast.walk(tree) if isinstance(node, kind))
+
+
+def imports(package):
+    """Each module, with the whole dotted name of each thing that it imports."""
+    for module, node in nodes(package, ast.Import | ast.ImportFrom):
+        assert not getattr(node, "level", 0), f"{module} has a relative import"
+        prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        yield from ((module, prefix + alias.name) for alias in node.names)
+
+
+def among(name, patterns):
+    return any(fnmatch.fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def height(name):
+    layer = [*name.split("."), "__init__"][1]
+    return LAYERS.index(layer if layer in LAYERS else "__init__")
+
+
+def is_private(name):
+    return name.startswith("_") and not name.endswith("__")
 
 
 def test_imports_point_down():
-    upward = []
-    for path in (ROOT / "solvers").rglob("*.py"):
-        layer = path.relative_to(ROOT / "solvers").parts[0].removesuffix(".py")
-        for name in imports(path):
-            package, target, *_ = [*name.split("."), "__init__"]
-            hook = (layer, name) in [("linalg", HOOK), ("gradients", HOOK)]
-            if package == "solvers" and LAYERS.index(target) > LAYERS.index(layer) and not hook:
-                upward.append((str(path.relative_to(ROOT)), name))
-    assert upward == []
+    assert {module.split(".")[1] for module in modules("solvers")} == set(LAYERS)
+    upward = [
+        (module, name)
+        for module, name in imports("solvers")
+        if name.partition(".")[0] == "solvers" and height(name) > height(module)
+    ]
+    assert sorted(upward) == [(module, HOOK) for module in sorted(ASK_THE_HOOK)]
 
 
-def test_dynload_knows_nothing_of_solvers():
-    names = {name for path in (ROOT / "dynload").rglob("*.py") for name in imports(path)}
-    assert "cffi" in names
-    assert not {name.partition(".")[0] for name in names} & {"solvers", "numpy"}
+def test_dynload_needs_cffi_alone():
+    packages = {name.partition(".")[0] for _, name in imports("dynload")}
+    assert packages - sys.stdlib_module_names == {"cffi", "dynload"}
 
 
-def test_every_public_name_resolves_and_no_other():
-    for name in solvers.__all__:
-        assert getattr(solvers, name).__name__.endswith(name)
-    assert not hasattr(solvers, "svd")
+def test_a_vendor_or_framework_is_imported_by_its_owners_alone():
+    strays = []
+    for module, name in imports("solvers"):
+        for _, theirs, owners in OWNED:
+            if among(name, theirs) and not among(module, [*owners, "solvers.commands.*"]):
+                strays.append((module, name))
+            ours = among(name, owners) or among(name.rpartition(".")[0], owners)
+            users = [*owners, *REGISTRIES, "solvers.paths.cpu", "solvers.commands.*"]
+            if ours and not among(module, users):
+                strays.append((module, name))
+    assert strays == []
+
+
+def test_nothing_else_is_imported_but_numpy_and_cffi():
+    owned = [pattern for _, theirs, _ in OWNED for pattern in theirs]
+    packages = {name.partition(".")[0] for _, name in imports("solvers") if not among(name, owned)}
+    assert packages - sys.stdlib_module_names - {"cffi"} == {"dynload", "numpy", "solvers"}
+
+
+def test_no_other_module_branches_on_a_vendor_or_framework():
+    # PyTorch's device type for any GPU is "cuda".
+    allowed = [*REGISTRIES, "solvers.commands.*", "solvers.frameworks.torch"]
+    strays = [
+        (module, ast.unparse(node))
+        for module, node in nodes("solvers", ast.Compare | ast.If | ast.IfExp)
+        for each in ast.walk(getattr(node, "test", node))
+        if isinstance(each, ast.Constant) and isinstance(each.value, str)
+        for words, _, owners in OWNED
+        if set(re.findall("[a-z]+", each.value.lower())[:1]) & set(words.split())
+        and not each.value.startswith("__")  # A protocol's name, which any array may have.
+        and not among(module, [*owners, *allowed])
+    ]
+    assert strays == []
+
+
+def test_private_names_stay_in_their_module():
+    strays = []
+    for package in ("dynload", "solvers"):
+        strays += [
+            (module, name)
+            for module, name in imports(package)
+            if name.startswith(("dynload", "solvers")) and any(map(is_private, name.split(".")))
+        ]
+        defined = {module: set() for module in modules(package)}
+        for module, node in nodes(package, ast.FunctionDef | ast.ClassDef):
+            defined[module].add(node.name)
+        for module, node in nodes(package, ast.Name | ast.Attribute):
+            if isinstance(node.ctx, ast.Store):
+                defined[module].add(getattr(node, "id", None) or node.attr)
+        ours = set(filter(is_private, set().union(*defined.values())))
+        for members, users in SHARED_MEMBERS.items():
+            for module in defined:
+                defined[module].update(members.split() if among(module, users) else ())
+        strays += [
+            (module, ast.unparse(node))
+            for module, node in nodes(package, ast.Attribute)
+            if node.attr in ours - defined[module]
+            and ast.unparse(node.value) not in ("self", "super()")
+        ]
+    assert strays == []
 
 
 def test_any_layer_can_be_the_first_one_imported():
