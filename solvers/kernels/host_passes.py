@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ctypes
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
+from solvers.kernels import host_elimination
 from solvers.kernels.passes import WHOLE, Band, Strided
 from solvers.layout import INT32, DType, View
 from solvers.problems import NO_CONVERGENCE, NOT_FINITE
@@ -36,6 +38,13 @@ def _inside(band: Band, view: View) -> NDArray | bool:
     return np.logical_and(cols >= rows + band.first, cols <= rows + band.last)
 
 
+def _in_strips(chosen: NDArray, *views: View) -> Iterator[NDArray]:
+    """The indices of the chosen matrices, a few at a time."""
+    indices = np.flatnonzero(chosen)
+    step = max(_STRIP_ELEMENTS // max(view.shape[1] * view.shape[2] for view in views), 1)
+    return (indices[first : first + step] for first in range(0, len(indices), step))
+
+
 class HostPasses:
     def __init__(self, queue: Queue) -> None:
         pass
@@ -62,8 +71,12 @@ class HostPasses:
         values, out, inside = elements_of(source), elements_of(target), _inside(band, target)
         if up or down:
             shift = (elements_of(up) if up else 0) - (elements_of(down) if down else 0)
+            limits = np.finfo(target.dtype)
+            # A product is several times as quick, where the power of two is itself a number.
+            plain = np.max(np.abs(shift), initial=0) <= -limits.minexp
+            by = np.ldexp(limits.dtype.type(1), shift) if plain else shift
             for part, out_part in zip(_parts(values), _parts(out), strict=True):
-                np.ldexp(part, shift, out=out_part, where=inside)
+                (np.multiply if plain else np.ldexp)(part, by, out=out_part, where=inside)
         elif not source.coincides(target):
             np.copyto(out, values, where=inside)
         if conjugate and target.dtype.kind == "c":
@@ -143,3 +156,26 @@ class HostPasses:
             codes[(codes == 0) & (elements_of(unconverged).ravel() != 0)] = NO_CONVERGENCE
         if alarm and codes.any():
             ctypes.c_int32.from_address(alarm).value = 1
+
+    @np.errstate(all="ignore")
+    def getrf_again(self, a: View, lu: View, pivots: View) -> None:
+        factors = elements_of(lu)
+        suspect = host_elimination.has_extreme_diagonal(factors)
+        for chosen in _in_strips(suspect | host_elimination.has_false_zero_pivot(factors), a):
+            part = elements_of(a)[chosen]
+            elements_of(pivots)[chosen, :, 0] = host_elimination.factor(part)
+            factors[chosen] = part
+
+    @np.errstate(all="ignore")
+    def getrs_again(self, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
+        for chosen in _in_strips(host_elimination.has_extreme_diagonal(elements_of(lu)), lu, b):
+            factors, swaps, part = (elements_of(each)[chosen] for each in (lu, pivots, b))
+            host_elimination.solve_lu(factors, swaps[..., 0], part, trans)
+            elements_of(x)[chosen] = part
+
+    @np.errstate(all="ignore")
+    def trsm_again(self, a: View, b: View, x: View, *, lower: bool, conjugate_b: bool) -> None:
+        for chosen in _in_strips(host_elimination.has_extreme_diagonal(elements_of(a)), a, b):
+            part = elements_of(b)[chosen].conj() if conjugate_b else elements_of(b)[chosen]
+            host_elimination.substitute(elements_of(a)[chosen], part, lower=lower)
+            elements_of(x)[chosen] = part

@@ -21,6 +21,11 @@ LOWER = Band(-_FAR, 0)
 ABOVE_DIAGONAL = Band(1, _FAR)
 BELOW_DIAGONAL = Band(-_FAR, -1)
 
+#: Vendors multiply by a pivot's reciprocal, or by a block's inverse, and some skip a subnormal
+#: pivot. So a pivot is *extreme* if it is not zero, and either it or its reciprocal is not at least
+#: this many times the smallest normal number. NaN and Inf are extreme.
+SAFE_MARGIN = 1024
+
 
 class Strided(NamedTuple):
     """An array of any rank, dtype and alignment, without its address. Strides are in bytes."""
@@ -92,3 +97,15 @@ class Passes(Protocol):
 
         Then sound the alarm, unless its address is 0, if any matrix has failed.
         """
+
+    # These follow a vendor's routine, and do its work anew, slowly but with true divisions, for the
+    # matrices with an extreme element on the diagonal. Results do not overlap the inputs.
+
+    def getrf_again(self, a: View, lu: View, pivots: View) -> None:
+        """Also where a zero pivot has anything but zeros below it."""
+
+    def getrs_again(self, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
+        """The pivots lie in 1..n."""
+
+    def trsm_again(self, a: View, b: View, x: View, *, lower: bool, conjugate_b: bool) -> None:
+        """The diagonal is not a unit one."""

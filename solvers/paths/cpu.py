@@ -14,29 +14,34 @@ from solvers.kernels.host_passes import elements_of
 from solvers.layout import Layout, View
 from solvers.paths.engine import Engine, Paths
 from solvers.paths.general import GENERAL
-from solvers.problems import Plan, Problem, operands_of
+from solvers.problems import Plan, Problem, can_fail, operands_of
 from solvers.runtime import Queue
 from solvers.runtime.host import address_of
 
 #: The matrices in doubt are copied out in chunks of about this size.
 _CHUNK_BYTES = 16_000_000
+#: The problems in which LAPACK divides by a diagonal, and how many of their operands are inputs.
+_INPUTS: dict[type, int] = {
+    problems.Getrf: 1, problems.Solve: 2, problems.Trsm: 2, problems.Lstsq: 2, problems.Getrs: 3,
+}  # fmt: skip
 
 
-class _RankChecked:
-    """Least squares by a native kernel, and again by the general path where it leaves a doubt."""
+class _Checked:
+    """A native kernel, and then the general path for the matrices that it leaves in doubt."""
 
-    def __init__(self, engine: Engine, problem: problems.Lstsq, launch: Launch) -> None:
-        self.path = f"{launch.path}; SVD where the rank is in doubt"
+    def __init__(self, engine: Engine, problem: Problem, launch: Launch, path: str) -> None:
+        self.path = path
         self._engine = engine
         self._problem = problem
         self._launch = launch
+        self._no_alarm = [] if can_fail(type(problem)) else [0]
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
-        marks = np.zeros(self._problem.a.batch, np.bool_)
-        if self._launch.run([*pointers, address_of(marks)]):
+        marks = np.zeros(self._problem[0].batch, np.bool_)
+        if self._launch.run([*pointers, *self._no_alarm, address_of(marks)]):
             doubtful = np.flatnonzero(marks)
-            a, b = self._problem[:2]
-            chunk = max(_CHUNK_BYTES // (a.rows * (a.cols + b.cols) * a.dtype.itemsize), 1)
+            elements = sum(each.rows * each.cols for each in operands_of(self._problem) if each)
+            chunk = max(_CHUNK_BYTES // (elements * self._problem[0].dtype.itemsize), 1)
             for first in range(0, len(doubtful), chunk):
                 self._solve_again(queue, pointers, doubtful[first : first + chunk])
 
@@ -54,19 +59,22 @@ class _RankChecked:
             each and Layout.row_major(each.dtype, len(chosen), each.rows, each.cols)
             for each in layouts
         ]
-        problem = problems.Lstsq._make([*packed, *self._problem[len(packed) :]])
+        kind: Any = type(self._problem)
+        problem = kind(*packed, *self._problem[len(packed) :])
         addresses = [address_of(parts[i]) if i in parts else 0 for i in range(len(layouts))]
         # Lanes suit some counts and not others, and this count depends on the neighbours' values.
-        base = self._engine
-        engine = Engine(base.runtime, base.vendor, base.passes, _STEPS_BY_LAPACK, GENERAL)
-        engine.plan(problem)(queue, [*addresses, pointers[-1]])
-        for i in wholes.keys() - {0, 1}:
+        base, steps = self._engine, _STEPS_BY_LAPACK if isinstance(problem, problems.Lstsq) else {}
+        engine = Engine(base.runtime, base.vendor, base.passes, steps, GENERAL)
+        engine.plan(problem)(queue, [*addresses, *pointers[len(layouts) :]])
+        for i in wholes.keys() - range(_INPUTS[type(problem)]):
             wholes[i][chosen] = parts[i]
 
 
 def _checked(engine: Engine, problem: Problem, launch: Launch | None) -> Plan | None:
     if launch and isinstance(problem, problems.Lstsq) and problem.rcond is not None:
-        return _RankChecked(engine, problem, launch)
+        return _Checked(engine, problem, launch, f"{launch.path}; SVD where the rank is in doubt")
+    if launch and launch.shuns_extreme_pivots and type(problem) in _INPUTS:
+        return _Checked(engine, problem, launch, launch.path)
     return launch
 
 
@@ -86,7 +94,7 @@ def _fastest(engine: Engine, problem: Problem) -> Plan | None:
 
 def _by_lapack(engine: Engine, problem: Problem) -> Plan | None:
     native = library.load()
-    return looped.plan(native, problem) if native else None
+    return _checked(engine, problem, looped.plan(native, problem)) if native else None
 
 
 _STEPS = (

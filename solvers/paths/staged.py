@@ -15,6 +15,11 @@ def _writable(job: Job, target: View) -> View:
     return target if is_column_major(target.layout) else job.scratch_like(target)
 
 
+def _apart_from(job: Job, source: View, target: View) -> View:
+    """The same, but the source lasts, in case the work must be done again."""
+    return job.scratch_like(target) if source.ptr == target.ptr else _writable(job, target)
+
+
 def _packed(job: Job, vector: View) -> View:
     return vector if vector.layout.is_packed else job.scratch_like(vector)
 
@@ -41,19 +46,15 @@ def geqrf(job: Job, a: View, h: View, tau: View) -> None:
     if tau.shape[1] == 0:
         return
     work, scalars = _writable(job, h), _packed(job, tau)
-    if job.vendor.scales_itself:
-        job.passes.copy(a, work)
-        job.vendor.geqrf(job.queue, work, scalars)
-    else:
-        # Scaling a column scales that column of R and changes nothing else. One factor for the
-        # whole matrix would flush the small columns of a graded one to zero.
-        not_finite = job.scratch(INT32, a.shape[0])
-        job.passes.fill(not_finite, 0)
-        exponents = job.exponents(a, not_finite)
-        job.passes.copy(a, work, down=exponents)
-        job.vendor.geqrf(job.queue, work, scalars)
-        job.passes.copy(work, work, UPPER, up=exponents)
-        job.spoil(not_finite, work, scalars)  # cuSOLVER's norms can pass over a NaN.
+    # Scaling a column scales that column of R and changes nothing else. One factor for the whole
+    # matrix would flush the small columns of a graded one to zero.
+    not_finite = job.scratch(INT32, a.shape[0])
+    job.passes.fill(not_finite, 0)
+    exponents = job.exponents(a, not_finite)
+    job.passes.copy(a, work, down=exponents)
+    job.vendor.geqrf(job.queue, work, scalars)
+    job.passes.copy(work, work, UPPER, up=exponents)
+    job.spoil(not_finite, work, scalars)  # A vendor's norms can pass over a NaN.
     job.passes.copy(work, h)
     job.passes.copy(scalars, tau)
 
@@ -88,17 +89,14 @@ def getrf(job: Job, a: View, lu: View, pivots: View, info: View, *, keep_singula
     job.passes.fill(info, 0)
     if pivots.shape[1] == 0:
         return
-    work, swaps = _writable(job, lu), _packed(job, pivots)
-    # Complex division by way of |pivot|^2 halves the range. Scaled columns give the same pivots.
-    exponents = None
-    if a.dtype.kind == "c" and not job.vendor.scales_itself:
-        exponents = job.exponents(a, info)
-    else:
-        job.passes.scan(a, WHOLE, None, info)
-    job.passes.copy(a, work, down=exponents)
+    work, swaps = _apart_from(job, a, lu), _packed(job, pivots)
+    job.passes.scan(a, WHOLE, None, info)
+    job.passes.copy(a, work)
     job.passes.fill(work, 0, where=info)
     job.vendor.getrf(job.queue, work, swaps, keep_singular=keep_singular)
-    job.passes.copy(work, work, UPPER, up=exponents)
+    job.passes.getrf_again(a, work, swaps)
+    # An overflow spreads along its row and down its column, so in a square it meets the diagonal.
+    job.passes.scan(work.diagonal if a.shape[1] == a.shape[2] else work, WHOLE, None, info)
     job.passes.fill(work, np.nan, where=info)
     job.passes.conclude(info, job.alarm, diagonal=work.diagonal)
     job.passes.copy(work, lu)
@@ -111,11 +109,19 @@ def getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> 
     swaps, stray = job.scratch_like(pivots), job.scratch(INT32, x.shape[0])
     job.passes.fill(stray, 0)
     job.passes.check_pivots(pivots, swaps, stray)
-    work = _writable(job, x)
+    work = _apart_from(job, b, x)
     job.passes.copy(b, work)
     job.vendor.getrs(job.queue, _readable(job, lu), swaps, work, trans=trans)
+    job.passes.getrs_again(lu, swaps, b, work, trans=trans)
     job.passes.copy(work, x)
     job.spoil(stray, x)
+
+
+def check_triangle(job: Job, a: View, info: View, *, lower: bool, unit: bool) -> None:
+    bands = (BELOW_DIAGONAL, ABOVE_DIAGONAL) if unit else (LOWER, UPPER)
+    job.passes.fill(info, 0)
+    job.passes.scan(a, bands[not lower], None, info)
+    job.passes.conclude(info, job.alarm, diagonal=None if unit else a.diagonal)
 
 
 def trsm(
@@ -130,18 +136,17 @@ def trsm(
     unit: bool,
 ) -> None:
     if info:
-        bands = (BELOW_DIAGONAL, ABOVE_DIAGONAL) if unit else (LOWER, UPPER)
-        job.passes.fill(info, 0)
-        job.passes.scan(a, bands[not lower], None, info)
-        job.passes.conclude(info, job.alarm, diagonal=None if unit else a.diagonal)
+        check_triangle(job, a, info, lower=lower, unit=unit)
     if x.layout.size == 0:
         return
     triangle, trans = _stored(job, a)
-    work = _writable(job, x)
+    work = _writable(job, x) if unit else _apart_from(job, b, x)
     job.passes.copy(b, work, conjugate=conjugate)
     job.vendor.trsm(
         job.queue, triangle, work, lower=lower == (trans == "N"), trans=trans, unit=unit
     )
+    if not unit:
+        job.passes.trsm_again(a, b, work, lower=lower, conjugate_b=conjugate)
     job.passes.copy(work, x, conjugate=conjugate)
     if info:
         job.spoil(info, x)
@@ -156,7 +161,7 @@ def _stored(job: Job, a: View) -> tuple[View, str]:
 
 def _flush_couplings(job: Job, a: View) -> None:
     """Zero the off-diagonal entries of a scaled matrix that are so small that their squares
-    underflow, on which cuSOLVER's reduction gives NaN.
+    underflow, on which a GPU vendor's reduction can give NaN.
 
     Scaling far down and back up rounds them to multiples of 2^-50 in single precision and 2^-408 in
     double: a change below eps^2 |a|.

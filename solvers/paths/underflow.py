@@ -1,25 +1,25 @@
-"""rocSOLVER's Householder reductions, made safe near underflow.
+"""A GPU vendor's Householder reductions, made safe near underflow.
 
-Its larfg takes a norm as the root of a plain sum of squares, with none of LAPACK's rescaling, so a
-column near the root of the underflow threshold gives a reflector that is not orthogonal. Scaling
-the input is not enough: a rank-deficient matrix's columns decay to that size as it is reduced.
-geqrf, syevd and gesvd all use larfg, batched or not.
+This is for a library whose larfg takes a norm as the root of a plain sum of squares, with none of
+LAPACK's rescaling, so that a column near the root of the underflow threshold gives a reflector that
+is not orthogonal. Scaling the input is not enough: a rank-deficient matrix's columns decay to that
+size as it is reduced. geqrf, syevd and gesvd all use larfg.
 """
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from solvers.kernels.gpu.passes import GpuPasses, _extent
+from solvers.kernels.gpu.passes import GpuPasses
 from solvers.kernels.passes import ABOVE_DIAGONAL, BELOW_DIAGONAL, Band
 from solvers.layout import INT32, Layout, View
 from solvers.runtime import Queue
-from solvers.vendors.rocsolver import Rocsolver
+from solvers.vendors import Vendor
 
-#: With rocSOLVER's workspace, this is the vendor's share of a call's scratch.
+#: With the vendor's workspace, this is its share of a call's scratch.
 _COPY_BYTES = 60 << 20
-#: As in geqrf_again.cu.
-_THREADS = 256
 
 
 def _dither(queue: Queue, a: View, *off_diagonal: Band) -> None:
@@ -30,11 +30,17 @@ def _dither(queue: Queue, a: View, *off_diagonal: Band) -> None:
     passes.fill(exponents, np.finfo(a.dtype).minexp)
     for band in off_diagonal:
         passes.scan(a, band, exponents, None)
-    passes._run("dither", a.dtype, (a, exponents), _extent(a), a.layout.size)
+    passes.dither(a, exponents)
 
 
-class GuardedRocsolver(Rocsolver):
+class Guarded:
     """Matrices come to it scaled to a size near 1, and for geqrf column by column."""
+
+    def __init__(self, vendor: Vendor) -> None:
+        self._vendor = vendor
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._vendor, name)
 
     def geqrf(self, queue: Queue, a: View, tau: View) -> None:
         # R shows afterwards which matrices were hit, so the others are left exactly as they are.
@@ -45,19 +51,18 @@ class GuardedRocsolver(Rocsolver):
             h, scalars = a[start : start + size], tau[start : start + size]
             original = View(pointer, Layout.column_major(a.dtype, *h.shape))
             passes.copy(h, original)
-            super().geqrf(queue, h, scalars)
-            work, operands = h.shape[0] * _THREADS, (original, h, scalars)
-            passes._run("geqrf_again", a.dtype, operands, h.shape, work, _THREADS, 64)
+            self._vendor.geqrf(queue, h, scalars)
+            passes.geqrf_again(original, h, scalars)
 
     # These two leave no such trace, so their columns are kept from decaying. They promise only an
     # error that is small beside the matrix's norm, and the dither adds one rounding error to it.
 
     def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
         _dither(queue, a, BELOW_DIAGONAL)
-        super().syevd(queue, a, w, info, vectors=vectors)
+        self._vendor.syevd(queue, a, w, info, vectors=vectors)
 
     def gesvd(
         self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
     ) -> None:
         _dither(queue, a, BELOW_DIAGONAL, ABOVE_DIAGONAL)
-        super().gesvd(queue, a, s, vectors, info)
+        self._vendor.gesvd(queue, a, s, vectors, info)

@@ -17,7 +17,7 @@ class Vendor(Protocol):
     """
 
     name: str
-    #: Whether geqrf and getrf are right on columns near underflow and overflow.
+    #: Whether syevd rescales a vector whose squares would underflow.
     scales_itself: bool
 
     def check_size(self, rows: int, cols: int) -> None:

@@ -199,7 +199,7 @@ def test_every_rank_side_by_side(family, monkeypatch, driver, shape, dtype):
 @cases.every_dtype
 @pytest.mark.parametrize("n", [1, 2, 3, 9, 20, 48])
 def test_the_lanes_svd_converges_on_every_kind(monkeypatch, vectors, n, dtype):
-    monkeypatch.delattr(cpu._RankChecked, "_solve_again")
+    monkeypatch.delattr(cpu._Checked, "_solve_again")
     for shape in [(n + 3, n), (n, n + 1)]:
         a = matrices.general(*shape, dtype)
         b = matrices.normal((len(a), shape[0], 2), dtype)
@@ -212,7 +212,7 @@ def test_the_lanes_svd_converges_on_every_kind(monkeypatch, vectors, n, dtype):
 
 @pytest.mark.parametrize("shape", [(52, 50), (50, 52)], ids=str)
 def test_a_well_conditioned_matrix_is_never_in_doubt(family, monkeypatch, shape):
-    monkeypatch.delattr(cpu._RankChecked, "_solve_again")
+    monkeypatch.delattr(cpu._Checked, "_solve_again")
     a = matrices.general(*shape, "float32", matrices.WELL_CONDITIONED)
     assert (solvers.lstsq(a, matrices.right_sides(a, 1))[2] == min(shape)).all()
 

@@ -72,6 +72,9 @@ every_dtype_once = _sizes(
     ]
 )
 every_size_once = _sizes([(TINY, "float32"), (GROUP, "complex64"), (LARGE, "float64")])
+small_sizes_every_dtype = _sizes(
+    [(TINY, "float32"), (TINY, "complex128"), (GROUP, "float64"), (GROUP, "complex64")]
+)
 small_sizes = _sizes([(TINY, "float32"), (GROUP, "complex64")])
 
 

@@ -1,8 +1,11 @@
 """What our kernels need of AMD's GPUs, by the real hipRTC. Run as a module, it prints a table.
 
-python -m tests.rocm.offline gfx90a float32                  every source, at its largest size
-python -m tests.rocm.offline gfx90a float32 qr:12x12 lstsq:1000x3x2
-python -m tests.rocm.offline gfx90a float32 passes/dither.cu
+python -m tests.rocm.offline gfx1100 complex64                     every class of sizes
+python -m tests.rocm.offline gfx1100 complex64 lu/solve_by_team.cu    those of one source
+python -m tests.rocm.offline gfx90a float32 qr:12x12 lstsq:1000x3x2 eigh:9x9@100000 qr:4x4T
+
+A case is OPERATION:ROWSxCOLUMNS, then optionally xSIDES, T for column-major matrices, and @COUNT.
+The status is 1 if any kernel is beyond the device's means.
 """
 
 import json
@@ -22,22 +25,22 @@ from solvers.layout import INT32, Layout, View, real_dtype
 from solvers.paths.engine import Engine
 from solvers.paths.general import GENERAL
 from solvers.paths.gpu import GPU_PATHS
-from solvers.paths.underflow import GuardedRocsolver
-from solvers.runtime import Limits, Queue
-from solvers.runtime.hip import DLPACK_TYPE, RESERVED_SHARED_BYTES
+from solvers.paths.underflow import Guarded
+from solvers.runtime import DLPACK_ROCM, Limits, Queue
+from solvers.runtime.hip import REGISTER_BUDGET, RESERVED_SHARED_BYTES
 from solvers.runtime.hiprtc import Hiprtc
 from solvers.vendors import rocsolver
 
 SHARED_BYTES = 64 * 1024
 #: An MI250X's die, an MI300X and a Radeon RX 7900 XTX.
 LIMITS = {
-    "gfx90a": Limits(64, SHARED_BYTES - RESERVED_SHARED_BYTES, 110),
-    "gfx942": Limits(64, SHARED_BYTES - RESERVED_SHARED_BYTES, 304),
-    "gfx1100": Limits(32, SHARED_BYTES - RESERVED_SHARED_BYTES, 48),
+    "gfx90a": Limits(64, SHARED_BYTES - RESERVED_SHARED_BYTES, 110, REGISTER_BUDGET),
+    "gfx942": Limits(64, SHARED_BYTES - RESERVED_SHARED_BYTES, 304, REGISTER_BUDGET),
+    "gfx1100": Limits(32, SHARED_BYTES - RESERVED_SHARED_BYTES, 48, REGISTER_BUDGET),
 }
 SQUARE = ("solve", "getrs", "trsm", "eigh", "eigvalsh")
 TALL = ("qr", "geqrf", "orgqr", "ormqr", "getrf", "lstsq", "product")
-ORDERS = (1, 3, 5, 8, 12, 16, 24, 32, 48, 64, 96, 128, 200, 512, 1024)
+ORDERS = (*range(1, 10), 12, 16, 24, 32, 48, 60, 64, 80, 96, 112, 128, 200, 512, 1024)
 REMARKS = (r" VGPRs", r"VGPRs Spill", r"ScratchSize \[bytes/lane\]", r"LDS Size \[bytes/block\]")
 
 
@@ -80,7 +83,7 @@ class RecordingRuntime:
     """Nothing is compiled or run."""
 
     def __init__(self, architecture):
-        self.name, self.device = architecture, (DLPACK_TYPE, 0)
+        self.name, self.device = architecture, (DLPACK_ROCM, 0)
         self.limits = LIMITS[architecture]
         self.uses = {}
 
@@ -92,13 +95,15 @@ class RecordingRuntime:
         return lambda stream, parameters: None
 
 
-def problem_of(case, dtype, count=100):
-    name, _, sizes = case.partition(":")
+def problem_of(case, dtype):
+    name, sizes, by_columns, count = re.fullmatch(r"(\w+):([\dx]+)(T?)@?(\d*)", case).groups()
     m, n, nrhs = [*map(int, sizes.split("x")), 1][:3]
     k, real = min(m, n), real_dtype(dtype)
 
     def of(*shape, dtype=dtype):
-        return Layout.row_major(dtype, count, *shape)
+        if by_columns and len(shape) == 2:
+            return Layout.row_major(dtype, int(count or 100), *shape[::-1]).transposed
+        return Layout.row_major(dtype, int(count or 100), *shape)
 
     a, b, info, pivots = of(m, n), of(m, nrhs), of(dtype=INT32), of(k, dtype=INT32)
     return {
@@ -120,9 +125,13 @@ def problem_of(case, dtype, count=100):
 def sweep():
     """Cases for every path, in increasing order of size."""
     for n in ORDERS:
-        yield from (f"{name}:{n}x{n}x{nrhs}" for name in SQUARE + TALL for nrhs in (5, 1))
-        yield from (f"{name}:{m}x{n}" for name in TALL for m in (2 * n, 100 * n))
-        yield from (f"{name}:{n}x{2 * n}" for name in ("qr", "getrf", "lstsq"))
+        for name in SQUARE + TALL:
+            yield from (f"{name}:{n}x{n}{kind}" for kind in ("x40", "x5", "T", "@100000", ""))
+        heights = [m for m in (2 * n, 128, 256, 512, 1024, 100 * n) if m > n]
+        yield from (f"{name}:{m}x{n}" for name in TALL for m in heights)
+        yield from (f"lstsq:{m}x{n}{kind}" for m in heights for kind in ("x5", "T", "@100000"))
+        widths = (n + 1, 2 * n, 300 + n)
+        yield from (f"{name}:{n}x{m}" for name in ("qr", "geqrf", "getrf", "lstsq") for m in widths)
 
 
 def _other_passes(queue, dtype):
@@ -141,8 +150,9 @@ def _other_passes(queue, dtype):
 def uses(architecture, dtype, cases=None):
     """The different launches that the cases make, with our kernels and then without."""
     runtime = RecordingRuntime(architecture)
-    vendor, queue = GuardedRocsolver(runtime), Queue(runtime)
-    vendor._run = lambda *arguments: None
+    silent = rocsolver.Rocsolver(runtime)
+    silent._run = lambda *arguments: None
+    vendor, queue = Guarded(silent), Queue(runtime)
     engines = [Engine(runtime, vendor, GpuPasses, fast, GENERAL) for fast in (GPU_PATHS, {})]
     with (
         mock.patch.object(launch, "_function", lambda runtime, kernel: kernel),
@@ -158,18 +168,31 @@ def uses(architecture, dtype, cases=None):
     return list(runtime.uses)
 
 
+def fits(use, needs):
+    """Registers that overflow into gfx9's second file cost no scratch, and are within its means."""
+    shared_bytes = use.shared_bytes + needs.static_shared_bytes
+    is_allowed = use.threads <= needs.most_threads and shared_bytes <= SHARED_BYTES
+    return is_allowed and needs.scratch_bytes == 0
+
+
+def judge(architecture, launches):
+    """Prints a line for each kernel, at its most demanding launch. Returns whether all fit."""
+    by_need = sorted(launches, key=lambda use: (use.kernel, use.shared_bytes, use.threads))
+    verdicts = []
+    for use in {use.kernel: use for use in by_need}.values():
+        needs = report(architecture, use.kernel)
+        verdicts.append(fits(use, needs))
+        figures = {"threads": use.threads, "shared_bytes": use.shared_bytes, **needs._asdict()}
+        pairs = (f"{name}={value}" for name, value in (*figures.items(), *use.kernel.constants))
+        print("fits" if verdicts[-1] else "OVERFLOWS", use.kernel.file, *pairs, flush=True)
+    return all(verdicts)
+
+
 def main(architecture, dtype, *wanted):
     files, cases = ([x for x in wanted if x.endswith(".cu") == side] for side in (True, False))
-    largest = {use.kernel.file: use for use in uses(architecture, np.dtype(dtype), cases)}
-    for file in files or sorted(largest):
-        kernel, threads, shared = largest[file]
-        figures = {
-            "threads": threads,
-            "shared_bytes": shared,
-            **report(architecture, kernel)._asdict(),
-        }
-        print(file, *(f"{name}={value}" for name, value in figures.items()), flush=True)
+    launches = uses(architecture, np.dtype(dtype), cases)
+    return judge(architecture, [use for use in launches if not files or use.kernel.file in files])
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    sys.exit(not main(*sys.argv[1:]))

@@ -90,7 +90,7 @@ def test_columns_that_underflow_when_squared(ctx, worst, dtype):
 def test_those_columns_do_need_the_guards(ctx, worst, monkeypatch):
     monkeypatch.setattr(staged, "_flush_couplings", lambda job, a: None)
     for routine in ("geqrf", "syevd", "gesvd"):
-        monkeypatch.delattr(underflow.GuardedRocsolver, routine)
+        monkeypatch.delattr(underflow.Guarded, routine)
     assert not worst("float32") < 100 * ratios.LIMIT
 
 

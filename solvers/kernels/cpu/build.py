@@ -51,7 +51,12 @@ def _compiler() -> list[str]:
     for command in [named] if named else [["c++"], ["g++"], ["clang++"]]:
         if shutil.which(command[0]):
             return [*command, "-O2", *shlex.split(os.environ.get("CXXFLAGS", "")), *FLAGS]
-    raise BuildError(f"CXX names {named[0]}, which is missing" if named else "no C++ compiler")
+    if named:
+        raise BuildError(f"CXX names {named[0]}, which is missing")
+    raise BuildError(
+        "no C++ compiler: install g++ or clang++ (or set CXX), "
+        "then run: python -m solvers.kernels.cpu.build"
+    )
 
 
 def _run(command: Sequence[str | Path]) -> str:
@@ -87,7 +92,7 @@ def build(folder: Path = FOLDER) -> Path:
     if not library.exists():
         compiler = _compiler()
         is_x86 = "__x86_64__" in _run([*compiler, "-dM", "-E", "-x", "c++", "-"])
-        print(f"Building {library}", file=sys.stderr, flush=True)
+        print(f"Building {library} (a minute or two, once)", file=sys.stderr, flush=True)
         folder.mkdir(parents=True, exist_ok=True)
         # Beside the library, so that it appears whole even if two builds run at once.
         with tempfile.TemporaryDirectory(prefix=".build-", dir=folder) as name:

@@ -34,7 +34,8 @@ class Launch:
     """A thread takes `group` matrices at once, and about `seconds` over them.
 
     `threads` is asked at each long call, since affinity and the BLAS's setting can change. A kernel
-    can use up to `team` of them on one matrix.
+    can use up to `team` of them on one matrix. One that `shuns_extreme_pivots` leaves those
+    matrices in doubt.
     """
 
     def __init__(
@@ -48,10 +49,12 @@ class Launch:
         seconds: float,
         threads: Callable[[], int],
         team: int = 1,
+        shuns_extreme_pivots: bool = False,
     ) -> None:
         threads()  # A bad setting is refused whatever the size of the call.
         self.path = path
         self.native = native
+        self.shuns_extreme_pivots = shuns_extreme_pivots
         self._task = task
         self._run = native.exports.solvers_run
         self._count = count
@@ -64,7 +67,7 @@ class Launch:
         self.run(pointers)
 
     def run(self, pointers: Sequence[int]) -> bool:
-        """Returns whether the rank of any matrix is in doubt."""
+        """Returns whether any matrix is left in doubt."""
         if self._useful_threads <= 1:
             outcome = self._run(self._task, pointers, 0, self._count, 1)
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 
 from dynload import lapack
+from dynload.libraries.lapack import routine_address
 from solvers import problems
 from solvers.kernels.cpu import costs, launch, threads
 from solvers.kernels.cpu.library import Native
@@ -40,7 +41,7 @@ def _addresses(dtype: DType) -> list[int] | None:
     names = [(real if name in _REAL_ROUTINES else own) + name for name in ROUTINES]
     if dtype.kind == "c":
         names = [name.replace("sytrd", "hetrd") for name in names]
-    found = [lapack._address(lapack._open(), name) or 0 for name in names]
+    found = [routine_address(name) or 0 for name in names]
     return found if all(found) else None
 
 
@@ -81,4 +82,5 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
         seconds=costs.matrix_seconds(problem, is_serial),
         threads=lambda: min(allowed(), room),
         team=_MOST_ON_ONE_MATRIX if is_serial and isinstance(problem, problems.Solve) else 1,
+        shuns_extreme_pivots=not is_serial,
     )

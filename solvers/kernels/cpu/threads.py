@@ -7,7 +7,7 @@ import functools
 import os
 from collections.abc import Callable
 
-from dynload import lapack
+from dynload.libraries.lapack import symbol_address
 
 #: OpenBLAS has buffers for a fixed number of callers at once, in common builds 50 or more.
 _MOST_LAPACK_CALLERS = 32
@@ -28,9 +28,8 @@ def allowed() -> int:
 @functools.cache
 def _query(*names: str) -> Callable[[], int]:
     """A BLAS's function without arguments. One that it lacks answers 1."""
-    binary = lapack._open()
     symbols = [f"{a}{name}{z}" for name in names for a in ("", "scipy_") for z in ("", "64_")]
-    address = next(filter(None, map(binary.address, symbols)), None)
+    address = next(filter(None, map(symbol_address, symbols)), None)
     return ctypes.CFUNCTYPE(ctypes.c_int)(address) if address else lambda: 1
 
 

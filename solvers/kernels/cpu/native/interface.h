@@ -29,7 +29,8 @@ enum { OUT_OF_MEMORY = 1, IN_DOUBT = 2, REFUSED = 4 };
 enum { MOST_FOR_JACOBI = 48 };
 
 // Solves matrices first..last. The operands' addresses are followed by the alarm's, if the problem
-// can fail, and for least squares by that of a byte a matrix, set where its rank is in doubt.
+// can fail. A kernel that can leave a matrix in doubt takes the alarm's place and one more: the
+// address of a byte a matrix, which it then sets.
 int solvers_run(const Task *task, const uintptr_t *addresses, int64_t first, int64_t last,
                 int threads);
 

@@ -55,7 +55,7 @@ INLINE void sound_alarm(const Work &work) {
     __atomic_store_n(reinterpret_cast<int32_t *>(alarm), 1, __ATOMIC_RELAXED);
 }
 
-// Leaves a least-squares problem to the rank-revealing path.
+// Leaves a matrix to the general path: its rank is in doubt, or it has an extreme pivot.
 INLINE void mark_in_doubt(Work &work, Index matrix) {
   reinterpret_cast<char *>(work.addresses[work.task.operand_count + 1])[matrix] = 1;
   note(work, IN_DOUBT);

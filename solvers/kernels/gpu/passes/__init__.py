@@ -25,6 +25,10 @@ _STRIP = 16
 _RARELY_FILLED = 128
 #: The side of a tile in copy_tiles.cu.
 _TILE = 32
+#: As in geqrf_again.cu.
+_QR_THREADS = 256
+#: The bound in getrf_again.cu and substitute_again.cu.
+_MOST_LU_THREADS = 512
 _BYTE: DType = np.dtype(np.uint8)
 _C_TYPES = {
     "b1": "bool", "f4": "float", "f8": "double",
@@ -67,6 +71,7 @@ def _flat(ptr: int, dtype: DType, step: int = 1) -> View:
 class GpuPasses:
     def __init__(self, queue: Queue) -> None:
         self._queue = queue
+        self._runtime = cast("GpuRuntime", queue.runtime)
 
     def _run(
         self,
@@ -81,7 +86,7 @@ class GpuPasses:
     ) -> None:
         if work == 0:
             return
-        runtime = cast("GpuRuntime", self._queue.runtime)
+        runtime = self._runtime
         layouts = tuple(view.layout if view else None for view in views)
         launch = _launch(runtime, name, dtype, layouts, scalars, work, threads, shared, **constants)
         launch(self._queue, [view.ptr if view else 0 for view in views])
@@ -172,8 +177,42 @@ class GpuPasses:
         dtype, length = (diagonal.dtype, diagonal.shape[1]) if diagonal else (INT32, 0)
         views = (diagonal, unconverged, info, View(alarm, ALARM))
         count, long = info.shape[0], length > 4 * _STRIP
-        work = count * (cast("GpuRuntime", self._queue.runtime).limits.lanes if long else 1)
+        work = count * (self._runtime.limits.lanes if long else 1)
         self._run("conclude", dtype, views, (count, length), work, IS_LONG=long)
+
+    def _threads_for(self, rows: int) -> int:
+        lanes = self._runtime.limits.lanes
+        return min(-(-rows // lanes) * lanes, _MOST_LU_THREADS)
+
+    def getrf_again(self, a: View, lu: View, pivots: View) -> None:
+        threads = self._threads_for(a.shape[1])
+        work, shared = a.shape[0] * threads, 16 * threads // self._runtime.limits.lanes
+        self._run("getrf_again", a.dtype, (a, lu, pivots), a.shape, work, threads, shared)
+
+    def getrs_again(self, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
+        a = lu if trans == "N" else lu.transposed
+        self._substitute_again((a, pivots, b, x), x, trans != "N", trans == "C", False)
+
+    def trsm_again(self, a: View, b: View, x: View, *, lower: bool, conjugate_b: bool) -> None:
+        self._substitute_again((a, None, b, x), x, lower, False, conjugate_b)
+
+    def _substitute_again(self, views: Sequence[View | None], x: View, *options: bool) -> None:
+        count, n, nrhs = x.shape
+        # Each sharer reads the whole diagonal, mostly to find nothing to do.
+        sharers = min(nrhs, -(-self._runtime.limits.multiprocessors // count))
+        threads, scalars = self._threads_for(n), (*x.shape, sharers, *options)
+        self._run("substitute_again", x.dtype, views, scalars, count * sharers * threads, threads)
+
+    # The rest serve the GPU vendors' routines, and the host has no need of them.
+
+    def geqrf_again(self, a: View, h: View, tau: View) -> None:
+        """Factor anew where the squares of a column have underflowed. Columns are near 1."""
+        work = a.shape[0] * _QR_THREADS
+        self._run("geqrf_again", a.dtype, (a, h, tau), a.shape, work, _QR_THREADS, 64)
+
+    def dither(self, a: View, off_diagonal: View) -> None:
+        """Move each element by about a rounding error, unless that exponent is the one of zero."""
+        self._run("dither", a.dtype, (a, off_diagonal), _extent(a), a.layout.size)
 
     def tabulate(self, view: View, table: int) -> None:
         """Write the address of each matrix into `table`."""

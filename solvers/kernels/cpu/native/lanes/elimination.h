@@ -96,13 +96,13 @@ INLINE void factor_columns(Tile a, Real *pivots, int start, int end) {
 }
 
 // xGETRF in Crout's order, which writes each element once. Columns are adjacent, and pivots count
-// from 0. Returns the failure codes.
+// from 0. Returns the failure codes. A NaN or Inf stays one under every update, so the factors tell
+// of those in the matrix as well as of an overflow.
 inline Real factor_lu(Tile a, Real *pivots) {
-  const Mask is_flawed = is_not_finite(a);
   const int steps = min(a.rows, a.cols);
   for (int start = 0; start < steps; start += BLOCK)
     factor_columns(a, pivots, start, min(start + BLOCK, steps));
-  return select(is_flawed, all(NOT_FINITE), first_zero_on_diagonal(a));
+  return select(is_not_finite(a), all(NOT_FINITE), first_zero_on_diagonal(a));
 }
 
 // Pivots from a factorisation point at or below their own row. A caller's need not.

@@ -44,6 +44,17 @@ inline Real sum_of_squares(Tile column) {
   return (i < column.rows ? add_square(column(i, 0), even) : even) + odd;
 }
 
+// Divides each column by a power of two near its largest entry, in the `chosen` lanes.
+OUTLINE void normalise_columns(Tile a, Real *powers, Mask chosen = ~Mask{}) {
+  for (int j = 0; j < a.cols; ++j) {
+    Real even = magnitude(a(a.rows - 1, j)), odd = {};
+    for (int i = 0; i + 1 < a.rows; i += 2)
+      even = larger(magnitude(a(i, j)), even), odd = larger(magnitude(a(i + 1, j)), odd);
+    powers[j] = select(chosen, power_near(larger(even, odd)), all(1));
+  }
+  a.each([&](Scalar &x, int, int j) { x = x * inverse_of_power(powers[j]); });
+}
+
 struct Rescaled {
   Real power;
   Mask has_tail;

@@ -55,14 +55,15 @@ class JacobiSvd {
     return rank;
   }
 
-  // A column becomes pinv(M) times itself. Returns the square of its part outside M's range.
-  OUTLINE Real solve(Tile column) const {
+  // A column becomes pinv(M) times itself. Returns the square of `size` times its part outside
+  // M's range.
+  OUTLINE Real solve(Tile column, Real size) const {
     const int k = m.rows;
     Real unexplained = {};
     for (int i = 0; i < k; ++i) {
       Scalar sum = {};
       for (int j = 0; j < k; ++j) sum = mul_add(both(i, k + j), column(j, 0), sum);
-      unexplained = select(weights[i] == 0, add_square(sum, unexplained), unexplained);
+      unexplained = select(weights[i] == 0, add_square(sum * size, unexplained), unexplained);
       projected[i] = sum * weights[i];
     }
     for (int j = 0; j < k; ++j) {

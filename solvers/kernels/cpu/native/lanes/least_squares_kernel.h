@@ -13,17 +13,6 @@
 
 namespace {
 
-// Divides each column by a power of two near its largest entry.
-OUTLINE void normalise_columns(Tile a, Real *powers) {
-  for (int j = 0; j < a.cols; ++j) {
-    Real even = magnitude(a(a.rows - 1, j)), odd = {};
-    for (int i = 0; i + 1 < a.rows; i += 2)
-      even = larger(magnitude(a(i, j)), even), odd = larger(magnitude(a(i + 1, j)), odd);
-    powers[j] = power_near(larger(even, odd));
-  }
-  a.each([&](Scalar &x, int, int j) { x = x * inverse_of_power(powers[j]); });
-}
-
 // |M| |M^-1| in the Frobenius norm, which is at least M's condition number. M is R D, or if
 // `equilibrate`, R with columns of unit norm. Whatever overflows gives Inf or NaN.
 inline Real bound_condition(Tile r, const Real *powers, Real largest, bool equilibrate, Tile panel,
@@ -126,7 +115,7 @@ void lstsq(Work *work) {
         truncated.each([&](Scalar &x, int i, int j) { x = y(i, j); });
         if (is_wide) normalise_columns(truncated, sizes);
         for (int j = 0; j < c.cols; ++j)
-          residuals[j] = select(in_doubt, svd.solve(truncated.columns(j, j + 1)), Real{});
+          residuals[j] = select(in_doubt, svd.solve(truncated.part(0, j, k, 1), sizes[j]), Real{});
       }
       if (is_wide) {
         y.each([&](Scalar &x, int i, int) { x = conj(x) * inverse_of_power(powers[i]); });
@@ -148,8 +137,9 @@ void lstsq(Work *work) {
       group.store(X, c.top(n), first);
       if (!group.has(RESIDUALS)) return;
       for (int j = 0; j < c.cols; ++j) {
-        const Real squares = residuals[j] + sum_of_squares(c.part(k, j, m - k, 1));
-        residuals[j] = select(failed, all(NOT_A_NUMBER), squares * sizes[j] * sizes[j]);
+        // At b's scale, the square of a far smaller residual would underflow.
+        for (int i = k; i < m; ++i) residuals[j] = add_square(c(i, j) * sizes[j], residuals[j]);
+        residuals[j] = select(failed, all(NOT_A_NUMBER), residuals[j]);
       }
       group.store(RESIDUALS, as_column(residuals, c.cols), 0, first);
     });

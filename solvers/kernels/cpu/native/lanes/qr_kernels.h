@@ -7,6 +7,22 @@
 
 namespace {
 
+// Scaling a column scales that column of R and changes nothing else.
+OUTLINE void factor_scaled(const Group &group, const Reflectors &q, Mask chosen, Real *powers) {
+  group.load(0, q.h);
+  normalise_columns(q.h, powers, chosen);
+  factor_qr(q);
+  q.h.each([&](Scalar &x, int i, int j) { x = i <= j ? x * powers[j] : x; });
+}
+
+// Of the first operand. A reflection's intermediate results can be twice a column's norm, so it can
+// overflow where R would not.
+INLINE void load_and_factor(const Group &group, const Reflectors &q, Real *powers) {
+  group.load(0, q.h);
+  factor_qr(q);
+  if (const Mask flawed = is_not_finite(q.h); any(flawed)) factor_scaled(group, q, flawed, powers);
+}
+
 void qr(Work *work) {
   enum { A, Q, R };
   const Operand *const operands = work->task.operands;
@@ -18,11 +34,10 @@ void qr(Work *work) {
   const Reflectors q(scratch, a, k);
   // R leaves a few rows at a time, since its zeros cannot go where the reflectors still are.
   const Tile buffer = new_tile(scratch, min(p, 1 + 128 / n), n);
-  Real *const signs = scratch.take<Real>(k);
+  Real *const signs = scratch.take<Real>(k), *const powers = scratch.take<Real>(n);
 
   each_group(*work, scratch, [&](const Group &group) {
-    group.load(A, a);
-    factor_qr(q);
+    load_and_factor(group, q, powers);
     if (is_positive) {
       for (int i = 0; i < k; ++i) {
         signs[i] = select(real(a(i, i)) < 0, all(-1), all(1));
@@ -47,9 +62,9 @@ void geqrf(Work *work) {
   Scratch scratch;
   const Tile a = new_tile(scratch, operands[A].rows, operands[A].cols);
   const Reflectors q(scratch, a, operands[TAU].rows);
+  Real *const powers = scratch.take<Real>(a.cols);
   each_group(*work, scratch, [&](const Group &group) {
-    group.load(A, a);
-    factor_qr(q);
+    load_and_factor(group, q, powers);
     group.store(H, a);
     group.store(TAU, as_column(q.tau, q.count));
   });

@@ -44,6 +44,8 @@ template <int N> INLINE Real eliminate_and_substitute(Scalar (&a)[N][N], Scalar 
 
   Real codes = {};
   UNROLLED for (int j = N - 1; j >= 0; --j) {
+    // An overflow meets the diagonal. Past a zero pivot there is NaN anyway.
+    codes = select(is_flawed(flaws(a[j][j])), all(NOT_FINITE), codes);
     codes = select(a[j][j] == Scalar{}, all(j + 1), codes);
     b[j] = Divisor(a[j][j]).divide(b[j]);
     UNROLLED for (int i = 0; i < j; ++i) b[i] = mul_sub(a[i][j], b[j], b[i]);

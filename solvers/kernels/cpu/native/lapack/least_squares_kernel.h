@@ -6,21 +6,11 @@
 
 namespace {
 
-// Divides each column by a power of two near its largest entry. Returns whether all are finite.
-bool normalise_columns(Matrix a, int *exponents) {
-  bool all_finite = true;
-  for (Index j = 0; j < a.cols; ++j) {
-    const Number largest = largest_of(a.columns(j, j + 1));
-    all_finite &= !isnan(largest);
-    exponents[j] = exponent_of(largest);
-    scale(a.columns(j, j + 1), -exponents[j]);
-  }
-  return all_finite;
-}
-
-double sum_of_squares(Matrix a) {
+// Of a times 2^exponent.
+double sum_of_squares(Matrix a, int exponent = 0) {
+  const Number factor = ldexp(Number(1), exponent);
   double sum = 0;
-  a.each([&](Element x, Index, Index) { sum += square(x); });
+  a.each([&](Element x, Index, Index) { sum += square(x * factor); });
   return sum;
 }
 
@@ -85,6 +75,7 @@ void lstsq(Work *work) {
       if (has_residuals) residuals.each([](Number &sum, Index, Index) { sum = NOT_A_NUMBER; });
       return spoil(x);
     }
+    if (has_extreme_diagonal(r)) return mark_in_doubt(*work, matrix);
     if (task.rcond >= 0) {
       const double bound = bound_condition(lapack, r, exponents, equilibrate, inverse);
       if (!(bound * task.rcond * RANK_MARGIN < 1)) return mark_in_doubt(*work, matrix);
@@ -94,7 +85,7 @@ void lstsq(Work *work) {
       is_wide ? solve_wide(c) : solve_tall(c);
       copy(c, x.columns(first, last));
       for (Index j = 0; has_residuals && j < c.cols; ++j)
-        residuals(first + j, 0) = ldexp(sum_of_squares(c.part(k, j, m - k, 1)), 2 * sizes[j]);
+        residuals(first + j, 0) = sum_of_squares(c.part(k, j, m - k, 1), sizes[j]);
     });
   });
 }

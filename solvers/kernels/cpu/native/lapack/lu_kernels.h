@@ -1,4 +1,4 @@
-// solve and its steps.
+// solve and its steps. A matrix with an extreme pivot is left to the general path, untouched.
 
 #pragma once
 
@@ -6,11 +6,23 @@
 
 namespace {
 
-// Returns the failure code. LAPACK never sees a matrix that is not finite.
+// No failure code has this value.
+constexpr int EXTREME = INT32_MIN;
+
+// A LAPACK that takes a subnormal pivot for zero can leave a true zero in its place.
+bool has_false_zero_pivot(Matrix lu) {
+  for (Index j = 0; j < min(lu.rows, lu.cols); ++j)
+    if (is_zero(lu(j, j)) && largest_of(lu.part(j, j, lu.rows - j, 1)) != 0) return true;
+  return false;
+}
+
+// Returns the failure code, or EXTREME. LAPACK never sees a matrix that is not finite.
 int factor_lu(const Lapack &lapack, Matrix a, Integers pivots) {
   if (!is_finite(a)) return NOT_FINITE;
   lapack.checked(GETRF, a.rows, a.cols, a.data, a.across, pivots);
-  return first_zero_on_diagonal(a);
+  if (has_extreme_diagonal(a) || has_false_zero_pivot(a)) return EXTREME;
+  // In a square, an overflow has met the diagonal.
+  return a.rows == a.cols || is_finite(a) ? first_zero_on_diagonal(a) : NOT_FINITE;
 }
 
 // Passes b through `panel`, where solve(x) overwrites it, into x.
@@ -37,7 +49,9 @@ void solve(Work *work) {
   each_matrix(*work, scratch, [&](Index matrix) {
     const Matrix x = operand(*work, X, matrix);
     copy(operand(*work, A, matrix), a);
-    if (report(*work, INFO, matrix, factor_lu(lapack, a, pivots))) return spoil(x);
+    const int code = factor_lu(lapack, a, pivots);
+    if (code == EXTREME) return mark_in_doubt(*work, matrix);
+    if (report(*work, INFO, matrix, code)) return spoil(x);
     solve_panels(operand(*work, B, matrix), panel, x,
                  [&](Matrix part) { solve_lu(lapack, 'N', a, pivots, part); });
   });
@@ -53,6 +67,7 @@ void getrf(Work *work) {
   each_matrix(*work, scratch, [&](Index matrix) {
     copy(operand(*work, A, matrix), a);
     const int code = factor_lu(lapack, a, pivots);
+    if (code == EXTREME) return mark_in_doubt(*work, matrix);
     report(*work, INFO, matrix, code);
     if (code < 0) spoil(a);
     copy(a, operand(*work, LU, matrix));
@@ -79,6 +94,7 @@ void getrs(Work *work) {
     });
     if (has_stray) return spoil(x);
     copy(operand(*work, LU, matrix), lu);
+    if (has_extreme_diagonal(lu)) return mark_in_doubt(*work, matrix);
     solve_panels(operand(*work, B, matrix), panel, x,
                  [&](Matrix part) { solve_lu(lapack, work->task.options[0], lu, pivots, part); });
   });
@@ -110,6 +126,7 @@ void trsm(Work *work) {
     conjugate(a, is_conjugate);
     if (is_checked && report(*work, INFO, matrix, check_triangle(a, is_lower, is_unit)))
       return spoil(x);
+    if (!is_unit && has_extreme_diagonal(a)) return mark_in_doubt(*work, matrix);
     solve_panels(operand(*work, B, matrix), panel, x, [&](Matrix part) {
       lapack.solve_triangle(is_lower ? 'L' : 'U', is_transposed ? 'T' : 'N', is_unit ? 'U' : 'N', a,
                             part);

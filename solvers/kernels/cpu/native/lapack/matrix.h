@@ -51,6 +51,8 @@ template <class T> struct MatrixOf {
   }
   INLINE MatrixOf top(Index height) const { return part(0, 0, height, cols); }
   INLINE MatrixOf transposed() const { return {data, cols, rows, across, down}; }
+  // As one row.
+  INLINE MatrixOf diagonal() const { return {data, 1, min(rows, cols), 1, down + across}; }
 
   // Calls visit(element, i, j), a column at a time.
   template <class Visit> INLINE void each(Visit visit) const {
@@ -155,6 +157,30 @@ inline int exponent_of(Number size) {
 OUTLINE void scale(Matrix a, int exponent) {
   const Number factor = ldexp(Number(1), exponent);
   a.each([=](Element &x, Index, Index) { x = x * factor; });
+}
+
+// Divides each column by a power of two near its largest entry. Returns whether all are finite.
+OUTLINE bool normalise_columns(Matrix a, int *exponents) {
+  bool all_finite = true;
+  for (Index j = 0; j < a.cols; ++j) {
+    const Number largest = largest_of(a.columns(j, j + 1));
+    all_finite &= !isnan(largest);
+    exponents[j] = exponent_of(largest);
+    scale(a.columns(j, j + 1), -exponents[j]);
+  }
+  return all_finite;
+}
+
+// Whether LAPACK cannot be trusted to divide by it, by the rule in passes.py.
+OUTLINE bool has_extreme_diagonal(Matrix a) {
+  constexpr Number LEAST = SMALLEST_NORMAL * 1024;
+  bool found = false;
+  a.diagonal().each([&](Element x, Index, Index) {
+    Number size = 0;
+    for (const Number part : x.parts) size += fabs(part);
+    found |= size != 0 && !(size >= LEAST && size <= 1 / LEAST);
+  });
+  return found;
 }
 
 // Counted from 1, or 0 if there is none.

@@ -6,6 +6,17 @@
 
 namespace {
 
+// A reflection's intermediate results can be twice a column's norm, so near either end of the range
+// the columns are scaled. That scales those of R and changes nothing else.
+void factor_in_range(const Reflectors &q, int *exponents) {
+  constexpr Number LEAST = SMALLEST_NORMAL / EPSILON;
+  const Number largest = largest_of(q.h);
+  if (!(largest < LEAST || largest > 1 / LEAST)) return q.factor();
+  normalise_columns(q.h, exponents);
+  q.factor();
+  for (Index j = 0; j < q.h.cols; ++j) scale(q.h.part(0, j, min(j + 1, q.count), 1), exponents[j]);
+}
+
 void qr(Work *work) {
   enum { A, Q, R };
   const Operand *const operands = work->task.operands;
@@ -16,10 +27,11 @@ void qr(Work *work) {
   const Matrix both = new_matrix(scratch, m, max(n, p)), a = both.columns(0, n);
   const Reflectors q(lapack, scratch, a, k, both.cols);
   Number *const signs = scratch.take<Number>(k);
+  int *const exponents = scratch.take<int>(n);
   each_matrix(*work, scratch, [&](Index matrix) {
     const Matrix r = operand(*work, R, matrix);
     copy(operand(*work, A, matrix), a);
-    q.factor();
+    factor_in_range(q, exponents);
     if (is_positive) {
       for (Index i = 0; i < k; ++i) signs[i] = real(a(i, i)) < 0 ? -1 : 1;
       a.top(k).each([&](Element &x, Index i, Index j) { x = i <= j ? x * signs[i] : x; });
@@ -40,9 +52,10 @@ void geqrf(Work *work) {
   const Lapack lapack(*work);
   const Matrix a = new_matrix(scratch, operands[A].rows, operands[A].cols);
   const Reflectors q(lapack, scratch, a, operands[TAU].rows, a.cols);
+  int *const exponents = scratch.take<int>(a.cols);
   each_matrix(*work, scratch, [&](Index matrix) {
     copy(operand(*work, A, matrix), a);
-    q.factor();
+    factor_in_range(q, exponents);
     copy(a, operand(*work, H, matrix));
     operand(*work, TAU, matrix).each([&](Element &x, Index j, Index) { x = q.tau(j); });
   });

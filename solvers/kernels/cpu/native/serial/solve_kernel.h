@@ -169,8 +169,9 @@ void solve(Work *work) {
     const Matrix b = operand(*work, B, matrix), x = operand(*work, X, matrix);
     const bool is_sound = lu.load(operand(*work, A, matrix));
     if (is_sound) lu.factor(0, n);
-    if (report(*work, INFO, matrix, is_sound ? first_zero_on_diagonal(a) : NOT_FINITE))
-      return spoil(x);
+    // An overflow spreads along its row and down its column, so it meets the diagonal.
+    const int code = is_sound && is_finite(a.diagonal()) ? first_zero_on_diagonal(a) : NOT_FINITE;
+    if (report(*work, INFO, matrix, code)) return spoil(x);
     for (Index j = 0; j < b.cols; ++j) {
       copy(b.columns(j, j + 1), column);
       lu.substitute(reals(column).data);

@@ -1,0 +1,63 @@
+// Does a vendor's trsm or getrs anew, with true divisions, if the diagonal has an extreme element.
+//
+// `sharers` blocks deal out a matrix's right-hand sides, and each works on one at a time, in global
+// memory. There is no shared memory.
+
+#include "passes/extreme.cuh"
+
+struct Arguments {
+  Batch<const Scalar> a;
+  Batch<const int> pivots;  // With them, the other triangle is a factor too, with a unit diagonal.
+  Batch<const Scalar> b;
+  Batch<Scalar> x;
+  Index count, n, nrhs, sharers;
+  Index lower, conjugate_a, conjugate_b;  // `lower` tells which triangle owns the diagonal.
+};
+
+struct Column {
+  const Arguments &args;
+  Index matrix, column;
+
+  DEVICE Scalar a(Index i, Index j) const { return conj_if(args.conjugate_a, args.a(matrix, i, j)); }
+  DEVICE Scalar &x(Index i) const { return args.x(matrix, i, column); }
+
+  DEVICE void permute(bool backwards) const {
+    for (Index step = 0; threadIdx.x == 0 && step < args.n; ++step) {
+      const Index k = backwards ? args.n - 1 - step : step;
+      exchange(x(k), x(args.pivots(matrix, k) - 1));
+    }
+    sync_block();
+  }
+
+  DEVICE void substitute(bool lower, bool unit) const {
+    for (Index step = 0; step < args.n; ++step) {
+      const Index k = lower ? step : args.n - 1 - step;
+      if (threadIdx.x == 0 && !unit) x(k) = divided(x(k), a(k, k));
+      sync_block();
+      for (Index i = (lower ? k + 1 : 0) + threadIdx.x; i < (lower ? args.n : k); i += blockDim.x)
+        x(i) = mul_add(-a(i, k), x(k), x(i));
+      sync_block();
+    }
+  }
+
+  DEVICE void solve() const {
+    for (Index i = threadIdx.x; i < args.n; i += blockDim.x)
+      x(i) = conj_if(args.conjugate_b, args.b(matrix, i, column));
+    sync_block();
+    if (args.pivots && !args.lower) permute(false), substitute(true, true);
+    substitute(args.lower, false);
+    if (args.pivots && args.lower) substitute(false, true), permute(true);
+  }
+};
+
+KERNEL(512) substitute_again(const Arguments args) {
+  for (Index job = blockIdx.x; job < args.count * args.sharers; job += gridDim.x) {
+    const Index matrix = job / args.sharers;
+    bool found = false;
+    for (Index k = threadIdx.x; k < args.n; k += blockDim.x)
+      found |= is_extreme(args.a(matrix, k, k));
+    if (!any_thread(found)) continue;
+    for (Index column = job % args.sharers; column < args.nrhs; column += args.sharers)
+      Column{args, matrix, column}.solve();
+  }
+}
