@@ -14,13 +14,11 @@ from solvers.runtime import ALIGNMENT, Queue, refuse_capture
 from solvers.runtime.hip import HipRuntime, pointer
 from solvers.runtime.host import address_of
 from solvers.vendors import leading_dimension
-from solvers.vendors.handles import HandlePool
+from solvers.vendors.handles import HandlePool, creating_handle
 
 #: Counts go into 16-bit grid dimensions: some releases give wrong LU factors beyond this.
 _MOST_MATRICES = 65535
 _WORKSPACE_BYTES = 64 << 20
-#: A handle that cannot be made with less than this free is put down to memory, whatever its status.
-_HANDLE_BYTES = 512 << 20
 
 _COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevd": "heevd"}
 _BLAS = ("gemm", "trsm")
@@ -89,12 +87,8 @@ class Rocsolver:
 
     def _create_handle(self, stream: int) -> Any:
         handle = rocblas.ffi.new("rocblas_handle *")
-        try:
+        with creating_handle(self._runtime):
             rocblas.checked.rocblas_create_handle(handle)
-        except StatusError as error:
-            if self._runtime.free_bytes() < _HANDLE_BYTES:
-                raise MemoryError(f"{self._runtime.name} is out of memory: {error}") from error
-            raise
         try:
             rocblas.checked.rocblas_set_stream(handle[0], pointer(stream))
             # Sums made with atomics differ from one run to the next.
