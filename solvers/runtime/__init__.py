@@ -85,6 +85,12 @@ class Limits(NamedTuple):
     lanes: int  # of a warp or wavefront
     shared_bytes: int  # the most that one block can have
     multiprocessors: int
+    #: A thread's registers that a planner may fill, where the compiler fits less into them than
+    #: NVRTC, for which the tilings are made. An array that changes inside a branch counts twice.
+    register_budget: int | None = None
+
+    def holds(self, registers: int) -> bool:
+        return self.register_budget is None or registers <= self.register_budget
 
 
 class Compiler(Protocol):

@@ -14,6 +14,8 @@ from solvers.runtime.hiprtc import Hiprtc
 DLPACK_TYPE = DLPACK_ROCM
 #: The shared memory that HIP's own __syncthreads_or takes from a block.
 RESERVED_SHARED_BYTES = 256
+#: Every AMD GPU gives a thread 256 registers or more. Beyond this many, hipRTC runs out of those.
+REGISTER_BUDGET = 200
 
 _fork_guard = ForkGuard("ROCm")
 
@@ -68,6 +70,7 @@ class HipRuntime(PooledRuntime):
             lanes=self._attribute("WarpSize"),
             shared_bytes=self._attribute("MaxSharedMemoryPerBlock") - RESERVED_SHARED_BYTES,
             multiprocessors=self._attribute("MultiprocessorCount"),
+            register_budget=REGISTER_BUDGET,
         )
         properties = _get("hipDeviceProp_t", "hipGetDeviceProperties", index)
         self._model = hip.ffi.string(properties.name).decode(errors="replace")

@@ -26,7 +26,7 @@ _KEPT_LAUNCHES = 2048
 def leaf_tiling(limits: Limits, dtype: DType, cols: int) -> Tiling | None:
     """How a group holds a leaf of that width, or None if the device has no room for one."""
     for height in _LEAF_HEIGHTS:
-        tiling = choose(dtype, height, cols) if height >= _LEAST_REDUCTION * cols else None
+        tiling = choose(limits, dtype, height, cols) if height >= _LEAST_REDUCTION * cols else None
         if tiling and _shared_bytes(limits, dtype, tiling) <= limits.shared_bytes:
             return tiling
     return None

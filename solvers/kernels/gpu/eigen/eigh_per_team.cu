@@ -101,8 +101,10 @@ DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
 
 KERNEL(BLOCK_THREADS, BLOCKS) eigh_per_team(const Arguments args) {
   constexpr int TEAMS = BLOCK_THREADS / TEAM;
-  const Team team = Team::of_this_thread(args.n);
+  Team team = Team::of_this_thread(args.n);
   const Index step = Index(gridDim.x) * TEAMS;
-  for (Index first = Index(blockIdx.x) * TEAMS; first < args.count; first += step)
+  for (Index first = Index(blockIdx.x) * TEAMS; first < args.count; first += step) {
+    team.column = recomputed(team.column), team.part = recomputed(team.part);
     solve(team, args, first + threadIdx.x / TEAM);
+  }
 }

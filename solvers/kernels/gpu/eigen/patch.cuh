@@ -19,14 +19,13 @@ static_assert(STAGE % (RUN * SLICES) == 0);
 struct Patch {
   const Seat &seat;
   Scalar at[MATES][DEPTH];  // the thread's own column comes first
+  unsigned slice = recomputed(threadIdx.x % SPAN / (SPAN / SLICES));
 
   DEVICE explicit Patch(const Seat &seat) : seat(seat) {}
 
   static DEVICE int mask(int mate) { return mate * (ACROSS / MATES); }
   DEVICE int column(int mate) const { return seat.column ^ mask(mate); }
-  DEVICE int row(int i) const {
-    return (i / RUN * SLICES + threadIdx.x % SPAN / (SPAN / SLICES)) * RUN + i % RUN;
-  }
+  DEVICE int row(int i) const { return (i / RUN * SLICES + slice) * RUN + i % RUN; }
 
   // Takes this thread's term for each of its columns, and returns its own column's total.
   DEVICE Scalar collect(const Scalar (&terms)[MATES]) const {
@@ -106,6 +105,7 @@ struct Patch {
   // Calls visit(element, its place in v) for each within the leading `order` rows and columns.
   template <class Visit>
   DEVICE void each_within(const Batch<Scalar> &v, Index matrix, int order, Visit visit) {
+    slice = recomputed(slice);
 #pragma unroll
     for (int m = 0; m < MATES; ++m) {
       const int rows = column(m) < order ? order : 0;

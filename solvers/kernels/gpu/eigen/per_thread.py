@@ -26,6 +26,8 @@ def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
         return None
     if n > _LARGEST_FOR_FEW and a.batch < _FEW * runtime.limits.multiprocessors:
         return None
+    if v and not runtime.limits.holds(2 * n * (n + 1) * a.dtype.itemsize // 4):
+        return None
     jacobi = n <= _LARGEST_FOR_JACOBI
     kernel = Kernel.of(
         "eigen/eigh_per_thread.cu",

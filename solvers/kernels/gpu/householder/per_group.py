@@ -38,7 +38,7 @@ def geqrf(runtime: GpuRuntime, problem: Geqrf) -> Launch | None:
 
 def orgqr(runtime: GpuRuntime, problem: Orgqr) -> Launch | None:
     h, _, q = problem
-    tiling = choose(q.dtype, q.rows, q.cols)
+    tiling = choose(runtime.limits, q.dtype, q.rows, q.cols)
     if tiling is None:
         return None
     return _launch(runtime, "orgqr", tiling, problem, (*q.shape, h.cols))
@@ -47,7 +47,8 @@ def orgqr(runtime: GpuRuntime, problem: Orgqr) -> Launch | None:
 def ormqr(runtime: GpuRuntime, problem: Ormqr) -> Launch | None:
     h, tau, c, out, adjoint, conjugate = problem
     width = max(h.cols, min(c.cols, _ORMQR_PANEL))
-    tiling = choose(h.dtype, h.rows, width) or choose(h.dtype, h.rows, h.cols)
+    limits = runtime.limits
+    tiling = choose(limits, h.dtype, h.rows, width) or choose(limits, h.dtype, h.rows, h.cols)
     if tiling is None:
         return None
     if c.cols <= tiling.grid_cols:
@@ -60,12 +61,13 @@ def ormqr(runtime: GpuRuntime, problem: Ormqr) -> Launch | None:
 
 def _for_factoring(runtime: GpuRuntime, a: Layout, r_rows: int) -> Tiling | None:
     """The tiles must hold Q and the columns that are eliminated, and may hold more."""
-    if whole := choose(a.dtype, a.rows, max(a.cols, r_rows)):
+    limits = runtime.limits
+    if whole := choose(limits, a.dtype, a.rows, max(a.cols, r_rows)):
         return whole
     if a.rows >= a.cols:
         return None
-    tiling = choose(a.dtype, a.rows, _WIDE_PANEL) or choose(a.dtype, a.rows, a.rows)
-    if tiling is None or a.batch >= runtime.limits.multiprocessors:
+    tiling = choose(limits, a.dtype, a.rows, _WIDE_PANEL) or choose(limits, a.dtype, a.rows, a.rows)
+    if tiling is None or a.batch >= limits.multiprocessors:
         return tiling
     return tiling if a.cols <= _MOST_PANELS_ALONE * tiling.cols else None
 

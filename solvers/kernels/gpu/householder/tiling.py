@@ -98,7 +98,7 @@ class Tiling(NamedTuple):
         }
 
 
-def choose(dtype: DType, rows: int, cols: int) -> Tiling | None:
+def choose(limits: Limits, dtype: DType, rows: int, cols: int) -> Tiling | None:
     """The tiling of the size class that holds rows x cols, or None if registers cannot.
 
     The classes are powers of two each way, and three quarters of those both ways at once.
@@ -113,21 +113,23 @@ def choose(dtype: DType, rows: int, cols: int) -> Tiling | None:
     for tile_cols in (best_cols, best_cols // 2, best_cols * 2):
         grid = height // tile_rows, width // tile_cols
         if is_short and tile_cols >= 4 and tile_rows * dtype.itemsize >= 4 * _PACK_BYTES:
-            tiling = _within_registers(dtype, *grid, tile_rows * 3 // 4, tile_cols * 3 // 4)
+            tile = tile_rows * 3 // 4, tile_cols * 3 // 4
         else:
-            tiling = _within_registers(dtype, *grid, tile_rows, tile_cols)
-        if tiling:
+            tile = tile_rows, tile_cols
+        if tiling := _within_registers(limits, dtype, *grid, *tile):
             return tiling
     return None
 
 
 def _within_registers(
-    dtype: DType, grid_rows: int, grid_cols: int, tile_rows: int, tile_cols: int
+    limits: Limits, dtype: DType, grid_rows: int, grid_cols: int, tile_rows: int, tile_cols: int
 ) -> Tiling | None:
     # Besides its tile, a thread holds its part of one reflector.
     needed = tile_rows * (tile_cols + 1) * dtype.itemsize // 4 + _SPARE_REGISTERS[dtype.kind]
     registers = next((cap for cap in _REGISTER_CAPS if cap >= needed), None)
     if registers is None or registers * grid_rows * grid_cols > _REGISTER_FILE:
+        return None
+    if not limits.holds(needed):
         return None
     most_steps = min(grid_rows * tile_rows, grid_cols * tile_cols)
     # A stage's diagonal should cross few rows of a tile, as each costs tests in every step.

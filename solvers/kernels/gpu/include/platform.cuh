@@ -109,6 +109,24 @@ DEVICE int wave_max(int x) {
 DEVICE int opaque(int x) {
 #if defined(__CUDA_ARCH__)
   asm volatile("" : "+r"(x));
+#elif defined(__AMDGCN__)
+  asm volatile("" : "+v"(x));
 #endif
   return x;
 }
+
+// Hints that only AMD's compiler needs, to keep a thread's arrays in its registers.
+#if defined(__AMDGCN__)
+// It keeps whatever a loop could reuse, however many registers that takes.
+DEVICE int recomputed(int x) { return opaque(x); }
+// It copies a struct as bytes, so a choice between two elements would put their array in memory.
+#define COPIED_AS_PAIR(Struct, Member)                                                     \
+  typedef Member Pair __attribute__((ext_vector_type(2), may_alias));                      \
+  DEVICE Struct(const Struct &x) { *this = x; }                                            \
+  DEVICE Struct &operator=(const Struct &x) {                                              \
+    return *reinterpret_cast<Pair *>(this) = *reinterpret_cast<const Pair *>(&x), *this;   \
+  }
+#else
+DEVICE int recomputed(int x) { return x; }
+#define COPIED_AS_PAIR(Struct, Member)
+#endif

@@ -9,6 +9,7 @@ struct alignas(2 * sizeof(Real)) Complex {
   Real re, im;
   Complex() = default;
   DEVICE constexpr Complex(Real re, Real im = 0) : re(re), im(im) {}
+  COPIED_AS_PAIR(Complex, Real)
 };
 
 #if IS_COMPLEX

@@ -30,6 +30,7 @@ template <class Element, int SLOT> struct Tile {
   DEVICE void load(const Batch<const T> &from, T (&to)[ROWS][COLS]) const {
     constexpr int SIZE = ROWS * COLS;
     T *slot = reinterpret_cast<T *>(slots);
+    const int lane = recomputed(this->lane);
     T run[SIZE];
 #pragma unroll
     for (int i = 0; i < SIZE; ++i) {
@@ -48,6 +49,7 @@ template <class Element, int SLOT> struct Tile {
   DEVICE void store(const Batch<T> &to, const T (&from)[ROWS][COLS]) const {
     constexpr int SIZE = ROWS * COLS;
     T *slot = reinterpret_cast<T *>(slots);
+    const int lane = recomputed(this->lane);
     sync_wave();
 #pragma unroll
     for (int i = 0; i < SIZE; ++i) slot[lane * (SIZE | 1) + i] = from[i / COLS][i % COLS];

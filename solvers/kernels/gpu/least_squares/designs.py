@@ -6,11 +6,14 @@ from typing import NamedTuple
 
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Layout, real_dtype
+from solvers.runtime import Limits
 
 _REGISTER_FILE = 65536
 
 #: By the words in an element: the most columns whose triangle fits in one thread's registers.
 _MOST_NARROW = {1: 8, 2: 8, 4: 4}
+#: The registers that such a thread needs besides its rows and its triangle.
+_NARROW_SPARE = 48
 #: From this many matrices on, eight threads each fill the device, and shuffle less than more would.
 _MANY = 8192
 #: Up to this many rows in all, the time is that of one matrix's chain of steps.
@@ -95,15 +98,16 @@ class Design(NamedTuple):
         return (-(-total // unit) | 1) * unit
 
 
-def choose(a: Layout, nrhs: int, *, wide: bool) -> Design | None:
+def choose(limits: Limits, a: Layout, nrhs: int, *, wide: bool) -> Design | None:
     """The design for a matrix with no more columns than rows, which is transposed if `wide`."""
-    if not wide and a.cols <= _MOST_NARROW[a.dtype.itemsize // 4]:
-        return _narrow(a, nrhs)
+    is_narrow = not wide and a.cols <= _MOST_NARROW[a.dtype.itemsize // 4]
+    if is_narrow and (design := _narrow(limits, a, nrhs)):
+        return design
     order = next((order for order in _GRIDS if a.cols <= order), None)
-    return _grid(a, order, wide) if order else None
+    return _grid(limits, a, order, wide) if order else None
 
 
-def _narrow(a: Layout, nrhs: int) -> Design:
+def _narrow(limits: Limits, a: Layout, nrhs: int) -> Design | None:
     (count, m, n), words = a.shape, a.dtype.itemsize // 4
     sides = 1 if nrhs == 1 else 4 if n * words <= 8 else 2
     row = (n + sides) * words
@@ -117,12 +121,16 @@ def _narrow(a: Layout, nrhs: int) -> Design:
     threads = min(max(_power_of_two(-(-m // most_rows)), fewest_threads), most_threads)
     rows = min(max(_power_of_two(-(-m // threads)), 2), most_rows)
     triangle = words * n * (n + 1 + 2 * sides) // 2
-    held = rows * row + triangle if m > threads * rows else max(rows * row, triangle + 2 * row)
-    registers = next((cap for cap in (80, 96, 128, 168) if held + 48 <= cap), 255)
-    return Design("narrow", n, n + sides, threads, 1, rows, registers)
+    while rows >= 2:
+        held = rows * row + triangle if m > threads * rows else max(rows * row, triangle + 2 * row)
+        if limits.holds(held + _NARROW_SPARE):
+            cap = next((cap for cap in (80, 96, 128, 168) if held + _NARROW_SPARE <= cap), 255)
+            return Design("narrow", n, n + sides, threads, 1, rows, cap)
+        rows //= 2
+    return None
 
 
-def _grid(a: Layout, order: int, wide: bool) -> Design:
+def _grid(limits: Limits, a: Layout, order: int, wide: bool) -> Design:
     (count, m, _), words = a.shape, a.dtype.itemsize // 4
     across, down = _GRIDS[order][0], _GRIDS[order][1][words]
     # Twice these rows run a tenth faster in float32, but take twice as long to compile.
@@ -143,7 +151,13 @@ def _grid(a: Layout, order: int, wide: bool) -> Design:
     ):
         down *= 2
     width = -(-(order + (not wide)) // across) * across
-    held = max((width // across + 1) * rows, order * _power_of_two(order) // (across * down))
+    # A thread holds its share of a block and of a reflection, and later of two rows for Jacobi.
+    slots, jacobi = width // across + 1, order * _power_of_two(order) // across
+    while not limits.holds(2 * words * slots * rows):
+        rows //= 2
+    while not limits.holds(2 * words * jacobi // down):
+        down *= 2
+    held = max(slots * rows, jacobi // down)
     # A tight cap lengthens a step, which pays only while there are other waves to run meanwhile.
     tight = 96 if is_busy and (order, across * down, words, wide) == (32, 32, 1, False) else 56
     registers = 128 if held * words <= tight else 168 if held * words <= 128 else 255

@@ -23,7 +23,7 @@ def lstsq(runtime: GpuRuntime, problem: Lstsq) -> Plan | None:
     wide = problem.a.rows < problem.a.cols
     if wide:
         problem = problem._replace(a=problem.a.transposed)
-    design = choose(problem.a, problem.b.cols, wide=wide)
+    design = choose(runtime.limits, problem.a, problem.b.cols, wide=wide)
     return _tree(runtime, design, problem, shift=0) if design else None
 
 

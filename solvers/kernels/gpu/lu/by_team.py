@@ -106,9 +106,15 @@ def trsm(runtime: GpuRuntime, problem: Trsm) -> Launch | None:
 
 def _team(limits: Limits, dtype: DType, size: int) -> Team | None:
     team = next((team for team in _TEAMS[dtype.itemsize] if team.columns >= size), None)
-    if team and limits.lanes == 64 and team.columns > 32:
+    if team is None:
+        return None
+    if limits.lanes == 64 and team.columns > 32:
         # A GPU with wide waves has too little shared memory for twice the matrices to a block.
-        return team._replace(lanes=2 * team.lanes, rows=-(-team.rows // 2))
+        team = team._replace(lanes=2 * team.lanes, rows=-(-team.rows // 2))
+    # Several waves update their columns inside branches.
+    held = team.rows * team.columns // team.waves * dtype.itemsize // 4
+    if team.waves > 1 and not limits.holds(2 * held):
+        team = team._replace(waves=2 * team.waves)
     return team
 
 

@@ -41,7 +41,7 @@ DEVICE void spoil(const Team &team, int n) {
 }
 
 KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) getrf_by_team(const Arguments args) {
-  const Team team;
+  Team team;
   const int m = args.m, n = args.n, steps = smaller(m, n);
   team.each_job(args.count, [&](Job job) {
     load_matrix(team, args.a, job.index, m, n);

@@ -39,7 +39,7 @@ DEVICE Rows origins(const Team &team, int n) {
 }
 
 KERNEL(TEAM_WAVES * LANES) getrs_by_team(const Arguments args) {
-  const Team team;
+  Team team;
   const int n = args.split.n;
   team.each_job(args.split.jobs(), [&](Job job) {
     Columns columns = args.split.columns(team, job, args.b, args.x);

@@ -14,7 +14,7 @@ struct Arguments {
 };
 
 KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) solve_by_team(const Arguments args) {
-  const Team team;
+  Team team;
   const int n = args.n;
   team.each_job(args.count, [&](Job job) {
     Columns columns{team, args.b, args.x, n, job.index, 0, job.is_real ? args.nrhs : 0};

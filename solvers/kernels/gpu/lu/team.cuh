@@ -56,9 +56,10 @@ struct Team {
     sync();
   }
 
-  template <class Work> static DEVICE void each_job(Index count, Work work) {
+  template <class Work> DEVICE void each_job(Index count, Work work) {
     const Index step = Index(gridDim.x) * TEAMS;
     for (Index first = Index(blockIdx.x) * TEAMS; first < count; first += step) {
+      lane = recomputed(lane), wave = TEAM_WAVES > 1 ? recomputed(wave) : 0;
       work(Job{smaller(first + place(), count - 1), first + place() < count});
       sync();
     }

@@ -26,7 +26,7 @@ DEVICE int triangle_fault(const Team &team, int n) {
 }
 
 KERNEL(TEAM_WAVES * LANES) trsm_by_team(const Arguments args) {
-  const Team team;
+  Team team;
   const int n = args.split.n;
   team.each_job(args.split.jobs(), [&](Job job) {
     Columns columns = args.split.columns(team, job, args.b, args.x);
