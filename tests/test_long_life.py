@@ -3,6 +3,7 @@
 import concurrent.futures
 import gc
 import itertools
+import mmap
 import subprocess
 import sys
 import weakref
@@ -147,6 +148,27 @@ def test_pythons_memory_stays_flat(ctx):
     assert blocks_after(700) - before < 50  # One a round would be 100.
 
 
+def resident_bytes():
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * mmap.PAGESIZE
+
+
+@pytest.mark.slow
+@pytest.mark.targets("cpu")
+def test_the_native_librarys_memory_stays_flat(ctx):
+    """At this size its scratch comes from malloc: 20 KB or more a call, which Python never sees."""
+    a = RNG.standard_normal((52, 52))
+
+    def resident_after(rounds):
+        for _ in range(rounds):
+            solvers.qr(a), solvers.eigh(a), solvers.solve(a, a[0]), solvers.lstsq(a, a[0])
+            solvers.lu_factor(0 * a, check=False)
+        return resident_bytes()
+
+    before = resident_after(20)
+    assert resident_after(300) - before < 2 << 20
+
+
 @pytest.mark.slow
 @pytest.mark.targets("cuda")
 def test_a_hundred_thousand_calls_leave_host_and_device_memory_flat(ctx):
@@ -155,8 +177,7 @@ def test_a_hundred_thousand_calls_leave_host_and_device_memory_flat(ctx):
     def used():
         attribute = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_USED_MEM_CURRENT
         device = int(driver.cuMemPoolGetAttribute(ctx._engine.runtime._pool, attribute)[1])
-        with open("/proc/self/statm") as file:
-            return device, int(file.read().split()[1]) * 4096
+        return device, resident_bytes()
 
     mixed_calls(ctx, 2000)
     device, host = used()

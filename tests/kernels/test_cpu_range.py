@@ -1,4 +1,4 @@
-"""The ends of the range in every family of the CPU's kernels, whichever the planner would choose."""
+"""The ends of the range in every family of the CPU's kernels, chosen by the planner or not."""
 
 import numpy as np
 import pytest

@@ -130,7 +130,7 @@ def test_one_masked_column_of_twenty_thousand(ctx, operation, n, dtype):
 
 
 @pytest.mark.slow
-@pytest.mark.targets("cuda", "cuda-vendor")
+@pytest.mark.targets("cpu", "cuda", "cuda-vendor")
 def test_eigh_of_a_huge_batch(ctx):
     a = matrices.normal((210_000, 3, 3), "float32")
     a = a + a.mT
@@ -138,7 +138,7 @@ def test_eigh_of_a_huge_batch(ctx):
 
 
 @pytest.mark.slow
-@pytest.mark.targets("cuda", "cuda-vendor")
+@pytest.mark.targets("cpu", "cuda", "cuda-vendor")
 @pytest.mark.parametrize("count", [65_535, 65_536, 65_537])
 def test_solve_at_the_limit_of_a_grid_dimension(ctx, count):
     a, b = matrices.normal((count, 3, 3), "float32"), matrices.normal((count, 3, 2), "float32", 1)

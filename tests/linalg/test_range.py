@@ -269,6 +269,32 @@ def test_singular_values_that_span_the_range_are_right_beside_the_largest():
     ratios.assert_passes(ratios.lstsq(a, b, x))
 
 
+def of_wild_scales(shape, dtype, seed):
+    """Scaled from end to end: as a whole, by rows, by columns and by entries, in turn."""
+    rng, limits = np.random.default_rng(seed), np.finfo(dtype)
+    choices = np.rint(np.array([-1.1, -1, -0.86, -0.55, -0.2, 0, 0.2, 0.55, 0.86]) * limits.maxexp)
+    shifts = rng.choice([*choices, limits.maxexp - 4], shape).astype(int)
+    shifts[0::4], shifts[1::4] = shifts[0::4, :1, :1], shifts[1::4, :, :1]
+    shifts[2::4] = shifts[2::4, :1]
+    return times_power(matrices.normal(shape, dtype, rng), shifts)
+
+
+@cases.small_sizes
+def test_whatever_the_scales_a_finite_solution_is_one_of_a_nearby_system(n, dtype):
+    """Nothing is asked of a number beyond the last place of the smallest normal one."""
+    a, b = of_wild_scales((200, n, n), dtype, 0), of_wild_scales((200, n, 2), dtype, 1)
+    tiny, unit = float(np.finfo(dtype).tiny), n * float(np.finfo(dtype).eps)
+    for matrix, x in [
+        (a, solvers.solve(a, b, check=False)),
+        (np.triu(a), solvers.solve_triangular(a, b, lower=False, check=False)),
+    ]:
+        finite = np.isfinite(x).all((1, 2))
+        assert finite.sum() > 20
+        matrix, x = matrix[finite].astype(complex), x[finite].astype(complex)
+        size = (abs(matrix).max((1, 2))[:, None] + tiny) * (abs(x).max(1) + tiny) + tiny
+        ratios.assert_passes(abs(b[finite] - matrix @ x).max(1) / (size * unit))
+
+
 OF_ANY_ORDER = [
     test_solve_and_lu_factor_from_end_to_end,
     test_one_matrix_alone_from_end_to_end,
