@@ -8,7 +8,7 @@ from typing import cast
 from solvers.kernels.gpu.eigen import blocked
 from solvers.layout import View
 from solvers.paths.engine import Engine
-from solvers.paths.job import Job, Steps
+from solvers.paths.job import Job, blocked_steps
 from solvers.problems import Evd, Plan
 from solvers.runtime import GpuRuntime
 
@@ -18,7 +18,7 @@ def evd(engine: Engine, problem: Evd) -> Plan | None:
     if not blocked.suits(limits, problem.a):
         return None
     scratch = sum(part.rows * part.cols for part in blocked.scratch(limits, problem) if part)
-    return Steps(engine, problem, _evd, "blocked kernels: divide and conquer", scratch)
+    return blocked_steps(engine, problem, _evd, "divide and conquer", scratch)
 
 
 @functools.lru_cache(256)

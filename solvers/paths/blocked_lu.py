@@ -1,4 +1,4 @@
-"""solve, getrf and getrs on a GPU by our blocked kernels, between the fused sizes and the huge."""
+"""solve, getrf, getrs and trsm by our blocked GPU kernels, between the fused sizes and the huge."""
 
 from __future__ import annotations
 
@@ -11,15 +11,12 @@ from solvers.kernels.gpu import lu as fused
 from solvers.kernels.gpu.lu import blocked
 from solvers.kernels.passes import WHOLE
 from solvers.layout import INT32, Layout, View
+from solvers.paths import staged
 from solvers.paths.engine import Engine
-from solvers.paths.job import Job, Steps
-from solvers.problems import Getrf, Getrs, Plan, Solve
+from solvers.paths.job import Job, blocked_steps
+from solvers.problems import Getrf, Getrs, Plan, Solve, Trsm
 from solvers.runtime import GpuRuntime
 
-#: Beyond this, panels get so narrow that the vendor's routine wins even one matrix at a time.
-_LARGEST = 2048
-#: A lone matrix of elements wider than float32 gets there sooner.
-_LARGEST_LONE = 1280
 #: In bytes. The kernels move rows in vectors, which must be aligned.
 _CACHE_LINE, _VECTOR = 128, 16
 
@@ -27,6 +24,7 @@ _CACHE_LINE, _VECTOR = 128, 16
 _elimination = functools.lru_cache(256)(blocked.elimination)
 _back_substitution = functools.lru_cache(256)(blocked.back_substitution)
 _getrs_launch = functools.lru_cache(256)(blocked.getrs)
+_trsm_launch = functools.lru_cache(256)(blocked.trsm)
 
 
 def solve(engine: Engine, problem: Solve) -> Plan | None:
@@ -34,21 +32,24 @@ def solve(engine: Engine, problem: Solve) -> Plan | None:
     if a.is_shared or b.cols > a.cols or _is_fused(engine, a) or not _fits(engine, a):
         return None
     scratch = a.rows * (a.cols + b.cols + _CACHE_LINE)
-    return Steps(engine, problem, _solve, "blocked kernels: LU of [a b]", scratch)
+    return blocked_steps(engine, problem, _solve, "LU of [a b]", scratch)
 
 
 def getrf(engine: Engine, problem: Getrf) -> Plan | None:
     a = problem.a
     if not _fits(engine, a):
         return None
-    return Steps(engine, problem, _getrf, "blocked kernels: LU", a.rows * (a.cols + _CACHE_LINE))
+    return blocked_steps(engine, problem, _getrf, "LU", a.rows * (a.cols + _CACHE_LINE))
 
 
 def getrs(engine: Engine, problem: Getrs) -> Plan | None:
     b = problem.b
-    if b.rows > _LARGEST:
-        return None
-    return Steps(engine, problem, _getrs, "blocked kernel: substitution", b.rows * (b.cols + 3))
+    return blocked_steps(engine, problem, _getrs, "substitution", b.rows * (b.cols + 3))
+
+
+def trsm(engine: Engine, problem: Trsm) -> Plan | None:
+    b = problem.b
+    return blocked_steps(engine, problem, _trsm, "substitution", b.rows * (b.cols + 3))
 
 
 def _runtime(engine: Engine) -> GpuRuntime:
@@ -62,9 +63,7 @@ def _is_fused(engine: Engine, a: Layout) -> bool:
 
 
 def _fits(engine: Engine, a: Layout) -> bool:
-    depth = blocked.panel_depth(_runtime(engine).limits, a.dtype, a.rows)
-    largest = _LARGEST_LONE if a.batch == 1 and a.dtype.itemsize > 4 else _LARGEST
-    return depth is not None and min(a.rows, a.cols) <= largest
+    return blocked.panel_depth(_runtime(engine).limits, a.dtype, a.rows) is not None
 
 
 def _row_major(job: Job, a: View, cols: int, alignment: int = _CACHE_LINE) -> View:
@@ -116,3 +115,24 @@ def _getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) ->
     problem = Getrs(lu.layout, pivots.layout, b.layout, x.layout, trans)
     launch = _getrs_launch(_runtime(job.engine), problem, work.layout)
     launch(job.queue, (lu.ptr, pivots.ptr, b.ptr, x.ptr, work.ptr))
+
+
+def _trsm(
+    job: Job,
+    a: View,
+    b: View,
+    x: View,
+    info: View | None,
+    *,
+    lower: bool,
+    conjugate: bool,
+    unit: bool,
+) -> None:
+    if info:
+        staged.check_triangle(job, a, info, lower=lower, unit=unit)
+    work = _row_major(job, b, b.shape[2], _VECTOR)
+    problem = Trsm(a.layout, b.layout, x.layout, None, lower, conjugate, unit)
+    launch = _trsm_launch(_runtime(job.engine), problem, work.layout)
+    launch(job.queue, (a.ptr, b.ptr, x.ptr, work.ptr))
+    if info:
+        job.spoil(info, x)

@@ -10,15 +10,16 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
+from solvers import crossovers
 from solvers.kernels.gpu import blocked_qr as kernels
 from solvers.kernels.gpu import householder
 from solvers.kernels.passes import BELOW_DIAGONAL, UPPER
 from solvers.layout import Layout, View
 from solvers.paths import composed
 from solvers.paths.engine import Engine
-from solvers.paths.job import Job, Steps
+from solvers.paths.job import Job, blocked_steps
 from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Qr
-from solvers.runtime import GpuRuntime
+from solvers.runtime import GpuRuntime, Limits
 from solvers.vendors import is_column_major
 
 #: The widest that the device has room for. On an H100, 64 is up to twice as fast as 32.
@@ -29,12 +30,6 @@ _WIDTHS = (64, 32, 16)
 _MOST_FUSED_COLS = 16
 _MOST_FUSED_ROWS = 256
 _MOST_FUSED_BYTES = 1536
-#: The least batch that beats the vendor's loop, by the most rows, as timed on an H100: with the
-#: widest panels, and with narrower ones. Our time goes on a chain of launches, which a few more
-#: matrices do not lengthen.
-_LEAST_BATCH = {256: (1, 1), 384: (1, 3), 768: (3, 8), 2**31: (4, 8)}
-#: From this height and this ratio of its sides, one matrix fills the device.
-_TALL_ROWS, _TALL_RATIO = 16384, 64
 
 _FUSED: dict[type, Callable[[GpuRuntime, Any], Plan | None]] = {
     Geqrf: householder.geqrf,
@@ -62,34 +57,48 @@ def ormqr(engine: Engine, problem: Ormqr) -> Plan | None:
     return _plan(engine, problem, _ormqr, problem.out)
 
 
+def reduction(engine: Engine, h: Layout, nrhs: int) -> composed.Reduction | None:
+    """Each panel's reflectors reach the right-hand sides together with the later columns."""
+    width, limits = _width(engine, h, h.cols + nrhs), _limits(engine)
+    problem = Geqrf(h, h, Layout.column_major(h.dtype, h.batch, h.cols))
+    if width is None or h.cols <= width or not crossovers.is_ours(limits, problem):
+        return None
+    path = f"blocked kernels: panels of {width} columns {crossovers.describe(limits, problem)}"
+    scratch = _panel_scratch(width, h, h.cols + nrhs)
+    return composed.Reduction(functools.partial(_reduce, width), path, scratch)
+
+
+def _limits(engine: Engine) -> Limits:
+    return cast("GpuRuntime", engine.runtime).limits
+
+
+def _width(engine: Engine, a: Layout, cols: int) -> int | None:
+    if a.rows * cols >= 2**31:  # The products count in 32 bits.
+        return None
+    return next((w for w in _WIDTHS if kernels.leaf_tiling(_limits(engine), a.dtype, w)), None)
+
+
+def _panel_scratch(width: int, a: Layout, cols: int) -> int:
+    """A panel's reflectors, weights and Gram matrix, and as much again for the nested steps."""
+    return 2 * min(width, a.cols) * (a.rows + cols + width) + 3 * a.cols
+
+
 def _plan(
     engine: Engine,
     problem: Qr | Geqrf | Orgqr | Ormqr,
     algorithm: Callable[..., None] | None,
     result: Layout | None,
 ) -> Plan | None:
-    a, limits = problem[0], cast("GpuRuntime", engine.runtime).limits
-    width = next((w for w in _WIDTHS if kernels.leaf_tiling(limits, a.dtype, w)), None)
-    cols = max(each.cols for each in problem if isinstance(each, Layout))
-    if width is None or a.rows * cols >= 2**31:  # The products count in 32 bits.
+    a, cols = problem[0], max(each.cols for each in problem if isinstance(each, Layout))
+    if (width := _width(engine, a, cols)) is None:
         return None
     if algorithm is _geqrf and a.cols <= min(width, a.rows):
         return None  # It is one panel, and the paths for panels have declined it.
-    if a.batch < _least_batch(a, width):
-        return None
-    # A panel's reflectors, weights and Gram matrix, and as much again for the nested steps.
-    scratch = 2 * min(width, a.cols) * (a.rows + cols + width) + 3 * a.cols
+    scratch = _panel_scratch(width, a, cols)
     if result is None or not _suits_products(result):
         scratch += a.rows * cols
     run = functools.partial(algorithm, width) if algorithm else composed.qr
-    return Steps(engine, problem, run, f"blocked kernels: panels of {width} columns", scratch)
-
-
-def _least_batch(a: Layout, width: int) -> int:
-    if a.rows >= max(_TALL_ROWS, _TALL_RATIO * a.cols):
-        return 1
-    widest, narrower = next(least for rows, least in _LEAST_BATCH.items() if a.rows <= rows)
-    return widest if width == _WIDTHS[0] else narrower
+    return blocked_steps(engine, problem, run, f"panels of {width} columns", scratch)
 
 
 def _suits_products(layout: Layout) -> bool:
@@ -130,7 +139,7 @@ class _Panels:
             self._by_products(h, tau, q, False, False, identity=h.ptr)
 
     def _by_fused_kernel(self, h: View, tau: View, c: View, adjoint: bool, conjugate: bool) -> bool:
-        (count, rows, cols), limits = c.shape, cast("GpuRuntime", self._job.engine.runtime).limits
+        (count, rows, cols), limits = c.shape, _limits(self._job.engine)
         is_small = count * cols * c.dtype.itemsize <= _MOST_FUSED_BYTES * limits.multiprocessors
         if cols > _MOST_FUSED_COLS and not (is_small and rows <= _MOST_FUSED_ROWS):
             return False
@@ -179,6 +188,17 @@ def _factor(job: Job, panels: _Panels, width: int, h: View, tau: View) -> None:
         panel, scalars = h[:, start:, start:end], tau[:, start:end]
         job.run(Geqrf, panel, panel, scalars)
         panels.apply(panel, scalars, h[:, start:, end:], adjoint=True)
+
+
+def _reduce(width: int, job: Job, work: View, tau: View) -> None:
+    steps, cols = tau.shape[1], work.shape[2]
+    panels = _Panels(job, width, steps, work)
+    for start in range(0, steps, width):
+        end = min(start + width, steps)
+        panel, scalars = work[:, start:, start:end], tau[:, start:end]
+        job.run(Geqrf, panel, panel, scalars)
+        if end < cols:
+            panels.apply(panel, scalars, work[:, start:, end:], adjoint=True)
 
 
 def _form_q(job: Job, panels: _Panels, width: int, h: View, tau: View, q: View) -> None:

@@ -1,11 +1,15 @@
-"""qr and solve out of LAPACK's steps, each of which takes its own best path."""
+"""qr, solve and lstsq's reduction out of LAPACK's steps, which each take their own best path."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 from solvers.kernels.passes import UPPER
-from solvers.layout import INT32, View
+from solvers.layout import INT32, Layout, View
+from solvers.paths.engine import Engine
 from solvers.paths.job import Job
-from solvers.problems import Geqrf, Getrf, Getrs, Orgqr
+from solvers.problems import Geqrf, Getrf, Getrs, Orgqr, Ormqr
 
 
 def qr(job: Job, a: View, q: View | None, r: View, *, positive: bool) -> None:
@@ -37,3 +41,27 @@ def solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     if distinct is not a:
         job.passes.copy(codes.spread(info.shape), info)
     job.spoil(info, x)
+
+
+class Reduction(NamedTuple):
+    """`run(job, work, tau)` is geqrf of the first columns of `work`, one for each element of `tau`.
+    The other columns are multiplied by Q^H."""
+
+    run: Callable[[Job, View, View], None]
+    path: str
+    #: The most elements that one matrix needs.
+    scratch: int
+
+
+def _reduce(job: Job, work: View, tau: View) -> None:
+    h, c = work[:, :, : tau.shape[1]], work[:, :, tau.shape[1] :]
+    job.run(Geqrf, h, h, tau)
+    if c.shape[2]:
+        job.run(Ormqr, h, tau, c, c, adjoint=True, conjugate=False)
+
+
+def reduction(engine: Engine, h: Layout, nrhs: int, *, adjoint: bool) -> Reduction:
+    """Planning the steps now also refuses a size before anything is allocated."""
+    tau, c = (Layout.column_major(h.dtype, h.batch, *s) for s in ((h.cols, 1), (h.rows, nrhs)))
+    path = engine.sequence(Geqrf(h, h, tau), Ormqr(h, tau, c, c, adjoint, False))
+    return Reduction(_reduce, path, h.rows * h.cols + 3 * h.cols)

@@ -9,7 +9,7 @@ from typing import Any
 
 from solvers.kernels.passes import Passes
 from solvers.problems import Plan, Problem, operands_of
-from solvers.runtime import Queue, Runtime
+from solvers.runtime import Limits, Queue, Runtime
 from solvers.vendors import Vendor
 
 #: Plans a problem, or returns None to leave it to the next path.
@@ -40,10 +40,16 @@ class Engine:
         self.passes = passes
         #: Alarms that are silent and not in use.
         self.alarms: list[ctypes.c_int32] = []
+        #: What our kernels may count on. None on the host, and where they are not used.
+        self.limits: Limits | None = getattr(runtime, "limits", None) if fast else None
         self._fast = fast
         self._general = general
         # Problems are tuples, so only `typed` keeps different kinds of them apart.
         self.plan: Callable[[Problem], Plan] = functools.lru_cache(4096, typed=True)(self._choose)
+
+    def sequence(self, *steps: Problem) -> str:
+        """The path of several steps. Planning them now also refuses a size that one cannot take."""
+        return ", then ".join(self.plan(step).path for step in steps)
 
     def _choose(self, problem: Problem) -> Plan:
         layouts = [layout for layout in operands_of(problem) if layout]

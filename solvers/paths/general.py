@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from solvers import problems
+from solvers import crossovers, problems
 from solvers.layout import INT32, Layout
 from solvers.paths import composed, least_squares, products, staged
 from solvers.paths.engine import Engine
@@ -28,14 +28,11 @@ def _by_vendor(algorithm: Callable[..., None]) -> Callable[[Engine, Problem], Pl
         if algorithm is staged.evd:
             scratch *= 2  # This leaves more for the eigensolver's own workspace.
         path = f"{engine.vendor.name} {algorithm.__name__}"
+        if (limits := engine.limits) and not crossovers.is_ours(limits, problem):
+            path += f" {crossovers.describe(limits, problem)}"
         return Steps(engine, problem, algorithm, path, scratch)
 
     return plan
-
-
-def _sequence(engine: Engine, *steps: Problem) -> str:
-    """Planning the steps now also refuses a size before anything is allocated."""
-    return ", then ".join(engine.plan(step).path for step in steps)
 
 
 def _qr(engine: Engine, problem: problems.Qr) -> Plan:
@@ -47,7 +44,7 @@ def _qr(engine: Engine, problem: problems.Qr) -> Plan:
         reflectors, q = (Layout.column_major(dtype, count, m, cols) for cols in (k, width))
         steps.append(problems.Orgqr(reflectors, tau, q))
     scratch = m * max(n, width) + 3 * n
-    return Steps(engine, problem, composed.qr, _sequence(engine, *steps), scratch)
+    return Steps(engine, problem, composed.qr, engine.sequence(*steps), scratch)
 
 
 def _solve(engine: Engine, problem: problems.Solve) -> Plan:
@@ -56,27 +53,7 @@ def _solve(engine: Engine, problem: problems.Solve) -> Plan:
     lu, pivots = Layout.column_major(a.dtype, *a.shape), Layout.column_major(INT32, count, n)
     steps = (problems.Getrf(a, lu, pivots, info, False), problems.Getrs(lu, pivots, b, x, "N"))
     scratch = (0 if a.is_shared else n * n) + n * b.cols + 3 * n
-    return Steps(engine, problem, composed.solve, _sequence(engine, *steps), scratch)
-
-
-def _lstsq(engine: Engine, problem: problems.Lstsq) -> Plan:
-    dtype, (count, m, n), _ = problem.a
-    k, p, nrhs = min(m, n), max(m, n), problem.b.cols
-    h, tau, c, r, y = (
-        Layout.column_major(dtype, count, *shape)
-        for shape in ((p, k), (k, 1), (p, nrhs), (k, k), (k, nrhs))
-    )
-    path = _sequence(
-        engine,
-        problems.Geqrf(h, h, tau),
-        problems.Ormqr(h, tau, c, c, m >= n, False),
-        problems.Trsm(r, y, y, None, False, False, False),
-    )
-    scratch = 2 * p * k + (2 * p + k + 1) * nrhs + 4 * k
-    if problem.rcond is not None:
-        path += f"; {engine.vendor.name} SVD where the rank is in doubt"
-        scratch += 5 * k * k + (2 * k + 1) * nrhs + 8 * k
-    return Steps(engine, problem, least_squares.lstsq, path, scratch)
+    return Steps(engine, problem, composed.solve, engine.sequence(*steps), scratch)
 
 
 GENERAL: Mapping[type, Callable[[Engine, Any], Plan]] = {
@@ -89,7 +66,7 @@ GENERAL: Mapping[type, Callable[[Engine, Any], Plan]] = {
     problems.Evd: _by_vendor(staged.evd),
     problems.Qr: _qr,
     problems.Solve: _solve,
-    problems.Lstsq: _lstsq,
+    problems.Lstsq: least_squares.plan,
     problems.Product: products.product,
     problems.Pinv: products.pinv,
     problems.QrSides: products.qr_sides,

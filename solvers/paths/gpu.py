@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from solvers import problems
 from solvers.kernels.gpu import arithmetic, eigen, householder, least_squares, lu
-from solvers.paths import blocked_eigh, blocked_lu, blocked_qr, tall_qr
+from solvers.paths import blocked_eigh, blocked_lstsq, blocked_lu, blocked_qr, tall_qr
 from solvers.paths.engine import Path, Paths
 from solvers.problems import Plan
 from solvers.runtime import GpuRuntime
@@ -26,8 +26,8 @@ GPU_PATHS: Paths = {
     problems.Solve: [_fused(lu.solve), blocked_lu.solve],
     problems.Getrf: [_fused(lu.getrf), blocked_lu.getrf],
     problems.Getrs: [_fused(lu.getrs), blocked_lu.getrs],
-    problems.Trsm: [_fused(lu.trsm)],
+    problems.Trsm: [_fused(lu.trsm), blocked_lu.trsm],
     problems.Evd: [_fused(eigen.evd), blocked_eigh.evd],
-    problems.Lstsq: [_fused(least_squares.lstsq)],
+    problems.Lstsq: [_fused(least_squares.lstsq), blocked_lstsq.lstsq],
     problems.Product: [_fused(arithmetic.product)],
 }

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from solvers import crossovers
 from solvers.kernels.passes import WHOLE, Band
 from solvers.layout import INT32, DType, Layout, View
 from solvers.paths.engine import Engine
@@ -36,6 +38,15 @@ class Job:
     def release(self) -> None:
         self._owners.clear()
 
+    @contextlib.contextmanager
+    def scope(self) -> Iterator[None]:
+        """The scratch that is taken inside lasts only until the end."""
+        kept = len(self._owners)
+        try:
+            yield
+        finally:
+            del self._owners[kept:]
+
     def run(self, kind: type[Problem], *views: View | None, alarm: int = 0, **options: Any) -> None:
         """Solve a smaller problem by whichever path suits it."""
         layouts: list[Any] = [view.layout if view else None for view in views]
@@ -50,6 +61,12 @@ class Job:
 
     def scratch_like(self, view: View) -> View:
         return self.scratch(view.dtype, *view.shape)
+
+    def taken(self, source: View, indices: View) -> View:
+        """A packed copy of some of the matrices."""
+        part = self.scratch(source.dtype, indices.shape[0], *source.shape[1:])
+        self.passes.select(source, part, take=indices)
+        return part
 
     def exponents(
         self, a: View, info: View | None = None, *, band: Band = WHOLE, by_column: bool = True
@@ -131,3 +148,14 @@ class Steps:
                 self._algorithm(job, *chunk, **self._options)
             finally:
                 job.release()
+
+
+def blocked_steps(
+    engine: Engine, problem: Problem, algorithm: Callable[..., None], method: str, scratch: int
+) -> Steps | None:
+    """A plan of our blocked GPU kernels, or None on the vendor's side of their crossover."""
+    assert engine.limits
+    if not crossovers.is_ours(engine.limits, problem):
+        return None
+    path = f"blocked kernels: {method} {crossovers.describe(engine.limits, problem)}"
+    return Steps(engine, problem, algorithm, path, scratch)

@@ -1,4 +1,4 @@
-"""Least squares by QR, and by an SVD of R for the matrices whose rank is in doubt.
+"""Least squares by QR, and again by the singular values of R for matrices that may have lost rank.
 
 With t the taller of a and its adjoint, t = Q R D, where the powers of two D bring each column near
 1. A tall problem is then x = D^-1 R^-1 (Q^H b), and a wide one's minimum-norm solution is
@@ -7,77 +7,246 @@ x = Q R^-H D^-1 b.
 
 from __future__ import annotations
 
-from solvers.layout import View
-from solvers.paths.job import Job
-from solvers.paths.rank import RankDecision
-from solvers.problems import Geqrf, Ormqr, Trsm
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from solvers.layout import INT32, Layout, View
+from solvers.paths import composed
+from solvers.paths.engine import Engine
+from solvers.paths.job import Job, NDArray, Steps
+from solvers.paths.rank import RankTest, triangles
+from solvers.paths.truncation import Decompose, Truncation, by_svd
+from solvers.problems import Lstsq, Ormqr, Plan, Trsm
 from solvers.runtime import refuse_capture
 
+#: Right-hand sides go through in parts of at most this much scratch a matrix.
+_SIDES_BYTES = 48_000_000
+#: Matrices in doubt go through in groups, which have this much and the rank test's own scratch.
+_DOUBTFUL_BYTES = 48_000_000
+#: The k x k squares that one of them needs. An eigensystem of twice the size takes the most.
+_DOUBTFUL_SQUARES = 17
 
-def lstsq(
-    job: Job,
-    a: View,
-    b: View,
-    x: View,
-    residuals: View | None,
-    rank: View | None,
-    singular_values: View | None,
-    info: View,
-    *,
-    rcond: float | None,
-    equilibrate: bool,
+
+class Methods(NamedTuple):
+    """The two steps that a device may have a better way to take."""
+
+    reduction: composed.Reduction
+    decompose: Decompose
+    #: What `decompose` runs, in a few words.
+    decomposition: str
+
+
+def _side_scratch(m: int, n: int) -> int:
+    """The most elements of scratch for one right-hand side, nested steps included."""
+    return 3 * max(m, n) + 5 * min(m, n) + 2
+
+
+def _part_width(a: Layout, nrhs: int) -> int:
+    most = max(_SIDES_BYTES // (_side_scratch(a.rows, a.cols) * a.dtype.itemsize), 1)
+    return -(-nrhs // max(-(-nrhs // most), 1))
+
+
+def sides_at_once(problem: Lstsq) -> int:
+    return _part_width(problem.a, problem.b.cols)
+
+
+def general_methods(engine: Engine, problem: Lstsq) -> Methods:
+    dtype, (count, m, n), _ = problem.a
+    tall = Layout.column_major(dtype, count, max(m, n), min(m, n))
+    reduction = composed.reduction(engine, tall, sides_at_once(problem), adjoint=m >= n)
+    return Methods(reduction, by_svd, f"{engine.vendor.name} SVD")
+
+
+def plan(engine: Engine, problem: Lstsq, methods: Methods | None = None) -> Plan:
+    methods = methods or general_methods(engine, problem)
+    dtype, (count, m, n), _ = problem.a
+    k, nrhs, nested = min(m, n), sides_at_once(problem), methods.reduction.scratch
+    r, y = (Layout.column_major(dtype, count, k, cols) for cols in (k, nrhs))
+    substitution = Trsm(r, y, y, None, lower=False, conjugate=False, unit=False)
+    path = f"{methods.reduction.path}, then {engine.sequence(substitution)}"
+    if problem.rcond is not None:
+        path += f"; {methods.decomposition} where the rank is in doubt"
+        nested = max(nested, 2 * k * (k + 4))
+    scratch = m * n + nested + _side_scratch(m, n) * nrhs + 4 * k
+    return Steps(engine, problem, functools.partial(_lstsq, methods), path, scratch)
+
+
+class _Factors(NamedTuple):
+    """Q, R and D."""
+
+    job: Job
+    h: View
+    tau: View
+    exponents: View
+    is_wide: bool
+
+    @property
+    def r(self) -> View:
+        return self.h[:, : self.tau.shape[1]]
+
+    def taken(self, indices: View) -> _Factors:
+        h, tau, exponents = (self.job.taken(each, indices) for each in self[1:4])
+        return self._replace(h=h, tau=tau, exponents=exponents)
+
+    def solve(
+        self, b: View, x: View, residuals: View | None, truncation: Truncation | None = None
+    ) -> None:
+        job, (count, p, k) = self.job, self.h.shape
+        c = job.scratch(b.dtype, count, p, b.shape[2])
+        if not self.is_wide:
+            scales = _load_sides(job, b, c)
+            job.run(Ormqr, self.h, self.tau, c, c, adjoint=True, conjugate=False)
+            self.substitute(c, scales, x, residuals, truncation)
+            return
+        y = c[:, :k]
+        if truncation:
+            core = job.scratch_like(b)
+            truncation.solve(core, _load_sides(job, b, core), y)
+        else:
+            job.passes.copy(b, y, down=self.exponents.transposed)
+            job.run(Trsm, self.r.transposed, y, y, None, lower=True, conjugate=True, unit=False)
+        job.passes.fill(c[:, k:], 0)
+        job.run(Ormqr, self.h, self.tau, c, x, adjoint=False, conjugate=False)
+
+    def substitute(
+        self,
+        c: View,
+        scales: View,
+        x: View,
+        residuals: View | None,
+        truncation: Truncation | None = None,
+    ) -> None:
+        """The rest of a tall problem, from c = Q^H b 2^-scales."""
+        job, core = self.job, c[:, : self.tau.shape[1]]
+        if truncation:
+            truncation.solve(core, scales, x)
+        else:
+            job.run(Trsm, self.r, core, core, None, lower=False, conjugate=False, unit=False)
+            job.passes.copy(core, x, up=scales, down=self.exponents.transposed)
+        if residuals:
+            job.passes.square_norms(
+                c if truncation else c[:, core.shape[1] :], residuals, up=scales
+            )
+
+
+def _load_sides(job: Job, b: View, c: View) -> View:
+    scales = job.exponents(b)
+    job.passes.copy(b, c, down=scales)
+    return scales
+
+
+class _Operands(NamedTuple):
+    a: View
+    b: View
+    x: View
+    residuals: View | None
+    rank: View | None
+    singular_values: View | None
+    info: View
+
+    def parts(self) -> Iterator[tuple[View, View, View | None]]:
+        """b, x and the residuals, some right-hand sides at a time."""
+        nrhs = self.b.shape[2]
+        width = max(_part_width(self.a.layout, nrhs), 1)
+        for start in range(0, nrhs, width):
+            part = slice(start, start + width)
+            yield self.b[:, :, part], self.x[:, :, part], self.residuals and self.residuals[:, part]
+
+    def conclude(self, job: Job, diagonal: View | None = None) -> None:
+        job.passes.conclude(self.info, job.alarm, diagonal=diagonal)
+        job.spoil(self.info, self.x, self.residuals, self.singular_values)
+        if self.rank:
+            job.passes.fill(self.rank, -1, where=self.info)
+
+
+def _lstsq(
+    methods: Methods, job: Job, *views: View, rcond: float | None, equilibrate: bool
 ) -> None:
-    count, m, n = a.shape
-    if rcond is not None and min(m, n):
+    operands = _Operands(*views)
+    k = min(operands.a.shape[1:])
+    if rcond is not None and k:
         reason = "lstsq decides the rank on the host at this size; driver='gels' does not"
         refuse_capture(job.queue.runtime, job.queue.stream, reason)
-    k, wide = min(m, n), m < n
-    tall = a.transposed if wide else a
-    h, tau = job.scratch_like(tall), job.scratch(a.dtype, count, k)
-    r = h[:, :k]
+    factors = _at_full_rank(methods, job, operands)
+    operands.conclude(job, factors.r.diagonal if rcond is None else None)
+    if rcond is None or k == 0:
+        return
+    test = None
+    if operands.singular_values is None:
+        test = RankTest(job, factors.r, factors.exponents, rcond, equilibrate)
+        if not test.doubts.any():
+            return
+    codes = job.scratch_like(operands.info)
+    job.passes.copy(operands.info, codes)
+    is_finite = job.download(codes)[:, 0] == 0
+    doubtful = np.flatnonzero(is_finite & test.doubts if test else is_finite)
+    if test:
+        left = [test.remaining(group, methods.decompose) for group in _groups(operands, doubtful)]
+        doubtful = np.concatenate([doubtful[:0], *left])
+    for group in _groups(operands, doubtful):
+        with job.scope():
+            _at_any_rank(methods, job, operands, factors, job.upload(group.astype(INT32)), rcond)
+    operands.conclude(job)
+
+
+def _at_full_rank(methods: Methods, job: Job, operands: _Operands) -> _Factors:
+    a, info, parts = operands.a, operands.info, list(operands.parts())
+    count, m, n = a.shape
+    k, is_wide = min(m, n), m < n
+    tall = a.transposed if is_wide else a
+    # The first right-hand sides go through the factorisation as further columns.
+    carried = parts.pop(0) if parts and not is_wide else None
+    work = job.scratch(a.dtype, count, max(m, n), k + (carried[0].shape[2] if carried else 0))
+    tau = job.scratch(a.dtype, count, k)
+    h, c = work[:, :, :k], work[:, :, k:]
     job.passes.fill(info, 0)
-    exponents = job.exponents(tall, info)
-    job.passes.copy(tall, h, conjugate=wide, down=exponents)
-    job.passes.fill(h, 0, where=info)
-    job.run(Geqrf, h, h, tau)
+    factors = _Factors(job, h, tau, job.exponents(tall, info), is_wide)
+    job.passes.copy(tall, h, conjugate=is_wide, down=factors.exponents)
+    scales = _load_sides(job, carried[0], c) if carried else None
+    with job.scope():
+        methods.reduction.run(job, work, tau)
+    if carried and scales:
+        factors.substitute(c, scales, *carried[1:])
+    for part in parts:
+        with job.scope():
+            factors.solve(*part)
+    if operands.rank:
+        job.passes.fill(operands.rank, k)
+    return factors
 
-    # `core` is the right-hand side of the k x k problem, and `y` its solution.
-    c, scales = job.scratch(a.dtype, count, max(m, n), b.shape[2]), job.exponents(b)
-    core = job.scratch_like(c[:, :k])
-    if wide:
-        y = c[:, :k]
-        job.passes.copy(b, core, down=scales)
-        job.passes.copy(b, y, down=exponents.transposed)
-        job.run(Trsm, r.transposed, y, y, None, lower=True, conjugate=True, unit=False)
-    else:
-        y = x
-        job.passes.copy(b, c, down=scales)
-        job.run(Ormqr, h, tau, c, c, adjoint=True, conjugate=False)
-        job.passes.copy(c[:, :k], core)
-        job.run(Trsm, r, core, c[:, :k], None, lower=False, conjugate=False, unit=False)
-        job.passes.copy(c[:, :k], y, up=scales, down=exponents.transposed)
-        job.passes.fill(c[:, :k], 0)
 
-    if rank:
-        job.passes.fill(rank, k)
-    if rcond is None:
-        job.passes.conclude(info, job.alarm, diagonal=r.diagonal)
-    else:
-        if k:
-            decision = RankDecision(job, r, exponents, info, rcond)
-            if singular_values is None:
-                decision.clear_full_rank(equilibrate)
-            unexplained = c[:, :k] if residuals else None
-            decision.solve(core, scales, y, unexplained, rank, singular_values, adjoint=wide)
-        job.passes.conclude(info, job.alarm)
+def _groups(operands: _Operands, indices: NDArray) -> list[NDArray]:
+    dtype, (count, m, n), _ = operands.a.layout
+    square, nrhs = min(m, n) ** 2, _part_width(operands.a.layout, operands.b.shape[2])
+    each = 2 * m * n + _DOUBTFUL_SQUARES * square + _side_scratch(m, n) * nrhs
+    most = max((_DOUBTFUL_BYTES // dtype.itemsize + 2 * count * square) // each, 1)
+    return np.array_split(indices, -(-len(indices) // most)) if len(indices) else []
 
-    if wide:
-        job.passes.fill(c[:, k:], 0)
-        job.run(Ormqr, h, tau, c, x, adjoint=False, conjugate=False)
-    if residuals:
-        job.passes.square_norms(c, residuals)
-        for _ in range(2):  # The squares want each scale twice.
-            job.passes.copy(residuals, residuals, up=scales.transposed)
-    job.spoil(info, x, residuals, singular_values)
-    if rank:
-        job.passes.fill(rank, -1, where=info)
+
+def _at_any_rank(
+    methods: Methods, job: Job, operands: _Operands, every: _Factors, indices: View, rcond: float
+) -> None:
+    """Replace the results of some of the matrices."""
+
+    def put(source: View | None, target: View | None) -> None:
+        if source and target:
+            job.passes.select(source, target, put=indices)
+
+    factors, count = every.taken(indices), indices.shape[0]
+    top = job.download(factors.exponents).max(1, keepdims=True)
+    r = triangles(job, every.r, indices)
+    job.passes.copy(r, r, up=factors.exponents, down=job.upload(top))
+    truncation = Truncation(job, methods.decompose(job, r, True), top, rcond, adjoint=every.is_wide)
+    put(truncation.info, operands.info)
+    put(truncation.rank, operands.rank)
+    put(truncation.singular_values, operands.singular_values)
+    for b, x, residuals in operands.parts():
+        with job.scope():
+            own_x = job.scratch_like(x[:count])
+            own_residuals = residuals and job.scratch_like(residuals[:count])
+            factors.solve(job.taken(b, indices), own_x, own_residuals, truncation)
+            put(own_x, x)
+            put(own_residuals, residuals)

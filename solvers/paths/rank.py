@@ -1,7 +1,8 @@
-"""Deciding the rank of R D, and solving with it whatever that rank is.
+"""Proving that R D has full rank, by ever dearer bounds on its condition number.
 
 The matrices stay on the device. Only a few numbers a column come to the host, which chooses the
-matrices that go on to the next, dearer test.
+matrices that go on to the next test. A small diagonal is not the only sign of lost rank, so every
+bound is one on the inverse itself.
 """
 
 from __future__ import annotations
@@ -11,128 +12,99 @@ import numpy as np
 from solvers.kernels.passes import UPPER
 from solvers.layout import INT32, View, real_dtype
 from solvers.paths.job import Job, NDArray
-from solvers.problems import NO_CONVERGENCE, Trsm
+from solvers.paths.truncation import Decompose
+from solvers.problems import Trsm
 
-#: Room for the rounding errors of the computed inverse, in the bound on the condition number.
-_MARGIN = 2.0
+#: Room for the rounding errors of the computed inverse.
+_MARGIN = 1.15
+#: The Frobenius norm of (M^H M)^8 overestimates |M|^16 by at most sqrt(k), so its root is close.
+_SQUARINGS = 3
+_POWER = 2 ** (_SQUARINGS + 1)
 
 
-class RankDecision:
-    """Starts with every finite matrix in doubt."""
+def triangles(job: Job, r: View, indices: View) -> View:
+    """A packed copy of the upper triangles of some of the matrices."""
+    taken = job.taken(r, indices)
+    job.passes.copy(taken, taken, UPPER, clear=True)
+    return taken
 
-    def __init__(self, job: Job, r: View, exponents: View, info: View, rcond: float) -> None:
-        self._job = job
-        self._r = r
-        self._info = info
-        self._rcond = rcond
-        self._real = real_dtype(r.dtype)
-        self._exponents = exponents
-        self._doubtful: NDArray | None = None
 
-    def _read_back(self) -> tuple[NDArray, NDArray]:
-        """The finite matrices' indices, and each column's exponent."""
-        codes = self._job.scratch_like(self._info)
-        self._job.passes.copy(self._info, codes)
-        finite = np.flatnonzero(self._job.download(codes) == 0).astype(INT32)
-        return finite, self._job.download(self._exponents)
+def _invert(job: Job, r: View, inverse: View) -> None:
+    job.set_identity(inverse)
+    job.run(Trsm, r, inverse, inverse, None, lower=False, conjugate=False, unit=False)
 
-    @np.errstate(all="ignore")
-    def clear_full_rank(self, equilibrate: bool) -> None:
-        """A small diagonal is not the only sign of lost rank, but |R| |R^-1| in the Frobenius norm
-        is at least the condition number, so a matrix that passes by it needs no SVD."""
-        job, (count, k, _) = self._job, self._r.shape
-        work = job.scratch_like(self._r)
-        columns, inverse_rows = (job.scratch(self._real, count, k) for _ in range(2))
-        job.passes.copy(self._r, work, UPPER, clear=True)
-        job.passes.square_norms(work, columns)
-        job.set_identity(work)
-        job.run(Trsm, self._r, work, work, None, lower=False, conjugate=False, unit=False)
-        job.passes.square_norms(work.transposed, inverse_rows)
 
-        finite, exponents = self._read_back()
-        squares = job.download(columns).astype(np.float64)
-        weights = 1 / squares if equilibrate else 4.0 ** (exponents - exponents.max(1)[:, None])
-        bound = np.sqrt((squares * weights).sum(1) * (job.download(inverse_rows) / weights).sum(1))
-        self._doubtful = finite[~(bound[finite] * self._rcond * _MARGIN < 1)]
-        if equilibrate and len(self._doubtful):
-            norms = np.sqrt(squares[self._doubtful])
-            triangles = self._triangles(job.upload(self._doubtful))
-            factors = np.where(norms > 0, 1 / norms, 0).astype(self._real)
-            job.passes.multiply(triangles, job.upload(factors).transposed)
-            values, converged = self._svd(triangles, None)
-            passed = converged & (values[:, -1] > self._rcond * values[:, 0])
-            self._doubtful = self._doubtful[~passed]
+class RankTest:
+    """Of T, which is R D up to a factor or, with `equilibrate`, R with columns of unit norm.
 
-    def _triangles(self, indices: View) -> View:
-        triangles = self._job.scratch(self._r.dtype, indices.shape[0], *self._r.shape[1:])
-        self._job.passes.select(self._r, triangles, take=indices)
-        self._job.passes.copy(triangles, triangles, UPPER, clear=True)
-        return triangles
-
-    def _svd(self, a: View, vectors: tuple[View, View] | None) -> tuple[NDArray, NDArray]:
-        job, (count, k, _) = self._job, a.shape
-        values, codes = job.scratch(self._real, count, k), job.scratch(INT32, count)
-        job.vendor.gesvd(job.queue, a, values, vectors, codes)
-        return np.abs(job.download(values)).astype(np.float64), job.download(codes)[:, 0] == 0
+    The first bound is |T| |inv T| in the Frobenius norm. Making it waits for the device.
+    """
 
     @np.errstate(all="ignore")
-    def solve(
-        self,
-        core: View,
-        scales: View,
-        y: View,
-        unexplained: View | None,
-        rank: View | None,
-        singular_values: View | None,
-        *,
-        adjoint: bool,
-    ) -> None:
-        """For the matrices still in doubt, y = pinv(M) core 2^scales, with M = R D or its adjoint.
+    def __init__(self, job: Job, r: View, exponents: View, rcond: float, equilibrate: bool) -> None:
+        self._job, self._r, self._rcond, self._equilibrate = job, r, rcond, equilibrate
+        count, k, _ = r.shape
+        with job.scope():
+            work, norms = job.scratch_like(r), job.scratch(real_dtype(r.dtype), count, k, 2)
+            job.passes.copy(r, work, UPPER, clear=True)
+            job.passes.square_norms(work, norms[:, :, :1])
+            _invert(job, r, work.transposed)
+            job.passes.square_norms(work, norms[:, :, 1:])
+            squares = job.download(norms).astype(np.float64)
+        columns, inverse_rows = squares[:, :k], squares[:, k:]
+        if equilibrate:
+            self._weights = 1 / columns
+        else:
+            powers = job.download(exponents)
+            self._weights = 4.0 ** (powers - powers.max(1, keepdims=True))
+        terms = columns * self._weights, inverse_rows / self._weights
+        self._frobenius = np.sqrt(np.sum(terms, axis=2))
+        #: Whether each matrix is still in doubt.
+        self.doubts: NDArray = ~(self._frobenius.prod(0) * rcond * _MARGIN < 1)
 
-        `unexplained` gets the part of `core` outside M's range, in some orthonormal basis.
-        """
-        job = self._job
-        if self._doubtful is not None and len(self._doubtful) == 0:
-            return
-        finite, exponents = self._read_back()
-        doubtful = finite if self._doubtful is None else self._doubtful
-        if len(doubtful) == 0:
-            return
-        indices, top = job.upload(doubtful), exponents[doubtful].max(1, keepdims=True)
+    @np.errstate(all="ignore")
+    def remaining(self, doubtful: NDArray, decompose: Decompose) -> NDArray:
+        """Those of the indices whose matrices fail every further test."""
+        k = self._r.shape[1]
+        # Each matrix's condition number times rcond lies between `bound / slack` and `bound`.
+        bound, slack = self._frobenius[:, doubtful].prod(0) * self._rcond, np.full(len(doubtful), k)
+        if (close := bound < slack * _MARGIN).any():
+            bound[close] = self._by_powers(doubtful[close]) * self._rcond
+            slack = np.where(close, k ** (1 / _POWER), k)
+        passed = bound * _MARGIN < 1
+        # Without `equilibrate`, the decomposition that solves the problem settles it as well.
+        if self._equilibrate and (close := ~passed & (bound < slack * _MARGIN)).any():
+            with self._job.scope():
+                spectrum = decompose(self._job, self._weighted(doubtful[close]), False)
+            values = spectrum.singular_values
+            passed[close] = spectrum.converged & (values[:, -1] > self._rcond * values[:, 0])
+        left: NDArray = doubtful[~passed]
+        return left
 
-        def put(source: View, target: View | None) -> None:
-            if target:
-                job.passes.select(source, target, put=indices)
+    def _weighted(self, indices: NDArray) -> View:
+        t = triangles(self._job, self._r, self._job.upload(indices.astype(INT32)))
+        self._scale(t.transposed, np.sqrt(self._weights[indices]))
+        return t
 
-        def taken(source: View) -> View:
-            part = job.scratch(source.dtype, len(doubtful), *source.shape[1:])
-            job.passes.select(source, part, take=indices)
-            return part
+    def _scale(self, a: View, factors: NDArray) -> None:
+        self._job.passes.multiply(a, self._job.upload(factors.astype(real_dtype(a.dtype))))
 
-        triangles, largest = self._triangles(indices), job.upload(top)
-        job.passes.copy(triangles, triangles, up=taken(self._exponents), down=largest)
-        u, vh = job.scratch_like(triangles), job.scratch_like(triangles)
-        values, converged = self._svd(triangles, (u, vh))
-        kept = values > self._rcond * values[:, :1]
-        put(job.upload(np.where(converged, 0, NO_CONVERGENCE).astype(INT32)), self._info)
-        put(job.upload(kept.sum(1).astype(INT32)), rank)
-        put(job.upload(np.ldexp(values, top).astype(self._real)), singular_values)
-        if core.shape[2] == 0:
-            return
-
-        first, second, trans = (vh, u, "NN") if adjoint else (u, vh, "CN")
-        sides = taken(core)
-        projected = job.scratch_like(sides)
-        job.vendor.gemm(job.queue, first, sides, projected, trans=trans, alpha=1, beta=0)
-        if unexplained:
-            job.passes.copy(projected, sides)
-            job.passes.multiply(sides, job.upload((~kept).astype(self._real)))
-            put(sides, unexplained)
-        # In two steps, since the reciprocal of a subnormal singular value overflows.
-        fractions, powers = np.frexp(values)
-        factors = np.where(kept, 1 / fractions, 0).astype(self._real)
-        job.passes.multiply(projected, job.upload(factors))
-        job.passes.copy(projected, projected, down=job.upload(powers.astype(INT32)))
-        job.vendor.gemm(job.queue, second, projected, sides, trans=trans, alpha=1, beta=0)
-        job.passes.copy(sides, sides, up=taken(scales), down=largest)
-        put(sides, y)
+    def _by_powers(self, indices: NDArray) -> NDArray:
+        """A bound on the condition number that a few matrix products make nearly exact."""
+        job, count, k = self._job, len(indices), self._r.shape[1]
+        # This puts each largest singular value within a factor k^(1/4) of 1, so no power leaves
+        # the range.
+        scales = k**0.25 / self._frobenius[:, indices].ravel()
+        with job.scope():
+            power, spare = (job.scratch(self._r.dtype, 2 * count, k, k) for _ in range(2))
+            job.passes.copy(self._weighted(indices), power[:count])
+            _invert(job, power[:count], power[count:])
+            self._scale(power, scales)
+            for _ in range(_SQUARINGS + 1):
+                job.vendor.gemm(job.queue, power, power, spare, trans="CN", alpha=1, beta=0)
+                power, spare = spare, power
+            norms = job.scratch(real_dtype(power.dtype), 2 * count, k)
+            job.passes.square_norms(power, norms)
+            squares = job.download(norms).astype(np.float64).sum(1)
+        bound: NDArray = (squares ** (0.5 / _POWER) / scales).reshape(2, count).prod(0)
+        return bound

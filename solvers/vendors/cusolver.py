@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from dynload import cublas, cusolver
+from solvers import crossovers
 from solvers.layout import LETTERS, View
 from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
@@ -15,11 +16,6 @@ from solvers.runtime.host import address_of
 from solvers.vendors import leading_dimension
 from solvers.vendors.cuda_calls import Call, Resources, Tabulate, each, pointer
 
-#: cuBLAS's batched routines give a matrix one block, so they lose to a loop of whole-device calls
-#: once there are more than about this many rows for each matrix in the batch.
-_ROWS_PER_MATRIX = 128
-#: For LU the line is quadratic: eight of 1024 x 1024 took 57 ms batched, against 15 in a loop.
-_LU_ELEMENTS_PER_MATRIX = 8192
 #: The batched Jacobi routines take no more.
 _JACOBI_SIZE = 32
 #: XsyevBatched fails at 65,536 matrices, and cuBLAS puts counts in 16-bit grid dimensions.
@@ -28,9 +24,6 @@ _MOST_BATCHED_COLUMNS = 65535
 #: XsyevBatched wants several times the matrices' size, and at least 265 KB for each. It gets
 #: nearly all the scratch that a call may use beyond a copy of its input.
 _EIGH_WORKSPACE_BYTES = 240_000_000
-#: One XsyevBatched costs as much as seven Xsyevd, but for small matrices in single precision.
-_FEWEST_BATCHED_EIGH = 7
-_SMALL_EIGH = 256
 #: The 32-bit geqrf's workspace length, up to 171 times the matrix's size, overflows from here.
 _GEQRF_64_ELEMENTS = 2**31 // 171
 
@@ -64,11 +57,6 @@ def _data_type(view: View) -> int:
 
 def _eig_mode(vectors: bool) -> int:
     return int(getattr(cusolver, f"CUSOLVER_EIG_MODE_{'VECTOR' if vectors else 'NOVECTOR'}"))
-
-
-def _is_batched(a: View, b: View) -> bool:
-    count, rows, _ = a.shape
-    return count > 1 and rows <= _ROWS_PER_MATRIX * count and b.shape[2] <= _MOST_BATCHED_COLUMNS
 
 
 def _length(name: str, view: View, *arguments: object, last: Any = ()) -> int:
@@ -117,6 +105,7 @@ class Cusolver:
 
     def __init__(self, runtime: CudaRuntime, tabulate: Tabulate) -> None:
         self._resources = Resources(runtime, tabulate)
+        self._limits = runtime.limits
 
     def release(self) -> None:
         self._resources.release()
@@ -126,6 +115,13 @@ class Cusolver:
             raise ValueError(
                 f"a {rows} x {cols} matrix is too large for cuSOLVER, which indexes it in 32 bits"
             )
+
+    def _is_past(self, line: crossovers.Crossover, a: View) -> bool:
+        return a.shape[0] > 1 and line.is_reached(self._limits, a.layout)
+
+    def _substitutes_batch(self, a: View, b: View) -> bool:
+        fits = b.shape[2] <= _MOST_BATCHED_COLUMNS
+        return fits and self._is_past(crossovers.BATCHED_SUBSTITUTION, a)
 
     def geqrf(self, queue: Queue, a: View, tau: View) -> None:
         # Not geqrfBatched: its norms underflow as a rank-deficient matrix's columns decay, which
@@ -175,7 +171,7 @@ class Cusolver:
             # getrfBatched has wrong factors past a zero pivot, and its complex division underflows
             # on a small pivot, which graded rows give however the columns are scaled.
             trusted = not keep_singular and a.dtype.kind != "c"
-            if trusted and m == n and count > 1 and n * n <= _LU_ELEMENTS_PER_MATRIX * count:
+            if trusted and m == n and self._is_past(crossovers.BATCHED_LU, a):
                 handle, info = call.blas(), call.memory(4 * min(count, _MOST_MATRICES))
                 for matrices, swaps in _parts(a, pivots):
                     operands = (call.table(matrices), lda, pointer(swaps.ptr), info)
@@ -190,7 +186,7 @@ class Cusolver:
         lda, ldb = leading_dimension(lu), leading_dimension(b)
         head = (_operation(trans, b), *b.shape[1:])
         with Call(self._resources, queue) as call:
-            if _is_batched(lu, b):
+            if self._substitutes_batch(lu, b):
                 handle, status = call.blas(), cublas.ffi.new("int *")
                 for factors, swaps, sides in _parts(lu, pivots, b):
                     operands = (call.table(factors), lda, pointer(swaps.ptr), call.table(sides))
@@ -208,7 +204,7 @@ class Cusolver:
         one = np.ones(1, b.dtype)
         with Call(self._resources, queue) as call:
             head = (call.blas(), *options, *b.shape[1:], pointer(address_of(one)))
-            if _is_batched(a, b):
+            if self._substitutes_batch(a, b):
                 for triangles, sides in _parts(a, b):
                     operands = (call.table(triangles), lda, call.table(sides), ldb)
                     _blas("trsmBatched", b)(*head, *operands, sides.shape[0])
@@ -249,7 +245,7 @@ class Cusolver:
             size = 1
             if batchable and cusolver.has("cusolverDnXsyevBatched"):
                 size = _eigh_chunk(count, lambda size: needed(size)[0])
-            if size < (2 if w.dtype == np.float32 and n <= _SMALL_EIGH else _FEWEST_BATCHED_EIGH):
+            if not self._is_past(crossovers.BATCHED_EIGH, a[:size]):
                 work = call.workspaces(_sizes("Xsyevd", *arguments(a, w)))
                 for matrix, values, code in _parts(a, w, info, size=1):
                     one = arguments(matrix, values)

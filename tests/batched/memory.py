@@ -95,5 +95,24 @@ class Allocator:
             assert (memory[start + nbytes :] == 255).all(), "memory after a block was written"
 
 
+class Ledger:
+    """Keeps account as `Allocator` does, of memory that it really frees and does not fill."""
+
+    def __init__(self, ctx):
+        self._ctx = ctx
+        self.held = self.peak = 0
+
+    def __call__(self, nbytes, stream):
+        owner = _Owner()
+        owner.array = self._ctx.empty((nbytes // 4 + 1,), "float32")
+        self.held += nbytes
+        self.peak = max(self.peak, self.held)
+        weakref.finalize(owner, self._release, nbytes)
+        return owner.array.ptr, owner
+
+    def _release(self, nbytes):
+        self.held -= nbytes
+
+
 class _Owner:
     pass

@@ -10,7 +10,7 @@ import solvers
 from solvers import Batch, batched
 from tests import matrices, ratios
 from tests.batched import drivers
-from tests.batched.memory import Allocator, another_context
+from tests.batched.memory import Allocator, Ledger, another_context
 from tests.linalg import cases
 from tests.linalg.operations import each_of, every_operation
 
@@ -79,28 +79,13 @@ def test_a_matrix_broadcast_against_many_is_not_factored_once_for_each(ctx, oper
 @pytest.mark.slow
 @pytest.mark.targets("cuda", "cuda-vendor")
 def test_the_scratch_of_a_huge_batch_is_bounded(ctx):
-    a = matrices.normal((210_000, 3, 3), "float32")
-    account = {"held": 0, "peak": 0}
-
-    class Block:
-        def __init__(self, nbytes):
-            self.array, self.nbytes = ctx.empty((nbytes // 4 + 1,), "float32"), nbytes
-            account["held"] += nbytes
-            account["peak"] = max(account.values())
-
-        def __del__(self):
-            account["held"] -= self.nbytes
-
-    def allocator(nbytes, stream):
-        block = Block(nbytes)
-        return block.array.ptr, block
-
+    a, allocator = matrices.normal((210_000, 3, 3), "float32"), Ledger(ctx)
     v, w, info = ctx.asarray(a), ctx.empty(a.shape[:2], a.dtype), ctx.empty(a.shape[:1], "int32")
     with allocating_from(allocator, ctx) as counted:
         matrix = Batch.of(v)
         batched.evd(counted, matrix, Batch.of(w, core_ndim=1), matrix, Batch.of(info, core_ndim=0))
         counted.synchronize()
-    assert account["peak"] <= 256 * 2**20 + a.nbytes
+    assert allocator.peak <= 256 * 2**20 + a.nbytes
     assert not info.numpy().any()
     ratios.assert_passes(ratios.eigh(a, w.numpy(), v.numpy()), ratios.EIGEN_LIMIT)
 

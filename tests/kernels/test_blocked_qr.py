@@ -87,19 +87,6 @@ def test_ormqr(ctx, nrhs, left, trans):
     ratios.assert_passes(ratios.ormqr(h, tau, c, result, left=left, trans=trans))
 
 
-@pytest.mark.parametrize(
-    ("shape", "is_ours"),
-    [
-        ((1, 300, 300), True),
-        ((2, 1024, 256), False),
-        ((4, 1024, 256), True),
-        ((1, 20000, 200), True),
-    ],
-)
-def test_a_few_large_matrices_are_left_to_the_vendor(ctx, shape, is_ours):
-    assert ("blocked" in solvers.explain(solvers.qr, np.zeros(shape, "float32"))) == is_ours
-
-
 def test_lstsq(ctx):
     a = matrices.normal((3, *BLOCKED), "float64")
     b = matrices.right_sides(a, 2)

@@ -111,10 +111,8 @@ def test_blocked_sizes_too_large_to_emulate(ctx, n, dtype):
     check_values(a)
 
 
-def test_one_large_matrix_is_left_to_the_vendor():
-    assert blocked.suits(H100, problem(1, 512, "float64").a)
+def test_the_blocked_kernels_end_at_1024():
     assert blocked.suits(H100, problem(8, 1024, "float64").a)
-    assert not blocked.suits(H100, problem(1, 1024, "float64").a)
     assert not blocked.suits(H100, problem(1000, 1025, "float32").a)
 
 

@@ -118,6 +118,23 @@ def _between(kind: str) -> Iterator[tuple[str, tuple[int, int, int, int], Sequen
     for batch, n, nrhs in ((65536, 6, 6), (1024, 12, 500), (2048, 33, 33), (256, 75, 200)):
         yield "solve", (full(batch), n, n, nrhs), REAL
         yield "lstsq", (full(batch), 2 * n, n, nrhs), REAL
+    if kind == "gpu":
+        yield from _beyond_fused()
+
+
+def _beyond_fused() -> Iterator[tuple[str, tuple[int, int, int, int], Sequence[str]]]:
+    """List the smallest and largest batches of the blocked sizes, and very wide matrices."""
+    for op in OPS:
+        height = 2 if op == "lstsq" else 1
+        for batch, n in ((2, 200), (2, 300), (2, 700), (500, 140), (500, 300)):
+            yield op, (batch, height * n, n, 1), REAL
+        for batch, n in ((2, 140), (2, 300), (2, 700), (64, 300)):
+            yield op, (batch, height * n, n, 1), COMPLEX
+    for batch, m, n in ((2, 300, 140), (16, 1400, 700), (16, 200, 200), (2, 140, 300)):
+        yield "lstsq", (batch, m, n, 1), REAL
+    for op in ("qr", "lstsq"):
+        for batch, m, n in ((64, 256, 1024), (1, 32, 1048576)):
+            yield op, (batch, m, n, 1), REAL
 
 
 def parse_shape(text: str, kind: str, dtypes: Sequence[str] = ()) -> list[Row]:

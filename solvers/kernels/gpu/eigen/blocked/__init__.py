@@ -17,9 +17,6 @@ from solvers.runtime import GpuRuntime, Limits
 
 #: The size classes. The last is the most threads that a block can have, one for each root.
 _SIZES = (256, 512, 1024)
-#: One multiprocessor reduces each matrix, where the vendor puts the whole device on it. On an H100
-#: that wins for a lone matrix of more bytes than this.
-_LONE_BYTES = 2**21
 #: As in tiles.cuh, and room for `Exchange` in eigh_reduce.cu.
 _TILE, _EXCHANGE_BYTES = 32, 1024
 #: Vectors that may wait for an update, which reads and writes the whole matrix. More gain nothing.
@@ -62,9 +59,9 @@ def _size_class(n: int) -> int:
 
 
 def suits(limits: Limits, a: Layout) -> bool:
-    """Whether a block can do every step, and the vendor is no faster."""
-    dtype, (count, n, _), _ = a
-    if n > _SIZES[-1] or (count == 1 and n * n * dtype.itemsize > _LONE_BYTES):
+    """Whether a block can do every step."""
+    dtype, (_, n, _), _ = a
+    if n > _SIZES[-1]:
         return False
     roots = _roots_class(n).workspace_bytes(limits.lanes, real_dtype(dtype), vectors=False)
     return max(roots, _reduce_bytes(limits, dtype, n)[1]) <= limits.shared_bytes

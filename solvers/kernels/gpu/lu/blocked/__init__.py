@@ -12,7 +12,7 @@ from typing import NamedTuple
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
-from solvers.problems import ALARM, Getrs
+from solvers.problems import ALARM, Getrs, Trsm
 from solvers.runtime import GpuRuntime, Limits
 
 #: Panel widths. The widest that fits is best, since each panel costs a pass over the matrix.
@@ -113,6 +113,17 @@ def getrs(runtime: GpuRuntime, problem: Getrs, work: Layout) -> Launch:
     return _launch(
         runtime, "getrs_by_strip", strip, operands, scalars, jobs, notes, TRANSPOSED=transposed
     )
+
+
+def trsm(runtime: GpuRuntime, problem: Trsm, work: Layout) -> Launch:
+    """It checks nothing. It takes the addresses of a, b, x and `work`, which has the shape of b."""
+    a, b, x, _, lower, conjugate, unit = problem
+    dtype, (count, n, nrhs), _ = b
+    strip = _strip(runtime.limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
+    strips = -(-nrhs // strip.columns)
+    operands, scalars = (a, b, x, work), (count, n, nrhs, strips, conjugate)
+    options = {"IS_LOWER": lower, "IS_UNIT": unit}
+    return _launch(runtime, "trsm_by_strip", strip, operands, scalars, count * strips, **options)
 
 
 def _panel_geometry(limits: Limits, dtype: DType, height: int, depth: int) -> tuple[int, int, int]:

@@ -1,0 +1,99 @@
+"""Where one method overtakes another on a GPU: the one table of such choices.
+
+A batched method gives each matrix a few multiprocessors, so more matrices cost it little. A loop of
+the vendor's routines gives each the whole device. Each line says from what batch the first wins.
+`python -m tools.crossovers` measures them; these are an H100's.
+
+The fused kernels have no line: they win wherever registers and shared memory hold the matrix.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from solvers import problems
+from solvers.layout import Layout
+from solvers.runtime import Limits
+
+_MEASURED_MULTIPROCESSORS = 132
+#: With less, our panels are half as wide, and their chain of launches is twice as long.
+_ROOMY_BYTES = 128 * 1024
+_DTYPES = "fdFD"
+ANY_SIZE = 2**31
+
+
+class Crossover(NamedTuple):
+    method: str
+    #: By the most rows, in rising order: the least batch in float32, float64, complex64 and
+    #: complex128. The method does not take more rows than the last.
+    batches: Mapping[int, tuple[int, int, int, int]]
+    has_panels: bool = False
+    #: From this many rows for each multiprocessor, and for each column, one matrix is enough.
+    tall: tuple[int, int] | None = None
+
+    def least_batch(self, limits: Limits, a: Layout) -> int | None:
+        """None if no batch is enough."""
+        if self.tall and a.rows >= max(
+            self.tall[0] * limits.multiprocessors, self.tall[1] * a.cols
+        ):
+            return 1
+        line = next((line for rows, line in self.batches.items() if a.rows <= rows), None)
+        if line is None:
+            return None
+        more = line[_DTYPES.index(a.dtype.char)] - 1
+        if self.has_panels and limits.shared_bytes < _ROOMY_BYTES:
+            more *= 2
+        # The loop's speed is proportional to the device's size if arithmetic bounds it, and
+        # independent of that if latency does. The root errs least either way.
+        return 1 + round(more * math.sqrt(limits.multiprocessors / _MEASURED_MULTIPROCESSORS))
+
+    def is_reached(self, limits: Limits, a: Layout) -> bool:
+        least = self.least_batch(limits, a)
+        return least is not None and a.batch >= least
+
+
+# Our blocked kernels, against the vendor.
+QR = Crossover(
+    "blocked QR",
+    {256: (1, 1, 1, 1), 384: (1, 1, 1, 3), 768: (3, 3, 3, 8), ANY_SIZE: (4, 4, 4, 8)},
+    has_panels=True,
+    tall=(124, 64),
+)
+LU = Crossover("blocked LU", {1280: (1, 1, 1, 1), 2048: (1, 2, 2, 2), ANY_SIZE: (8, 8, 8, 8)})
+SUBSTITUTION = Crossover("blocked substitution", {2048: (1, 1, 1, 1)})
+EIGH = Crossover(
+    "blocked eigh", {362: (1, 1, 1, 1), 512: (1, 1, 1, 2), 724: (1, 2, 2, 2), 1024: (2, 2, 2, 2)}
+)
+
+# NVIDIA's batched routines, against its others.
+BATCHED_LU = Crossover(
+    "getrfBatched",
+    {128: (2,) * 4, 256: (8,) * 4, 512: (32,) * 4, 1024: (128,) * 4, 2048: (512,) * 4},
+)
+BATCHED_SUBSTITUTION = Crossover(
+    "getrsBatched and trsmBatched",
+    {256: (2,) * 4, 512: (4,) * 4, 1024: (8,) * 4, 2048: (16,) * 4, 4096: (32,) * 4},
+)
+BATCHED_EIGH = Crossover("XsyevBatched", {256: (2, 7, 2, 7), ANY_SIZE: (7, 7, 7, 7)})
+
+#: The line that decides between our kernels and the vendor, for each kind of problem.
+OURS: dict[type, Crossover] = {
+    **dict.fromkeys([problems.Qr, problems.Geqrf, problems.Orgqr, problems.Ormqr], QR),
+    **dict.fromkeys([problems.Solve, problems.Getrf], LU),
+    **dict.fromkeys([problems.Getrs, problems.Trsm], SUBSTITUTION),
+    problems.Evd: EIGH,
+}
+
+
+def is_ours(limits: Limits, problem: problems.Problem) -> bool:
+    return OURS[type(problem)].is_reached(limits, problem[0])
+
+
+def describe(limits: Limits, problem: problems.Problem) -> str:
+    """The line that applies, for `explain`."""
+    line, a = OURS[type(problem)], problem[0]
+    least = line.least_batch(limits, a)
+    where = f"from a batch of {least}" if least else "at no batch"
+    return f"[crossover: at {a.rows} rows, {line.method} wins {where}]"

@@ -1,0 +1,137 @@
+"""Measure the lines of solvers/crossovers.py on a GPU: ``python -m tools.crossovers``."""
+
+import argparse
+import contextlib
+import statistics
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+import solvers
+from solvers import crossovers, problems
+from solvers.crossovers import Crossover
+from solvers.layout import INT32, DType, Layout, View, real_dtype
+from solvers.paths.engine import Engine
+from solvers.paths.job import Job
+from solvers.problems import Problem, can_fail, operands_of
+from solvers.runtime import Queue
+
+DTYPES = tuple(map(np.dtype, ("float32", "float64", "complex64", "complex128")))
+BATCHES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512)
+#: A search gives up at a batch that takes this many seconds.
+PATIENCE = 0.25
+REPEATS = 3
+
+
+def _qr(a: Layout) -> Problem:
+    return problems.Qr(a, a, a, positive=False)
+
+
+def _solve(a: Layout) -> Problem:
+    b = Layout.row_major(a.dtype, a.batch, a.rows)
+    return problems.Solve(a, b, b, Layout.row_major(INT32, a.batch))
+
+
+def _trsm(a: Layout, nrhs: int = 1) -> Problem:
+    b = Layout.row_major(a.dtype, a.batch, a.rows, nrhs)
+    return problems.Trsm(a, b, b, None, lower=False, conjugate=False, unit=False)
+
+
+def _evd(a: Layout) -> Problem:
+    w = Layout.row_major(real_dtype(a.dtype), a.batch, a.rows)
+    return problems.Evd(a, w, a, Layout.row_major(INT32, a.batch), conjugate=False)
+
+
+class Case(NamedTuple):
+    """A line, and a problem on square matrices that it decides."""
+
+    line: Crossover
+    title: str
+    problem: Callable[[Layout], Problem]
+    sizes: Sequence[int]
+    kernels: bool = True
+
+
+CASES = (
+    Case(crossovers.QR, "qr", _qr, (256, 384, 512, 768, 1024, 2048)),
+    Case(crossovers.LU, "solve", _solve, (512, 1024, 1536, 2048, 3072)),
+    Case(crossovers.SUBSTITUTION, "one column", _trsm, (256, 512, 1024, 2048)),
+    Case(crossovers.SUBSTITUTION, "n columns", lambda a: _trsm(a, a.rows), (256, 512, 1024, 2048)),
+    Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
+    Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), kernels=False),
+    Case(crossovers.BATCHED_SUBSTITUTION, "one column", _trsm, (256, 1024, 4096), kernels=False),
+    Case(crossovers.BATCHED_EIGH, "eigh", _evd, (128, 256, 512, 1024), kernels=False),
+)
+
+
+@contextlib.contextmanager
+def forced(engine: Engine, line: Crossover, *, wins: bool) -> Iterator[None]:
+    """Move a line so that its method takes every batch, or none."""
+    batches = cast("dict[int, object]", line.batches)
+    measured = dict(batches)
+    batches.clear()
+    batches.update({crossovers.ANY_SIZE: (1, 1, 1, 1)} if wins else {})
+    try:
+        yield
+    finally:
+        batches.clear()
+        batches.update(measured)
+        cast("Any", engine.plan).cache_clear()
+
+
+def seconds(engine: Engine, problem: Problem) -> float:
+    """Time a problem whose operands all start as random numbers."""
+    queue = Queue(engine.runtime)
+    job, pointers = Job(engine, queue, 0), []
+    for layout in operands_of(problem):
+        pointers.append(job.scratch(layout.dtype, *layout.shape).ptr if layout else 0)
+        if layout and len(pointers) <= 2:
+            one = np.random.default_rng(0).random((1, *layout.shape[1:])) - 0.5
+            source = job.upload(one.astype(layout.dtype)).spread(layout.shape)
+            job.passes.copy(source, View(pointers[-1], layout))
+    plan, times = engine.plan(problem), []
+    for _ in range(REPEATS + 1):
+        engine.runtime.synchronize(queue.stream)
+        start = time.perf_counter()
+        plan(queue, pointers + [0] * can_fail(type(problem)))
+        engine.runtime.synchronize(queue.stream)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[1:])
+
+
+def least_batch(engine: Engine, case: Case, dtype: DType, n: int) -> str:
+    """Find the first batch at which the method wins, and give its time and the other's."""
+    # The vendor's batched routines are never given a lone matrix.
+    for batch in BATCHES[not case.kernels :]:
+        times = []
+        for wins in (True, False):
+            with forced(engine, case.line, wins=wins):
+                times.append(seconds(engine, case.problem(Layout.row_major(dtype, batch, n, n))))
+        if times[0] < times[1] or max(times) > PATIENCE:
+            break
+    verdict = batch if times[0] < times[1] else f"over {batch}"
+    return f"{verdict} ({1e3 * times[0]:.3g} ms : {1e3 * times[1]:.3g})"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Print a table for each line."""
+    parser = argparse.ArgumentParser(prog="python -m tools.crossovers", description=__doc__)
+    parser.add_argument("--device", default="gpu")
+    device = parser.parse_args(arguments).device
+    for case in CASES:
+        engine = solvers.Context(device, kernels=case.kernels)._engine
+        print(f"\n{case.line.method}, {case.title}: the least batch that wins")
+        print("rows".rjust(5), *(str(dtype).rjust(26) for dtype in DTYPES))
+        token = engine.runtime.enter()
+        try:
+            for n in case.sizes:
+                cells = (least_batch(engine, case, dtype, n).rjust(26) for dtype in DTYPES)
+                print(str(n).rjust(5), *cells, flush=True)
+        finally:
+            engine.runtime.leave(token)
+
+
+if __name__ == "__main__":
+    main()
