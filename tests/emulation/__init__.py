@@ -10,6 +10,7 @@ from pathlib import Path
 
 from solvers.kernels.gpu import cache
 from solvers.runtime import CompileError, Limits
+from solvers.runtime.hip import REGISTER_BUDGET
 from solvers.runtime.host import HostRuntime
 
 HERE = Path(__file__).parent
@@ -17,7 +18,7 @@ CXX = os.environ.get("CXX", "g++")
 #: DLPack's type for a device that it has no name for.
 EXTENSION_DEVICE = 12
 #: An H100's and an MI250's, but with few multiprocessors, so that small batches fill the device.
-LIMITS = {32: Limits(32, 227 * 1024, 2), 64: Limits(64, 64 * 1024 - 256, 2)}
+LIMITS = {32: Limits(32, 227 * 1024, 2), 64: Limits(64, 64 * 1024 - 256, 2, REGISTER_BUDGET)}
 #: Fewer than most launches ask for, so that the kernels' loops over the batch get used.
 MOST_BLOCKS = 3
 #: Compiling and running cost the suite about the same. Without these, -O1 compiles almost as fast
