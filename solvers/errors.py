@@ -9,6 +9,7 @@ import numpy as np
 from solvers.problems import NO_CONVERGENCE, NOT_FINITE
 
 _CAUSES = {NOT_FINITE: "contains NaN or Inf", NO_CONVERGENCE: "did not converge"}
+_ELIMINATING = ("solve", "lu_factor")
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -19,7 +20,8 @@ class LinAlgError(np.linalg.LinAlgError):
     indices : numpy.ndarray
         The failed matrices' positions in the flattened batch. Empty for a wrong shape.
     info : numpy.ndarray
-        Their codes: k > 0 if pivot k is exactly zero, -1 for NaN or Inf, -2 for no convergence.
+        Their codes: k > 0 if pivot k is exactly zero, -1 for NaN or Inf (in the matrix, or by
+        overflow in its elimination), -2 for no convergence.
 
     Examples
     --------
@@ -49,6 +51,8 @@ def failure_at(
     function: str, batch: tuple[int, ...], indices: Any, info: Any, looked_at: str
 ) -> LinAlgError:
     cause = _CAUSES.get(int(info[0]), f"is singular (pivot {info[0]} is exactly zero)")
+    if info[0] == NOT_FINITE and function in _ELIMINATING:
+        cause += ", or its elimination overflowed"
     if not batch:
         return LinAlgError(f"{function}: the matrix {cause}", indices, info)
     index = tuple(map(int, np.unravel_index(indices[0], batch)))

@@ -11,6 +11,7 @@ from dynload import LoadError
 from solvers import Batch, Context, backends
 
 A = np.eye(3)
+HUGE = 1.5e308 * np.array([[1, 1], [-1, 1]])
 
 
 class OnAGpu:
@@ -30,6 +31,8 @@ class OnAGpu:
         (lambda: solvers.eigh(A, A), ValueError, "not this ndarray$"),
         (lambda: solvers.eigh(A, "lower"), ValueError, "'L', 'U'.*not 'lower'"),
         (lambda: solvers.solve(A[:2], A[:2]), solvers.LinAlgError, "use lstsq"),
+        (lambda: solvers.lu_factor(HUGE), solvers.LinAlgError, "elimination overflowed"),
+        (lambda: solvers.eigh(A * np.nan), solvers.LinAlgError, "NaN or Inf$"),
         (lambda: solvers.lstsq(A, A, -1), ValueError, "None gives the default"),
         (lambda: solvers.lu_solve(A, [0, 1, 2], A), ValueError, "add 1"),
         (lambda: solvers.lu_solve(A, [0, 1, 3], A), ValueError, r"span 0\.\.3$"),

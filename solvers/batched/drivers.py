@@ -109,7 +109,7 @@ def getrf(ctx: Context, a: Batch, pivots: Batch, info: Batch) -> None:
     pivots : int32 Batch, (count, min(m, n))
         Counted from 1.
     info : int32 Batch, (count,)
-        0 for success, k > 0 if pivot k is exactly zero, -1 for NaN or Inf.
+        0 for success, k > 0 if pivot k is exactly zero, -1 for NaN, Inf or overflow.
 
     Examples
     --------

@@ -53,7 +53,7 @@ def solve(
         Otherwise such a matrix's result is NaN.
     return_info : bool
         Do not check, and return ``(x, info)`` with an int32 code for each matrix: 0 for success,
-        k > 0 if pivot k is exactly zero, -1 for NaN or Inf.
+        k > 0 if pivot k is exactly zero, -1 for NaN or Inf, or for overflow in elimination.
 
     Examples
     --------

@@ -11,7 +11,6 @@ from solvers.runtime import DLPACK_ROCM, Launcher, Limits
 from solvers.runtime.gpu import ForkGuard, PooledRuntime
 from solvers.runtime.hiprtc import Hiprtc
 
-DLPACK_TYPE = DLPACK_ROCM
 #: The shared memory that HIP's own __syncthreads_or takes from a block.
 RESERVED_SHARED_BYTES = 256
 #: Every AMD GPU gives a thread 256 registers or more. Beyond this many, hipRTC runs out of those.
