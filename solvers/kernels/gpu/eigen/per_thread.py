@@ -26,9 +26,12 @@ def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
         return None
     if n > _LARGEST_FOR_FEW and a.batch < _FEW * runtime.limits.multiprocessors:
         return None
-    if v and not runtime.limits.holds(2 * n * (n + 1) * a.dtype.itemsize // 4):
+    # Rotations change the vectors inside branches, and Jacobi's change the matrix's triangle too.
+    words = a.dtype.itemsize // 4
+    vectors, triangle = n * n * words if v else 0, n * (n + 1) // 2 * words
+    if not runtime.limits.holds(2 * (vectors + n * words)):
         return None
-    jacobi = n <= _LARGEST_FOR_JACOBI
+    jacobi = n <= _LARGEST_FOR_JACOBI and runtime.limits.holds(2 * (vectors + triangle))
     kernel = Kernel.of(
         "eigen/eigh_per_thread.cu",
         a.dtype,

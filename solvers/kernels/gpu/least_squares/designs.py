@@ -12,8 +12,8 @@ _REGISTER_FILE = 65536
 
 #: By the words in an element: the most columns whose triangle fits in one thread's registers.
 _MOST_NARROW = {1: 8, 2: 8, 4: 4}
-#: The registers that such a thread needs besides its rows and its triangle.
-_NARROW_SPARE = 48
+#: What such a thread takes of a register budget besides its rows and its triangle.
+_NARROW_SPARE = 60
 #: From this many matrices on, eight threads each fill the device, and shuffle less than more would.
 _MANY = 8192
 #: Up to this many rows in all, the time is that of one matrix's chain of steps.
@@ -121,13 +121,11 @@ def _narrow(limits: Limits, a: Layout, nrhs: int) -> Design | None:
     threads = min(max(_power_of_two(-(-m // most_rows)), fewest_threads), most_threads)
     rows = min(max(_power_of_two(-(-m // threads)), 2), most_rows)
     triangle = words * n * (n + 1 + 2 * sides) // 2
-    while rows >= 2:
-        held = rows * row + triangle if m > threads * rows else max(rows * row, triangle + 2 * row)
-        if limits.holds(held + _NARROW_SPARE):
-            cap = next((cap for cap in (80, 96, 128, 168) if held + _NARROW_SPARE <= cap), 255)
-            return Design("narrow", n, n + sides, threads, 1, rows, cap)
-        rows //= 2
-    return None
+    held = rows * row + triangle if m > threads * rows else max(rows * row, triangle + 2 * row)
+    if not limits.holds(max(held, 2 * triangle) + _NARROW_SPARE):
+        return None
+    registers = next((cap for cap in (80, 96, 128, 168) if held + 48 <= cap), 255)
+    return Design("narrow", n, n + sides, threads, 1, rows, registers)
 
 
 def _grid(limits: Limits, a: Layout, order: int, wide: bool) -> Design:

@@ -24,7 +24,9 @@ struct Arguments {
 struct Piece {
   Index matrix, part, first_side;
   int sides;
-  bool is_present;  // a group past the end repeats the last piece, and writes nothing
+  // A group past the end repeats the last piece, and writes nothing. A bool would leave padding,
+  // which AMD's compiler copies through scratch memory.
+  int is_present;
 
   // What concerns the matrix alone is written by the piece that has its first right-hand side.
   DEVICE bool is_first() const { return is_present && first_side == 0; }

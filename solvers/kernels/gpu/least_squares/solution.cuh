@@ -152,12 +152,13 @@ DEVICE void write_part(const Arguments &args, const Piece &piece, const Triangle
     const bool is_side = j >= t.n;
     if (is_side ? !piece.is_present : !piece.is_first()) return;
     const Index column = is_side ? piece.first_side + j : j;
-    const Scalar last = is_side ? smaller(Real(sqrt(t.squares[j])), OVERFLOWING_NORM) : 0;
-    const int last_exponent = is_side ? t.residual_exponent(j - t.n) : 0;
+    const auto write = [&](int i, Scalar x, int e) {
+      args.x(piece.matrix, piece.part * (t.n + 1) + i, column) = shifted(x, e + int(args.shift));
+    };
 #pragma unroll 1
-    for (int i = 0; i <= t.n; ++i)
-      args.x(piece.matrix, piece.part * (t.n + 1) + i, column) = shifted(
-          i < t.n ? t(i, j) : last, (i < t.n ? t.exponent[j] : last_exponent) + int(args.shift));
+    for (int i = 0; i < t.n; ++i) write(i, t(i, j), t.exponent[j]);
+    const Real rest = is_side ? smaller(Real(sqrt(t.squares[j])), OVERFLOWING_NORM) : 0;
+    write(t.n, rest, is_side ? t.residual_exponent(j - t.n) : 0);
   });
 }
 

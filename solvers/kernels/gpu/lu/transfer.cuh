@@ -18,7 +18,7 @@ DEVICE void walk(const Team &team, const Batch<T> &batch, T *corner, int rows, i
   const Index between = BY_COLUMNS ? batch.column_stride : batch.row_stride;
   const Index along = BY_COLUMNS ? batch.row_stride : batch.column_stride;
 #pragma unroll 1
-  for (int e = threadIdx.x % SPAN; e < length; e += SPAN) {
+  for (int e = recomputed(threadIdx.x % SPAN); e < length; e += SPAN) {
     T *element = corner + team.wave * between + e * along;
     Scalar *cell = BY_COLUMNS ? &cells[e][team.wave] : &cells[team.wave][e];
 #pragma unroll 1
