@@ -24,10 +24,11 @@ def has_extreme_diagonal(a: NDArray) -> NDArray:
 
 
 def has_false_zero_pivot(lu: NDArray) -> NDArray:
-    """A routine that takes a subnormal pivot for zero can leave a true zero in its place."""
+    """A routine that takes a subnormal pivot for zero can leave a true zero in its place, and one
+    whose search passes over NaN can put a zero where an overflow should have met the diagonal."""
     zero, found = lu.diagonal(0, 1, 2) == 0, np.zeros(len(lu), np.bool_)
     for k in np.flatnonzero(zero.any(0)):
-        found |= zero[:, k] & lu[:, k + 1 :, k].any(1)
+        found |= zero[:, k] & (lu[:, k:, k].any(1) | ~np.isfinite(lu[:, :k, k]).all(1))
     return found
 
 

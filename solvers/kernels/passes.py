@@ -102,7 +102,7 @@ class Passes(Protocol):
     # matrices with an extreme element on the diagonal. Results do not overlap the inputs.
 
     def getrf_again(self, a: View, lu: View, pivots: View) -> None:
-        """Also where a zero pivot has anything but zeros below it."""
+        """Also where a zero pivot has anything but zeros below it, or NaN or Inf above it."""
 
     def getrs_again(self, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
         """The pivots lie in 1..n."""

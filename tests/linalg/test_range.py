@@ -185,6 +185,20 @@ def test_overflow_off_the_diagonal_of_a_rectangle_is_a_failure(shape, n, dtype):
     np.testing.assert_array_equal(lu, [a[0], a[0] * np.nan])
 
 
+@pytest.mark.targets("cpu-vendor", "emulated-vendor")
+def test_overflow_that_a_vendor_turns_into_a_zero_pivot(ctx, monkeypatch):
+    """cuSOLVER's getrf does so on a large matrix."""
+    vendor, getrf = ctx._engine.vendor, ctx._engine.vendor.getrf
+
+    def passing_over_nan(queue, a, pivots, **options):
+        getrf(queue, a, pivots, **options)
+        ctx._engine.passes(queue).fill(a.diagonal[1:, -1:], 0)
+
+    monkeypatch.setattr(vendor, "getrf", passing_over_nan)
+    a = overflowing(3, 3, "float32", 1, 2)
+    assert solvers.lu_factor(a, return_info=True)[1].tolist() == [0, -1]
+
+
 @cases.cheap_targets
 @cases.looping("count", [1, 50])
 def test_overflow_with_one_right_hand_side(count):

@@ -28,13 +28,15 @@ struct Matrix {
   DEVICE Scalar &operator()(Index row, Index column) const { return args.lu(index, row, column); }
   DEVICE Index steps() const { return smaller(args.rows, args.columns); }
 
-  // A routine that takes a subnormal pivot for zero can leave a true zero in its place.
+  // A routine that takes a subnormal pivot for zero can leave a true zero in its place, and one
+  // whose search passes over NaN can put a zero where an overflow should have met the diagonal.
   DEVICE bool is_suspect() const {
     bool found = false;
     for (Index k = threadIdx.x; k < steps(); k += blockDim.x) {
       found |= is_extreme((*this)(k, k));
       if ((*this)(k, k) != Scalar(0)) continue;
-      for (Index row = k + 1; row < args.rows; ++row) found |= (*this)(row, k) != Scalar(0);
+      for (Index row = 0; row < args.rows; ++row)
+        found |= row < k ? !is_finite((*this)(row, k)) : (*this)(row, k) != Scalar(0);
     }
     return any_thread(found);
   }
