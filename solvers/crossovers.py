@@ -10,7 +10,7 @@ The fused kernels have no line: they win wherever registers and shared memory ho
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from solvers import problems
@@ -27,8 +27,8 @@ ANY_SIZE = 2**31
 class Crossover(NamedTuple):
     method: str
     #: By the most rows, in rising order: the least batch in float32, float64, complex64 and
-    #: complex128. The method does not take more rows than the last.
-    batches: Mapping[int, tuple[int, int, int, int]]
+    #: complex128. None, and more rows than the last, mean never.
+    batches: Mapping[int, Sequence[int | None]]
     has_panels: bool = False
     #: From this many rows for each multiprocessor, and for each column, one matrix is enough.
     tall: tuple[int, int] | None = None
@@ -40,9 +40,9 @@ class Crossover(NamedTuple):
         ):
             return 1
         line = next((line for rows, line in self.batches.items() if a.rows <= rows), None)
-        if line is None:
+        if not line or not (measured := line[_DTYPES.index(a.dtype.char)]):
             return None
-        more = line[_DTYPES.index(a.dtype.char)] - 1
+        more = measured - 1
         if self.has_panels and limits.shared_bytes < _ROOMY_BYTES:
             more *= 2
         # The loop's speed is proportional to the device's size if arithmetic bounds it, and
@@ -57,30 +57,45 @@ class Crossover(NamedTuple):
 # Our blocked kernels, against the vendor.
 QR = Crossover(
     "blocked QR",
-    {256: (1, 1, 1, 1), 384: (1, 1, 1, 3), 768: (3, 3, 3, 8), ANY_SIZE: (4, 4, 4, 8)},
+    {256: (1, 1, 1, 1), 384: (1, 1, 1, 3), 512: (2, 2, 2, 6), ANY_SIZE: (2, 3, 2, 6)},
     has_panels=True,
     tall=(124, 64),
 )
-LU = Crossover("blocked LU", {1280: (1, 1, 1, 1), 2048: (1, 2, 2, 2), ANY_SIZE: (8, 8, 8, 8)})
-SUBSTITUTION = Crossover("blocked substitution", {2048: (1, 1, 1, 1)})
+REFLECTION = Crossover("blocked ormqr", {ANY_SIZE: (1, 1, 1, 1)})
+LU = Crossover("blocked LU", {1024: (1, 1, 1, 1), 1536: (1, 1, 1, 3), 2048: (1, 1, None, 4)})
+SUBSTITUTION = Crossover(
+    "blocked substitution", {512: (1, 1, 1, 1), 1024: (2, 2, 2, 2), 2048: (3, 3, 3, None)}
+)
 EIGH = Crossover(
-    "blocked eigh", {362: (1, 1, 1, 1), 512: (1, 1, 1, 2), 724: (1, 2, 2, 2), 1024: (2, 2, 2, 2)}
+    "blocked eigh",
+    {
+        256: (1, 1, 1, 1),
+        384: (1, 1, 1, 2),
+        512: (1, 1, 2, 2),
+        768: (1, 2, 2, 3),
+        1024: (2, 3, 3, 6),
+    },
 )
 
 # NVIDIA's batched routines, against its others.
 BATCHED_LU = Crossover(
     "getrfBatched",
-    {128: (2,) * 4, 256: (8,) * 4, 512: (32,) * 4, 1024: (128,) * 4, 2048: (512,) * 4},
+    {
+        128: (2, 3, None, None),
+        256: (16, 16, None, None),
+        512: (24, 12, None, None),
+        1024: (256, 64, None, None),
+    },
 )
 BATCHED_SUBSTITUTION = Crossover(
-    "getrsBatched and trsmBatched",
-    {256: (2,) * 4, 512: (4,) * 4, 1024: (8,) * 4, 2048: (16,) * 4, 4096: (32,) * 4},
+    "getrsBatched and trsmBatched", {1024: (12, 12, 12, 6), 2048: (16,) * 4}
 )
 BATCHED_EIGH = Crossover("XsyevBatched", {256: (2, 7, 2, 7), ANY_SIZE: (7, 7, 7, 7)})
 
 #: The line that decides between our kernels and the vendor, for each kind of problem.
 OURS: dict[type, Crossover] = {
-    **dict.fromkeys([problems.Qr, problems.Geqrf, problems.Orgqr, problems.Ormqr], QR),
+    **dict.fromkeys([problems.Qr, problems.Geqrf, problems.Orgqr], QR),
+    problems.Ormqr: REFLECTION,
     **dict.fromkeys([problems.Solve, problems.Getrf], LU),
     **dict.fromkeys([problems.Getrs, problems.Trsm], SUBSTITUTION),
     problems.Evd: EIGH,

@@ -102,6 +102,10 @@ class Layout(NamedTuple):
         return self.strides[0] == 0 and self.shape[0] > 1
 
 
+#: Skips a named tuple's own constructor: a plan of several steps makes dozens of views a call.
+_new_tuple = tuple.__new__
+
+
 class View:
     """A layout at an address. It owns nothing."""
 
@@ -116,10 +120,11 @@ class View:
         """Slices of unit step, along the batch, the rows and the columns."""
         shape, offset = list(self.shape), 0
         for axis, part in enumerate(slices if isinstance(slices, tuple) else (slices,)):
-            start, stop, _ = part.indices(shape[axis])
-            shape[axis] = max(stop - start, 0)
-            offset += start * self.strides[axis]
-        layout = Layout(self.dtype, (shape[0], shape[1], shape[2]), self.strides)
+            if part.start or part.stop is not None:
+                start, stop, _ = part.indices(shape[axis])
+                shape[axis] = stop - start if stop > start else 0
+                offset += start * self.strides[axis]
+        layout = _new_tuple(Layout, (self.dtype, tuple(shape), self.strides))
         return View(self.ptr + offset * self.dtype.itemsize, layout)
 
     @property
@@ -147,11 +152,9 @@ class View:
 
     def spread(self, shape: tuple[int, int, int]) -> View:
         """Repeat each axis of length one to fill `shape`."""
-        step, down, across = (
-            0 if length == 1 else stride
-            for length, stride in zip(self.shape, self.strides, strict=True)
-        )
-        return View(self.ptr, Layout(self.dtype, shape, (step, down, across)))
+        (count, rows, cols), (step, down, across) = self.shape, self.strides
+        strides = (step * (count != 1), down * (rows != 1), across * (cols != 1))
+        return View(self.ptr, _new_tuple(Layout, (self.dtype, shape, strides)))
 
     def coincides(self, other: View) -> bool:
         return self.ptr == other.ptr and self.layout == other.layout

@@ -166,6 +166,11 @@ OPERAND_COUNTS: dict[type, int] = {
     Geqrf: 3, Orgqr: 3, Ormqr: 4, Qr: 3, Getrf: 4, Getrs: 4, Trsm: 4, Solve: 4, Evd: 4, Lstsq: 7,
     Product: 3, Pinv: 3, QrSides: 5,
 }  # fmt: skip
+#: How many of those are read. They come first.
+INPUT_COUNTS: dict[type, int] = {
+    Geqrf: 1, Orgqr: 2, Ormqr: 3, Qr: 1, Getrf: 1, Getrs: 3, Trsm: 2, Solve: 2, Evd: 1, Lstsq: 2,
+    Product: 2, Pinv: 1, QrSides: 4,
+}  # fmt: skip
 
 
 def operands_of(problem: Problem) -> tuple[Layout | None, ...]:

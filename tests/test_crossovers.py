@@ -59,7 +59,7 @@ def test_the_sizes_of_each_line_rise():
 )
 def test_explain_reports_the_line_on_both_sides_of_it(ctx, monkeypatch, function, line):
     monkeypatch.setitem(line.batches, next(rows for rows in line.batches if rows >= 333), (30,) * 4)
-    least = line.least_batch(ctx._engine.limits, square(333))
+    least = line.least_batch(ctx._engine.gpu.limits, square(333))
     assert least > 1
     for count in (least - 1, least):
         told = solvers.explain(function, np.zeros((count, 333, 333), "float32"))

@@ -21,8 +21,10 @@ from solvers.runtime import Queue
 DTYPES = tuple(map(np.dtype, ("float32", "float64", "complex64", "complex128")))
 BATCHES = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 512)
 #: A search gives up at a batch that takes this many seconds.
-PATIENCE = 0.25
+PATIENCE = 0.1
 REPEATS = 3
+#: A batch of about this many elements shows whether the method goes on winning.
+FULL = 2**25
 
 
 def _qr(a: Layout) -> Problem:
@@ -39,6 +41,11 @@ def _trsm(a: Layout, nrhs: int = 1) -> Problem:
     return problems.Trsm(a, b, b, None, lower=False, conjugate=False, unit=False)
 
 
+def _ormqr(a: Layout, nrhs: int = 1) -> Problem:
+    tau, c = (Layout.row_major(a.dtype, a.batch, a.rows, cols) for cols in (1, nrhs))
+    return problems.Ormqr(a, tau, c, c, adjoint=True, conjugate=False)
+
+
 def _evd(a: Layout) -> Problem:
     w = Layout.row_major(real_dtype(a.dtype), a.batch, a.rows)
     return problems.Evd(a, w, a, Layout.row_major(INT32, a.batch), conjugate=False)
@@ -52,17 +59,20 @@ class Case(NamedTuple):
     problem: Callable[[Layout], Problem]
     sizes: Sequence[int]
     kernels: bool = True
+    dtypes: Sequence[DType] = DTYPES
 
 
 CASES = (
-    Case(crossovers.QR, "qr", _qr, (256, 384, 512, 768, 1024, 2048)),
-    Case(crossovers.LU, "solve", _solve, (512, 1024, 1536, 2048, 3072)),
-    Case(crossovers.SUBSTITUTION, "one column", _trsm, (256, 512, 1024, 2048)),
-    Case(crossovers.SUBSTITUTION, "n columns", lambda a: _trsm(a, a.rows), (256, 512, 1024, 2048)),
+    Case(crossovers.QR, "qr", _qr, (256, 384, 512, 1024, 2048)),
+    Case(crossovers.REFLECTION, "one column", _ormqr, (256, 1024, 4096)),
+    Case(crossovers.REFLECTION, "n columns", lambda a: _ormqr(a, a.rows), (256, 1024, 4096)),
+    Case(crossovers.LU, "solve", _solve, (1024, 1536, 2048)),
+    Case(crossovers.SUBSTITUTION, "one column", _trsm, (512, 1024, 2048)),
+    Case(crossovers.SUBSTITUTION, "n columns", lambda a: _trsm(a, a.rows), (512, 1024, 2048)),
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
-    Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), kernels=False),
-    Case(crossovers.BATCHED_SUBSTITUTION, "one column", _trsm, (256, 1024, 4096), kernels=False),
-    Case(crossovers.BATCHED_EIGH, "eigh", _evd, (128, 256, 512, 1024), kernels=False),
+    Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), False, DTYPES[:2]),
+    Case(crossovers.BATCHED_SUBSTITUTION, "one column", _trsm, (256, 1024, 2048), kernels=False),
+    Case(crossovers.BATCHED_EIGH, "eigh", _evd, (256, 1024), kernels=False),
 )
 
 
@@ -101,33 +111,42 @@ def seconds(engine: Engine, problem: Problem) -> float:
     return statistics.median(times[1:])
 
 
+def both_times(engine: Engine, case: Case, a: Layout) -> tuple[float, float]:
+    """Time the line's method, and the other one."""
+    with forced(engine, case.line, wins=True):
+        ours = seconds(engine, case.problem(a))
+    with forced(engine, case.line, wins=False):
+        return ours, seconds(engine, case.problem(a))
+
+
 def least_batch(engine: Engine, case: Case, dtype: DType, n: int) -> str:
-    """Find the first batch at which the method wins, and give its time and the other's."""
+    """Find the first batch at which the method wins, and its speed-up there and on a full batch."""
     # The vendor's batched routines are never given a lone matrix.
     for batch in BATCHES[not case.kernels :]:
-        times = []
-        for wins in (True, False):
-            with forced(engine, case.line, wins=wins):
-                times.append(seconds(engine, case.problem(Layout.row_major(dtype, batch, n, n))))
-        if times[0] < times[1] or max(times) > PATIENCE:
+        ours, other = both_times(engine, case, Layout.row_major(dtype, batch, n, n))
+        if ours < other or ours > PATIENCE:
             break
-    verdict = batch if times[0] < times[1] else f"over {batch}"
-    return f"{verdict} ({1e3 * times[0]:.3g} ms : {1e3 * times[1]:.3g})"
+    found = f"{batch if ours < other else 'never'} ({other / ours:.2f}"
+    if case.kernels and (full := min(FULL // n**2, 32)) > batch:
+        ours, other = both_times(engine, case, Layout.row_major(dtype, full, n, n))
+        found += f"; {other / ours:.2f} at {full}"
+    return found + ")"
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Print a table for each line."""
     parser = argparse.ArgumentParser(prog="python -m tools.crossovers", description=__doc__)
     parser.add_argument("--device", default="gpu")
-    device = parser.parse_args(arguments).device
-    for case in CASES:
-        engine = solvers.Context(device, kernels=case.kernels)._engine
-        print(f"\n{case.line.method}, {case.title}: the least batch that wins")
-        print("rows".rjust(5), *(str(dtype).rjust(26) for dtype in DTYPES))
+    parser.add_argument("--only", default="", metavar="TEXT", help="lines whose method has this")
+    options = parser.parse_args(arguments)
+    for case in (case for case in CASES if options.only in case.line.method):
+        engine = solvers.Context(options.device, kernels=case.kernels)._engine
+        print(f"\n{case.line.method}, {case.title}: the least batch that wins (its speed-up)")
+        print("rows".rjust(5), *(str(dtype).rjust(26) for dtype in case.dtypes))
         token = engine.runtime.enter()
         try:
             for n in case.sizes:
-                cells = (least_batch(engine, case, dtype, n).rjust(26) for dtype in DTYPES)
+                cells = (least_batch(engine, case, dtype, n).rjust(26) for dtype in case.dtypes)
                 print(str(n).rjust(5), *cells, flush=True)
         finally:
             engine.runtime.leave(token)

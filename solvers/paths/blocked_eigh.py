@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from typing import cast
 
 from solvers.kernels.gpu.eigen import blocked
 from solvers.layout import View
@@ -14,7 +13,7 @@ from solvers.runtime import GpuRuntime
 
 
 def evd(engine: Engine, problem: Evd) -> Plan | None:
-    limits = cast("GpuRuntime", engine.runtime).limits
+    limits = engine.gpu.limits
     if not blocked.suits(limits, problem.a):
         return None
     scratch = sum(part.rows * part.cols for part in blocked.scratch(limits, problem) if part)
@@ -29,7 +28,7 @@ def _prepared(runtime: GpuRuntime, problem: Evd) -> tuple[blocked.Scratch, list[
 
 def _evd(job: Job, a: View, w: View, v: View | None, info: View, *, conjugate: bool) -> None:
     problem = Evd(a.layout, w.layout, v.layout if v else None, info.layout, conjugate)
-    scratch, steps = _prepared(cast("GpuRuntime", job.engine.runtime), problem)
+    scratch, steps = _prepared(job.engine.gpu, problem)
     pointers = {
         name: job.scratch(layout.dtype, *layout.shape).ptr if layout else 0
         for name, layout in scratch._asdict().items()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from typing import cast
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from solvers.paths import staged
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, blocked_steps
 from solvers.problems import Getrf, Getrs, Plan, Solve, Trsm
-from solvers.runtime import GpuRuntime
 
 #: In bytes. The kernels move rows in vectors, which must be aligned.
 _CACHE_LINE, _VECTOR = 128, 16
@@ -52,18 +50,14 @@ def trsm(engine: Engine, problem: Trsm) -> Plan | None:
     return blocked_steps(engine, problem, _trsm, "substitution", b.rows * (b.cols + 3))
 
 
-def _runtime(engine: Engine) -> GpuRuntime:
-    return cast("GpuRuntime", engine.runtime)
-
-
 def _is_fused(engine: Engine, a: Layout) -> bool:
     """Whether one launch factors it, which with one of getrs beats any blocked solve."""
     vector = Layout.row_major(INT32, a.batch, a.rows)
-    return fused.getrf(_runtime(engine), Getrf(a, a, vector, vector)) is not None
+    return fused.getrf(engine.gpu, Getrf(a, a, vector, vector)) is not None
 
 
 def _fits(engine: Engine, a: Layout) -> bool:
-    return blocked.panel_depth(_runtime(engine).limits, a.dtype, a.rows) is not None
+    return blocked.panel_depth(engine.gpu.limits, a.dtype, a.rows) is not None
 
 
 def _row_major(job: Job, a: View, cols: int, alignment: int = _CACHE_LINE) -> View:
@@ -82,7 +76,7 @@ def _eliminate(job: Job, work: View, pivots: View | None) -> None:
     layout = blocked.moves_layout(work.shape[0])
     moves = job.scratch(layout.dtype, *layout.shape)
     pointers = (work.ptr, pivots.ptr if pivots else 0, moves.ptr)
-    for launch in _elimination(_runtime(job.engine), work.layout, pivots and pivots.layout):
+    for launch in _elimination(job.engine.gpu, work.layout, pivots and pivots.layout):
         launch(job.queue, pointers)
 
 
@@ -94,7 +88,7 @@ def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     job.passes.copy(a, work[:, :, :n])
     job.passes.copy(b, sides)
     _eliminate(job, work, None)
-    finish = _back_substitution(_runtime(job.engine), work.layout, x.layout, info.layout)
+    finish = _back_substitution(job.engine.gpu, work.layout, x.layout, info.layout)
     finish(job.queue, (work.ptr, sides.ptr, x.ptr, info.ptr, job.alarm))
 
 
@@ -113,7 +107,7 @@ def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> 
 def _getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
     work = _row_major(job, b, b.shape[2], _VECTOR)
     problem = Getrs(lu.layout, pivots.layout, b.layout, x.layout, trans)
-    launch = _getrs_launch(_runtime(job.engine), problem, work.layout)
+    launch = _getrs_launch(job.engine.gpu, problem, work.layout)
     launch(job.queue, (lu.ptr, pivots.ptr, b.ptr, x.ptr, work.ptr))
 
 
@@ -132,7 +126,7 @@ def _trsm(
         staged.check_triangle(job, a, info, lower=lower, unit=unit)
     work = _row_major(job, b, b.shape[2], _VECTOR)
     problem = Trsm(a.layout, b.layout, x.layout, None, lower, conjugate, unit)
-    launch = _trsm_launch(_runtime(job.engine), problem, work.layout)
+    launch = _trsm_launch(job.engine.gpu, problem, work.layout)
     launch(job.queue, (a.ptr, b.ptr, x.ptr, work.ptr))
     if info:
         job.spoil(info, x)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from solvers import crossovers
 from solvers.kernels.gpu import blocked_qr as kernels
@@ -19,7 +19,7 @@ from solvers.paths import composed
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, blocked_steps
 from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Qr
-from solvers.runtime import GpuRuntime, Limits
+from solvers.runtime import GpuRuntime
 from solvers.vendors import is_column_major
 
 #: The widest that the device has room for. On an H100, 64 is up to twice as fast as 32.
@@ -59,7 +59,7 @@ def ormqr(engine: Engine, problem: Ormqr) -> Plan | None:
 
 def reduction(engine: Engine, h: Layout, nrhs: int) -> composed.Reduction | None:
     """Each panel's reflectors reach the right-hand sides together with the later columns."""
-    width, limits = _width(engine, h, h.cols + nrhs), _limits(engine)
+    width, limits = _width(engine, h, h.cols + nrhs), engine.gpu.limits
     problem = Geqrf(h, h, Layout.column_major(h.dtype, h.batch, h.cols))
     if width is None or h.cols <= width or not crossovers.is_ours(limits, problem):
         return None
@@ -68,14 +68,10 @@ def reduction(engine: Engine, h: Layout, nrhs: int) -> composed.Reduction | None
     return composed.Reduction(functools.partial(_reduce, width), path, scratch)
 
 
-def _limits(engine: Engine) -> Limits:
-    return cast("GpuRuntime", engine.runtime).limits
-
-
 def _width(engine: Engine, a: Layout, cols: int) -> int | None:
     if a.rows * cols >= 2**31:  # The products count in 32 bits.
         return None
-    return next((w for w in _WIDTHS if kernels.leaf_tiling(_limits(engine), a.dtype, w)), None)
+    return next((w for w in _WIDTHS if kernels.leaf_tiling(engine.gpu.limits, a.dtype, w)), None)
 
 
 def _panel_scratch(width: int, a: Layout, cols: int) -> int:
@@ -115,16 +111,18 @@ def _fused_plan(runtime: GpuRuntime, problem: Geqrf | Orgqr | Ormqr) -> Plan | N
 
 
 def _fused(job: Job, kind: type, *views: View, **options: bool) -> Plan | None:
-    return _fused_plan(job.engine.runtime, kind(*(view.layout for view in views), **options))
+    return _fused_plan(job.engine.gpu, kind(*(view.layout for view in views), **options))
 
 
 class _Panels:
-    """Applies panels of up to `steps` reflectors to parts of `target`."""
+    """Applies panels of the reflectors `h` to parts of `target`."""
 
-    def __init__(self, job: Job, width: int, steps: int, target: View) -> None:
+    def __init__(self, job: Job, width: int, h: View, target: View) -> None:
         self._job, self._width, self._target = job, width, target
-        self._steps = min(width, steps)
-        self._is_row_major = not is_column_major(target.layout)
+        self._steps = min(width, *h.shape[1:])
+        # A single column is in either order, so it takes that of the reflectors.
+        is_either = is_column_major(target.layout) and is_column_major(target.layout.transposed)
+        self._is_row_major = not is_column_major((h if is_either else target).layout)
 
     def apply(self, h: View, tau: View, c: View, *, adjoint: bool, conjugate: bool = False) -> None:
         if not self._by_fused_kernel(h, tau, c, adjoint, conjugate):
@@ -139,19 +137,37 @@ class _Panels:
             self._by_products(h, tau, q, False, False, identity=h.ptr)
 
     def _by_fused_kernel(self, h: View, tau: View, c: View, adjoint: bool, conjugate: bool) -> bool:
-        (count, rows, cols), limits = c.shape, _limits(self._job.engine)
+        (count, rows, cols), limits = c.shape, self._job.engine.gpu.limits
         is_small = count * cols * c.dtype.itemsize <= _MOST_FUSED_BYTES * limits.multiprocessors
         if cols > _MOST_FUSED_COLS and not (is_small and rows <= _MOST_FUSED_ROWS):
             return False
         plan = _fused(self._job, Ormqr, h, tau, c, c, adjoint=adjoint, conjugate=conjugate)
         if plan:
             plan(self._job.queue, (h.ptr, tau.ptr, c.ptr, c.ptr))
-        return plan is not None
+            return True
+        # For a few columns, even two launches of half a panel each cost less than the products.
+        half = self._width // 2
+        if cols > _MOST_FUSED_COLS or h.shape[2] <= half:
+            return False
+        halves = [
+            (h[:, :, :half], tau[:, :half], c),
+            (h[:, half:, half:], tau[:, half:], c[:, half:]),
+        ]
+        plans = [
+            _fused(self._job, Ormqr, *views, views[2], adjoint=adjoint, conjugate=conjugate)
+            for views in halves
+        ]
+        ready = [(plan, views) for plan, views in zip(plans, halves, strict=True) if plan]
+        if len(ready) < 2:
+            return False
+        for plan, views in ready if adjoint else reversed(ready):
+            plan(self._job.queue, [view.ptr for view in (*views, views[2])])
+        return True
 
     def _by_products(
         self, h: View, tau: View, c: View, adjoint: bool, conjugate: bool, identity: int = 0
     ) -> None:
-        runtime, queue = self._job.engine.runtime, self._job.queue
+        runtime, queue = self._job.engine.gpu, self._job.queue
         (_, rows, steps), cols = h.shape, c.shape[2]
         v, gram, w = self._scratch
         v, gram, w = v[:, :rows, :steps], gram[:, :steps, :steps], w[:, :steps, :cols]
@@ -192,7 +208,7 @@ def _factor(job: Job, panels: _Panels, width: int, h: View, tau: View) -> None:
 
 def _reduce(width: int, job: Job, work: View, tau: View) -> None:
     steps, cols = tau.shape[1], work.shape[2]
-    panels = _Panels(job, width, steps, work)
+    panels = _Panels(job, width, work[:, :, :steps], work)
     for start in range(0, steps, width):
         end = min(start + width, steps)
         panel, scalars = work[:, start:, start:end], tau[:, start:end]
@@ -220,7 +236,8 @@ def _form_q(job: Job, panels: _Panels, width: int, h: View, tau: View, q: View) 
 def _qr(width: int, job: Job, a: View, q: View, r: View, *, positive: bool) -> None:
     count, m, n = a.shape
     k, work = min(m, n), _workplace(job, q if m >= n else r)
-    h, tau, panels = work[:, :, :n], job.scratch(a.dtype, count, k), _Panels(job, width, k, work)
+    h, tau = work[:, :, :n], job.scratch(a.dtype, count, k)
+    panels = _Panels(job, width, h, work)
     job.passes.copy(a, h)
     _factor(job, panels, width, h, tau)
     if m >= n:
@@ -235,13 +252,13 @@ def _qr(width: int, job: Job, a: View, q: View, r: View, *, positive: bool) -> N
 def _geqrf(width: int, job: Job, a: View, h: View, tau: View) -> None:
     work = _workplace(job, h)
     job.passes.copy(a, work)
-    _factor(job, _Panels(job, width, tau.shape[1], work), width, work, tau)
+    _factor(job, _Panels(job, width, work, work), width, work, tau)
     job.passes.copy(work, h)
 
 
 def _orgqr(width: int, job: Job, h: View, tau: View, q: View) -> None:
     work = _workplace(job, q)
-    _form_q(job, _Panels(job, width, tau.shape[1], work), width, h, tau, work)
+    _form_q(job, _Panels(job, width, h, work), width, h, tau, work)
     job.passes.copy(work, q)
 
 
@@ -249,7 +266,7 @@ def _ormqr(
     width: int, job: Job, h: View, tau: View, c: View, out: View, *, adjoint: bool, conjugate: bool
 ) -> None:
     work, starts = _workplace(job, out), range(0, tau.shape[1], width)
-    panels = _Panels(job, width, tau.shape[1], work)
+    panels = _Panels(job, width, h, work)
     job.passes.copy(c, work)
     for start in starts if adjoint else reversed(starts):
         panel, scalars = h[:, start:, start : start + width], tau[:, start : start + width]

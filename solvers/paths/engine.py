@@ -5,11 +5,11 @@ from __future__ import annotations
 import ctypes
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from solvers.kernels.passes import Passes
 from solvers.problems import Plan, Problem, operands_of
-from solvers.runtime import Limits, Queue, Runtime
+from solvers.runtime import HOST, GpuRuntime, Queue, Runtime
 from solvers.vendors import Vendor
 
 #: Plans a problem, or returns None to leave it to the next path.
@@ -40,8 +40,9 @@ class Engine:
         self.passes = passes
         #: Alarms that are silent and not in use.
         self.alarms: list[ctypes.c_int32] = []
-        #: What our kernels may count on. None on the host, and where they are not used.
-        self.limits: Limits | None = getattr(runtime, "limits", None) if fast else None
+        #: The same runtime, for the paths that only a GPU takes.
+        self.gpu = cast("GpuRuntime", runtime)
+        self.has_gpu_paths = bool(fast) and runtime.device != HOST
         self._fast = fast
         self._general = general
         # Problems are tuples, so only `typed` keeps different kinds of them apart.

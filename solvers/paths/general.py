@@ -28,8 +28,8 @@ def _by_vendor(algorithm: Callable[..., None]) -> Callable[[Engine, Problem], Pl
         if algorithm is staged.evd:
             scratch *= 2  # This leaves more for the eigensolver's own workspace.
         path = f"{engine.vendor.name} {algorithm.__name__}"
-        if (limits := engine.limits) and not crossovers.is_ours(limits, problem):
-            path += f" {crossovers.describe(limits, problem)}"
+        if engine.has_gpu_paths and not crossovers.is_ours(engine.gpu.limits, problem):
+            path += f" {crossovers.describe(engine.gpu.limits, problem)}"
         return Steps(engine, problem, algorithm, path, scratch)
 
     return plan

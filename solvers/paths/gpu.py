@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from solvers import problems
 from solvers.kernels.gpu import arithmetic, eigen, householder, least_squares, lu
@@ -15,7 +15,7 @@ from solvers.runtime import GpuRuntime
 
 def _fused(planner: Callable[[GpuRuntime, Any], Plan | None]) -> Path:
     """A kernel family declines what does not fit the device's registers and shared memory."""
-    return lambda engine, problem: planner(cast("GpuRuntime", engine.runtime), problem)
+    return lambda engine, problem: planner(engine.gpu, problem)
 
 
 GPU_PATHS: Paths = {

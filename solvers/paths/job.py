@@ -68,12 +68,17 @@ class Job:
         self.passes.select(source, part, take=indices)
         return part
 
+    def least_exponents(self, a: View) -> View:
+        """One for each column, for `scan` to raise."""
+        exponents = self.scratch(INT32, a.shape[0], 1, a.shape[2])
+        self.passes.fill(exponents, np.finfo(a.dtype).minexp)
+        return exponents
+
     def exponents(
         self, a: View, info: View | None = None, *, band: Band = WHOLE, by_column: bool = True
     ) -> View:
         """The powers of two that bring each column, or each whole matrix, to a size near 1."""
-        exponents = self.scratch(INT32, a.shape[0], 1, a.shape[2] if by_column else 1)
-        self.passes.fill(exponents, np.finfo(a.dtype).minexp)
+        exponents = self.least_exponents(a if by_column else a[:, :, :1])
         self.passes.scan(a, band, exponents, info)
         return exponents
 
@@ -98,8 +103,11 @@ class Job:
         return view
 
     def download(self, view: View) -> NDArray:
-        """A row for each matrix of a packed batch. This waits for the device."""
+        """A row for each matrix, which runs down its columns. This waits for the device."""
         refuse_capture(self.queue.runtime, self.queue.stream, "this path reads values back")
+        if not view.layout.transposed.is_packed:
+            view, scattered = self.scratch_like(view), view
+            self.passes.copy(scattered, view)
         values = np.empty((view.shape[0], view.shape[1] * view.shape[2]), view.dtype)
         if values.size:
             runtime = self.queue.runtime
@@ -141,7 +149,9 @@ class Steps:
         can_report = len(pointers) > len(views)
         job = Job(self._engine, queue, pointers[-1] if can_report else 0)
         for start in range(0, self._count, self._chunk):
-            chunk = [view and view[start : start + self._chunk] for view in views]
+            chunk = views
+            if self._chunk < self._count:
+                chunk = [view and view[start : start + self._chunk] for view in views]
             try:
                 if can_report and chunk[-1] and not pointers[-2]:
                     chunk[-1] = job.scratch_like(chunk[-1])  # The steps need `info` themselves.
@@ -154,8 +164,7 @@ def blocked_steps(
     engine: Engine, problem: Problem, algorithm: Callable[..., None], method: str, scratch: int
 ) -> Steps | None:
     """A plan of our blocked GPU kernels, or None on the vendor's side of their crossover."""
-    assert engine.limits
-    if not crossovers.is_ours(engine.limits, problem):
+    if not crossovers.is_ours(engine.gpu.limits, problem):
         return None
-    path = f"blocked kernels: {method} {crossovers.describe(engine.limits, problem)}"
+    path = f"blocked kernels: {method} {crossovers.describe(engine.gpu.limits, problem)}"
     return Steps(engine, problem, algorithm, path, scratch)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solvers.kernels.passes import WHOLE
 from solvers.layout import INT32, Layout, View
 from solvers.paths import composed
 from solvers.paths.engine import Engine
@@ -24,10 +25,11 @@ from solvers.runtime import refuse_capture
 
 #: Right-hand sides go through in parts of at most this much scratch a matrix.
 _SIDES_BYTES = 48_000_000
-#: Matrices in doubt go through in groups, which have this much and the rank test's own scratch.
-_DOUBTFUL_BYTES = 48_000_000
+#: Matrices in doubt go through in groups. Those have the rank test's own scratch, and this much
+#: that the factorisation had for a vendor's workspace.
+_DOUBTFUL_BYTES = 128_000_000
 #: The k x k squares that one of them needs. An eigensystem of twice the size takes the most.
-_DOUBTFUL_SQUARES = 17
+_DOUBTFUL_SQUARES = 13
 
 
 class Methods(NamedTuple):
@@ -171,17 +173,15 @@ def _lstsq(
         reason = "lstsq decides the rank on the host at this size; driver='gels' does not"
         refuse_capture(job.queue.runtime, job.queue.stream, reason)
     factors = _at_full_rank(methods, job, operands)
-    operands.conclude(job, factors.r.diagonal if rcond is None else None)
     if rcond is None or k == 0:
+        operands.conclude(job, factors.r.diagonal if k else None)
         return
     test = None
     if operands.singular_values is None:
-        test = RankTest(job, factors.r, factors.exponents, rcond, equilibrate)
+        test = RankTest(job, factors.r, factors.exponents, operands.info, rcond, equilibrate)
         if not test.doubts.any():
             return
-    codes = job.scratch_like(operands.info)
-    job.passes.copy(operands.info, codes)
-    is_finite = job.download(codes)[:, 0] == 0
+    is_finite = job.download(operands.info)[:, 0] == 0
     doubtful = np.flatnonzero(is_finite & test.doubts if test else is_finite)
     if test:
         left = [test.remaining(group, methods.decompose) for group in _groups(operands, doubtful)]
@@ -203,12 +203,16 @@ def _at_full_rank(methods: Methods, job: Job, operands: _Operands) -> _Factors:
     tau = job.scratch(a.dtype, count, k)
     h, c = work[:, :, :k], work[:, :, k:]
     job.passes.fill(info, 0)
-    factors = _Factors(job, h, tau, job.exponents(tall, info), is_wide)
+    exponents = job.least_exponents(work)
+    factors, scales = _Factors(job, h, tau, exponents[:, :, :k], is_wide), exponents[:, :, k:]
+    job.passes.scan(tall, WHOLE, factors.exponents, info)
     job.passes.copy(tall, h, conjugate=is_wide, down=factors.exponents)
-    scales = _load_sides(job, carried[0], c) if carried else None
+    if carried:
+        job.passes.scan(carried[0], WHOLE, scales, None)
+        job.passes.copy(carried[0], c, down=scales)
     with job.scope():
         methods.reduction.run(job, work, tau)
-    if carried and scales:
+    if carried:
         factors.substitute(c, scales, *carried[1:])
     for part in parts:
         with job.scope():
@@ -221,7 +225,7 @@ def _at_full_rank(methods: Methods, job: Job, operands: _Operands) -> _Factors:
 def _groups(operands: _Operands, indices: NDArray) -> list[NDArray]:
     dtype, (count, m, n), _ = operands.a.layout
     square, nrhs = min(m, n) ** 2, _part_width(operands.a.layout, operands.b.shape[2])
-    each = 2 * m * n + _DOUBTFUL_SQUARES * square + _side_scratch(m, n) * nrhs
+    each = m * n + _DOUBTFUL_SQUARES * square + _side_scratch(m, n) * nrhs
     most = max((_DOUBTFUL_BYTES // dtype.itemsize + 2 * count * square) // each, 1)
     return np.array_split(indices, -(-len(indices) // most)) if len(indices) else []
 

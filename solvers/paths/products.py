@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from solvers.layout import INT32, View
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, Steps
 from solvers.problems import Lstsq, Pinv, Plan, Product, Qr, QrSides
-from solvers.runtime import HOST, GpuRuntime, Queue
+from solvers.runtime import HOST, Queue
 from solvers.runtime.host import array_at
 from solvers.vendors import is_column_major
 
@@ -74,7 +74,7 @@ def product(engine: Engine, problem: Product) -> Plan:
 def qr_sides(engine: Engine, problem: QrSides) -> Plan:
     from solvers.kernels.gpu import arithmetic
 
-    return arithmetic.qr_sides(cast("GpuRuntime", engine.runtime), problem)
+    return arithmetic.qr_sides(engine.gpu, problem)
 
 
 def _pinv(job: Job, a: View, p: View, rank: View, **rule: Any) -> None:

@@ -37,11 +37,14 @@ def _invert(job: Job, r: View, inverse: View) -> None:
 class RankTest:
     """Of T, which is R D up to a factor or, with `equilibrate`, R with columns of unit norm.
 
-    The first bound is |T| |inv T| in the Frobenius norm. Making it waits for the device.
+    The first bound is |T| |inv T| in the Frobenius norm. Making it waits for the device. A
+    matrix that has failed stays in doubt.
     """
 
     @np.errstate(all="ignore")
-    def __init__(self, job: Job, r: View, exponents: View, rcond: float, equilibrate: bool) -> None:
+    def __init__(
+        self, job: Job, r: View, exponents: View, info: View, rcond: float, equilibrate: bool
+    ) -> None:
         self._job, self._r, self._rcond, self._equilibrate = job, r, rcond, equilibrate
         count, k, _ = r.shape
         with job.scope():
@@ -50,6 +53,7 @@ class RankTest:
             job.passes.square_norms(work, norms[:, :, :1])
             _invert(job, r, work.transposed)
             job.passes.square_norms(work, norms[:, :, 1:])
+            job.spoil(info, norms)
             squares = job.download(norms).astype(np.float64)
         columns, inverse_rows = squares[:, :k], squares[:, k:]
         if equilibrate:

@@ -10,7 +10,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import cast
 
 from solvers.kernels.gpu import blocked_qr as kernels
 from solvers.kernels.gpu.householder.tiling import Tiling
@@ -18,7 +17,6 @@ from solvers.layout import View
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, Steps
 from solvers.problems import Geqrf, Orgqr, Plan, Qr
-from solvers.runtime import GpuRuntime
 
 
 def qr(engine: Engine, problem: Qr) -> Plan | None:
@@ -37,7 +35,7 @@ def _plan(
     engine: Engine, problem: Qr | Geqrf | Orgqr, algorithm: Callable[..., None]
 ) -> Plan | None:
     a = problem[0]
-    tiling = kernels.leaf_tiling(cast("GpuRuntime", engine.runtime).limits, a.dtype, a.cols)
+    tiling = kernels.leaf_tiling(engine.gpu.limits, a.dtype, a.cols)
     if tiling is None or a.rows <= tiling.rows:
         return None
     # A stack and its Q on every level of the tree, each level a fraction of the last.
@@ -60,7 +58,7 @@ class _Leaves:
         self._launch("expand_leaves", self._out, self._tau, stack, self._out)
 
     def _launch(self, name: str, *views: View | None) -> None:
-        runtime = self._job.engine.runtime
+        runtime = self._job.engine.gpu
         layouts = (view.layout if view else None for view in views)
         launch = kernels.over_leaves(runtime, name, self._tiling, *layouts, tall=self._tall)
         launch(self._job.queue, [view.ptr if view else 0 for view in views])

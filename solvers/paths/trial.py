@@ -14,12 +14,6 @@ from solvers.runtime.host import address_of
 
 NDArray = np.ndarray[Any, Any]
 
-#: The operands that are read, which come first.
-_INPUTS: dict[type, int] = {
-    problems.Geqrf: 1, problems.Orgqr: 2, problems.Ormqr: 3, problems.Qr: 1, problems.Getrf: 1,
-    problems.Getrs: 3, problems.Trsm: 2, problems.Solve: 2, problems.Evd: 1, problems.Lstsq: 2,
-    problems.Product: 2, problems.Pinv: 1,
-}  # fmt: skip
 #: In rounding errors for each row or column. An eigenvector's error is divided by a gap of 1 / n.
 _TOLERANCE = 50
 
@@ -45,7 +39,9 @@ def _noise(layout: Layout, generator: np.random.Generator) -> NDArray:
 
 
 def _inputs(problem: Problem) -> list[NDArray]:
-    layouts = [each for each in operands_of(problem)[: _INPUTS[type(problem)]] if each]
+    layouts = [
+        each for each in operands_of(problem)[: problems.INPUT_COUNTS[type(problem)]] if each
+    ]
     generator = np.random.default_rng(0)
     a, *others = values = [_noise(each, generator) for each in layouts]
     _, m, n = a.shape

@@ -12,7 +12,7 @@ from solvers.layout import View
 from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.vendors import addresses
-from solvers.vendors.handles import HandlePool
+from solvers.vendors.handles import HandlePool, creating_handle
 
 #: The vendor's share of a call's scratch.
 WORKSPACE_BYTES = 128 << 20
@@ -20,8 +20,6 @@ WORKSPACE_BYTES = 128 << 20
 #: fast as one, and sixteen no faster. Small matrices wait on the host's calls instead.
 _SIDE_STREAMS = 8
 _FEWEST_ELEMENTS_TO_SPREAD = 64 * 64
-#: A handle that cannot be made with less than this free is put down to memory, whatever its status.
-_HANDLE_BYTES = 512 << 20
 
 #: `tabulate(queue, view, table)` writes the address of each matrix into device memory.
 Tabulate = Callable[[Queue, View, int], None]
@@ -50,12 +48,8 @@ class Resources:
     def _pool(self, library: Library, prefix: str) -> HandlePool[Any]:
         def create(stream: int) -> Any:
             handle = library.ffi.new(f"{prefix}Handle_t *")
-            try:
+            with creating_handle(self._runtime):
                 getattr(library.checked, f"{prefix}Create")(handle)
-            except StatusError as error:
-                if self._runtime.free_bytes() < _HANDLE_BYTES:
-                    raise MemoryError(f"{self._runtime.name} is out of memory: {error}") from error
-                raise
             getattr(library.checked, f"{prefix}SetStream")(handle[0], pointer(stream))
             return handle[0]
 

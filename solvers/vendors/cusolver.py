@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from dynload import cublas, cusolver
 from solvers import crossovers
-from solvers.layout import LETTERS, View
+from solvers.layout import LETTERS, DType, View
 from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.runtime.host import address_of
@@ -32,8 +33,16 @@ _DATA_TYPES = {"s": "CUDA_R_32F", "d": "CUDA_R_64F", "c": "CUDA_C_32F", "z": "CU
 
 
 def _parts(*views: View, size: int = _MOST_MATRICES) -> Iterator[list[View]]:
-    for start in range(0, views[0].shape[0], size):
-        yield [view[start : start + size] for view in views]
+    count = views[0].shape[0]
+    for start in range(0, count, size):
+        yield [view[start : start + size] for view in views] if count > size else list(views)
+
+
+@functools.cache
+def _constant(dtype: DType, value: float) -> tuple[Any, object]:
+    """A pointer to a number on the host, and what keeps it there."""
+    number = np.array([value], dtype)
+    return pointer(address_of(number)), number
 
 
 def _blas(name: str, view: View) -> Any:
@@ -201,9 +210,8 @@ class Cusolver:
         fill = cublas.CUBLAS_FILL_MODE_LOWER if lower else cublas.CUBLAS_FILL_MODE_UPPER
         diagonal = cublas.CUBLAS_DIAG_UNIT if unit else cublas.CUBLAS_DIAG_NON_UNIT
         options = (cublas.CUBLAS_SIDE_LEFT, fill, _operation(trans, b), diagonal)
-        one = np.ones(1, b.dtype)
         with Call(self._resources, queue) as call:
-            head = (call.blas(), *options, *b.shape[1:], pointer(address_of(one)))
+            head = (call.blas(), *options, *b.shape[1:], _constant(b.dtype, 1)[0])
             if self._substitutes_batch(a, b):
                 for triangles, sides in _parts(a, b):
                     operands = (call.table(triangles), lda, call.table(sides), ldb)
@@ -216,8 +224,7 @@ class Cusolver:
         self, queue: Queue, a: View, b: View, c: View, *, trans: str, alpha: float, beta: float
     ) -> None:
         sizes = (*c.shape[1:], a.shape[2 if trans[0] == "N" else 1])
-        scalars = np.array([[alpha], [beta]], c.dtype)
-        scale, keep = (pointer(address_of(scalar)) for scalar in scalars)
+        scale, keep = _constant(c.dtype, alpha)[0], _constant(c.dtype, beta)[0]
         with Call(self._resources, queue) as call:
             head = (call.blas(), *(_operation(letter, c) for letter in trans), *sizes, scale)
             for part in _parts(a, b, c):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import functools
 
+from solvers.kernels.gpu.householder.per_group import tiled_launch
 from solvers.kernels.gpu.householder.tiling import Tiling, choose
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.source import Kernel
@@ -27,7 +28,7 @@ def leaf_tiling(limits: Limits, dtype: DType, cols: int) -> Tiling | None:
     """How a group holds a leaf of that width, or None if the device has no room for one."""
     for height in _LEAF_HEIGHTS:
         tiling = choose(limits, dtype, height, cols) if height >= _LEAST_REDUCTION * cols else None
-        if tiling and _shared_bytes(limits, dtype, tiling) <= limits.shared_bytes:
+        if tiling and tiling.shared_bytes(dtype, limits) <= limits.shared_bytes:
             return tiling
     return None
 
@@ -37,33 +38,13 @@ def over_leaves(
     runtime: GpuRuntime, name: str, tiling: Tiling, *operands: Layout | None, tall: Layout
 ) -> Launch:
     """reduce_leaves or expand_leaves."""
-    dtype, limits, leaves = tall.dtype, runtime.limits, leaf_count(tiling, tall)
-    is_row_major = all(each.cols == 1 or each.strides[2] == 1 for each in operands if each)
-    staging = tiling.staging_bytes(dtype, limits) if is_row_major else 0
-    kernel = Kernel.of(
-        f"blocked_qr/{name}.cu",
-        dtype,
-        HAS_UNIT_STRIDE=is_row_major,
-        IS_STAGED=staging > 0,
-        **tiling.constants(dtype, limits),
-    )
-    return Launch(
-        runtime,
-        kernel,
-        operands,
-        (*tall.shape, leaves),
-        blocks=-(-tall.batch * leaves // tiling.groups(limits)),
-        threads=tiling.block_threads(limits),
-        shared=max(_shared_bytes(limits, dtype, tiling), staging),
-    )
+    file, leaves = f"blocked_qr/{name}.cu", leaf_count(tiling, tall)
+    scalars, items = (*tall.shape, leaves), tall.batch * leaves
+    return tiled_launch(runtime, file, tiling, operands, scalars, items, can_stage=True)
 
 
 def leaf_count(tiling: Tiling, tall: Layout) -> int:
     return -(-(tall.rows - tall.cols) // tiling.rows)
-
-
-def _shared_bytes(limits: Limits, dtype: DType, tiling: Tiling) -> int:
-    return tiling.groups(limits) * tiling.group_bytes(dtype)
 
 
 @functools.lru_cache(_KEPT_LAUNCHES)

@@ -81,17 +81,31 @@ def _launch(
     panels: int = 1,
     **options: bool,
 ) -> Launch | None:
+    first = next(each for each in operands if each)
+    if tiling.shared_bytes(first.dtype, runtime.limits) > runtime.limits.shared_bytes:
+        return None
+    file, items = f"householder/{name}_per_group.cu", first.batch * panels
+    can_stage = name != "ormqr" and not options.get("IS_WIDE")
+    return tiled_launch(runtime, file, tiling, operands, scalars, items, can_stage, **options)
+
+
+def tiled_launch(
+    runtime: GpuRuntime,
+    file: str,
+    tiling: Tiling,
+    operands: Sequence[Layout | None],
+    scalars: Sequence[int],
+    items: int,
+    can_stage: bool,
+    **options: bool,
+) -> Launch:
+    """A kernel built on grid.cuh, with a group for each of `items`."""
     present = [each for each in operands if each]
     dtype, limits = present[0].dtype, runtime.limits
-    groups = tiling.groups(limits)
-    shared = groups * tiling.group_bytes(dtype)
-    if shared > limits.shared_bytes:
-        return None
     is_row_major = all(each.cols == 1 or each.strides[2] == 1 for each in present)
-    can_stage = is_row_major and name != "ormqr" and not options.get("IS_WIDE")
-    staging = tiling.staging_bytes(dtype, limits) if can_stage else 0
+    staging = tiling.staging_bytes(dtype, limits) if is_row_major and can_stage else 0
     kernel = Kernel.of(
-        f"householder/{name}_per_group.cu",
+        file,
         dtype,
         HAS_UNIT_STRIDE=is_row_major,
         IS_STAGED=staging > 0,
@@ -103,8 +117,8 @@ def _launch(
         kernel,
         operands,
         scalars,
-        blocks=-(-present[0].batch * panels // groups),
+        blocks=-(-items // tiling.groups(limits)),
         threads=tiling.block_threads(limits),
-        shared=max(shared, staging),
+        shared=max(tiling.shared_bytes(dtype, limits), staging),
         path=f"{tiling.grid_rows * tiling.grid_cols} threads a matrix",
     )

@@ -74,6 +74,10 @@ class Tiling(NamedTuple):
         packs += -(-scalars // _PACK_BYTES)
         return (-(-packs // self.grid_rows) | 1) * self.grid_rows * _PACK_BYTES
 
+    def shared_bytes(self, dtype: DType, limits: Limits) -> int:
+        """What a block needs for its groups' reflectors."""
+        return self.groups(limits) * self.group_bytes(dtype)
+
     def staging_bytes(self, dtype: DType, limits: Limits) -> int:
         """The room for staging.cuh's copy of a row-major matrix, or 0 if it is better without."""
         wave_cols = limits.lanes // self.grid_rows

@@ -20,6 +20,9 @@ KERNEL(256) scan_range(const Arguments args) {
       if (args.band.has(row, column))
         peak = larger(peak, magnitude(args.source(matrix, row, column)));
     if (args.info && !is_finite_magnitude(peak)) atomicMin(&args.info(matrix), NOT_FINITE);
-    if (args.exponents) atomicMax(&args.exponents(matrix, 0, column), exponent_of(peak));
+    if (!args.exponents) return;
+    // It only rises, so a stale reading costs one atomic. A long column's would queue for 1 ms.
+    int &exponent = args.exponents(matrix, 0, column);
+    if (exponent < exponent_of(peak)) atomicMax(&exponent, exponent_of(peak));
   });
 }
