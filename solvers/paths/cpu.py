@@ -20,10 +20,8 @@ from solvers.runtime.host import address_of
 
 #: The matrices in doubt are copied out in chunks of about this size.
 _CHUNK_BYTES = 16_000_000
-#: The problems in which LAPACK divides by a diagonal, and how many of their operands are inputs.
-_INPUTS: dict[type, int] = {
-    problems.Getrf: 1, problems.Solve: 2, problems.Trsm: 2, problems.Lstsq: 2, problems.Getrs: 3,
-}  # fmt: skip
+#: The problems in which LAPACK divides by a diagonal.
+_DIVIDING = (problems.Getrf, problems.Getrs, problems.Solve, problems.Trsm, problems.Lstsq)
 
 
 class _Checked:
@@ -66,14 +64,14 @@ class _Checked:
         base, steps = self._engine, _STEPS_BY_LAPACK if isinstance(problem, problems.Lstsq) else {}
         engine = Engine(base.runtime, base.vendor, base.passes, steps, GENERAL)
         engine.plan(problem)(queue, [*addresses, *pointers[len(layouts) :]])
-        for i in wholes.keys() - range(_INPUTS[type(problem)]):
+        for i in wholes.keys() - range(problems.INPUT_COUNTS[type(problem)]):
             wholes[i][chosen] = parts[i]
 
 
 def _checked(engine: Engine, problem: Problem, launch: Launch | None) -> Plan | None:
     if launch and isinstance(problem, problems.Lstsq) and problem.rcond is not None:
         return _Checked(engine, problem, launch, f"{launch.path}; SVD where the rank is in doubt")
-    if launch and launch.shuns_extreme_pivots and type(problem) in _INPUTS:
+    if launch and launch.shuns_extreme_pivots and isinstance(problem, _DIVIDING):
         return _Checked(engine, problem, launch, launch.path)
     return launch
 
