@@ -127,10 +127,8 @@ def devices() -> list[str]:
 
 def device_named(name: str) -> DeviceId:
     if not isinstance(name, str):
-        raise TypeError(
-            f"a device is a string such as 'cpu' or 'cuda:0', not {name!r}: "
-            "for a framework's device, pass its name, as str(device) gives it"
-        )
+        advice = f"GPU {name} is 'cuda:{name}'" if type(name) is int else "pass str(device)"
+        raise TypeError(f"a device is a string such as 'cpu' or 'cuda:0', not {name!r}: {advice}")
     if name == "gpu":
         found = {kind: survey(kind) for kind in GPU_KINDS}
         if not any(count for count, _ in found.values()):
@@ -165,7 +163,10 @@ def common_device(devices: Iterable[DeviceId]) -> DeviceId:
     first, *others = distinct = dict.fromkeys(devices)
     if others:
         places = " and ".join(map(name_of, distinct))
-        raise ValueError(f"the arrays are on {places}: move them to one device")
+        raise ValueError(
+            f"the arrays are on {places}: move them to one device, with their framework's own "
+            "function or with Context.asarray"
+        )
     return first
 
 

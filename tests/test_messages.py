@@ -41,6 +41,7 @@ class OnAGpu:
         (lambda: Batch(A, float, (1, 3, 3)), TypeError, "Batch.of"),
         (lambda: pickle.dumps(Context("cpu")), TypeError, "pass its .device"),
         (lambda: Context("cpu", allocator=max).empty(1, float), TypeError, r"\(pointer, owner\)"),
+        (lambda: Context(1), TypeError, "'cuda:1'"),
         (lambda: Context(np), TypeError, r"str\(device\)"),
     ],
 )

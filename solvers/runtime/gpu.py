@@ -79,7 +79,8 @@ class PooledRuntime(abc.ABC):
                 return address, _Allocation(self, address, stream)
         raise MemoryError(
             f"{self.name} is out of memory: {nbytes:,} bytes are needed "
-            f"and {self.free_bytes():,} are free"
+            f"and {self.free_bytes():,} are free. Use a smaller batch, or pass host arrays in a "
+            "Context, which go through in chunks"
         )
 
     def trim(self) -> None:
