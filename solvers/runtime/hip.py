@@ -6,7 +6,7 @@ import ctypes
 import functools
 from typing import Any
 
-from dynload import enforce, hip
+from dynload import LoadError, enforce, hip
 from solvers.runtime import DLPACK_ROCM, Launcher, Limits
 from solvers.runtime.gpu import ForkGuard, PooledRuntime
 from solvers.runtime.hiprtc import Hiprtc
@@ -15,6 +15,8 @@ from solvers.runtime.hiprtc import Hiprtc
 RESERVED_SHARED_BYTES = 256
 #: Every AMD GPU gives a thread 256 registers or more. Beyond this many, hipRTC runs out of those.
 REGISTER_BUDGET = 200
+#: Before it, the device's properties have another layout.
+_OLDEST_ROCM = 6
 
 _fork_guard = ForkGuard("ROCm")
 
@@ -49,6 +51,11 @@ def _get(c_type: str, function: str, *arguments: object) -> Any:
 
 @functools.cache
 def _initialise() -> None:
+    if hip.version and int(hip.version.partition(".")[0]) < _OLDEST_ROCM:
+        raise LoadError(
+            f"{hip.path} is HIP {hip.version}: "
+            f"install ROCm {_OLDEST_ROCM} or later and set ROCM_PATH to it"
+        )
     # HIP starts on any first call. This one fails with hipErrorNoDevice where there is no GPU.
     _get("int", "hipGetDeviceCount")
     _fork_guard.watch()

@@ -116,6 +116,23 @@ def test_the_threads_device_is_left_as_found(ctx, index):
 
 
 @pytest.mark.targets("stand-in")
+def test_an_old_rocm_is_refused_with_the_fix(target, python):
+    code = """
+from unittest import mock
+from tests.rocm import stand_in
+stand_in.install()
+import dynload, solvers
+with mock.patch.object(type(dynload.hip), "version", "5.7.31921"):
+    print("rocm:0" in solvers.devices())
+    try:
+        solvers.Context("rocm")
+    except dynload.LoadError as error:
+        print("is HIP 5.7.31921: install ROCm 6 or later" in str(error))
+"""
+    assert python("-c", code) == ["False", "True"]
+
+
+@pytest.mark.targets("stand-in")
 def test_two_devices(ctx):
     assert solvers.devices()[-2:] == ["rocm:0", "rocm:1"]
     assert ctx._engine.runtime.describe() == "Stand-in (gfx942:sramecc+:xnack-), 1 GiB"
