@@ -43,6 +43,13 @@ def test_solve_by_more_waves(budgeted):
     ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
 
 
+def test_blocked_solve_by_narrower_strips(budgeted):
+    a = matrices.normal((9, 100, 100), "float64")
+    b = matrices.right_sides(a, 20)
+    assert "blocked" in solvers.explain(solvers.solve, a, b)
+    ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
+
+
 def test_eigh_without_jacobi(budgeted):
     a = matrices.hermitian(4, "complex128")
     assert "implicit QR" in solvers.explain(solvers.eigh, a)

@@ -119,6 +119,10 @@ DEVICE int opaque(int x) {
 #if defined(__AMDGCN__)
 // It keeps whatever a loop could reuse, however many registers that takes.
 DEVICE int recomputed(int x) { return opaque(x); }
+// A kernel's one argument, read where the launch left it. A copy fills the scalar registers.
+template <class T> DEVICE const T &in_place(const T &) {
+  return *(const T *)__builtin_amdgcn_kernarg_segment_ptr();
+}
 // It copies a struct as bytes, so a choice between two elements would put their array in memory.
 #define COPIED_AS_PAIR(Struct, Member)                                                     \
   typedef Member Pair __attribute__((ext_vector_type(2), may_alias));                      \
@@ -128,5 +132,6 @@ DEVICE int recomputed(int x) { return opaque(x); }
   }
 #else
 DEVICE int recomputed(int x) { return x; }
+template <class T> DEVICE const T &in_place(const T &argument) { return argument; }
 #define COPIED_AS_PAIR(Struct, Member)
 #endif

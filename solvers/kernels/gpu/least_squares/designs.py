@@ -12,8 +12,8 @@ _REGISTER_FILE = 65536
 
 #: By the words in an element: the most columns whose triangle fits in one thread's registers.
 _MOST_NARROW = {1: 8, 2: 8, 4: 4}
-#: What such a thread takes of a register budget besides its rows and its triangle.
-_NARROW_SPARE = 60
+#: What a thread takes of a register budget besides its arrays: in that kernel, and in Jacobi.
+_NARROW_SPARE, _JACOBI_SPARE = 60, 16
 #: From this many matrices on, eight threads each fill the device, and shuffle less than more would.
 _MANY = 8192
 #: Up to this many rows in all, the time is that of one matrix's chain of steps.
@@ -153,7 +153,7 @@ def _grid(limits: Limits, a: Layout, order: int, wide: bool) -> Design:
     slots, jacobi = width // across + 1, order * _power_of_two(order) // across
     while not limits.holds(2 * words * slots * rows):
         rows //= 2
-    while not limits.holds(2 * words * jacobi // down):
+    while not limits.holds(2 * words * jacobi // down + _JACOBI_SPARE):
         down *= 2
     held = max(slots * rows, jacobi // down)
     # A tight cap lengthens a step, which pays only while there are other waves to run meanwhile.

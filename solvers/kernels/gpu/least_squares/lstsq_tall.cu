@@ -91,7 +91,8 @@ DEVICE Scaling choose_exponents(const Arguments &args, const Source &source, con
   return {!any_in_group(!own.is_finite), any_in_group(own.is_scaled)};
 }
 
-KERNEL(BLOCK, RESIDENT) lstsq_tall(const Arguments args) {
+KERNEL(BLOCK, RESIDENT) lstsq_tall(const Arguments given) {
+  const Arguments &args = in_place(given);
   Reserved &own = *reinterpret_cast<Reserved *>(Triangle::group_memory(args));
   const Triangle t(args, sizeof(Reserved));
   each_piece(args, [&](const Piece &piece) {

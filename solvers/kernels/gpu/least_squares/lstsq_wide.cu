@@ -103,7 +103,8 @@ DEVICE void write_solution(const Arguments &args, const Piece &piece, const Tria
   }
 }
 
-KERNEL(BLOCK, RESIDENT) lstsq_wide(const Arguments args) {
+KERNEL(BLOCK, RESIDENT) lstsq_wide(const Arguments given) {
+  const Arguments &args = in_place(given);
   const int reflections = (int(args.m) + BLOCK_ROWS - 1) / BLOCK_ROWS * int(args.n);
   const Triangle t(args, reflections * sizeof(Posted));
   Posted *posts = reinterpret_cast<Posted *>(Triangle::group_memory(args));

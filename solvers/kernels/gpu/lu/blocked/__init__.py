@@ -22,6 +22,8 @@ _PANEL_THREADS, _THREAD_BYTES = 512, 256
 #: Small blocks overlap one strip's serial start with another's products. A substitution has few
 #: strips, so its blocks are larger.
 _UPDATE_WAVES, _SUBSTITUTION_WAVES = 4, 8
+#: Besides its tile, which it loads inside branches, a thread holds two runs of 12 rows and columns.
+_OPERAND_REGISTERS = 96
 
 
 class _Strip(NamedTuple):
@@ -135,7 +137,9 @@ def _panel_geometry(limits: Limits, dtype: DType, height: int, depth: int) -> tu
 
 
 def _strip(limits: Limits, dtype: DType, depth: int, columns: int | None, waves: int) -> _Strip:
-    tile = (8, 2 if dtype.itemsize == 16 else 4)
+    words = dtype.itemsize // 4
+    is_roomy = words < 4 and limits.holds(2 * 8 * 4 * words + _OPERAND_REGISTERS)
+    tile = (8, 4 if is_roomy else 2)
     if columns is not None and columns <= 8:
         tile = (1, 1) if columns == 1 else (4, 2)
     strip = _Strip(dtype, min(depth, _THREAD_BYTES // dtype.itemsize), *tile, waves)
