@@ -108,6 +108,9 @@ def parse(monkeypatch, pytestconfig):
             case ["python", "-m", module, *rest]:
                 spec = importlib.util.find_spec(module)
                 assert spec
+                if module == "tools.demo":
+                    pytest.importorskip("skimage")
+                    pytest.importorskip("PIL")
                 if spec.submodule_search_locations or "parse_args" in Path(spec.origin).read_text():
                     with monkeypatch.context() as patch, contextlib.suppress(Parsed):
                         patch.setattr(argparse.ArgumentParser, "parse_args", stop)
