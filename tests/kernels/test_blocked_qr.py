@@ -1,12 +1,16 @@
 """QR beyond the fused sizes: by panels of columns, and by a tree of leaves for tall matrices."""
 
+import itertools
+
 import numpy as np
 import pytest
 
 import solvers
 from solvers import Batch, batched
 from solvers.kernels.gpu import blocked_qr
+from solvers.kernels.gpu.householder import per_group
 from solvers.layout import Layout
+from solvers.problems import Geqrf
 from solvers.runtime import Queue
 from tests import matrices, ratios
 from tests.kernels.offline import OfflineRuntime
@@ -71,6 +75,21 @@ def test_options(ctx, shape, path):
 )
 def test_complete_and_wide(ctx, shape, mode):
     check_qr(matrices.normal((3, *shape), "float64"), "blocked", mode=mode)
+
+
+def test_wide_with_more_rows_than_a_panel_of_the_fused_kernel_has_columns(ctx):
+    a = matrices.normal((2, 140, 300), "float32")
+    check_qr(a, "")
+    check_steps(a)
+
+
+@pytest.mark.parametrize("dtype", [np.dtype(name) for name in DTYPES])
+def test_a_fused_tiling_has_room_for_every_reflector(dtype):
+    sizes = [*range(1, 300, 7), 128, 129, 256, 257, 1024, 5000]
+    for m, n in itertools.product(sizes, sizes):
+        a, tau = Layout.row_major(dtype, 1000, m, n), Layout.row_major(dtype, 1000, min(m, n))
+        if plan := per_group.geqrf(OfflineRuntime(), Geqrf(a, a, tau)):
+            assert int(dict(plan.kernel.constants)["MOST_STEPS"]) >= min(m, n), (m, n)
 
 
 def test_tree_of_several_levels(ctx):

@@ -66,7 +66,9 @@ def _for_factoring(runtime: GpuRuntime, a: Layout, r_rows: int) -> Tiling | None
         return whole
     if a.rows >= a.cols:
         return None
-    tiling = choose(limits, a.dtype, a.rows, _WIDE_PANEL) or choose(limits, a.dtype, a.rows, a.rows)
+    tiling = choose(limits, a.dtype, a.rows, max(a.rows, _WIDE_PANEL)) or choose(
+        limits, a.dtype, a.rows, a.rows
+    )
     if tiling is None or a.batch >= limits.multiprocessors:
         return tiling
     return tiling if a.cols <= _MOST_PANELS_ALONE * tiling.cols else None
