@@ -54,11 +54,12 @@ def cuda_device_of(pointer: int) -> DeviceId:
 def _open_cuda(index: int) -> Parts:
     from solvers.kernels.gpu.passes import GpuPasses
     from solvers.paths.gpu import GPU_PATHS
+    from solvers.paths.underflow import GuardedEigh
     from solvers.vendors.cusolver import Cusolver
 
     runtime = _cuda_module().CudaRuntime(index)
     vendor = Cusolver(runtime, lambda queue, view, table: GpuPasses(queue).tabulate(view, table))
-    return runtime, vendor, GpuPasses, GPU_PATHS
+    return runtime, GuardedEigh(vendor), GpuPasses, GPU_PATHS
 
 
 def _count_rocm() -> int:

@@ -159,19 +159,6 @@ def _stored(job: Job, a: View) -> tuple[View, str]:
     return _readable(job, a), "N"
 
 
-def _flush_couplings(job: Job, a: View) -> None:
-    """Zero the off-diagonal entries of a scaled matrix that are so small that their squares
-    underflow, on which a GPU vendor's reduction can give NaN.
-
-    Scaling far down and back up rounds them to multiples of 2^-50 in single precision and 2^-408 in
-    double: a change below eps^2 |a|.
-    """
-    limits, shift = np.finfo(a.dtype), job.scratch(INT32, 1)
-    job.passes.fill(shift, limits.nmant - limits.minexp * 3 // 5)
-    job.passes.copy(a, a, BELOW_DIAGONAL, down=shift)
-    job.passes.copy(a, a, BELOW_DIAGONAL, up=shift)
-
-
 def evd(job: Job, a: View, w: View, v: View | None, info: View, *, conjugate: bool) -> None:
     job.passes.fill(info, 0)
     if a.shape[1] == 0:
@@ -182,12 +169,11 @@ def evd(job: Job, a: View, w: View, v: View | None, info: View, *, conjugate: bo
         job.passes.fill(work.diagonal.imag, 0)
     exponents = job.exponents(work, info, by_column=False)
     job.passes.copy(work, work, down=exponents)
-    if not job.vendor.scales_itself:
-        _flush_couplings(job, work)
     # An eigensolver may hang on NaN, or report success.
     job.passes.fill(work, 0, where=info)
     unconverged = job.scratch(INT32, a.shape[0])
     job.vendor.syevd(job.queue, work, values, unconverged, vectors=v is not None)
+    job.passes.scan(work if v else values, WHOLE, None, unconverged)
     job.passes.conclude(info, job.alarm, unconverged=unconverged)
     job.passes.copy(values, w, up=exponents)
     if v:

@@ -1,9 +1,9 @@
 """A GPU vendor's Householder reductions, made safe near underflow.
 
-This is for a library whose larfg takes a norm as the root of a plain sum of squares, with none of
-LAPACK's rescaling, so that a column near the root of the underflow threshold gives a reflector that
-is not orthogonal. Scaling the input is not enough: a rank-deficient matrix's columns decay to that
-size as it is reduced. geqrf, syevd and gesvd all use larfg.
+These libraries take a norm as the root of a plain sum of squares, with none of LAPACK's rescaling,
+so a column near the root of the underflow threshold gives NaN, or a reflector that is not
+orthogonal. Scaling the input is not enough: a graded matrix has such columns, and a rank-deficient
+one's decay to that size as it is reduced.
 """
 
 from __future__ import annotations
@@ -20,9 +20,11 @@ from solvers.vendors import Vendor
 
 #: With the vendor's workspace, this is its share of a call's scratch.
 _COPY_BYTES = 60 << 20
+#: In units of eps. Noise of this size on every element has a norm below eps up to 50,000 rows.
+_EIGH_FLOOR = 2.0**-8
 
 
-def _dither(queue: Queue, a: View, *off_diagonal: Band) -> None:
+def _dither(queue: Queue, a: View, floor: float, *off_diagonal: Band) -> None:
     """Move each element by about one rounding error, unless its matrix is diagonal."""
     passes, count = GpuPasses(queue), a.shape[0]
     pointer, _owner = queue.allocate(count * INT32.itemsize)
@@ -30,17 +32,29 @@ def _dither(queue: Queue, a: View, *off_diagonal: Band) -> None:
     passes.fill(exponents, np.finfo(a.dtype).minexp)
     for band in off_diagonal:
         passes.scan(a, band, exponents, None)
-    passes.dither(a, exponents)
+    passes.dither(a, exponents, floor)
 
 
-class Guarded:
-    """Matrices come to it scaled to a size near 1, and for geqrf column by column."""
+class GuardedEigh:
+    """For a library that has the fault in its eigensolvers. Matrices come scaled to a size near 1.
+
+    The fault leaves no trace, so the columns are kept from being small. An eigensolver promises
+    only an error that is small beside the matrix's norm, and the dither adds one rounding error.
+    """
 
     def __init__(self, vendor: Vendor) -> None:
         self._vendor = vendor
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._vendor, name)
+
+    def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
+        _dither(queue, a, _EIGH_FLOOR * float(np.finfo(a.dtype).eps), BELOW_DIAGONAL)
+        self._vendor.syevd(queue, a, w, info, vectors=vectors)
+
+
+class Guarded(GuardedEigh):
+    """For one that has it in geqrf and gesvd too. For geqrf, each column comes scaled."""
 
     def geqrf(self, queue: Queue, a: View, tau: View) -> None:
         # R shows afterwards which matrices were hit, so the others are left exactly as they are.
@@ -54,15 +68,10 @@ class Guarded:
             self._vendor.geqrf(queue, h, scalars)
             passes.geqrf_again(original, h, scalars)
 
-    # These two leave no such trace, so their columns are kept from decaying. They promise only an
-    # error that is small beside the matrix's norm, and the dither adds one rounding error to it.
-
-    def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
-        _dither(queue, a, BELOW_DIAGONAL)
-        self._vendor.syevd(queue, a, w, info, vectors=vectors)
-
     def gesvd(
         self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
     ) -> None:
-        _dither(queue, a, BELOW_DIAGONAL, ABOVE_DIAGONAL)
+        # A caller's rcond may be far below eps, so this floor is only just clear of underflow.
+        limits = np.finfo(a.dtype)
+        _dither(queue, a, float(limits.tiny**0.5 / limits.eps), BELOW_DIAGONAL, ABOVE_DIAGONAL)
         self._vendor.gesvd(queue, a, s, vectors, info)

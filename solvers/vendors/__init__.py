@@ -17,8 +17,6 @@ class Vendor(Protocol):
     """
 
     name: str
-    #: Whether syevd rescales a vector whose squares would underflow.
-    scales_itself: bool
 
     def check_size(self, rows: int, cols: int) -> None:
         """Raise ValueError for a matrix that the library's integers cannot index."""

@@ -110,7 +110,6 @@ def _syevj_batched(call: Call, head: tuple[object, ...], a: View, w: View, info:
 
 class Cusolver:
     name = "cuSOLVER/cuBLAS"
-    scales_itself = False
 
     def __init__(self, runtime: CudaRuntime, tabulate: Tabulate) -> None:
         self._resources = Resources(runtime, tabulate)

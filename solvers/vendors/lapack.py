@@ -95,7 +95,6 @@ def _solve_each(name: str, main: View, *arguments: object) -> NDArray:
 
 class Lapack:
     name = "LAPACK"
-    scales_itself = True
 
     def check_size(self, rows: int, cols: int) -> None:
         # Workspace lengths reach 5 n^2 (gesdd), and are counted in LAPACK's integers.

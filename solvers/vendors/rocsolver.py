@@ -77,7 +77,6 @@ class Rocsolver:
     """geqrf, syevd and gesvd are not safe near underflow: `paths.underflow` makes them so."""
 
     name = "rocSOLVER/rocBLAS"
-    scales_itself = False
 
     def __init__(self, runtime: HipRuntime) -> None:
         self._runtime = runtime

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers.paths import staged, underflow
+from solvers.paths import underflow
 from solvers.vendors import rocsolver
 from tests import matrices, ratios
 from tests.batched.memory import Allocator, another_context
@@ -88,9 +88,10 @@ def test_columns_that_underflow_when_squared(ctx, worst, dtype):
 @reductions
 @pytest.mark.targets("stand-in-vendor")
 def test_those_columns_do_need_the_guards(ctx, worst, monkeypatch):
-    monkeypatch.setattr(staged, "_flush_couplings", lambda job, a: None)
     for routine in ("geqrf", "syevd", "gesvd"):
-        monkeypatch.delattr(underflow.Guarded, routine)
+        monkeypatch.delattr(
+            underflow.GuardedEigh if routine == "syevd" else underflow.Guarded, routine
+        )
     assert not worst("float32") < 100 * ratios.LIMIT
 
 

@@ -210,9 +210,10 @@ class GpuPasses:
         work = a.shape[0] * _QR_THREADS
         self._run("geqrf_again", a.dtype, (a, h, tau), a.shape, work, _QR_THREADS, 64)
 
-    def dither(self, a: View, off_diagonal: View) -> None:
-        """Move each element by about a rounding error, unless that exponent is the one of zero."""
-        self._run("dither", a.dtype, (a, off_diagonal), _extent(a), a.layout.size)
+    def dither(self, a: View, off_diagonal: View, floor: float) -> None:
+        """Move each element by about a rounding error plus `floor`, unless that exponent is the
+        one of zero."""
+        self._run("dither", a.dtype, (a, off_diagonal), (*_extent(a), floor), a.layout.size)
 
     def tabulate(self, view: View, table: int) -> None:
         """Write the address of each matrix into `table`."""

@@ -11,10 +11,8 @@ struct Arguments {
   Batch<Scalar> target;
   Batch<const int> off_diagonal;  // its exponent, which is the least there is for zeros
   Extent extent;
+  double floor;  // the size of the moves of the smallest elements
 };
-
-// The least move, in a matrix of a size near 1. It is far above where squares underflow.
-constexpr Real FLOOR = (IS_DOUBLE ? 0x1p-511 : 0x1p-63) / EPSILON;
 
 // In [-1, 1). It depends on the position alone, so a matrix gets the same alone and in any batch.
 DEVICE Real noise(Index row, Index column) {
@@ -25,8 +23,10 @@ DEVICE Real noise(Index row, Index column) {
 
 KERNEL(256) dither(const Arguments args) {
   args.extent.each([&](Index matrix, Index row, Index column) {
-    if (args.off_diagonal(matrix) == exponent_of(0)) return;  // It needs no reflector.
     Scalar &x = args.target(matrix, row, column);
-    x += noise(row, column) * (EPSILON * larger(fabs(real(x)), fabs(imag(x))) + FLOOR);
+    const Real size = EPSILON * larger(fabs(real(x)), fabs(imag(x))) + Real(args.floor);
+    // A matrix that is diagonal, but for subnormal numbers, needs no reflector.
+    if (args.off_diagonal(matrix) != exponent_of(0)) x += noise(row, column) * size;
+    else if (row != column) x = 0;
   });
 }
