@@ -2,7 +2,8 @@
 
 A batched method gives each matrix a few multiprocessors, so more matrices cost it little. A loop of
 the vendor's routines gives each the whole device. Each line says from what batch the first wins.
-`python -m tools.crossovers` measures them; these are an H100's.
+`python -m tools.crossovers` measures them; these are an H100's. Where the method wins a small
+batch and loses a large one, the line says never.
 
 The fused kernels have no line: they win wherever registers and shared memory hold the matrix.
 """
@@ -57,15 +58,28 @@ class Crossover(NamedTuple):
 # Our blocked kernels, against the vendor.
 QR = Crossover(
     "blocked QR",
-    {256: (1, 1, 1, 1), 384: (1, 1, 1, 3), 512: (2, 2, 2, 6), ANY_SIZE: (2, 3, 2, 6)},
+    {256: (1, 1, 1, 1), 384: (1, 1, 1, 2), 512: (1, 1, 1, 3), ANY_SIZE: (2, 2, 2, 4)},
     has_panels=True,
     tall=(124, 64),
 )
-REFLECTION = Crossover("blocked ormqr", {ANY_SIZE: (1, 1, 1, 1)})
-LU = Crossover("blocked LU", {1024: (1, 1, 1, 1), 1536: (1, 1, 1, 3), 2048: (1, 1, None, 4)})
-SUBSTITUTION = Crossover(
-    "blocked substitution", {512: (1, 1, 1, 1), 1024: (2, 2, 2, 2), 2048: (3, 3, 3, None)}
+REFLECTION = Crossover(
+    "blocked ormqr",
+    {512: (1, 1, 1, 1), 1024: (3, 3, 3, 6), ANY_SIZE: (4, 4, 8, 8)},
+    has_panels=True,
+    tall=(124, 64),
 )
+LU = Crossover(
+    "blocked LU", {1024: (1, 1, 1, 1), 1536: (1, 1, 1, None), 2048: (1, None, None, None)}
+)
+SUBSTITUTION = Crossover(
+    "blocked substitution", {512: (1, 1, 1, 1), 1024: (2, 2, 2, 2), 2048: (3, 3, 3, 6)}
+)
+#: With many right-hand sides arithmetic is the bound, and the vendor's trsm has faster products.
+WIDE_SUBSTITUTION = Crossover(
+    "blocked substitution of many columns",
+    {256: (1, 1, 1, 1), 512: (1, 1, 1, None), 2048: (1, None, None, None)},
+)
+_MANY_COLUMNS = 128
 EIGH = Crossover(
     "blocked eigh",
     {
@@ -90,10 +104,9 @@ BATCHED_LU = Crossover(
 BATCHED_SUBSTITUTION = Crossover(
     "getrsBatched and trsmBatched", {1024: (12, 12, 12, 6), 2048: (16,) * 4}
 )
-BATCHED_EIGH = Crossover("XsyevBatched", {256: (2, 7, 2, 7), ANY_SIZE: (7, 7, 7, 7)})
+BATCHED_EIGH = Crossover("XsyevBatched", {256: (2, 6, 8, 6), ANY_SIZE: (8, 8, 8, 8)})
 
-#: The line that decides between our kernels and the vendor, for each kind of problem.
-OURS: dict[type, Crossover] = {
+_OURS: dict[type, Crossover] = {
     **dict.fromkeys([problems.Qr, problems.Geqrf, problems.Orgqr], QR),
     problems.Ormqr: REFLECTION,
     **dict.fromkeys([problems.Solve, problems.Getrf], LU),
@@ -102,13 +115,20 @@ OURS: dict[type, Crossover] = {
 }
 
 
+def _line(problem: problems.Problem) -> Crossover:
+    """The one that decides between our kernels and the vendor."""
+    if isinstance(problem, problems.Trsm) and problem.b.cols > _MANY_COLUMNS:
+        return WIDE_SUBSTITUTION
+    return _OURS[type(problem)]
+
+
 def is_ours(limits: Limits, problem: problems.Problem) -> bool:
-    return OURS[type(problem)].is_reached(limits, problem[0])
+    return _line(problem).is_reached(limits, problem[0])
 
 
 def describe(limits: Limits, problem: problems.Problem) -> str:
     """The line that applies, for `explain`."""
-    line, a = OURS[type(problem)], problem[0]
+    line, a = _line(problem), problem[0]
     least = line.least_batch(limits, a)
     where = f"from a batch of {least}" if least else "at no batch"
     return f"[crossover: at {a.rows} rows, {line.method} wins {where}]"

@@ -64,11 +64,11 @@ class Case(NamedTuple):
 
 CASES = (
     Case(crossovers.QR, "qr", _qr, (256, 384, 512, 1024, 2048)),
-    Case(crossovers.REFLECTION, "one column", _ormqr, (256, 1024, 4096)),
-    Case(crossovers.REFLECTION, "n columns", lambda a: _ormqr(a, a.rows), (256, 1024, 4096)),
+    Case(crossovers.REFLECTION, "one column", _ormqr, (384, 512, 1024, 2048)),
+    Case(crossovers.REFLECTION, "n columns", lambda a: _ormqr(a, a.rows), (384, 512, 1024, 2048)),
     Case(crossovers.LU, "solve", _solve, (1024, 1536, 2048)),
     Case(crossovers.SUBSTITUTION, "one column", _trsm, (512, 1024, 2048)),
-    Case(crossovers.SUBSTITUTION, "n columns", lambda a: _trsm(a, a.rows), (512, 1024, 2048)),
+    Case(crossovers.WIDE_SUBSTITUTION, "trsm", lambda a: _trsm(a, a.rows), (256, 512, 1024, 2048)),
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
     Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), False, DTYPES[:2]),
     Case(crossovers.BATCHED_SUBSTITUTION, "one column", _trsm, (256, 1024, 2048), kernels=False),
@@ -126,7 +126,7 @@ def least_batch(engine: Engine, case: Case, dtype: DType, n: int) -> str:
         ours, other = both_times(engine, case, Layout.row_major(dtype, batch, n, n))
         if ours < other or ours > PATIENCE:
             break
-    found = f"{batch if ours < other else 'never'} ({other / ours:.2f}"
+    found = f"{'' if ours < other else 'over '}{batch} ({other / ours:.2f}"
     if case.kernels and (full := min(FULL // n**2, 32)) > batch:
         ours, other = both_times(engine, case, Layout.row_major(dtype, full, n, n))
         found += f"; {other / ours:.2f} at {full}"
