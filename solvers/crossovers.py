@@ -104,6 +104,10 @@ BATCHED_LU = Crossover(
 BATCHED_SUBSTITUTION = Crossover(
     "getrsBatched and trsmBatched", {1024: (12, 12, 12, 6), 2048: (16,) * 4}
 )
+#: By the inner length. Only a lone product has that split over the device.
+BATCHED_PRODUCT = Crossover(
+    "gemmStridedBatched", {2048: (1,) * 4, 8192: (4,) * 4, 32768: (16,) * 4, ANY_SIZE: (64,) * 4}
+)
 BATCHED_EIGH = Crossover("XsyevBatched", {256: (2, 6, 8, 6), ANY_SIZE: (8, 8, 8, 8)})
 
 _OURS: dict[type, Crossover] = {

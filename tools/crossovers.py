@@ -46,13 +46,19 @@ def _ormqr(a: Layout, nrhs: int = 1) -> Problem:
     return problems.Ormqr(a, tau, c, c, adjoint=True, conjugate=False)
 
 
+def _gram(a: Layout) -> Problem:
+    """Take the product that a blocked QR does, of a panel with itself."""
+    panel, square = (Layout.row_major(a.dtype, a.batch, rows, 64) for rows in (a.rows, 64))
+    return problems.Product(panel.transposed, panel, square)
+
+
 def _evd(a: Layout) -> Problem:
     w = Layout.row_major(real_dtype(a.dtype), a.batch, a.rows)
     return problems.Evd(a, w, a, Layout.row_major(INT32, a.batch), conjugate=False)
 
 
 class Case(NamedTuple):
-    """A line, and a problem on square matrices that it decides."""
+    """A line, and how to make a problem that it decides from a batch of squares."""
 
     line: Crossover
     title: str
@@ -72,6 +78,7 @@ CASES = (
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
     Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), False, DTYPES[:2]),
     Case(crossovers.BATCHED_SUBSTITUTION, "one column", _trsm, (256, 1024, 2048), kernels=False),
+    Case(crossovers.BATCHED_PRODUCT, "panels", _gram, (2048, 8192, 32768, 131072), False),
     Case(crossovers.BATCHED_EIGH, "eigh", _evd, (256, 1024), kernels=False),
 )
 

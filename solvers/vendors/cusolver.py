@@ -222,11 +222,13 @@ class Cusolver:
     def gemm(
         self, queue: Queue, a: View, b: View, c: View, *, trans: str, alpha: float, beta: float
     ) -> None:
-        sizes = (*c.shape[1:], a.shape[2 if trans[0] == "N" else 1])
+        inner = a.layout.transposed if trans[0] == "N" else a.layout
+        sizes = (*c.shape[1:], inner.rows)
+        is_batched = crossovers.BATCHED_PRODUCT.is_reached(self._limits, inner)
         scale, keep = _constant(c.dtype, alpha)[0], _constant(c.dtype, beta)[0]
         with Call(self._resources, queue) as call:
             head = (call.blas(), *(_operation(letter, c) for letter in trans), *sizes, scale)
-            for part in _parts(a, b, c):
+            for part in _parts(a, b, c, size=_MOST_MATRICES if is_batched else 1):
                 x, y, z = ((pointer(v.ptr), leading_dimension(v), v.strides[0]) for v in part)
                 _blas("gemmStridedBatched", c)(*head, *x, *y, keep, *z, part[0].shape[0])
 

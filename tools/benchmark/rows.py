@@ -123,7 +123,7 @@ def _between(kind: str) -> Iterator[tuple[str, tuple[int, int, int, int], Sequen
 
 
 def _beyond_fused() -> Iterator[tuple[str, tuple[int, int, int, int], Sequence[str]]]:
-    """List the smallest and largest batches of the blocked sizes, and very wide matrices."""
+    """List the smallest and largest batches of the blocked sizes, and very long matrices."""
     for op in OPS:
         height = 2 if op == "lstsq" else 1
         for batch, n in ((2, 200), (2, 300), (2, 700), (500, 140), (500, 300)):
@@ -132,8 +132,10 @@ def _beyond_fused() -> Iterator[tuple[str, tuple[int, int, int, int], Sequence[s
             yield op, (batch, height * n, n, 1), COMPLEX
     for batch, m, n in ((2, 300, 140), (16, 1400, 700), (16, 200, 200), (2, 140, 300)):
         yield "lstsq", (batch, m, n, 1), REAL
+    for op in OPS:
+        yield op, (1, 300, 140 if op == "lstsq" else 300, 1), REAL
     for op in ("qr", "lstsq"):
-        for batch, m, n in ((64, 256, 1024), (1, 32, 1048576)):
+        for batch, m, n in ((64, 256, 1024), (1, 32, 1048576), (3, 20000, 200)):
             yield op, (batch, m, n, 1), REAL
 
 
