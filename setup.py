@@ -1,6 +1,9 @@
 """Adds the CPU's native library to the build. Everything else is in pyproject.toml."""
 
+import contextlib
+import os
 import runpy
+import shutil
 from pathlib import Path
 
 from setuptools import Distribution, setup
@@ -17,9 +20,17 @@ class BuildWithLibrary(build_py):
         builder = runpy.run_path(str(Path(__file__).parent / PACKAGE / "build.py"))
         folder = builder["FOLDER"] if self.editable_mode else Path(self.build_lib, PACKAGE)
         try:
-            builder["build"](folder)
+            library = builder["build"](folder)
         except (builder["BuildError"], OSError) as error:
             self.warn(f"{builder['NOT_BUILT']}: {error}")
+            return
+        # Python started in the checkout imports the checkout, which would be slow without it.
+        copy = builder["FOLDER"] / library.name
+        if not copy.exists():
+            with contextlib.suppress(OSError):  # A checkout may be read-only.
+                partial = copy.with_stem(f"{copy.stem}-{os.getpid()}")
+                shutil.copy(library, partial)
+                partial.replace(copy)
 
 
 class WheelForAnyPython(bdist_wheel):

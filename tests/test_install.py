@@ -84,13 +84,17 @@ def source(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def dist(source, tmp_path_factory):
-    """The sdist, and the wheel built from it."""
+    """The sdist, the wheel built from it, and the folder where that was done."""
     pytest.importorskip("build.__main__")
     folder = tmp_path_factory.mktemp("dist")
-    command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, source]
+    command = [sys.executable, "-m", "build", "--no-isolation", "--outdir", folder]
+    run(*command, "--sdist", source, cwd=folder)
+    (sdist,) = folder.glob("*.tar.gz")
+    run("tar", "-xzf", sdist, cwd=folder)
+    unpacked = folder / sdist.name.removesuffix(".tar.gz")
     # The optimiser is most of the build's time, and every other test runs what it makes.
-    run(*command, cwd=folder, env=os.environ | {"CXXFLAGS": "-O0"})
-    return next(folder.glob("*.tar.gz")), next(folder.glob("*.whl"))
+    run(*command, "--wheel", unpacked, cwd=folder, env=os.environ | {"CXXFLAGS": "-O0"})
+    return sdist, next(folder.glob("*.whl")), unpacked
 
 
 @pytest.fixture(scope="module")
@@ -130,6 +134,13 @@ def test_the_wheel_runs_all_four_operations(site):
 def test_the_wheel_passes_doctor(site):
     report = run_isolated(site, "-m", "solvers", "doctor")
     assert str(site / "solvers" / "kernels" / "cpu" / "libsolvers-") in report
+
+
+def test_a_build_leaves_the_native_library_in_its_checkout_too(dist):
+    with zipfile.ZipFile(dist[1]) as wheel:
+        (name,) = (name for name in wheel.namelist() if name.endswith(".so"))
+        assert list(dist[2].glob("solvers/**/*.so")) == [dist[2] / name]
+        assert (dist[2] / name).read_bytes() == wheel.read(name)
 
 
 def test_the_wheel_is_for_this_platform_and_any_python(dist):
