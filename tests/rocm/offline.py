@@ -1,7 +1,8 @@
 """What our kernels need of AMD's GPUs, by the real hipRTC. Run as a module, it prints a table.
 
-python -m tests.rocm.offline gfx1100 complex64                     every class of sizes
-python -m tests.rocm.offline gfx1100 complex64 lu/solve_by_team.cu    those of one source
+python -m tests.rocm.offline gfx1100                                 each source once, as in CI
+python -m tests.rocm.offline gfx1100 complex64                       every class of sizes
+python -m tests.rocm.offline gfx1100 complex64 lu/solve_by_team.cu   those of one source
 python -m tests.rocm.offline gfx90a float32 qr:12x12 lstsq:1000x3x2 eigh:9x9@100000 qr:4x4T
 
 A case is OPERATION:ROWSxCOLUMNS, then optionally xSIDES, T for column-major matrices, and @COUNT.
@@ -41,6 +42,16 @@ LIMITS = {
 SQUARE = ("solve", "getrs", "trsm", "eigh", "eigvalsh")
 TALL = ("qr", "geqrf", "orgqr", "ormqr", "getrf", "lstsq", "product")
 ORDERS = (*range(1, 10), 12, 16, 24, 32, 48, 60, 64, 80, 96, 112, 128, 200, 512, 1024)
+#: Where each source comes nearest to the end of its registers, or went past it under a looser plan.
+#: A source is compiled for the first of these cases that launches it.
+HARDEST = (
+    ("complex128", "eigh:48x48 eigh:4x4 qr:4x4 geqrf:4x4 orgqr:4x4 ormqr:4x4 qr:512x4"),
+    ("complex128", "lstsq:24x24@100000 getrf:12x12 product:8x8"),
+    ("float64", "geqrf:96x48 orgqr:96x48 ormqr:128x32x40T qr:3200x16 lstsq:512x7T lstsq:32x40"),
+    ("float64", "solve:24x24x5 getrs:48x48x5 trsm:48x48x5 solve:8x8 getrf:8x8"),
+    ("float64", "getrs:8x8x5 trsm:8x8x5 solve:200x200x40 getrs:200x200x40 trsm:200x200x40"),
+    ("float64", "eigh:200x200 qr:200x200 lstsq:400x200"),
+)
 REMARKS = (r" VGPRs", r"VGPRs Spill", r"ScratchSize \[bytes/lane\]", r"LDS Size \[bytes/block\]")
 
 
@@ -122,9 +133,9 @@ def problem_of(case, dtype):
     }[name]
 
 
-def sweep():
+def sweep(orders=ORDERS):
     """Cases for every path, in increasing order of size."""
-    for n in ORDERS:
+    for n in orders:
         for name in SQUARE + TALL:
             yield from (f"{name}:{n}x{n}{kind}" for kind in ("x40", "x5", "T", "@100000", ""))
         heights = [m for m in (2 * n, 128, 256, 512, 1024, 100 * n) if m > n]
@@ -147,8 +158,8 @@ def _other_passes(queue, dtype):
     arithmetic.qr_sides(queue.runtime, problems.QrSides(*largest, True, True))(queue, [256] * 5)
 
 
-def uses(architecture, dtype, cases=None):
-    """The different launches that the cases make, with our kernels and then without."""
+def uses(architecture, dtype, cases=None, orders=ORDERS):
+    """The different launches that the cases make, or else a sweep and all the passes."""
     runtime = RecordingRuntime(architecture)
     silent = rocsolver.Rocsolver(runtime)
     silent._run = lambda *arguments: None
@@ -158,7 +169,7 @@ def uses(architecture, dtype, cases=None):
         mock.patch.object(launch, "_function", lambda runtime, kernel: kernel),
         mock.patch.object(rocsolver, "_private", lambda queue, tau: (tau, None)),
     ):
-        for case in cases or sweep():
+        for case in cases or sweep(orders):
             problem = problem_of(case, dtype)
             count = len(problems.operands_of(problem)) + problems.can_fail(type(problem))
             for engine in engines if not cases and problem[0].rows == 3 else engines[:1]:
@@ -166,6 +177,17 @@ def uses(architecture, dtype, cases=None):
         if not cases:
             _other_passes(queue, dtype)
     return list(runtime.uses)
+
+
+def hardest_uses(architecture):
+    """A launch of each source."""
+    launches = [
+        use
+        for dtype, cases in HARDEST
+        for use in uses(architecture, np.dtype(dtype), cases.split())
+    ]
+    launches += uses(architecture, np.dtype("float64"), orders=[3])
+    return list({use.kernel.file: use for use in reversed(launches)}.values())
 
 
 def fits(use, needs):
@@ -188,7 +210,9 @@ def judge(architecture, launches):
     return all(verdicts)
 
 
-def main(architecture, dtype, *wanted):
+def main(architecture, dtype=None, *wanted):
+    if dtype is None:
+        return judge(architecture, hardest_uses(architecture))
     files, cases = ([x for x in wanted if x.endswith(".cu") == side] for side in (True, False))
     launches = uses(architecture, np.dtype(dtype), cases)
     return judge(architecture, [use for use in launches if not files or use.kernel.file in files])

@@ -1,6 +1,5 @@
 """AMD's own runtime and compiler, which work without a GPU. Each test gives them a new process."""
 
-import itertools
 import os
 from pathlib import Path
 
@@ -13,13 +12,6 @@ from tests.rocm import offline
 
 ROOT = Path(gpu.__file__).parent
 SOURCES = sorted(str(path.relative_to(ROOT)) for path in ROOT.rglob("*.cu"))
-FAMILIES = sorted({str(Path(source).parent) for source in SOURCES})
-#: The bytes a lane that these overflow their registers by, at their largest size. It costs speed.
-KNOWN_SPILLS = {
-    "least_squares/lstsq_tall.cu": 8,
-    "least_squares/lstsq_wide.cu": 616,
-    "eigen/eigh_per_team.cu": 252,
-}
 
 needs_hip = pytest.mark.skipif(
     not Path(os.environ.get("ROCM_PATH") or "/opt/rocm", "lib", "libhiprtc.so").exists(),
@@ -72,6 +64,7 @@ print(Hiprtc("gfx1100:sramecc+:xnack-").compile(good).startswith(b"\\x7fELF"))
     assert python("-c", code) == ["True"] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", matrices.DTYPES)
 @pytest.mark.parametrize("architecture", ["gfx90a", "gfx1100"])
 def test_every_plan_fits_or_declines(architecture, dtype):
@@ -83,23 +76,22 @@ def test_every_plan_fits_or_declines(architecture, dtype):
         assert {use.kernel.file for use in uses} == set(SOURCES)
 
 
-def share_of(architecture):
-    """The sources are dealt out so that each is compiled, and each family for each architecture."""
-    hand = list(offline.LIMITS).index(architecture)
-    for family in FAMILIES:
-        sources = [source for source in SOURCES if str(Path(source).parent) == family]
-        yield from itertools.islice(itertools.cycle(sources), hand, max(len(sources), 3), 3)
+@needs_hip
+@pytest.mark.slow
+@pytest.mark.parametrize("architecture", offline.LIMITS)
+def test_every_source_compiles_within_the_devices_means(python, architecture):
+    lines = python("-m", "tests.rocm.offline", architecture)
+    assert [line.split()[:2] for line in lines] == [["fits", source] for source in SOURCES]
 
 
 @needs_hip
 @pytest.mark.slow
-@pytest.mark.parametrize("architecture", offline.LIMITS)
-def test_every_family_compiles_within_the_devices_means(python, architecture):
-    sources = list(share_of(architecture))
-    lines = python("-m", "tests.rocm.offline", architecture, "float32", *sources)
-    assert len(lines) == len(sources)
-    for line in lines:
-        need = {name: int(value) for name, value in (x.split("=") for x in line.split()[1:])}
-        assert need["shared_bytes"] + need["static_shared_bytes"] <= offline.SHARED_BYTES, line
-        assert need["threads"] <= need["most_threads"], line
-        assert need["scratch_bytes"] <= KNOWN_SPILLS.get(line.split()[0], 0), line
+def test_without_the_budget_a_kernel_overflows(python):
+    code = """
+from tests.rocm import offline
+offline.LIMITS["gfx1100"] = offline.LIMITS["gfx1100"]._replace(register_budget=None)
+print(offline.main("gfx1100", "complex128", "eigh:4x4"))
+"""
+    line, verdict = python("-c", code)
+    assert line.startswith("OVERFLOWS eigen/eigh_per_thread.cu")
+    assert verdict == "False"
