@@ -133,6 +133,15 @@ def test_a_residual_scales_with_b_and_overflows_alone(ctx, m, n, exponent, resid
     np.testing.assert_allclose(residuals, residual, rtol=1e-6)
 
 
+@pytest.mark.targets("cuda")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(("m", "n"), [(64, 4), (256, 8)])
+def test_equal_singular_values_with_one_entry_a_lane(ctx, m, n, dtype):
+    """Angles are then all rounding, so a compiler must not round one lane's sum its own way."""
+    a = np.linalg.qr(matrices.normal((500, m, n), dtype)).Q
+    check(a, matrices.right_sides(a, 1), [n] * len(a), driver="gelsd")
+
+
 @each_shape
 def test_ones(ctx, m, n):
     """What each step leaves of the next columns is eps times smaller, down to underflow."""
