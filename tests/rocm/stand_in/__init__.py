@@ -58,7 +58,7 @@ def build():
                 continue
             # The kernel cache goes by hipRTC's version, which is read from the file's name.
             file = folder / f"{soname}.3.{digest}"
-            command = [emulation.CXX, "-std=c++17", "-shared", "-fPIC", "-O1", "-o", file]
+            command = [emulation.CXX, "-std=c++17", "-shared", "-fPIC", "-O2", "-o", file]
             linking = [f"-Wl,-soname,{soname},-rpath,$ORIGIN,--no-as-needed", "-ldl", "-pthread"]
             linked = [folder / LIBRARIES[other][0] for other in links]
             subprocess.run([*command, HERE / f"{name}.cpp", *linking, *linked], check=True)
