@@ -21,9 +21,6 @@ from solvers.runtime import CompileError, Queue, refuse_capture
 
 Family = tuple[Path, str, DType]
 
-#: The known case's count and greatest length, in the order tried: a path may decline a small one.
-_TRIALS = ((3, 136), (3, 300), (16, 300), (3, 1100), (16, 1100), (3, 4200))
-
 
 def _family(path: Path, problem: Problem, plan: Plan) -> Family:
     return path, plan.kernel.file if isinstance(plan, Launch) else "", problem[0].dtype
@@ -77,14 +74,13 @@ class SelfCheck:
 
     def _fault(self, family: Family, problem: Problem, queue: Queue) -> str:
         path, host = family[0], self._reference()
-        for count, size in _TRIALS:
-            small = trial.shrunk(problem, count, size)
+        for small in trial.cases(problem):
             plan = path(self._unchecked, small)
             if plan and _family(path, small, plan) == family:
                 break
         else:
-            # Only its strides or its size lead to this source, so the path answers for it.
-            small = trial.shrunk(problem, *_TRIALS[0])
+            # No case of a bearable size leads to this family, so the path answers for it.
+            small = next(trial.cases(problem))
             plan = path(self._unchecked, small)
         if plan is None:
             return "it takes no case that is small enough to check"

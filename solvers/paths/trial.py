@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,10 @@ NDArray = np.ndarray[Any, Any]
 
 #: In rounding errors for each row or column. An eigenvector's error is divided by a gap of 1 / n.
 _TOLERANCE = 50
+#: A known case's count and greatest length, in the order tried.
+_COUNTS_AND_SIZES = ((3, 136), (3, 300), (16, 300), (3, 1100), (16, 1100), (3, 4200))
+#: The bound on an operand of a case that keeps as much of the caller's batch as it can.
+_MOST_ELEMENTS = 2**21
 
 
 def shrunk(problem: Problem, count: int, size: int) -> Problem:
@@ -31,6 +36,20 @@ def shrunk(problem: Problem, count: int, size: int) -> Problem:
     if isinstance(small, problems.Lstsq) and small.rcond:
         return small._replace(rcond=1e-3)  # The caller's own might fall on a singular value.
     return small
+
+
+def cases(problem: Problem) -> Iterator[Problem]:
+    """Known cases like the problem, the cheapest first: a path may decline a small one."""
+    for count, size in _COUNTS_AND_SIZES:
+        yield shrunk(problem, count, size)
+    # Some kernels are chosen only for a long batch, or only for matrices that are not packed.
+    size = _COUNTS_AND_SIZES[-1][1]
+    elements = max(each.size for each in operands_of(shrunk(problem, 1, size)) if each)
+    small = shrunk(problem, min(problem[0].batch, _MOST_ELEMENTS // elements + 1), size)
+    yield small
+    a = small[0]
+    kind: Any = type(small)
+    yield kind(Layout.column_major(a.dtype, *a.shape), *small[1:])
 
 
 def _noise(layout: Layout, generator: np.random.Generator) -> NDArray:
@@ -69,7 +88,9 @@ def results(plan: Plan, queue: Queue, problem: Problem) -> dict[str, NDArray]:
     }
     memory = {name: queue.allocate(array.nbytes) for name, array in (inputs | outputs).items()}
     for name, array in (inputs | outputs).items():
-        runtime.upload(memory[name][0], address_of(array), array.nbytes, queue.stream)
+        is_by_columns = name == problem._fields[0] and not problem[0].is_packed
+        stored = np.ascontiguousarray(array.swapaxes(1, 2) if is_by_columns else array)
+        runtime.upload(memory[name][0], address_of(stored), stored.nbytes, queue.stream)
     pointers = [memory[name][0] if name in memory else 0 for name in layouts]
     plan(queue, pointers + [0] * can_fail(type(problem)))
     for name, array in outputs.items():

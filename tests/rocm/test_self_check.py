@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers import problems
+from solvers import batched, problems
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, Layout
 from solvers.paths import trial
@@ -150,7 +150,23 @@ def test_a_first_use_is_not_captured_in_a_graph(ctx, device, new_stream):
 
 
 def test_every_path_has_a_known_case():
-    assert set(GPU_PATHS) <= set(trial._INPUTS)
+    assert set(GPU_PATHS) <= set(problems.INPUT_COUNTS)
+
+
+@on_the_stand_in
+def test_a_family_that_only_a_long_batch_leads_to_is_itself_tried(device, trials):
+    solvers.eigvalsh(np.ones((100, 7, 7), FLOAT32))
+    (tried,) = trials
+    assert "eigh_per_thread" in device._engine.plan(tried).path
+
+
+@on_the_stand_in
+def test_a_family_that_only_strides_lead_to_is_itself_tried(device, trials):
+    a, r = device.asarray(np.ones((2, 5, 6), FLOAT32)), device.empty((2, 5, 5), FLOAT32)
+    by_columns = solvers.Batch.column_major(a.ptr, FLOAT32, 2, 6, 5)
+    batched.qr(device, by_columns, None, solvers.Batch.of(r))
+    (tried,) = trials
+    assert "qr_per_group" in device._engine.plan(tried).path
 
 
 def test_shrinking_keeps_a_problem_tall():
