@@ -106,7 +106,7 @@ BATCHED_SUBSTITUTION = Crossover(
 )
 #: By the inner length. Only a lone product has that split over the device.
 BATCHED_PRODUCT = Crossover(
-    "gemmStridedBatched", {2048: (1,) * 4, 8192: (4,) * 4, 32768: (16,) * 4, ANY_SIZE: (64,) * 4}
+    "gemmStridedBatched", {4096: (1, 1, 1, 1), 16384: (12, 3, 16, 3), ANY_SIZE: (64, 8, 32, 12)}
 )
 BATCHED_EIGH = Crossover("XsyevBatched", {256: (2, 6, 8, 6), ANY_SIZE: (8, 8, 8, 8)})
 

@@ -79,7 +79,8 @@ def rank_rule(
     if driver == "gels":
         return None, False
     if rcond is not None:
-        return min(rcond, 2.0), False  # From 1 up, nothing counts.
+        # From 1 up, nothing counts. At 0 only a singular matrix fails, whatever its columns' sizes.
+        return min(rcond, 2.0), rcond == 0 and driver == "gelsy" and m >= n
     # Uncapped, float32 would reach 0.125 at a million rows.
     eps = float(np.finfo(dtype).eps)
     return min(eps * max(m, n), math.sqrt(eps)), driver == "gelsy" and m >= n

@@ -78,7 +78,7 @@ CASES = (
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
     Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), False, DTYPES[:2]),
     Case(crossovers.BATCHED_SUBSTITUTION, "one column", _trsm, (256, 1024, 2048), kernels=False),
-    Case(crossovers.BATCHED_PRODUCT, "panels", _gram, (2048, 8192, 32768, 131072), False),
+    Case(crossovers.BATCHED_PRODUCT, "panels", _gram, (2048, 8192, 32768), False),
     Case(crossovers.BATCHED_EIGH, "eigh", _evd, (256, 1024), kernels=False),
 )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from solvers.kernels.gpu.eigen import blocked as blocked_eigh
 from solvers.layout import Layout
 from solvers.paths import blocked_qr, least_squares, truncation
 from solvers.paths.engine import Engine
@@ -19,6 +20,10 @@ def lstsq(engine: Engine, problem: Lstsq) -> Plan:
     tall = Layout.column_major(dtype, count, max(m, n), min(m, n))
     if carrying := blocked_qr.reduction(engine, tall, least_squares.sides_at_once(problem)):
         methods = methods._replace(reduction=carrying)
+    group = 1  # The vendor takes the matrices in turn anyway.
     if problem.rcond and problem.rcond >= _LEAST_RCOND * np.finfo(dtype).eps:
         methods = methods._replace(decompose=truncation.by_eigh, decomposition="batched eigh")
-    return least_squares.plan(engine, problem, methods)
+        limits, doubled = engine.gpu.limits, Layout.row_major(dtype, count, *[2 * tall.cols] * 2)
+        if blocked_eigh.suits(limits, doubled):
+            group = limits.multiprocessors  # Our kernels take about as long on these as on one.
+    return least_squares.plan(engine, problem, methods._replace(group=group))

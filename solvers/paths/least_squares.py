@@ -39,6 +39,9 @@ class Methods(NamedTuple):
     decompose: Decompose
     #: What `decompose` runs, in a few words.
     decomposition: str
+    #: If set, all groups of doubtful matrices are padded to one size, at most this. Paths go by the
+    #: batch, so a matrix's rounding then does not depend on how many others are in doubt.
+    group: int | None = None
 
 
 def _side_scratch(m: int, n: int) -> int:
@@ -183,12 +186,14 @@ def _lstsq(
             return
     is_finite = job.download(operands.info)[:, 0] == 0
     doubtful = np.flatnonzero(is_finite & test.doubts if test else is_finite)
+    size = min(_largest_group(operands), methods.group or len(is_finite))
     if test:
-        left = [test.remaining(group, methods.decompose) for group in _groups(operands, doubtful)]
+        left = [test.remaining(group, methods.decompose) for group in _groups(doubtful, size)]
         doubtful = np.concatenate([doubtful[:0], *left])
-    for group in _groups(operands, doubtful):
+    for group in _groups(doubtful, size):
+        padded = np.resize(group, size) if methods.group else group
         with job.scope():
-            _at_any_rank(methods, job, operands, factors, job.upload(group.astype(INT32)), rcond)
+            _at_any_rank(methods, job, operands, factors, job.upload(padded.astype(INT32)), rcond)
     operands.conclude(job)
 
 
@@ -222,12 +227,17 @@ def _at_full_rank(methods: Methods, job: Job, operands: _Operands) -> _Factors:
     return factors
 
 
-def _groups(operands: _Operands, indices: NDArray) -> list[NDArray]:
+def _groups(indices: NDArray, size: int) -> list[NDArray]:
+    return [indices[start : start + size] for start in range(0, len(indices), size)]
+
+
+def _largest_group(operands: _Operands) -> int:
+    """One that divides the chunk evenly, within the room that there is."""
     dtype, (count, m, n), _ = operands.a.layout
     square, nrhs = min(m, n) ** 2, _part_width(operands.a.layout, operands.b.shape[2])
     each = m * n + _DOUBTFUL_SQUARES * square + _side_scratch(m, n) * nrhs
     most = max((_DOUBTFUL_BYTES // dtype.itemsize + 2 * count * square) // each, 1)
-    return np.array_split(indices, -(-len(indices) // most)) if len(indices) else []
+    return -(-count // -(-count // most))
 
 
 def _at_any_rank(

@@ -53,16 +53,20 @@ class RankTest:
             job.passes.square_norms(work, norms[:, :, :1])
             _invert(job, r, work.transposed)
             job.passes.square_norms(work, norms[:, :, 1:])
-            job.spoil(info, norms)
-            squares = job.download(norms).astype(np.float64)
-        columns, inverse_rows = squares[:, :k], squares[:, k:]
-        if equilibrate:
-            self._weights = 1 / columns
+            # rocBLAS's trsm takes a zero on the diagonal for a one, so the inverse may not show it.
+            codes = job.scratch_like(info)
+            job.passes.copy(info, codes)
+            job.passes.conclude(codes, 0, diagonal=r.diagonal)
+            job.spoil(codes, norms)
+            squares = job.download(norms)
+        self._columns, inverse_rows = squares[:, :k], squares[:, k:]
+        if equilibrate:  # The usual case, and the device is idle until this is done.
+            sums = np.full(count, k), np.einsum("ij,ij->i", self._columns, inverse_rows)
         else:
-            powers = job.download(exponents)
-            self._weights = 4.0 ** (powers - powers.max(1, keepdims=True))
-        terms = columns * self._weights, inverse_rows / self._weights
-        self._frobenius = np.sqrt(np.sum(terms, axis=2))
+            self._exponents = job.download(exponents)
+            weights = self._weights(np.arange(count))
+            sums = (self._columns * weights).sum(1), (inverse_rows / weights).sum(1)
+        self._frobenius = np.sqrt(np.array(sums, np.float64))
         #: Whether each matrix is still in doubt.
         self.doubts: NDArray = ~(self._frobenius.prod(0) * rcond * _MARGIN < 1)
 
@@ -85,9 +89,16 @@ class RankTest:
         left: NDArray = doubtful[~passed]
         return left
 
+    def _weights(self, indices: NDArray) -> NDArray:
+        """The squares of the factors that make T of R's columns."""
+        if self._equilibrate:
+            return np.reciprocal(self._columns[indices], dtype=np.float64)
+        powers = self._exponents[indices]
+        return np.ldexp(1.0, 2 * (powers - powers.max(1, keepdims=True)))
+
     def _weighted(self, indices: NDArray) -> View:
         t = triangles(self._job, self._r, self._job.upload(indices.astype(INT32)))
-        self._scale(t.transposed, np.sqrt(self._weights[indices]))
+        self._scale(t.transposed, np.sqrt(self._weights(indices)))
         return t
 
     def _scale(self, a: View, factors: NDArray) -> None:

@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 
 from solvers.gradients.algebra import Algebra
+from solvers.kernels.gpu import arithmetic
+from solvers.layout import Layout
+from solvers.problems import QR_SIDES_ROWS, QrSides
+from solvers.runtime import Limits
 from tests.gradients.cases import adjoint, normal
+from tests.kernels.offline import OfflineRuntime
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.complex128])
@@ -43,3 +48,10 @@ def test_pseudo_inverses(ctx, shape):
     p, rank = Algebra().run("pinv", (a,), 1e-10, "gelsy")
     np.testing.assert_allclose(p, np.linalg.pinv(a, 1e-10), atol=1e-12)
     assert rank.tolist() == [3, 2]
+
+
+def test_the_largest_qr_sides_fits_the_least_shared_memory_that_a_gpu_has():
+    runtime = OfflineRuntime(compiler=object(), limits=Limits(32, 48 * 1024, 20))
+    square = Layout.row_major(np.dtype("complex128"), 1, *[QR_SIDES_ROWS[-1]] * 2)
+    launch = arithmetic.qr_sides(runtime, QrSides(*[square] * 5, True, True))
+    assert launch._geometry[2] == runtime.limits.shared_bytes

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import solvers
+from solvers.kernels.host_passes import elements_of
 from solvers.paths import least_squares, rank, truncation
 from tests import matrices, ratios
 from tests.batched.memory import Ledger, another_context
@@ -67,6 +68,46 @@ def test_by_the_doubled_eigensystem(ctx, monkeypatch, driver, shape, dtype):
 def test_an_rcond_within_rounding_of_zero_needs_the_svd(rcond, method):
     a = np.zeros((3, *cases.tall(cases.LARGE)), "float32")
     assert f"{method} where the rank" in solvers.explain(solvers.lstsq, a, a, rcond)
+
+
+@pytest.mark.targets("cpu-vendor")
+@cases.looping("wide", [False, True])
+def test_a_zero_in_r_that_the_vendors_trsm_takes_for_a_one(ctx, monkeypatch, wide):
+    vendor = ctx._engine.vendor
+    trsm = vendor.trsm
+
+    def as_rocblas(queue, a, b, **options):
+        diagonal = elements_of(a.diagonal)
+        kept = diagonal.copy()
+        diagonal[kept == 0] = 1
+        trsm(queue, a, b, **options)
+        diagonal[...] = kept
+
+    monkeypatch.setattr(vendor, "trsm", as_rocblas)
+    a = np.eye(15, 12)
+    a[:, -1] = a[:, 0]
+    a = a.T if wide else a
+    x, _, found, _ = solvers.lstsq(a, np.ones(len(a)))
+    assert found == 11
+    np.testing.assert_allclose(x, np.linalg.pinv(a).sum(1), atol=1e-14)
+
+
+@pytest.mark.targets("cpu", "cpu-vendor", "emulated", "cuda", "cuda-vendor")
+def test_at_an_rcond_of_zero_the_sizes_of_columns_do_not_matter():
+    plain, units = matrices.normal((15, 12), "float64"), np.resize([1, 1e-170], 12)
+    x, _, found, _ = solvers.lstsq(plain * units, plain @ np.ones((12, 2)), 0)
+    assert found == 12
+    np.testing.assert_allclose(x * units[:, None], 1, rtol=1e-12)
+
+
+@pytest.mark.gpu
+@pytest.mark.targets("cuda")
+@pytest.mark.parametrize(("n", "dtype"), [(200, "complex128"), (520, "float32")])
+def test_lost_rank_in_its_neighbours_changes_no_bit_of_a_result(n, dtype):
+    one, every = (matrices.of_rank(n + 10, n, dtype, [n - 1] + [k] * 8) for k in (n, n - 1))
+    every, b = np.concatenate([one[:1], every[1:]]), matrices.normal((9, n + 10, 1), dtype)
+    for alone, among in zip(solvers.lstsq(one, b), solvers.lstsq(every, b), strict=True):
+        np.testing.assert_array_equal(alone[0], among[0])
 
 
 @general

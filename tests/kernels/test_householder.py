@@ -259,3 +259,11 @@ def test_thousands_of_shapes_share_dozens_of_kernels():
     sizes = range(6, 129)
     plans = [householder.qr(runtime, problem(m, n, "float32")) for m in sizes for n in sizes]
     assert len({plan.kernel for plan in plans}) < 100
+
+
+def test_a_complete_r_without_its_q(ctx):
+    a = matrices.normal((5, 16, 1), "complex128")
+    on_device, r = ctx.asarray(a), ctx.empty(a.shape, a.dtype)
+    batched.qr(ctx, Batch.of(on_device), None, Batch.of(r))
+    ratios.assert_passes(ratios.r_factor(a, r.numpy()[:, :1]))
+    assert not r.numpy()[:, 1:].any()

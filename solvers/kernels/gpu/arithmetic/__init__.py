@@ -37,9 +37,11 @@ def product(runtime: GpuRuntime, problem: Product) -> Plan | None:
 def qr_sides(runtime: GpuRuntime, problem: QrSides) -> Plan:
     dtype, (count, m, n), _ = problem.q
     size = -(-m // 8) * 8
-    kernel = Kernel.of("arithmetic/qr_sides.cu", dtype, SIZE=size)
+    column_bytes = 3 * size * dtype.itemsize
+    length = min(size + 1, runtime.limits.shared_bytes // column_bytes)  # 48 KB lacks the padding.
+    kernel = Kernel.of("arithmetic/qr_sides.cu", dtype, SIZE=size, ROW_LENGTH=length)
     scalars = (count, m, n, problem.has_dq, problem.has_dr)
-    shared = 3 * size * (size + 1) * dtype.itemsize
+    shared = length * column_bytes
     return Launch(runtime, kernel, problem[:5], scalars, blocks=count, threads=64, shared=shared)
 
 

@@ -9,8 +9,9 @@
 
 constexpr int SIDE = 8, OWNED = SIZE / SIDE;
 
-// The odd row length keeps a column's elements on different banks.
-using Square = Scalar[SIZE][SIZE + 1];
+// An odd row length keeps a column's elements on different banks.
+using Square = Scalar[SIZE][ROW_LENGTH];
+static_assert(ROW_LENGTH >= SIZE);
 using Sums = Scalar[OWNED][OWNED];
 
 struct Arguments {

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from solvers.kernels.gpu.householder import per_group, per_thread
+from solvers.layout import Layout
 from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Qr
 from solvers.runtime import GpuRuntime
 
 
 def qr(runtime: GpuRuntime, problem: Qr) -> Plan | None:
-    if per_thread.fits(problem.a, problem.q, problem.r):
+    a, q, r, _ = problem
+    # The kernel has room for Q even if that is not wanted.
+    if per_thread.fits(a, q or Layout.row_major(a.dtype, a.batch, a.rows, r.rows), r):
         return per_thread.qr(runtime, problem)
     return per_group.qr(runtime, problem)
 
