@@ -152,8 +152,7 @@ def test_a_device_array_reaches_numpy_only_by_a_copy(ctx):
         np.asarray(x)
     with pytest.raises(BufferError):
         x.__dlpack__(dl_device=(1, 0), copy=False)
-    host = type("Host", (), {})()
-    host.__dlpack__ = lambda **_: x.__dlpack__(dl_device=(1, 0))
+    host = type("Host", (), {"__dlpack__": lambda self, **_: x.__dlpack__(dl_device=(1, 0))})()
     np.testing.assert_array_equal(np.from_dlpack(host), A)
 
 
