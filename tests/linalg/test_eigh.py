@@ -45,15 +45,16 @@ def test_on_64_lanes(n, dtype):
 
 @cases.every_size_once
 @cases.looping("UPLO", ["L", "U"])
-@cases.looping("filler", [np.nan, np.inf, 1e38])
-def test_the_other_triangle_has_no_effect(filler, UPLO, n, dtype):
+def test_the_other_triangle_has_no_effect(UPLO, n, dtype):
     a = matrices.normal((3, n, n), dtype) * 1e-10
-    check_eigh(a, UPLO)
-    check_eigvalsh(a, UPLO)
-    filled = np.where(ratios.triangle(np.ones((n, n), bool), lower=UPLO == "L"), a, filler)
-    for ours, clean in zip(solvers.eigh(filled, UPLO), solvers.eigh(a, UPLO), strict=True):
-        np.testing.assert_array_equal(ours, clean)
-    np.testing.assert_array_equal(solvers.eigvalsh(filled, UPLO), solvers.eigvalsh(a, UPLO))
+    (w, v), alone = solvers.eigh(a, UPLO), solvers.eigvalsh(a, UPLO)
+    ratios.assert_passes(ratios.eigh(a, w, v, lower=UPLO == "L"), ratios.EIGEN_LIMIT)
+    ratios.assert_passes(ratios.eigenvalues(a, alone, lower=UPLO == "L"), ratios.EIGEN_LIMIT)
+    for filler in (np.nan, np.inf, 1e38):
+        filled = np.where(ratios.triangle(np.ones((n, n), bool), lower=UPLO == "L"), a, filler)
+        found = (*solvers.eigh(filled, UPLO), solvers.eigvalsh(filled, UPLO))
+        for ours, clean in zip(found, (w, v, alone), strict=True):
+            np.testing.assert_array_equal(ours, clean, f"with {filler}")
 
 
 def test_the_lower_triangle_is_the_default_and_uplo_may_be_lower_case():
