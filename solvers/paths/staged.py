@@ -36,10 +36,19 @@ def _readable(job: Job, source: View) -> View:
     return source if is_column_major(source.layout) else _copy_of(job, source)
 
 
-def _readable_vector(job: Job, vector: View) -> View:
-    packed = _packed(job, vector)
-    job.passes.copy(vector, packed)
-    return packed
+def _finite_reflectors(job: Job, reflectors: View, tau: View) -> tuple[View, View]:
+    """Zero those of a matrix that has NaN or Inf among them, on which cuSOLVER's ormqr can hang.
+
+    Gives a packed copy of tau, and the codes that tell which results to spoil.
+    """
+    scalars, not_finite = job.scratch_like(tau), job.scratch(INT32, tau.shape[0])
+    job.passes.fill(not_finite, 0)
+    job.passes.scan(reflectors, BELOW_DIAGONAL, None, not_finite)
+    job.passes.fill(reflectors, 0, where=not_finite)  # They may be shared, where tau is not.
+    job.passes.scan(tau, WHOLE, None, not_finite)
+    job.passes.copy(tau, scalars)
+    job.passes.fill(scalars, 0, where=not_finite)
+    return scalars, not_finite
 
 
 def geqrf(job: Job, a: View, h: View, tau: View) -> None:
@@ -52,9 +61,10 @@ def geqrf(job: Job, a: View, h: View, tau: View) -> None:
     job.passes.fill(not_finite, 0)
     exponents = job.exponents(a, not_finite)
     job.passes.copy(a, work, down=exponents)
+    job.passes.fill(work, 0, where=not_finite)  # A vendor's norms can pass over a NaN.
     job.vendor.geqrf(job.queue, work, scalars)
     job.passes.copy(work, work, UPPER, up=exponents)
-    job.spoil(not_finite, work, scalars)  # A vendor's norms can pass over a NaN.
+    job.spoil(not_finite, work, scalars)
     job.passes.copy(work, h)
     job.passes.copy(scalars, tau)
 
@@ -67,8 +77,10 @@ def orgqr(job: Job, h: View, tau: View, q: View) -> None:
     work = _writable(job, q)
     job.passes.copy(h, work[:, :, :k], BELOW_DIAGONAL, clear=True)
     job.passes.fill(work[:, :, k:], 0)
-    job.vendor.orgqr(job.queue, work, _readable_vector(job, tau))
+    scalars, not_finite = _finite_reflectors(job, work[:, :, :k], tau)
+    job.vendor.orgqr(job.queue, work, scalars)
     job.passes.copy(work, q)
+    job.spoil(not_finite, q)
 
 
 def ormqr(
@@ -81,8 +93,10 @@ def ormqr(
     job.passes.copy(c, work, conjugate=conjugate)
     # Always a copy: ormqr writes ones into the diagonal of h while it works.
     reflectors = _copy_of(job, h)
-    job.vendor.ormqr(job.queue, reflectors, _readable_vector(job, tau), work, adjoint=adjoint)
+    scalars, not_finite = _finite_reflectors(job, reflectors, tau)
+    job.vendor.ormqr(job.queue, reflectors, scalars, work, adjoint=adjoint)
     job.passes.copy(work, out, conjugate=conjugate)
+    job.spoil(not_finite, out)
 
 
 def getrf(job: Job, a: View, lu: View, pivots: View, info: View, *, keep_singular: bool) -> None:
@@ -173,7 +187,8 @@ def evd(job: Job, a: View, w: View, v: View | None, info: View, *, conjugate: bo
     job.passes.fill(work, 0, where=info)
     unconverged = job.scratch(INT32, a.shape[0])
     job.vendor.syevd(job.queue, work, values, unconverged, vectors=v is not None)
-    job.passes.scan(work if v else values, WHOLE, None, unconverged)
+    for result in (values, work) if v else (values,):
+        job.passes.scan(result, WHOLE, None, unconverged)
     job.passes.conclude(info, job.alarm, unconverged=unconverged)
     job.passes.copy(values, w, up=exponents)
     if v:

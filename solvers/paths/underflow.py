@@ -51,6 +51,7 @@ class GuardedEigh:
     def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
         _dither(queue, a, _EIGH_FLOOR * float(np.finfo(a.dtype).eps), BELOW_DIAGONAL)
         self._vendor.syevd(queue, a, w, info, vectors=vectors)
+        GpuPasses(queue).make_ascending(w, info)  # XsyevBatched can misorder a cluster by an ulp.
 
 
 class Guarded(GuardedEigh):

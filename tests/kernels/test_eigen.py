@@ -106,7 +106,7 @@ def test_blocked_sizes(ctx, n, dtype):
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [130, 256, 300, 512, 700, 1024])
 def test_blocked_sizes_too_large_to_emulate(ctx, n, dtype):
-    a = matrices.hermitian(n, dtype, ["normal", "tridiagonal", "graded", "rank one"])
+    a = matrices.hermitian(n, dtype, ["normal", "tridiagonal", "graded", "rank one"], count=6)
     check(a)
     check_values(a)
 

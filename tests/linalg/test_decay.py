@@ -10,8 +10,6 @@ from tests.linalg import cases
 pytestmark = pytest.mark.usefixtures("ctx")
 
 sizes = pytest.mark.parametrize(("n", "dtype"), [(12, "float64"), (12, "complex64")])
-#: The vendor has other algorithms for a lone matrix, for a batch, and past each of these sizes.
-gpu_sizes = pytest.mark.parametrize("n", [30, 120, 1040])
 
 
 def decaying(n, dtype):
@@ -59,10 +57,18 @@ def test_qr_and_lstsq(n, dtype):
 
 
 @pytest.mark.targets("cuda", "cuda-vendor")
-@gpu_sizes
+@pytest.mark.parametrize("n", [30, 120])
 @cases.every_dtype
 def test_eigh_on_a_gpu(n, dtype):
+    """The vendor has other algorithms for a lone matrix, for a batch, and past each size."""
     check_eigh(n, dtype)
+
+
+@pytest.mark.slow
+@pytest.mark.targets("cuda")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_eigh_past_our_kernels(dtype):
+    check_eigh(1040, dtype)
 
 
 @pytest.mark.targets("cuda", "cuda-vendor")

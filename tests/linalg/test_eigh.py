@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import solvers
+from solvers.kernels.host_passes import elements_of
 from tests import matrices, ratios
 from tests.linalg import cases
 
@@ -78,3 +79,24 @@ def test_off_diagonal_entries_whose_squares_underflow(n, dtype):
     coupling = matrices.hermitian(n, dtype, ("hollow",), count=4) * matrices.near_underflow(dtype)
     diagonals = [np.ones(n), np.arange(n), np.arange(n) == 0, np.arange(n) == n - 1]
     check_eigh(coupling + np.array([np.diag(d) for d in diagonals], dtype))
+
+
+@pytest.mark.targets("cuda-vendor")
+@pytest.mark.parametrize(("n", "dtype"), [(200, "float32"), (300, "float64")])
+def test_a_cluster_that_the_vendor_misorders(n, dtype):
+    check_eigh(matrices.hermitian(n, dtype))
+
+
+@pytest.mark.targets("emulated-vendor")
+def test_a_vendors_order_is_mended_within_rounding_and_refused_beyond(ctx, monkeypatch):
+    vendor, after_one = ctx._engine.vendor._vendor, np.nextafter(np.float32(1), 2)
+    syevd = vendor.syevd
+
+    def misordering(queue, a, w, info, **options):
+        syevd(queue, a, w, info, **options)
+        elements_of(w)[:, :, 0] = [[1, after_one, 1], [1, 1, 1], [1, 1.5, 1]]
+
+    monkeypatch.setattr(vendor, "syevd", misordering)
+    w, info = solvers.eigvalsh(np.tile(np.eye(3, dtype="float32"), (3, 1, 1)), return_info=True)
+    np.testing.assert_array_equal(w[:2], [[1, after_one, after_one], [1, 1, 1]])
+    assert info.tolist() == [0, 0, -2]

@@ -112,3 +112,16 @@ def test_r_is_not_read(n, dtype):
     h[:, *np.triu_indices(n)] = np.nan
     check_orgqr(h, tau, "reduced")
     check_ormqr(h, tau, True, "N")
+
+
+@cases.every_size_once
+@cases.looping("value", [np.nan, np.inf])
+def test_a_tau_that_is_not_finite_spoils_its_matrix_alone_and_hangs_nothing(value, n, dtype):
+    h, tau = matrices.packed_qr(matrices.normal((3, *cases.tall(n)), dtype))
+    h, tau, c = h.copy(), tau.copy(), matrices.right_sides(h, cases.NRHS)
+    h[0], tau[:2] = value, value
+    q, product = solvers.orgqr(h, tau), solvers.ormqr(h, tau, c)
+    assert not np.isfinite(q[:2, 0]).any()
+    assert not np.isfinite(product[:2]).any()
+    ratios.assert_passes(ratios.orthogonality(q[2:]))
+    ratios.assert_passes(ratios.ormqr(h[2:], tau[2:], c[2:], product[2:]))

@@ -215,6 +215,11 @@ class GpuPasses:
         one of zero."""
         self._run("dither", a.dtype, (a, off_diagonal), (*_extent(a), floor), a.layout.size)
 
+    def make_ascending(self, values: View, unconverged: View) -> None:
+        """Mend an order that is off by rounding, and report one that is off by more."""
+        work = values.shape[0] * self._runtime.limits.lanes
+        self._run("make_ascending", values.dtype, (values, unconverged), values.shape[:2], work)
+
     def tabulate(self, view: View, table: int) -> None:
         """Write the address of each matrix into `table`."""
         count, step = view.shape[0], view.strides[0] * view.dtype.itemsize
