@@ -132,6 +132,6 @@ template <class T> DEVICE const T &in_place(const T &) {
   }
 #else
 DEVICE int recomputed(int x) { return x; }
-template <class T> DEVICE const T &in_place(const T &argument) { return argument; }
+template <class T> DEVICE T in_place(const T &argument) { return argument; }
 #define COPIED_AS_PAIR(Struct, Member)
 #endif
