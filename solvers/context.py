@@ -103,6 +103,9 @@ class Context:
     def __copy__(self) -> Context:
         return self.on(self._stream_owner)
 
+    def __deepcopy__(self, memo: object) -> Context:
+        return self.__copy__()
+
     def __reduce__(self) -> NoReturn:
         raise TypeError("a Context cannot be pickled: pass its .device, and make one in the worker")
 

@@ -107,7 +107,7 @@ def test_wrong_options():
 def test_use_after_close(ctx):
     context = Context(ctx.device, kernels=ctx.kernels)
     sibling, x = context.on(0), context.asarray(A)
-    copied = copy.copy(context)
+    copied, in_a_model = copy.copy(context), copy.deepcopy([context])[0]
     with context:
         context.close()
         context.close()
@@ -118,6 +118,7 @@ def test_use_after_close(ctx):
         context.synchronize,
         lambda: sibling.asarray(A),
         copied.synchronize,
+        in_a_model.synchronize,
         lambda: context.on(0),
         lambda: batched.qr(context, Batch.of(x), None, Batch.of(ctx.empty((3, 3), float))),
     ]

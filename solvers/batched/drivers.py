@@ -96,6 +96,7 @@ def ormqr(
     given, left = Operands(ctx, "a", a), flag("left", left)
     adjoint, conjugate = options.reflector_options(given.dtype, left, choice("trans", trans, TRANS))
     factors, sides = _reflectors(given, tau), _sides(given, "c", c, left)
+    given.reads_only(factors[0])
     given.run(problems.Ormqr, *factors, sides, sides, adjoint=adjoint, conjugate=conjugate)
 
 

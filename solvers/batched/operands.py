@@ -37,6 +37,12 @@ class Operands:
             raise ValueError(f"{self._seen[0][0]} must be square, not {self.rows} x {self.cols}")
         return self.rows
 
+    def reads_only(self, part: View) -> None:
+        """The rest of `main` is not read, so an output may lie there."""
+        if part.shape != self.main.shape:
+            _, start, stop = Batch(part.ptr, part.dtype, part.shape, part.strides)._footprint
+            self._seen[0] = (self._seen[0][0], part.ptr + start, part.ptr + stop, False)
+
     def _admit(self, name: str, batch: Batch, ndim: int, written: bool) -> View:
         if not isinstance(batch, Batch):
             raise TypeError(f"{name} must be a Batch, not {type(batch).__name__}: see Batch.of")

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from solvers import Batch
+import solvers
+from solvers import Batch, batched
+from tests import matrices
 from tests.batched import drivers
 from tests.batched.drivers import every_driver
 from tests.linalg import cases
@@ -151,3 +153,11 @@ def test_an_output_cannot_be_broadcast(ctx, recipe):
 )
 def test_a_wrong_option_is_named(ctx, driver, option, value):
     Refusals(ctx, drivers.PLAIN[driver], "complex64").expect(ValueError, option, **{option: value})
+
+
+def test_ormqr_may_update_the_columns_of_a_that_hold_no_reflector():
+    cpu, a, tau = solvers.Context("cpu"), matrices.normal((1, 6, 5), "float64"), np.empty((1, 2))
+    work, scalars = a.copy(), Batch.of(tau, core_ndim=1)
+    batched.geqrf(cpu, Batch.of(work[:, :, :2]), scalars)
+    batched.ormqr(cpu, Batch.of(work), scalars, Batch.of(work[:, :, 2:]), trans="T")
+    np.testing.assert_allclose(np.triu(work[:, :2]), np.linalg.qr(a, "r")[:, :2], atol=1e-14)
