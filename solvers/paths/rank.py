@@ -94,7 +94,8 @@ class RankTest:
         if self._equilibrate:
             return np.reciprocal(self._columns[indices], dtype=np.float64)
         powers = self._exponents[indices]
-        return np.ldexp(1.0, 2 * (powers - powers.max(1, keepdims=True)))
+        weights: NDArray = np.ldexp(1.0, 2 * (powers - powers.max(1, keepdims=True)))
+        return weights
 
     def _weighted(self, indices: NDArray) -> View:
         t = triangles(self._job, self._r, self._job.upload(indices.astype(INT32)))
