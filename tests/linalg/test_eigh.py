@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers.kernels.host_passes import elements_of
 from tests import matrices, ratios
 from tests.linalg import cases
 
@@ -94,7 +93,8 @@ def test_a_vendors_order_is_mended_within_rounding_and_refused_beyond(ctx, monke
 
     def misordering(queue, a, w, info, **options):
         syevd(queue, a, w, info, **options)
-        elements_of(w)[:, :, 0] = [[1, after_one, 1], [1, 1, 1], [1, 1.5, 1]]
+        found = np.float32([[1, after_one, 1], [1, 1, 1], [1, 1.5, 1]])
+        queue.runtime.upload(w.ptr, found.ctypes.data, found.nbytes, queue.stream)
 
     monkeypatch.setattr(vendor, "syevd", misordering)
     w, info = solvers.eigvalsh(np.tile(np.eye(3, dtype="float32"), (3, 1, 1)), return_info=True)
