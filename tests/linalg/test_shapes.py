@@ -1,4 +1,4 @@
-"""Every class of heights against every class of widths, which only a GPU runs in good time."""
+"""Heights against widths, across the size classes, which only a GPU runs in good time."""
 
 import numpy as np
 import pytest
