@@ -6,6 +6,7 @@ import functools
 import math
 
 from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Shape
 from solvers.problems import Plan, Product, QrSides
@@ -36,7 +37,7 @@ def product(runtime: GpuRuntime, problem: Product) -> Plan | None:
 
 def qr_sides(runtime: GpuRuntime, problem: QrSides) -> Plan:
     dtype, (count, m, n), _ = problem.q
-    size = -(-m // 8) * 8
+    size = round_up(m, 8)
     column_bytes = 3 * size * dtype.itemsize
     length = min(size + 1, runtime.limits.shared_bytes // column_bytes)  # 48 KB lacks the padding.
     kernel = Kernel.of("arithmetic/qr_sides.cu", dtype, SIZE=size, ROW_LENGTH=length)

@@ -10,8 +10,6 @@ struct Arguments {
   Leaves all;
 };
 
-constexpr int R_TILE_ROWS = smaller(TILE_ROWS, (TILE_COLS * GRID_COLS - 1) / GRID_ROWS + 1);
-
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) reduce_leaves(const Arguments args) {
   Grid::each(args.all.count * args.all.leaves, [&](const Grid &grid) {
     const Leaf leaf = Leaf::of(grid, args.all);
@@ -19,15 +17,13 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) reduce_leaves(const Arguments args) {
     Scalar tile[TILE_ROWS][TILE_COLS];
     load_first(grid, leaf.part_of(args.a), tile);
     factor(grid, leaf.cols, tile);
-    grid.each_element<R_TILE_ROWS, TILE_COLS>(
-        leaf.square_of(args.stack),
-        [&](int i, int c, Scalar &r) { r = grid.is_below_diagonal(i, c) ? 0 : tile[i][c]; });
+    store_r(grid, leaf.square_of(args.stack), tile);
     if (!args.h) return;
 
     Reflectors &reflectors = Reflectors::of(grid);
     each_own(grid, leaf.cols, [&](auto now, int j) {
       Scalar v[TILE_ROWS];
-      read_rows<now.FIRST_ROW>(reflectors.rows<now.BAND>(grid, j), v);
+      read_share<GRID_ROWS, now.FIRST_ROW>(reflectors.rows<now.BAND>(grid, j), v);
 #pragma unroll
       for (int i = now.FIRST_ROW; i < TILE_ROWS; ++i) tile[i][now.BAND] = v[i];
       if (grid.is_present && grid.row == 0) args.tau(grid.item, j) = reflectors.tau[j];

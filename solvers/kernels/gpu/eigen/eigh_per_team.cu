@@ -99,7 +99,7 @@ DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
   }
 }
 
-KERNEL(BLOCK_THREADS, BLOCKS) eigh_per_team(const Arguments args) {
+KERNEL(BLOCK_THREADS, LEAST_BLOCKS) eigh_per_team(const Arguments args) {
   constexpr int TEAMS = BLOCK_THREADS / TEAM;
   Team team = Team::of_this_thread(args.n);
   const Index step = Index(gridDim.x) * TEAMS;

@@ -35,12 +35,6 @@ DEVICE int normalise(Scalar (&a)[N][N], bool conjugate) {
   return largest;
 }
 
-template <class T> DEVICE void swap_if(bool wanted, T &x, T &y) {
-  const T old = x;
-  x = wanted ? y : x;
-  y = wanted ? old : y;
-}
-
 // Only neighbours trade places, so equal eigenvalues keep their order.
 DEVICE void sort(Real (&w)[N], Scalar (&v)[N][N]) {
 #pragma unroll
@@ -55,7 +49,7 @@ DEVICE void sort(Real (&w)[N], Scalar (&v)[N][N]) {
   }
 }
 
-KERNEL(THREADS, 1) eigh_per_thread(const Arguments args) {
+KERNEL(BLOCK_THREADS, 1) eigh_per_thread(const Arguments args) {
   Tile<Scalar, N * N | 1>::each(args.count, [&](auto tile) {
     Scalar a[N][N], v[N][N];
     Real w[N], values[N][1];

@@ -101,7 +101,7 @@ DEVICE bool sweep(Real (&d)[SIZE], Real (&e)[SIZE], Scalar (&v)[SIZE][SIZE]) {
     const Real pivot = i > 0 && i > first ? e[i - 1] : d[i] - shift;
     const Real bulge = rotation.sine * e[i], b = rotation.cosine * e[i];
     const Real squares = fma(bulge, bulge, pivot * pivot), scale = inverse_root(squares);
-    const bool is_needed = squares > LEAST_SQUARES;
+    const bool is_needed = squares > SAFE_SQUARES;
     rotation = {is_needed ? pivot * scale : 1, is_needed ? bulge * scale : 0};
     if (i > 0) e[i - 1] = i > first && is_needed ? squares * scale : 0;
     const Real r = fma(d[i + 1] - d[i], rotation.sine, 2 * b * rotation.cosine);

@@ -21,7 +21,7 @@ DEVICE bool jacobi(Scalar (&a)[SIZE][SIZE], Real (&w)[SIZE], Scalar (&v)[SIZE][S
     for (int p = 0; p < SIZE; ++p) {
 #pragma unroll
       for (int q = p + 1; q < SIZE; ++q) {
-        const Real negligible = fma(fabs(w[p] * w[q]), EPSILON * EPSILON / 4, LEAST_SQUARES);
+        const Real negligible = fma(fabs(w[p] * w[q]), EPSILON * EPSILON / 4, SAFE_SQUARES);
         if (abs_squared(a[q][p]) <= negligible) continue;
         rotated = true;
         const Rotation<Scalar> rotation = diagonalise_pair(w[p], w[q], a[q][p]);

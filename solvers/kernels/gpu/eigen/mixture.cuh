@@ -1,8 +1,7 @@
 // How an eigenvector of two merged blocks is made of theirs: old vector i has the share
 // scale * component[i] * nearness(pole[i]). Shares are cheaper to compute again than to store.
 
-#include "eigen/quad.cuh"
-#include "include/scalar.cuh"
+#include "include/run.cuh"
 
 // Measured from the nearer pole, so that its distance to every pole has high relative accuracy.
 struct Root {

@@ -4,9 +4,9 @@
 // threads of MATES columns pool them, each holding some rows of them all, and an element read
 // serves MATES times. Rows are dealt out in short runs, so every share shrinks with the matrix.
 
-#include "eigen/quad.cuh"
 #include "eigen/seat.cuh"
 #include "include/batch.cuh"
+#include "include/run.cuh"
 
 constexpr int SLICES = PARTS * MATES;  // threads that hold some of one column
 constexpr int DEPTH = N / SLICES;

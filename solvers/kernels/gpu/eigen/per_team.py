@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.sizing import power_of_two, resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, real_dtype
 from solvers.problems import ALARM, Evd
 from solvers.runtime import GpuRuntime
 
-_REGISTERS = 65536  # of a multiprocessor
 _LEAST_THREADS = 64  # of a block, which holds several teams if each is within a wave
 
 
@@ -27,7 +27,7 @@ class SizeClass(NamedTuple):
     def team(self, lanes: int) -> int:
         """Threads to a matrix: a power of two within a wave, or whole waves."""
         needed = self.size * self.parts
-        return min(1 << (needed - 1).bit_length(), -(-needed // lanes) * lanes)
+        return min(power_of_two(needed), round_up(needed, lanes))
 
     def threads(self, lanes: int) -> int:
         return max(self.team(lanes), _LEAST_THREADS)
@@ -51,7 +51,7 @@ class SizeClass(NamedTuple):
             CHUNK=self.chunk,
             TEAM=self.team(lanes),
             BLOCK_THREADS=self.threads(lanes),
-            BLOCKS=max(_REGISTERS // (self.threads(lanes) * self.registers), 1),
+            LEAST_BLOCKS=resident_blocks(self.threads(lanes), self.registers),
             VECTORS=vectors,
             WORKSPACE_BYTES=self.workspace_bytes(lanes, dtype, vectors=vectors),
         )

@@ -39,7 +39,7 @@ def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
         VECTORS=v is not None,
         JACOBI=jacobi,
         IS_PACKED=all(layout.is_packed for layout in (a, w, v) if layout),
-        THREADS=_THREADS,
+        BLOCK_THREADS=_THREADS,
     )
     return Launch(
         runtime,

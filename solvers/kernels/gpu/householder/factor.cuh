@@ -9,11 +9,11 @@
 
 // The rare way, for a column whose tail is zero or whose squares leave the range. The tail waits in
 // shared memory, where it becomes the reflector. The loops stay rolled: every stage has a copy.
-// A thread that only keeps step with its wave passes no packs.
-DEVICE Reflector reflector_by_scaling(Scalar alpha, Pack *tail, int packs) {
+// A thread that only keeps step with its wave passes no packets.
+DEVICE Reflector reflector_by_scaling(Scalar alpha, Packet *tail, int packets) {
   const auto each_entry = [&](auto visit) {
 #pragma unroll 1
-    for (unsigned i = 0; i < packs * PACK_ROWS; ++i) visit(entry(tail, i));
+    for (unsigned i = 0; i < packets * PACKET; ++i) visit(entry(tail, i));
   };
   int largest = magnitude(alpha), has_tail = 0;
   each_entry([&](Scalar x) {
@@ -52,16 +52,16 @@ DEVICE void eliminate(const Grid &grid, Now, int j, const Scalar (&a)[TILE_ROWS]
 #pragma unroll
   for (int i = Now::FIRST_ROW; i < TILE_ROWS; ++i) v[i] *= scale;
   Reflectors &reflectors = Reflectors::of(grid);
-  Pack *packs = reflectors.rows<Now::BAND>(grid, j);
-  if (is_owner) write_rows<Now::FIRST_ROW>(packs, v);
+  Packet *packets = reflectors.rows<Now::BAND>(grid, j);
+  if (is_owner) write_share<GRID_ROWS, Now::FIRST_ROW>(packets, v);
   if (is_rare) {
-    constexpr int FIRST = Now::FIRST_ROW / PACK_ROWS;
-    const Reflector scaled = reflector_by_scaling(alpha, packs + FIRST * GRID_ROWS,
-                                                  needs_scaling ? TILE_PACKS - FIRST : 0);
+    constexpr int FIRST = Now::FIRST_ROW / PACKET;
+    const Reflector scaled = reflector_by_scaling(alpha, packets + FIRST * GRID_ROWS,
+                                                  needs_scaling ? TILE_PACKETS - FIRST : 0);
     if (needs_scaling) h = scaled;
   }
   if (is_owner & (unsigned(j) % GRID_ROWS == grid.row)) {
-    entry(packs, unsigned(j) / GRID_ROWS) = 1;
+    entry(packets, unsigned(j) / GRID_ROWS) = 1;
     reflectors.tau[j] = h.tau, reflectors.beta[j] = h.beta;
   }
 }
@@ -85,4 +85,14 @@ template <int COLS> DEVICE void factor(const Grid &grid, int steps, Scalar (&a)[
     for (int i = 0; i < TILE_ROWS; ++i)
       a[i][band] = is_eliminated & grid.is_on_diagonal(i, band) ? beta : a[i][band];
   }
+}
+
+// R has no more rows than Q has columns, and those fit in the tiles.
+constexpr int R_TILE_ROWS = smaller(TILE_ROWS, (GROUP_COLS - 1) / GRID_ROWS + 1);
+
+// What factor() left in the tile, with zeros below the diagonal.
+DEVICE void store_r(const Grid &grid, const Window<Scalar> &to,
+                    const Scalar (&tile)[TILE_ROWS][TILE_COLS]) {
+  grid.each_element<R_TILE_ROWS, TILE_COLS>(
+      to, [&](int i, int c, Scalar &r) { r = grid.is_below_diagonal(i, c) ? 0 : tile[i][c]; });
 }

@@ -21,7 +21,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) geqrf_per_group(const Arguments args) {
     Reflectors &reflectors = Reflectors::of(grid);
     each_own(grid, steps, [&](auto now, int j) {
       Scalar v[TILE_ROWS];
-      read_rows<now.FIRST_ROW>(reflectors.rows<now.BAND>(grid, j), v);
+      read_share<GRID_ROWS, now.FIRST_ROW>(reflectors.rows<now.BAND>(grid, j), v);
 #pragma unroll
       for (int i = now.FIRST_ROW; i < TILE_ROWS; ++i)
         tile[i][now.BAND] = grid.is_below_diagonal(i, now.BAND) ? v[i] : tile[i][now.BAND];
@@ -30,8 +30,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) geqrf_per_group(const Arguments args) {
     static_assert(!(IS_WIDE && IS_STAGED), "the reflectors are still needed");
     store_last(grid, window(args.h, grid.item, rows, args.cols), tile);
 
-    constexpr int WIDTH = TILE_COLS * GRID_COLS;
-    for (Index first = WIDTH; IS_WIDE && first < args.cols; first += WIDTH) {
+    for (Index first = GROUP_COLS; IS_WIDE && first < args.cols; first += GROUP_COLS) {
       grid.load(window(args.a, grid.item, rows, args.cols, first), tile);
       multiply_by_q<true>(grid, steps, tile);
       grid.store(window(args.h, grid.item, rows, args.cols, first), tile);

@@ -9,6 +9,7 @@
 #include "include/group.cuh"
 
 constexpr int GROUP_THREADS = GRID_ROWS * GRID_COLS;
+constexpr int GROUP_COLS = GRID_COLS * TILE_COLS;  // of the matrix, that the tiles hold
 constexpr int GROUP_LANES = smaller(GROUP_THREADS, LANES);
 constexpr int WAVE_COLS = GROUP_LANES / GRID_ROWS;  // neighbouring lanes take neighbouring columns
 static_assert(GROUP_THREADS <= LANES || GROUP_THREADS == BLOCK_THREADS);

@@ -9,13 +9,11 @@ struct Arguments {
   Index count, rows, cols, steps, conjugate;
 };
 
-constexpr int PANEL_COLS = TILE_COLS * GRID_COLS;
-
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) ormqr_per_group(const Arguments args) {
   const int rows = args.rows, steps = args.steps;
-  const Index panels = (args.cols + PANEL_COLS - 1) / PANEL_COLS;
+  const Index panels = (args.cols + GROUP_COLS - 1) / GROUP_COLS;
   Grid::each(args.count * panels, [&](const Grid &grid) {
-    const Index matrix = grid.item / panels, first = (grid.item - matrix * panels) * PANEL_COLS;
+    const Index matrix = grid.item / panels, first = (grid.item - matrix * panels) * GROUP_COLS;
     load_reflectors(grid, window(args.h, matrix, rows, steps), window(args.tau, matrix, steps, 1),
                     args.conjugate);
     // With few columns, most waves were only there to fetch the reflectors.

@@ -11,9 +11,6 @@ struct Arguments {
   Index count, rows, cols, r_rows;
 };
 
-// R has no more rows than Q has columns, and those fit in the tiles.
-constexpr int R_TILE_ROWS = smaller(TILE_ROWS, (TILE_COLS * GRID_COLS - 1) / GRID_ROWS + 1);
-
 DEVICE bool has_negative_diagonal(const Grid &grid, int steps, int j) {
   return j < steps && Reflectors::of(grid).beta[j] < 0;
 }
@@ -43,12 +40,9 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_per_group(const Arguments args) {
     load_first(grid, window(args.a, grid.item, rows, args.cols), tile);
     factor(grid, steps, tile);
     if constexpr (IS_POSITIVE) flip_rows(grid, steps, tile);
-    grid.each_element<R_TILE_ROWS, TILE_COLS>(
-        window(args.r, grid.item, r_rows, args.cols),
-        [&](int i, int c, Scalar &r) { r = grid.is_below_diagonal(i, c) ? 0 : tile[i][c]; });
+    store_r(grid, window(args.r, grid.item, r_rows, args.cols), tile);
 
-    constexpr int WIDTH = TILE_COLS * GRID_COLS;
-    for (Index first = WIDTH; IS_WIDE && first < args.cols; first += WIDTH) {
+    for (Index first = GROUP_COLS; IS_WIDE && first < args.cols; first += GROUP_COLS) {
       grid.load(window(args.a, grid.item, rows, args.cols, first), tile);
       multiply_by_q<true>(grid, steps, tile);
       if constexpr (IS_POSITIVE) flip_rows(grid, steps, tile);

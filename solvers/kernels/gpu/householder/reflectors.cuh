@@ -8,50 +8,28 @@
 // that earlier stages finished.
 
 #include "householder/grid.cuh"
+#include "include/run.cuh"
 
-constexpr int PACK_ROWS = 16 / sizeof(Scalar);
-struct alignas(16) Pack {
-  Scalar rows[PACK_ROWS];
-};
-constexpr int TILE_PACKS = TILE_ROWS / PACK_ROWS;
-static_assert(TILE_ROWS % PACK_ROWS == 0);
+constexpr int TILE_PACKETS = TILE_ROWS / PACKET;
+static_assert(TILE_ROWS % PACKET == 0);
 
-// The packs of a column's threads are interleaved.
-DEVICE Scalar &entry(Pack *packs, unsigned i) {
-  return packs[i / PACK_ROWS * GRID_ROWS].rows[i % PACK_ROWS];
-}
-
-// Both move whole packs, from the one that holds row FIRST.
-template <int FIRST> DEVICE void read_rows(const Pack *packs, Scalar (&v)[TILE_ROWS]) {
-#pragma unroll
-  for (int p = FIRST / PACK_ROWS; p < TILE_PACKS; ++p) {
-    const Pack from = packs[p * GRID_ROWS];
-#pragma unroll
-    for (int i = 0; i < PACK_ROWS; ++i) v[p * PACK_ROWS + i] = from.rows[i];
-  }
-}
-template <int FIRST> DEVICE void write_rows(Pack *packs, const Scalar (&v)[TILE_ROWS]) {
-#pragma unroll
-  for (int p = FIRST / PACK_ROWS; p < TILE_PACKS; ++p) {
-    Pack to;
-#pragma unroll
-    for (int i = 0; i < PACK_ROWS; ++i) to.rows[i] = v[p * PACK_ROWS + i];
-    packs[p * GRID_ROWS] = to;
-  }
+// The packets of a column's threads are interleaved.
+DEVICE Scalar &entry(Packet *packets, unsigned i) {
+  return packets[i / PACKET * GRID_ROWS].at[i % PACKET];
 }
 
 // Reflector j belongs to column j, so to column j / GRID_COLS of a tile: its band. A band does not
-// keep the packs above its first diagonal element. One spare pack staggers the banks.
+// keep the packets above its first diagonal element. One spare packet staggers the banks.
 constexpr int BANDS = (MOST_STEPS + GRID_COLS - 1) / GRID_COLS;
-DEVICE constexpr int first_pack(int band) { return band * GRID_COLS / GRID_ROWS / PACK_ROWS; }
-DEVICE constexpr int packs_each(int band) {
-  return (TILE_PACKS - first_pack(band)) * GRID_ROWS + 1;
+DEVICE constexpr int first_packet(int band) { return band * GRID_COLS / GRID_ROWS / PACKET; }
+DEVICE constexpr int packets_each(int band) {
+  return (TILE_PACKETS - first_packet(band)) * GRID_ROWS + 1;
 }
-DEVICE constexpr int packs_before(int band) {
-  int packs = 0;
+DEVICE constexpr int packets_before(int band) {
+  int packets = 0;
   for (int b = 0; b < band; ++b)
-    packs += packs_each(b) * smaller(GRID_COLS, MOST_STEPS - b * GRID_COLS);
-  return packs;
+    packets += packets_each(b) * smaller(GRID_COLS, MOST_STEPS - b * GRID_COLS);
+  return packets;
 }
 
 constexpr int STAGES = (MOST_STEPS + STAGE_STEPS - 1) / STAGE_STEPS;
@@ -90,7 +68,7 @@ DEVICE void each_own(const Grid &grid, int steps, Visit visit) {
 }
 
 struct Reflectors {
-  Pack packs[packs_before(BANDS)];
+  Packet packets[packets_before(BANDS)];
   Scalar tau[MOST_STEPS];
   Real beta[MOST_STEPS];
 
@@ -99,10 +77,10 @@ struct Reflectors {
     return *reinterpret_cast<Reflectors *>(grid.shared);
   }
 
-  // This thread's rows of reflector j, as if no packs were left out.
-  template <int BAND> DEVICE Pack *rows(const Grid &grid, int j) {
-    constexpr int START = packs_before(BAND) - first_pack(BAND) * GRID_ROWS;
-    return packs + START + (j - BAND * GRID_COLS) * packs_each(BAND) + grid.row;
+  // This thread's rows of reflector j, as if no packets were left out.
+  template <int BAND> DEVICE Packet *rows(const Grid &grid, int j) {
+    constexpr int START = packets_before(BAND) - first_packet(BAND) * GRID_ROWS;
+    return packets + START + (j - BAND * GRID_COLS) * packets_each(BAND) + grid.row;
   }
 };
 
@@ -114,7 +92,7 @@ DEVICE void reflect(const Grid &grid, Now, int j, Scalar (&tile)[TILE_ROWS][COLS
   constexpr int SUMS = COLS - FIRST_COL > 2 ? 1 : 2;  // enough independent sums to fill a pipeline
   Reflectors &reflectors = Reflectors::of(grid);
   Scalar v[TILE_ROWS], w[COLS], sums[COLS][SUMS] = {};
-  read_rows<Now::FIRST_ROW>(reflectors.rows<Now::BAND>(grid, j), v);
+  read_share<GRID_ROWS, Now::FIRST_ROW>(reflectors.rows<Now::BAND>(grid, j), v);
   const Scalar tau = conj_if(IS_ADJOINT, reflectors.tau[j]);
 #pragma unroll
   for (int i = Now::FIRST_ROW; i < TILE_ROWS; ++i)
@@ -166,7 +144,7 @@ DEVICE void load_reflectors(const Grid &grid, const Window<const Scalar> &h,
   each_own(grid, h.cols, [&](auto now, int j) {
 #pragma unroll
     for (int i = 0; i < TILE_ROWS; ++i) v[now.BAND][i] = conj_if(conjugate, v[now.BAND][i]);
-    write_rows<now.FIRST_ROW>(reflectors.rows<now.BAND>(grid, j), v[now.BAND]);
+    write_share<GRID_ROWS, now.FIRST_ROW>(reflectors.rows<now.BAND>(grid, j), v[now.BAND]);
     if (grid.row == 0) reflectors.tau[j] = conj_if(conjugate, taus[now.BAND]);
   });
   grid.sync();

@@ -7,13 +7,13 @@
 #include "householder/grid.cuh"
 
 // The padding puts a wave's rows on different banks.
-constexpr int STAGED_COLS = TILE_COLS * GRID_COLS, STAGED_PITCH = STAGED_COLS + WAVE_COLS;
+constexpr int STAGED_PITCH = GROUP_COLS + WAVE_COLS;
 
 // Calls visit(copy, element) for this thread's share of the window.
 template <class T, class Visit> DEVICE void each_in_order(const Window<T> &window, Visit visit) {
 #pragma unroll 4
-  for (unsigned e = threadIdx.x; e < window.rows * STAGED_COLS; e += BLOCK_THREADS) {
-    const int row = e / STAGED_COLS, col = e % STAGED_COLS;
+  for (unsigned e = threadIdx.x; e < window.rows * GROUP_COLS; e += BLOCK_THREADS) {
+    const int row = e / GROUP_COLS, col = e % GROUP_COLS;
     if (col < window.cols)
       visit(shared_memory<Scalar>()[row * STAGED_PITCH + col],
             window.data[row * window.row_stride + col]);

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from solvers.kernels.gpu.sizing import REGISTER_FILE, power_of_two, resident_blocks
 from solvers.layout import DType, real_dtype
 from solvers.runtime import Limits
 
 _TALLEST = 1024
 
-_PACK_BYTES = 16
+_PACKET_BYTES = 16
 _LEAST_THREADS = 64
-_REGISTER_FILE = 65536
 #: The counts at which a multiprocessor runs a whole number of warps on each of its schedulers.
 _REGISTER_CAPS = (64, 80, 96, 128, 168, 255)
 _SPARE_REGISTERS = {"f": 24, "c": 40}
@@ -63,16 +63,16 @@ class Tiling(NamedTuple):
 
     def group_bytes(self, dtype: DType) -> int:
         """The size of `Reflectors`, padded to stagger the banks."""
-        pack_rows = _PACK_BYTES // dtype.itemsize
-        tile_packs = self.tile_rows // pack_rows
+        packet_rows = _PACKET_BYTES // dtype.itemsize
+        tile_packets = self.tile_rows // packet_rows
         band_starts = (j - j % self.grid_cols for j in range(self.most_steps))
-        packs = sum(
-            (tile_packs - start // self.grid_rows // pack_rows) * self.grid_rows + 1
+        packets = sum(
+            (tile_packets - start // self.grid_rows // packet_rows) * self.grid_rows + 1
             for start in band_starts
         )
         scalars = self.most_steps * (dtype.itemsize + real_dtype(dtype).itemsize)
-        packs += -(-scalars // _PACK_BYTES)
-        return (-(-packs // self.grid_rows) | 1) * self.grid_rows * _PACK_BYTES
+        packets += -(-scalars // _PACKET_BYTES)
+        return (-(-packets // self.grid_rows) | 1) * self.grid_rows * _PACKET_BYTES
 
     def shared_bytes(self, dtype: DType, limits: Limits) -> int:
         """What a block needs for its groups' reflectors."""
@@ -98,7 +98,7 @@ class Tiling(NamedTuple):
             "MOST_STEPS": self.most_steps,
             "GROUP_BYTES": self.group_bytes(dtype),
             "BLOCK_THREADS": threads,
-            "LEAST_BLOCKS": max(_REGISTER_FILE // (threads * self.registers), 1),
+            "LEAST_BLOCKS": resident_blocks(threads, self.registers),
         }
 
 
@@ -107,7 +107,7 @@ def choose(limits: Limits, dtype: DType, rows: int, cols: int) -> Tiling | None:
 
     The classes are powers of two each way, and three quarters of those both ways at once.
     """
-    height, width = (max(1 << (n - 1).bit_length(), 4) for n in (rows, cols))
+    height, width = (max(power_of_two(n), 4) for n in (rows, cols))
     if height > _TALLEST or width not in _TILES[dtype.char]:
         return None
     tile_rows, best_cols = _TILES[dtype.char][width]
@@ -116,7 +116,7 @@ def choose(limits: Limits, dtype: DType, rows: int, cols: int) -> Tiling | None:
     is_short = 4 * rows <= 3 * height and 4 * cols <= 3 * width
     for tile_cols in (best_cols, best_cols // 2, best_cols * 2):
         grid = height // tile_rows, width // tile_cols
-        if is_short and tile_cols >= 4 and tile_rows * dtype.itemsize >= 4 * _PACK_BYTES:
+        if is_short and tile_cols >= 4 and tile_rows * dtype.itemsize >= 4 * _PACKET_BYTES:
             tile = tile_rows * 3 // 4, tile_cols * 3 // 4
         else:
             tile = tile_rows, tile_cols
@@ -131,7 +131,7 @@ def _within_registers(
     # Besides its tile, a thread holds its part of one reflector.
     needed = tile_rows * (tile_cols + 1) * dtype.itemsize // 4 + _SPARE_REGISTERS[dtype.kind]
     registers = next((cap for cap in _REGISTER_CAPS if cap >= needed), None)
-    if registers is None or registers * grid_rows * grid_cols > _REGISTER_FILE:
+    if registers is None or registers * grid_rows * grid_cols > REGISTER_FILE:
         return None
     if not limits.holds(needed):
         return None

@@ -7,7 +7,7 @@ using Index = long long;
 
 #if defined(__HIPCC_RTC__)
 
-// Clang works out a constant at file scope as host code, so the functions it calls must be that too.
+// Clang works out a constant at file scope as host code, so what it calls must be that too.
 #define DEVICE __host__ __device__ __forceinline__
 // A second bound counts resident blocks in CUDA. HIP would read it as waves on each SIMD unit.
 #define KERNEL(threads, ...) extern "C" __global__ void __launch_bounds__(threads)

@@ -60,3 +60,10 @@ DEVICE Complex shuffle_xor(Complex x, int mask) {
 
 template <class T> DEVICE constexpr T smaller(T x, T y) { return y < x ? y : x; }
 template <class T> DEVICE constexpr T larger(T x, T y) { return x < y ? y : x; }
+
+// By selects, which keep arrays in registers where a branch or an index would not.
+template <class T> DEVICE void swap_if(bool wanted, T &x, T &y) {
+  const T old = x;
+  x = wanted ? y : x;
+  y = wanted ? old : y;
+}

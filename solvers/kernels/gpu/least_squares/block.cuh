@@ -4,6 +4,7 @@
 // of its slots. The last column is in the last place, so the work shrinks slot by slot as columns
 // are finished, and spare slots cost nothing. The DOWN threads of a column lie within one wave.
 
+#include "include/run.cuh"
 #include "least_squares/fold.cuh"
 #include "least_squares/triangle.cuh"
 
@@ -19,29 +20,14 @@ DEVICE int column_in(int slot, int columns) { return first_in(slot, columns) + c
 
 // A reflection as its column's threads post it in shared memory. The planner mirrors its size.
 struct alignas(16) Posted {
-  static constexpr int RUN = 16 / sizeof(Scalar);
-  struct alignas(16) Run {
-    Scalar entries[RUN];
-  } runs[ROWS / RUN][DOWN];
+  Packet packets[ROWS / PACKET * DOWN];
   Reflection reflection;
 
   DEVICE void write(int thread, const Scalar (&tail)[ROWS]) {
-#pragma unroll
-    for (int r = 0; r < ROWS / RUN; ++r) {
-      Run run;
-#pragma unroll
-      for (int e = 0; e < RUN; ++e) run.entries[e] = tail[r * RUN + e];
-      runs[r][thread] = run;
-    }
+    write_share<DOWN>(packets + thread, tail);
   }
-
   DEVICE void read(int thread, Scalar (&tail)[ROWS]) const {
-#pragma unroll
-    for (int r = 0; r < ROWS / RUN; ++r) {
-      const Run run = runs[r][thread];
-#pragma unroll
-      for (int e = 0; e < RUN; ++e) tail[r * RUN + e] = run.entries[e];
-    }
+    read_share<DOWN>(packets + thread, tail);
   }
 };
 
@@ -89,7 +75,7 @@ DEVICE void fold_block(Scalar (&block)[SLOTS][ROWS], int columns, int n, At at, 
     Scalar tail[ROWS], above[SLOTS], times[SLOTS];
     const Real head = real(at(j, j)) * lift;
 #pragma unroll
-    for (int s = FIRST; s < SLOTS; ++s) 
+    for (int s = FIRST; s < SLOTS; ++s)
       above[s] = at(j, s > FIRST ? own + (s - FIRST) * ACROSS : own_or_first);
     sync();
 

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from solvers.kernels.gpu.sizing import power_of_two, resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Layout, real_dtype
 from solvers.runtime import Limits
-
-_REGISTER_FILE = 65536
 
 #: By the words in an element: the most columns whose triangle fits in one thread's registers.
 _MOST_NARROW = {1: 8, 2: 8, 4: 4}
@@ -56,7 +55,7 @@ class Design(NamedTuple):
 
     @property
     def resident_blocks(self) -> int:
-        return max(_REGISTER_FILE // (self.registers * self.block_threads), 1)
+        return resident_blocks(self.block_threads, self.registers)
 
     @property
     def block_rows(self) -> int:
@@ -71,8 +70,8 @@ class Design(NamedTuple):
             GROUP=self.threads,
             DOWN=self.down,
             ROWS=self.rows,
-            BLOCK=self.block_threads,
-            RESIDENT=self.resident_blocks,
+            BLOCK_THREADS=self.block_threads,
+            LEAST_BLOCKS=self.resident_blocks,
             **promises,
         )
 
@@ -117,9 +116,9 @@ def _narrow(limits: Limits, a: Layout, nrhs: int) -> Design | None:
     if m > most_threads * most_rows:
         most_rows = 16 if row <= 4 else 8 if row <= 10 else 4
     # Four threads read enough consecutive memory; Jacobi needs one for every two rows.
-    fewest_threads = _power_of_two(max(n // 2, min(m // 4, 4)))
-    threads = min(max(_power_of_two(-(-m // most_rows)), fewest_threads), most_threads)
-    rows = min(max(_power_of_two(-(-m // threads)), 2), most_rows)
+    fewest_threads = power_of_two(max(n // 2, min(m // 4, 4)))
+    threads = min(max(power_of_two(-(-m // most_rows)), fewest_threads), most_threads)
+    rows = min(max(power_of_two(-(-m // threads)), 2), most_rows)
     triangle = words * n * (n + 1 + 2 * sides) // 2
     held = rows * row + triangle if m > threads * rows else max(rows * row, triangle + 2 * row)
     if not limits.holds(max(held, 2 * triangle) + _NARROW_SPARE):
@@ -148,9 +147,9 @@ def _grid(limits: Limits, a: Layout, order: int, wide: bool) -> Design:
         and down < min(16, 256 // across)
     ):
         down *= 2
-    width = -(-(order + (not wide)) // across) * across
+    width = round_up(order + (not wide), across)
     # A thread holds its share of a block and of a reflection, and later of two rows for Jacobi.
-    slots, jacobi = width // across + 1, order * _power_of_two(order) // across
+    slots, jacobi = width // across + 1, order * power_of_two(order) // across
     while not limits.holds(2 * words * slots * rows):
         rows //= 2
     while not limits.holds(2 * words * jacobi // down + _JACOBI_SPARE):
@@ -160,7 +159,3 @@ def _grid(limits: Limits, a: Layout, order: int, wide: bool) -> Design:
     tight = 96 if is_busy and (order, across * down, words, wide) == (32, 32, 1, False) else 56
     registers = 128 if held * words <= tight else 168 if held * words <= 128 else 255
     return Design("wide" if wide else "tall", order, width, down, across, rows, registers)
-
-
-def _power_of_two(least: int) -> int:
-    return 1 << max(least - 1, 0).bit_length()

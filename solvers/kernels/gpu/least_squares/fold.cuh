@@ -4,24 +4,7 @@
 // that row. So the diagonal stays real and is never negative, and there is no sign to choose. The
 // block's column itself serves as the reflector's tail, unscaled.
 
-#include "include/group.cuh"
-#include "include/range.cuh"
-
-// As good as a division for normal numbers, and not finite for zero.
-DEVICE Real reciprocal(Real x) {
-  const Real r = rough_reciprocal(x);
-  return IS_DOUBLE ? r : fma(fma(-x, r, Real(1)), r, r);
-}
-
-DEVICE Real inverse_root(Real x) {
-  const Real r = rough_rsqrt(x);
-  return IS_DOUBLE ? r : fma(fma(-x * r, r, Real(1)), r / 2, r);
-}
-
-DEVICE Real square_root(Real x) {
-  const Real inverse = rough_rsqrt(x), root = x * inverse;
-  return fma(fma(-root, root, x), inverse / 2, root);
-}
+#include "include/newton.cuh"
 
 template <int N> DEVICE Real sum_of_squares(const Scalar (&x)[N]) {
   Real sums[2] = {};
@@ -74,35 +57,3 @@ DEVICE Reflection reflect(Real head, Real squares, Real &norm, bool is_lifted) {
   norm = is_zero ? 0 : is_lifted ? norm * (1 / LIFT) : norm;
   return {is_zero ? 0 : h.lead, is_zero ? 0 : h.gain};
 }
-
-// Columns are first taken as they come. One whose squared norm turns out to lie outside this range
-// (NaN does) is scaled by a power of two, and the piece is done again.
-DEVICE bool is_moderate(Real squares) {
-  constexpr Real MOST = IS_DOUBLE ? 0x1p500 : 0x1p80;
-  return (squares > 1 / MOST) & (squares < MOST);
-}
-
-// The largest magnitude in a column, read by SPAN lanes. Only zeros give 0.
-template <int SPAN> DEVICE int largest_in(const Scalar *column, Index stride, int rows) {
-  int largest = 0;
-#pragma unroll 1
-  for (int i = threadIdx.x % SPAN; i < rows; i += SPAN) {
-    const Scalar x = column[i * stride];
-    largest = larger(largest, magnitude(x) | (x != Scalar(0)));
-  }
-  return group_max<SPAN>(largest);
-}
-
-DEVICE int exponent_for(int largest) {
-  return largest != 0 && is_finite_magnitude(largest) ? exponent_of(largest) : 0;
-}
-
-// What a closer look at the suspect columns found.
-struct Scaling {
-  bool is_finite = true, is_scaled = false;
-
-  DEVICE void note(int largest, bool is_in_matrix) {
-    is_finite &= !is_in_matrix || is_finite_magnitude(largest);
-    is_scaled |= exponent_for(largest) != 0;
-  }
-};

@@ -4,6 +4,8 @@
 // An ordinary matrix never leaves them. Any other is handed on in shared memory: one that needed
 // scaling, has no proof of full rank, or is only a part.
 
+#include "include/run.cuh"
+#include "least_squares/scaling.cuh"
 #include "least_squares/solution.cuh"
 
 constexpr int SIDES = COLUMNS - ORDER;
@@ -17,9 +19,7 @@ struct Folded {
 // The widest load that divides a row.
 constexpr int ROW_BYTES = ORDER * sizeof(Scalar);
 constexpr int RUN_BYTES = smaller(ROW_BYTES & -ROW_BYTES, 16), RUN = RUN_BYTES / sizeof(Scalar);
-struct alignas(RUN_BYTES) Run {
-  Scalar entries[RUN];
-};
+using RowRun = Run<Scalar, RUN>;
 
 DEVICE bool has_aligned_rows(const Batch<const Scalar> &a) {
   return (ORDER == 1 || a.column_stride == 1) && (a.matrix_stride | a.row_stride) % RUN == 0 &&
@@ -37,9 +37,9 @@ DEVICE void load_block(const Arguments &args, const Piece &piece, Index first, i
     for (int i = 0; i < ROWS; ++i, a += step)
 #pragma unroll
       for (int j = 0; j < ORDER; j += RUN) {
-        const Run run = i * GROUP < rows ? *reinterpret_cast<const Run *>(a + j) : Run{};
+        const RowRun got = i * GROUP < rows ? *reinterpret_cast<const RowRun *>(a + j) : RowRun{};
 #pragma unroll
-        for (int e = 0; e < RUN; ++e) block[j + e][i] = run.entries[e];
+        for (int e = 0; e < RUN; ++e) block[j + e][i] = got.at[e];
       }
   } else {
 #pragma unroll
@@ -196,7 +196,7 @@ DEVICE Arguments specialised(Arguments args) {
   return args;
 }
 
-KERNEL(BLOCK, RESIDENT) lstsq_narrow(const Arguments given) {
+KERNEL(BLOCK_THREADS, LEAST_BLOCKS) lstsq_narrow(const Arguments given) {
   const Arguments args = specialised(given);
   each_piece(args, [&](Piece piece) {
     Folded f;

@@ -4,6 +4,7 @@
 // in shared memory. Q is never kept: two reflections take turns in shared memory.
 
 #include "least_squares/block.cuh"
+#include "least_squares/scaling.cuh"
 #include "least_squares/solution.cuh"
 
 // The piece waits here, as every register counts while folding. The planner mirrors the size.
@@ -91,7 +92,7 @@ DEVICE Scaling choose_exponents(const Arguments &args, const Source &source, con
   return {!any_in_group(!own.is_finite), any_in_group(own.is_scaled)};
 }
 
-KERNEL(BLOCK, RESIDENT) lstsq_tall(const Arguments given) {
+KERNEL(BLOCK_THREADS, LEAST_BLOCKS) lstsq_tall(const Arguments given) {
   const Arguments &args = in_place(given);
   Reserved &own = *reinterpret_cast<Reserved *>(Triangle::group_memory(args));
   const Triangle t(args, sizeof(Reserved));

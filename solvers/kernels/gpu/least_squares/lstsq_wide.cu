@@ -8,10 +8,11 @@
 // backward stable solution however ill-conditioned the matrix (Bjorck and Paige).
 
 #include "least_squares/block.cuh"
+#include "least_squares/scaling.cuh"
 #include "least_squares/solution.cuh"
 
 DEVICE void load_rows(const Arguments &args, const Piece &piece, int done,
-                       Scalar (&block)[SLOTS][ROWS]) {
+                      Scalar (&block)[SLOTS][ROWS]) {
   load_block(block, int(args.m) - done, [&](int s, int thread) {
     const int j = larger(column_in(s, args.n), 0);
     return Column{&args.a(piece.matrix, done + thread, j), args.a.row_stride};
@@ -103,7 +104,7 @@ DEVICE void write_solution(const Arguments &args, const Piece &piece, const Tria
   }
 }
 
-KERNEL(BLOCK, RESIDENT) lstsq_wide(const Arguments given) {
+KERNEL(BLOCK_THREADS, LEAST_BLOCKS) lstsq_wide(const Arguments given) {
   const Arguments &args = in_place(given);
   const int reflections = (int(args.m) + BLOCK_ROWS - 1) / BLOCK_ROWS * int(args.n);
   const Triangle t(args, reflections * sizeof(Posted));

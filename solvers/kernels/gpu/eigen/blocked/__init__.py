@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from solvers.kernels.gpu.eigen import per_team
 from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout, real_dtype
 from solvers.problems import ALARM, Evd
@@ -50,10 +51,6 @@ class Step(NamedTuple):
     operands: tuple[str, ...]  # fields of `Evd` or of `Scratch`, or "alarm"
 
 
-def _round_up(n: int, multiple: int) -> int:
-    return -(-n // multiple) * multiple
-
-
 def _size_class(n: int) -> int:
     return next(size for size in _SIZES if n <= size)
 
@@ -78,7 +75,7 @@ def scratch(limits: Limits, problem: Evd) -> Scratch:
         reflectors=packed(dtype, count, n, across * _TILE) if vectors else None,
         tridiagonal=packed(real, count, 2, n),
         largest=packed(INT32, count),
-        history=packed(real, count, 2 + 5 * merges, _round_up(n, 4)) if vectors else None,
+        history=packed(real, count, 2 + 5 * merges, round_up(n, 4)) if vectors else None,
         columns=packed(INT32, count, n) if vectors else None,
     )
 
@@ -91,7 +88,7 @@ def steps(runtime: GpuRuntime, problem: Evd) -> list[Step]:
 
 def _reduce_bytes(limits: Limits, dtype: DType, n: int) -> tuple[int, int, bool]:
     """Pending vectors, the shared memory, and whether that includes the terms of a product."""
-    vector = _round_up(n, _TILE) * dtype.itemsize
+    vector = round_up(n, _TILE) * dtype.itemsize
     # The other half of the shared memory does more good as a cache for the tiles.
     room = (limits.shared_bytes // 2 - _EXCHANGE_BYTES) // vector
     pending, terms = max(min(_PENDING, room // 2 * 2), 4), -(-n // _TILE)
@@ -157,7 +154,7 @@ def _divide(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
 
 def _expand(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
     dtype, (count, n, _), _ = problem.a
-    real, width = real_dtype(dtype).itemsize, _round_up(n, 4)
+    real, width = real_dtype(dtype).itemsize, round_up(n, 4)
     rows = _STRIP_BYTES // real
     while (shared := width * ((rows + 2) * real + 16)) > runtime.limits.shared_bytes:
         rows //= 2
@@ -167,7 +164,7 @@ def _expand(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
         (work.history, work.columns, problem.v),
         (count, n),
         blocks=count * -(-n // rows),
-        threads=_round_up(width // 2, runtime.limits.lanes),
+        threads=round_up(width // 2, runtime.limits.lanes),
         shared=shared,
     )
     return Step(launch, ("history", "columns", "v"))
@@ -198,6 +195,6 @@ def _transform_back(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
         (count, n),
         blocks=count * -(-n // (_BACK_THREADS * mates // slices)),
         threads=_BACK_THREADS,
-        shared=2 * _round_up(group * (column + dtype.itemsize), 16),
+        shared=2 * round_up(group * (column + dtype.itemsize), 16),
     )
     return Step(launch, ("reflectors", "v", "v"))

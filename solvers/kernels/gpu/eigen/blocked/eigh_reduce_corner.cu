@@ -40,7 +40,7 @@ DEVICE void reduce_corner(const Team &team, const Arguments &args, Index matrix)
   if (records) *reflectors = team.shared.tau[j];
 }
 
-KERNEL(TEAM, BLOCKS) eigh_reduce_corner(const Arguments args) {
+KERNEL(TEAM, LEAST_BLOCKS) eigh_reduce_corner(const Arguments args) {
   const Team team = Team::of_this_thread(args.order);
   for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x)
     reduce_corner(team, args, matrix);

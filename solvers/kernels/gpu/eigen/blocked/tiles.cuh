@@ -4,7 +4,7 @@
 // A wave works on one tile at a time. A lane has four columns of ROWS consecutive rows, placed so
 // that eight lanes read a run of 128 bytes.
 
-#include "eigen/quad.cuh"
+#include "include/run.cuh"
 
 constexpr int TILE = 32, ROWS = TILE * 8 / LANES;
 
