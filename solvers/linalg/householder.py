@@ -151,6 +151,5 @@ def ormqr(h: Any, tau: Any, c: Any, *, left: bool = True, trans: str = "N") -> A
     >>> solvers.ormqr(h, tau, [1.0, 0.0])
     array([-0.6, -0.8])
     """
-    return call(ormqr_signature, (h, tau, c), (flag("left", left), choice("trans", trans, TRANS)))[
-        0
-    ]
+    options = flag("left", left), choice("trans", trans, TRANS)
+    return call(ormqr_signature, (h, tau, c), options)[0]
