@@ -15,15 +15,14 @@ _LEAST_RCOND = 64
 
 
 def lstsq(engine: Engine, problem: Lstsq) -> Plan:
-    dtype, (count, m, n), _ = problem.a
-    methods = least_squares.general_methods(engine, problem)
-    tall = Layout.column_major(dtype, count, max(m, n), min(m, n))
+    tall, methods = least_squares.factored(problem), least_squares.general_methods(engine, problem)
+    dtype, (count, _, k), _ = tall
     if carrying := blocked_qr.reduction(engine, tall, least_squares.sides_at_once(problem)):
         methods = methods._replace(reduction=carrying)
     group = 1  # The vendor takes the matrices in turn anyway.
     if problem.rcond and problem.rcond >= _LEAST_RCOND * np.finfo(dtype).eps:
         methods = methods._replace(decompose=truncation.by_eigh, decomposition="batched eigh")
-        limits, doubled = engine.gpu.limits, Layout.row_major(dtype, count, *[2 * tall.cols] * 2)
+        limits, doubled = engine.gpu.limits, Layout.row_major(dtype, count, 2 * k, 2 * k)
         if blocked_eigh.suits(limits, doubled):
             group = limits.multiprocessors  # Our kernels take about as long on these as on one.
     return least_squares.plan(engine, problem, methods._replace(group=group))

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from solvers import crossovers
-from solvers.kernels.passes import WHOLE, Band
+from solvers.kernels.passes import WHOLE
 from solvers.layout import INT32, DType, Layout, View
 from solvers.paths.engine import Engine
+from solvers.paths.replay import RecordedVendor, replay
 from solvers.problems import Problem, can_fail, operands_of
-from solvers.runtime import Queue, refuse_capture
+from solvers.runtime import HOST, Queue, refuse_capture
 from solvers.runtime.host import address_of
+from solvers.vendors import Vendor
 
 NDArray = np.ndarray[Any, Any]
 
@@ -31,7 +33,9 @@ class Job:
         self.engine = engine
         self.queue = queue
         self.alarm = alarm
-        self.vendor = engine.vendor
+        self.vendor = (
+            cast("Vendor", RecordedVendor(engine.vendor)) if queue.record else engine.vendor
+        )
         self.passes = engine.passes(queue)
         self._owners: list[object] = []
 
@@ -53,6 +57,16 @@ class Job:
         pointers = [view.ptr if view else 0 for view in views] + [alarm] * can_fail(kind)
         self.engine.plan(kind(*layouts, **options))(self.queue, pointers)
 
+    def enqueue(self, algorithm: Callable[..., None], *views: View | None, **options: Any) -> None:
+        """Call `algorithm(job, *views, **options)`, which reads nothing back, in a scope."""
+        layouts = tuple([view.layout if view else None for view in views])
+        stage = _Stage(self.engine, algorithm, layouts, tuple(options.items()))
+        pointers = [view.ptr if view else 0 for view in views] + [self.alarm]
+        if self.engine.runtime.device == HOST:
+            stage(self.queue, pointers)
+        else:
+            replay(stage, self.queue, pointers)
+
     def scratch(self, dtype: DType, count: int, rows: int = 1, cols: int = 1) -> View:
         """Packed and column-major."""
         pointer, owner = self.queue.allocate(count * rows * cols * dtype.itemsize)
@@ -68,18 +82,15 @@ class Job:
         self.passes.select(source, part, take=indices)
         return part
 
-    def least_exponents(self, a: View) -> View:
-        """One for each column, for `scan` to raise."""
-        exponents = self.scratch(INT32, a.shape[0], 1, a.shape[2])
-        self.passes.fill(exponents, np.finfo(a.dtype).minexp)
-        return exponents
+    def clear_exponents(self, exponents: View, dtype: DType) -> None:
+        """Make them the least that there are, for `scan` to raise."""
+        self.passes.fill(exponents, np.finfo(dtype).minexp)
 
-    def exponents(
-        self, a: View, info: View | None = None, *, band: Band = WHOLE, by_column: bool = True
-    ) -> View:
+    def exponents(self, a: View, info: View | None = None, *, by_column: bool = True) -> View:
         """The powers of two that bring each column, or each whole matrix, to a size near 1."""
-        exponents = self.least_exponents(a if by_column else a[:, :, :1])
-        self.passes.scan(a, band, exponents, info)
+        exponents = self.scratch(INT32, a.shape[0], 1, a.shape[2] if by_column else 1)
+        self.clear_exponents(exponents, a.dtype)
+        self.passes.scan(a, WHOLE, exponents, info)
         return exponents
 
     def set_identity(self, a: View) -> None:
@@ -94,6 +105,7 @@ class Job:
 
     def upload(self, values: NDArray) -> View:
         """One number or one vector for each matrix."""
+        assert not self.queue.record
         values = np.ascontiguousarray(values)
         view = self.scratch(values.dtype, *values.shape)
         if values.size:
@@ -104,6 +116,7 @@ class Job:
 
     def download(self, view: View) -> NDArray:
         """A row for each matrix, which runs down its columns. This waits for the device."""
+        assert not self.queue.record
         refuse_capture(self.queue.runtime, self.queue.stream, "this path reads values back")
         if not view.layout.transposed.is_packed:
             view, scattered = self.scratch_like(view), view
@@ -115,10 +128,32 @@ class Job:
         return values
 
 
+def _views(pointers: Sequence[int], layouts: Sequence[Layout | None]) -> list[View | None]:
+    return [
+        View(pointer, layout) if layout else None
+        for pointer, layout in zip(pointers, layouts, strict=False)
+    ]
+
+
+class _Stage(NamedTuple):
+    """Its addresses are those of the views, and the alarm."""
+
+    engine: Engine
+    algorithm: Callable[..., None]
+    layouts: tuple[Layout | None, ...]
+    options: tuple[tuple[str, Any], ...]
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        job = Job(self.engine, queue, pointers[-1])
+        with job.scope():
+            self.algorithm(job, *_views(pointers, self.layouts), **dict(self.options))
+
+
 class Steps:
     """A plan that calls `algorithm(job, *operands, **options)` on each chunk of the batch.
 
-    `scratch` bounds the elements of scratch that one matrix needs, nested steps included.
+    `scratch` bounds the elements of scratch that one matrix needs, nested steps included. On a
+    GPU, a batch of one chunk is recorded and replayed, unless the algorithm `reads_back` values.
     """
 
     def __init__(
@@ -128,6 +163,8 @@ class Steps:
         algorithm: Callable[..., None],
         path: str,
         scratch: int,
+        *,
+        reads_back: bool = False,
     ) -> None:
         self.path = path
         self._engine = engine
@@ -140,12 +177,16 @@ class Steps:
         most = max(budget // (scratch * a.dtype.itemsize + _BOOKKEEPING_BYTES), 1)
         chunks = -(-a.batch // most)
         self._chunk = -(-a.batch // chunks)
+        self._is_replayed = chunks == 1 and not reads_back and engine.runtime.device != HOST
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
-        views = [
-            View(pointer, layout) if layout else None
-            for pointer, layout in zip(pointers, self._layouts, strict=False)
-        ]
+        if self._is_replayed:
+            replay(self._run, queue, pointers)
+        else:
+            self._run(queue, pointers)
+
+    def _run(self, queue: Queue, pointers: Sequence[int]) -> None:
+        views = _views(pointers, self._layouts)
         can_report = len(pointers) > len(views)
         job = Job(self._engine, queue, pointers[-1] if can_report else 0)
         for start in range(0, self._count, self._chunk):

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers.kernels.passes import WHOLE
-from solvers.layout import INT32, Layout, View
+from solvers.layout import INT32, Layout, View, real_dtype
 from solvers.paths import composed
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, NDArray, Steps
-from solvers.paths.rank import RankTest, triangles
+from solvers.paths.rank import RankTest, measure, triangles
 from solvers.paths.truncation import Decompose, Truncation, by_svd
 from solvers.problems import Lstsq, Ormqr, Plan, Trsm
 from solvers.runtime import refuse_capture
@@ -58,10 +58,15 @@ def sides_at_once(problem: Lstsq) -> int:
     return _part_width(problem.a, problem.b.cols)
 
 
-def general_methods(engine: Engine, problem: Lstsq) -> Methods:
+def factored(problem: Lstsq) -> Layout:
+    """The taller of `a` and its adjoint, in scratch."""
     dtype, (count, m, n), _ = problem.a
-    tall = Layout.column_major(dtype, count, max(m, n), min(m, n))
-    reduction = composed.reduction(engine, tall, sides_at_once(problem), adjoint=m >= n)
+    return Layout.column_major(dtype, count, max(m, n), min(m, n))
+
+
+def general_methods(engine: Engine, problem: Lstsq) -> Methods:
+    nrhs, is_tall = sides_at_once(problem), problem.a.rows >= problem.a.cols
+    reduction = composed.reduction(engine, factored(problem), nrhs, adjoint=is_tall)
     return Methods(reduction, by_svd, f"{engine.vendor.name} SVD")
 
 
@@ -75,8 +80,9 @@ def plan(engine: Engine, problem: Lstsq, methods: Methods | None = None) -> Plan
     if problem.rcond is not None:
         path += f"; {methods.decomposition} where the rank is in doubt"
         nested = max(nested, 2 * k * (k + 4))
-    scratch = m * n + nested + _side_scratch(m, n) * nrhs + 4 * k
-    return Steps(engine, problem, functools.partial(_lstsq, methods), path, scratch)
+    scratch = m * n + nested + _side_scratch(m, n) * nrhs + 6 * k
+    algorithm, reads_back = functools.partial(_lstsq, methods), problem.rcond is not None
+    return Steps(engine, problem, algorithm, path, scratch, reads_back=reads_back)
 
 
 class _Factors(NamedTuple):
@@ -87,6 +93,12 @@ class _Factors(NamedTuple):
     tau: View
     exponents: View
     is_wide: bool
+
+    @classmethod
+    def within(cls, job: Job, a: View, work: View, tau: View, exponents: View) -> _Factors:
+        """Any columns after theirs are right-hand sides."""
+        k = tau.shape[1]
+        return cls(job, work[:, :, :k], tau, exponents[:, :, :k], a.shape[1] < a.shape[2])
 
     @property
     def r(self) -> View:
@@ -171,17 +183,25 @@ def _lstsq(
     methods: Methods, job: Job, *views: View, rcond: float | None, equilibrate: bool
 ) -> None:
     operands = _Operands(*views)
-    k = min(operands.a.shape[1:])
+    dtype, (count, m, n), _ = layout = operands.a.layout
+    k = min(m, n)
     if rcond is not None and k:
         reason = "lstsq decides the rank on the host at this size; driver='gels' does not"
         refuse_capture(job.queue.runtime, job.queue.stream, reason)
-    factors = _at_full_rank(methods, job, operands)
+    # The first right-hand sides go through the factorisation as further columns.
+    cols = k + (_part_width(layout, operands.b.shape[2]) if m >= n else 0)
+    work, tau = job.scratch(dtype, count, max(m, n), cols), job.scratch(dtype, count, k)
+    exponents = job.scratch(INT32, count, 1, cols)
+    is_tested = rcond is not None and k and operands.singular_values is None
+    norms = job.scratch(real_dtype(dtype), count, k, 2) if is_tested else None
+    job.enqueue(_at_full_rank, *views, work, tau, exponents, norms, reduction=methods.reduction)
+    factors = _Factors.within(job, operands.a, work, tau, exponents)
     if rcond is None or k == 0:
         operands.conclude(job, factors.r.diagonal if k else None)
         return
     test = None
-    if operands.singular_values is None:
-        test = RankTest(job, factors.r, factors.exponents, operands.info, rcond, equilibrate)
+    if norms:
+        test = RankTest(job, factors.r, factors.exponents, norms, rcond, equilibrate)
         if not test.doubts.any():
             return
     is_finite = job.download(operands.info)[:, 0] == 0
@@ -197,26 +217,22 @@ def _lstsq(
     operands.conclude(job)
 
 
-def _at_full_rank(methods: Methods, job: Job, operands: _Operands) -> _Factors:
+def _at_full_rank(job: Job, *views: View, reduction: composed.Reduction) -> None:
+    """The views are the operands, then the places for the factors and for `measure`'s norms."""
+    operands, (work, tau, exponents, norms) = _Operands(*views[:-4]), views[-4:]
     a, info, parts = operands.a, operands.info, list(operands.parts())
-    count, m, n = a.shape
-    k, is_wide = min(m, n), m < n
-    tall = a.transposed if is_wide else a
-    # The first right-hand sides go through the factorisation as further columns.
-    carried = parts.pop(0) if parts and not is_wide else None
-    work = job.scratch(a.dtype, count, max(m, n), k + (carried[0].shape[2] if carried else 0))
-    tau = job.scratch(a.dtype, count, k)
-    h, c = work[:, :, :k], work[:, :, k:]
+    factors, k = _Factors.within(job, a, work, tau, exponents), tau.shape[1]
+    tall, c, scales = a.transposed if factors.is_wide else a, work[:, :, k:], exponents[:, :, k:]
+    carried = parts.pop(0) if c.shape[2] else None
     job.passes.fill(info, 0)
-    exponents = job.least_exponents(work)
-    factors, scales = _Factors(job, h, tau, exponents[:, :, :k], is_wide), exponents[:, :, k:]
+    job.clear_exponents(exponents, a.dtype)
     job.passes.scan(tall, WHOLE, factors.exponents, info)
-    job.passes.copy(tall, h, conjugate=is_wide, down=factors.exponents)
+    job.passes.copy(tall, factors.h, conjugate=factors.is_wide, down=factors.exponents)
     if carried:
         job.passes.scan(carried[0], WHOLE, scales, None)
         job.passes.copy(carried[0], c, down=scales)
     with job.scope():
-        methods.reduction.run(job, work, tau)
+        reduction.run(job, work, tau)
     if carried:
         factors.substitute(c, scales, *carried[1:])
     for part in parts:
@@ -224,7 +240,8 @@ def _at_full_rank(methods: Methods, job: Job, operands: _Operands) -> _Factors:
             factors.solve(*part)
     if operands.rank:
         job.passes.fill(operands.rank, k)
-    return factors
+    if norms:
+        measure(job, factors.r, info, norms)
 
 
 def _groups(indices: NDArray, size: int) -> list[NDArray]:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from solvers.layout import INT32, View
+from solvers.layout import INT32, Layout, View
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, Steps
 from solvers.problems import Lstsq, Pinv, Plan, Product, Qr, QrSides
@@ -46,15 +46,31 @@ def _factor(job: Job, view: View) -> tuple[View, str]:
     return copy.spread(view.shape), "N"
 
 
-def _product_by_vendor(job: Job, a: View, b: View, c: View, *, negative: bool) -> None:
+def suits(layout: Layout) -> bool:
+    """Whether the vendor's products can use it where it lies."""
+    return is_column_major(layout) or is_column_major(layout.transposed)
+
+
+def workplace(job: Job, result: View) -> View:
+    return result if suits(result.layout) else job.scratch_like(result)
+
+
+def staging(*operands: Layout) -> int:
+    """The elements of scratch that `multiply` needs for each matrix."""
+    return sum(each.rows * each.cols for each in operands if not suits(each))
+
+
+def multiply(job: Job, a: View, b: View, c: View, *, negative: bool = False) -> None:
+    """c = a b by the vendor, for any strides."""
     if a.layout.size * b.layout.size == 0:
         job.passes.fill(c, 0)
         return
-    if not is_column_major(c.layout):
+    if is_column_major(c.layout.transposed) and not is_column_major(c.layout):
         a, b, c = b.transposed, a.transposed, c.transposed
     (left, first), (right, second) = _factor(job, a), _factor(job, b)
-    sign = -1 if negative else 1
-    job.vendor.gemm(job.queue, left, right, c, trans=first + second, alpha=sign, beta=0)
+    work, sign = workplace(job, c), -1 if negative else 1
+    job.vendor.gemm(job.queue, left, right, work, trans=first + second, alpha=sign, beta=0)
+    job.passes.copy(work, c)
 
 
 def product(engine: Engine, problem: Product) -> Plan:
@@ -62,13 +78,7 @@ def product(engine: Engine, problem: Product) -> Plan:
         return _ProductByNumPy(problem)
     for layout in problem[:3]:
         engine.vendor.check_size(layout.rows, layout.cols)
-    strided = [
-        each
-        for each in (problem.a, problem.b)
-        if not (is_column_major(each) or is_column_major(each.transposed))
-    ]
-    scratch = sum(each.rows * each.cols for each in strided)
-    return Steps(engine, problem, _product_by_vendor, f"{engine.vendor.name} gemm", scratch)
+    return Steps(engine, problem, multiply, f"{engine.vendor.name} gemm", staging(*problem[:3]))
 
 
 def qr_sides(engine: Engine, problem: QrSides) -> Plan:
@@ -100,4 +110,5 @@ def _pinv(job: Job, a: View, p: View, rank: View, **rule: Any) -> None:
 def pinv(engine: Engine, problem: Pinv) -> Plan:
     _, m, n = problem.a.shape
     scratch = 5 * m * n + 10 * min(m, n) ** 2
-    return Steps(engine, problem, _pinv, "least squares on a basis of the range", scratch)
+    path = "least squares on a basis of the range"
+    return Steps(engine, problem, _pinv, path, scratch, reads_back=True)

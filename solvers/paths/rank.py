@@ -34,31 +34,34 @@ def _invert(job: Job, r: View, inverse: View) -> None:
     job.run(Trsm, r, inverse, inverse, None, lower=False, conjugate=False, unit=False)
 
 
+def measure(job: Job, r: View, info: View, norms: View) -> None:
+    """The square norms of R's columns and of its inverse's rows, as the two columns of `norms`."""
+    work = job.scratch_like(r)
+    job.passes.copy(r, work, UPPER, clear=True)
+    job.passes.square_norms(work, norms[:, :, :1])
+    _invert(job, r, work.transposed)
+    job.passes.square_norms(work, norms[:, :, 1:])
+    # rocBLAS's trsm takes a zero on the diagonal for a one, so the inverse may not show it.
+    codes = job.scratch_like(info)
+    job.passes.copy(info, codes)
+    job.passes.conclude(codes, 0, diagonal=r.diagonal)
+    job.spoil(codes, norms)
+
+
 class RankTest:
     """Of T, which is R D up to a factor or, with `equilibrate`, R with columns of unit norm.
 
-    The first bound is |T| |inv T| in the Frobenius norm. Making it waits for the device. A
-    matrix that has failed stays in doubt.
+    The first bound is |T| |inv T| in the Frobenius norm, from the `norms` that `measure` left.
+    Making it waits for the device. A matrix that has failed stays in doubt.
     """
 
     @np.errstate(all="ignore")
     def __init__(
-        self, job: Job, r: View, exponents: View, info: View, rcond: float, equilibrate: bool
+        self, job: Job, r: View, exponents: View, norms: View, rcond: float, equilibrate: bool
     ) -> None:
         self._job, self._r, self._rcond, self._equilibrate = job, r, rcond, equilibrate
         count, k, _ = r.shape
-        with job.scope():
-            work, norms = job.scratch_like(r), job.scratch(real_dtype(r.dtype), count, k, 2)
-            job.passes.copy(r, work, UPPER, clear=True)
-            job.passes.square_norms(work, norms[:, :, :1])
-            _invert(job, r, work.transposed)
-            job.passes.square_norms(work, norms[:, :, 1:])
-            # rocBLAS's trsm takes a zero on the diagonal for a one, so the inverse may not show it.
-            codes = job.scratch_like(info)
-            job.passes.copy(info, codes)
-            job.passes.conclude(codes, 0, diagonal=r.diagonal)
-            job.spoil(codes, norms)
-            squares = job.download(norms)
+        squares = job.download(norms)
         self._columns, inverse_rows = squares[:, :k], squares[:, k:]
         if equilibrate:  # The usual case, and the device is idle until this is done.
             sums = np.full(count, k), np.einsum("ij,ij->i", self._columns, inverse_rows)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 #: `allocator(nbytes, stream)` gives an address and the object that keeps it alive.
@@ -113,13 +113,21 @@ class GpuRuntime(Runtime, Protocol):
     def launcher(self, function: object, blocks: int, threads: int, shared: int) -> Launcher: ...
 
 
+class Routine(Protocol):
+    def __hash__(self) -> int: ...
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        """Enqueue work on the memory at those addresses."""
+
+
 class Queue:
     """Where work is enqueued: a device, a stream, and the source of its memory.
 
-    `stream_owner` keeps the stream alive for as long as memory may have to be freed on it.
+    `stream_owner` keeps the stream alive for as long as memory may have to be freed on it. A
+    queue with `record` runs nothing: each launch is handed to that, with its addresses.
     """
 
-    __slots__ = ("allocator", "runtime", "stream", "stream_owner")
+    __slots__ = ("allocator", "record", "runtime", "stream", "stream_owner")
 
     def __init__(
         self,
@@ -127,11 +135,13 @@ class Queue:
         stream: int = 0,
         allocator: Allocator | None = None,
         stream_owner: object = None,
+        record: Callable[[Routine, Sequence[int]], None] | None = None,
     ) -> None:
         self.runtime = runtime
         self.stream = stream
         self.allocator = allocator
         self.stream_owner = stream_owner
+        self.record = record
 
     def allocate(self, nbytes: int) -> tuple[int, object]:
         if nbytes == 0:

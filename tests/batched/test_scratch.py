@@ -8,6 +8,7 @@ import pytest
 
 import solvers
 from solvers import Batch, batched
+from solvers.paths import job
 from tests import matrices, ratios
 from tests.batched import drivers
 from tests.batched.memory import Allocator, Ledger, another_context
@@ -24,11 +25,14 @@ def allocating_from(allocator, ctx):
 
 @drivers.every_variant
 @cases.every_size_once
-def test_stale_scratch_and_outputs_change_nothing(ctx, recipe, n, dtype):
+def test_stale_scratch_and_outputs_change_nothing(ctx, monkeypatch, recipe, n, dtype):
+    """The last run is not replayed, so each piece of its scratch has guards of its own."""
     call, allocator = recipe(n, dtype), Allocator(ctx)
     expected = call.run(ctx)
     with allocating_from(allocator, ctx) as poisoned:
-        for _ in range(1 if n == cases.LARGE else 4):
+        for left in reversed(range(1 if n == cases.LARGE else 4)):
+            if not left:
+                monkeypatch.setattr(job, "replay", lambda routine, *call: routine(*call))
             for name, x in call.run(poisoned).items():
                 np.testing.assert_array_equal(x, expected[name])
     allocator.assert_no_overrun()
@@ -72,7 +76,7 @@ def test_a_matrix_broadcast_against_many_is_not_factored_once_for_each(ctx, oper
     b, allocator = matrices.normal((1200, 64, 1), "float32"), Allocator(ctx)
     with allocating_from(allocator, ctx) as counted, counted:
         results = operation(a, b)
-    ratios.assert_passes(ratios.solve(a, b, results[0]) / 64)
+    ratios.assert_passes(ratios.solve(a, b, results[0]))
     assert allocator.peak < len(b) * a.nbytes / 2
 
 

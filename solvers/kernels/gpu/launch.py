@@ -65,8 +65,11 @@ class Launch:
         except IndexError:
             prepared = None
         words, parameters, launch = prepared = prepared or self._prepare()
-        words[self._addresses] = array("q", pointers)
-        launch(queue.stream, parameters)
+        if queue.record:
+            queue.record(self, pointers)
+        else:
+            words[self._addresses] = array("q", pointers)
+            launch(queue.stream, parameters)
         self._idle.append(prepared)
 
     def _prepare(self) -> tuple[array[int], int, Launcher]:
