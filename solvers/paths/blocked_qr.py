@@ -15,7 +15,7 @@ from solvers.kernels.gpu import blocked_qr as kernels
 from solvers.kernels.gpu import householder
 from solvers.kernels.passes import BELOW_DIAGONAL, UPPER
 from solvers.layout import Layout, View
-from solvers.paths import composed
+from solvers.paths import composed, products
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, blocked_steps
 from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Qr
@@ -39,10 +39,12 @@ _FUSED: dict[type, Callable[[GpuRuntime, Any], Plan | None]] = {
 
 
 def qr(engine: Engine, problem: Qr) -> Plan | None:
-    a, q, r, positive = problem
+    a, q, _, positive = problem
+    if a.rows < a.cols:
+        return None  # The general path cuts it into steps, which come back here.
     if positive or q is None:
         return _plan(engine, problem, None, None)
-    return _plan(engine, problem, _qr, q if a.rows >= a.cols else r)
+    return _plan(engine, problem, _qr, q)
 
 
 def geqrf(engine: Engine, problem: Geqrf) -> Plan | None:
@@ -91,18 +93,10 @@ def _plan(
     if algorithm is _geqrf and a.cols <= min(width, a.rows):
         return None  # It is one panel, and the paths for panels have declined it.
     scratch = _panel_scratch(width, a, cols)
-    if result is None or not _suits_products(result):
+    if result is None or not products.suits(result):
         scratch += a.rows * cols
     run = functools.partial(algorithm, width) if algorithm else composed.qr
     return blocked_steps(engine, problem, run, f"panels of {width} columns", scratch)
-
-
-def _suits_products(layout: Layout) -> bool:
-    return is_column_major(layout) or is_column_major(layout.transposed)
-
-
-def _workplace(job: Job, result: View) -> View:
-    return result if _suits_products(result.layout) else job.scratch_like(result)
 
 
 @functools.lru_cache(4096, typed=True)
@@ -194,11 +188,14 @@ class _Panels:
         self._job.vendor.gemm(self._job.queue, a, b, c, trans=trans, alpha=alpha, beta=beta)
 
 
-def _factor(job: Job, panels: _Panels, width: int, h: View, tau: View) -> None:
+def _factor(
+    job: Job, panels: _Panels, width: int, h: View, tau: View, *, carries: bool = False
+) -> None:
+    """If it `carries` columns past those of `tau`, they are reflected but not eliminated."""
     steps, cols = tau.shape[1], h.shape[2]
     for start in range(0, steps, width):
         corner, end = h[:, start:, start:], min(start + width, steps)
-        if end == cols or _fused(job, Geqrf, corner, corner, tau[:, start:]):
+        if end == cols or (not carries and _fused(job, Geqrf, corner, corner, tau[:, start:])):
             job.run(Geqrf, corner, corner, tau[:, start:])
             return
         panel, scalars = h[:, start:, start:end], tau[:, start:end]
@@ -207,14 +204,9 @@ def _factor(job: Job, panels: _Panels, width: int, h: View, tau: View) -> None:
 
 
 def _reduce(width: int, job: Job, work: View, tau: View) -> None:
-    steps, cols = tau.shape[1], work.shape[2]
+    steps = tau.shape[1]
     panels = _Panels(job, width, work[:, :, :steps], work)
-    for start in range(0, steps, width):
-        end = min(start + width, steps)
-        panel, scalars = work[:, start:, start:end], tau[:, start:end]
-        job.run(Geqrf, panel, panel, scalars)
-        if end < cols:
-            panels.apply(panel, scalars, work[:, start:, end:], adjoint=True)
+    _factor(job, panels, width, work, tau, carries=work.shape[2] > steps)
 
 
 def _form_q(job: Job, panels: _Panels, width: int, h: View, tau: View, q: View) -> None:
@@ -234,30 +226,26 @@ def _form_q(job: Job, panels: _Panels, width: int, h: View, tau: View, q: View) 
 
 
 def _qr(width: int, job: Job, a: View, q: View, r: View, *, positive: bool) -> None:
-    count, m, n = a.shape
-    k, work = min(m, n), _workplace(job, q if m >= n else r)
-    h, tau = work[:, :, :n], job.scratch(a.dtype, count, k)
+    count, _, n = a.shape
+    work = products.workplace(job, q)
+    h, tau = work[:, :, :n], job.scratch(a.dtype, count, n)
     panels = _Panels(job, width, h, work)
     job.passes.copy(a, h)
     _factor(job, panels, width, h, tau)
-    if m >= n:
-        job.passes.copy(h[:, : r.shape[1]], r, UPPER, clear=True)
-        _form_q(job, panels, width, h, tau, work)
-        job.passes.copy(work, q)
-    else:
-        job.run(Orgqr, h[:, :, :k], tau, q)
-        job.passes.copy(h, r, UPPER, clear=True)
+    job.passes.copy(h[:, : r.shape[1]], r, UPPER, clear=True)
+    _form_q(job, panels, width, h, tau, work)
+    job.passes.copy(work, q)
 
 
 def _geqrf(width: int, job: Job, a: View, h: View, tau: View) -> None:
-    work = _workplace(job, h)
+    work = products.workplace(job, h)
     job.passes.copy(a, work)
     _factor(job, _Panels(job, width, work, work), width, work, tau)
     job.passes.copy(work, h)
 
 
 def _orgqr(width: int, job: Job, h: View, tau: View, q: View) -> None:
-    work = _workplace(job, q)
+    work = products.workplace(job, q)
     _form_q(job, _Panels(job, width, h, work), width, h, tau, work)
     job.passes.copy(work, q)
 
@@ -265,7 +253,7 @@ def _orgqr(width: int, job: Job, h: View, tau: View, q: View) -> None:
 def _ormqr(
     width: int, job: Job, h: View, tau: View, c: View, out: View, *, adjoint: bool, conjugate: bool
 ) -> None:
-    work, starts = _workplace(job, out), range(0, tau.shape[1], width)
+    work, starts = products.workplace(job, out), range(0, tau.shape[1], width)
     panels = _Panels(job, width, h, work)
     job.passes.copy(c, work)
     for start in starts if adjoint else reversed(starts):

@@ -10,7 +10,7 @@ from typing import Any
 
 from solvers import crossovers, problems
 from solvers.layout import INT32, Layout
-from solvers.paths import composed, least_squares, products, staged
+from solvers.paths import composed, least_squares, products, staged, wide_qr
 from solvers.paths.engine import Engine
 from solvers.paths.job import Steps
 from solvers.problems import Plan, Problem, operands_of
@@ -36,6 +36,8 @@ def _by_vendor(algorithm: Callable[..., None]) -> Callable[[Engine, Problem], Pl
 
 
 def _qr(engine: Engine, problem: problems.Qr) -> Plan:
+    if engine.has_gpu_paths and (plan := wide_qr.qr(engine, problem)):
+        return plan
     dtype, (count, m, n), _ = problem.a
     width, k = problem.q.cols if problem.q else 0, min(m, n)
     h, tau = Layout.column_major(dtype, count, m, n), Layout.column_major(dtype, count, k)

@@ -77,6 +77,36 @@ def test_complete_and_wide(ctx, shape, mode):
     check_qr(matrices.normal((3, *shape), "float64"), "blocked", mode=mode)
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_very_wide(ctx, dtype):
+    """One at a time, since a batch that fills the device goes to the fused kernel."""
+    m, n = 5, 4200
+    kinds = np.concatenate([matrices.general(m, n, dtype, KINDS), degenerate(m, n, dtype)])
+    for a in kinds.reshape(-1, 1, m, n):
+        _, r = check_qr(a, "one product", positive=True)
+        assert (np.diagonal(r, 0, 1, 2).real >= 0).all()
+        assert "one product" in solvers.explain(solvers.qr, a, mode="r")
+        ratios.assert_passes(ratios.r_factor(a, solvers.qr(a, mode="r")))
+
+
+@pytest.mark.parametrize("spacing", [1, 2])
+def test_very_wide_in_column_major_order(ctx, spacing):
+    a, (m, n) = matrices.normal((1, 5, 4200), "complex64"), (5, 4200)
+    source, target = (ctx.asarray(np.repeat(a.mT, spacing, 2).copy()) for _ in range(2))
+    strides, q = (m * n * spacing, spacing, m * spacing), ctx.empty((1, m, m), a.dtype)
+    given, r = (Batch(each.ptr, a.dtype, a.shape, strides) for each in (source, target))
+    batched.qr(ctx, given, Batch.of(q), r)
+    ratios.assert_passes(ratios.qr(a, q.numpy(), target.numpy()[:, :, ::spacing].mT))
+    for gap in range(1, spacing):
+        np.testing.assert_array_equal(target.numpy()[:, :, gap::spacing].mT, a)
+
+
+def test_r_alone_of_a_slightly_wide_matrix_forms_no_q(ctx):
+    a = matrices.normal((1, 270, 300), "float64")
+    assert "one product" not in solvers.explain(solvers.qr, a, mode="r")
+    ratios.assert_passes(ratios.r_factor(a, solvers.qr(a, mode="r")))
+
+
 def test_wide_with_more_rows_than_a_panel_of_the_fused_kernel_has_columns(ctx):
     a = matrices.normal((2, 140, 300), "float32")
     check_qr(a, "")
