@@ -4,15 +4,15 @@ import concurrent.futures
 import gc
 import itertools
 import mmap
-import subprocess
 import sys
-import weakref
 
 import numpy as np
 import pytest
 
 import solvers
 from solvers import Context
+from tests.batched.memory import Ledger
+from tests.processes import run_python
 
 RNG = np.random.default_rng(0)
 A, B = RNG.standard_normal((6, 4, 4)), RNG.standard_normal((6, 4, 2))
@@ -45,21 +45,6 @@ def test_many_threads(ctx, shared):
         list(pool.map(work, list(CALLS) * 8))
 
 
-class Ledger:
-    """An allocator that knows what is still held, and can fail on a chosen call."""
-
-    def __init__(self, device, failing=None):
-        self.plain, self.failing = Context(device), failing
-        self.calls, self.held = itertools.count(), weakref.WeakSet()
-
-    def __call__(self, nbytes, stream):
-        if next(self.calls) == self.failing:
-            raise MemoryError("injected")
-        block = self.plain.empty(nbytes, "uint8")
-        self.held.add(block)
-        return block.ptr, block
-
-
 def outcome(ctx, ledger, call):
     """The results, or None. Scratch must go at once, not when a collector gets to it."""
     gc.disable()
@@ -78,11 +63,11 @@ def outcome(ctx, ledger, call):
 @pytest.mark.parametrize("name", CALLS)
 def test_a_failed_allocation_at_each_step(ctx, name):
     expected = CALLS[name]()
-    for step in itertools.count():
-        results = outcome(ctx, Ledger(ctx.device, failing=step), CALLS[name])
+    for step in itertools.count(1):
+        results = outcome(ctx, Ledger(ctx, fail_at=step), CALLS[name])
         if results is not None:
             break
-    assert step > 0
+    assert step > 1
     assert_same(results, expected)
 
 
@@ -106,7 +91,7 @@ def test_a_failed_or_interrupted_vendor_call_at_each_step(ctx, name, error, monk
         monkeypatch.setattr(vendor, each, failing(getattr(vendor, each)))
     for step in itertools.count(1):
         countdown[0] = step
-        results = outcome(ctx, Ledger(ctx.device), CALLS[name])
+        results = outcome(ctx, Ledger(ctx), CALLS[name])
         if results is not None:
             break
     assert step > 1
@@ -184,12 +169,6 @@ def test_a_hundred_thousand_calls_leave_host_and_device_memory_flat(ctx):
     mixed_calls(ctx, 100_000)
     assert used()[0] == device
     assert used()[1] - host < 1 << 20
-
-
-def run_python(code):
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=300)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.split()
 
 
 def test_fork_then_exit_with_live_arrays_and_capsules():

@@ -105,6 +105,10 @@ def test_names_and_parameters(module):
     assert not hasattr(module, "svd")
 
 
+def test_dynload_has_no_library_for_cudas_driver():
+    assert not hasattr(dynload, "cuda")
+
+
 @pytest.mark.parametrize("kind", METHODS, ids=lambda kind: kind.__name__)
 def test_members(kind):
     assert surface(kind, public(kind), METHODS[kind]) == METHODS[kind]

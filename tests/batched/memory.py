@@ -63,12 +63,11 @@ def poison(shape, dtype):
     return np.full(shape, -99 if np.dtype(dtype).kind == "i" else np.nan, dtype)
 
 
-class Allocator:
-    """Hands out memory with every bit set (NaN, or -1), and keeps account of it."""
+class Ledger:
+    """An allocator that keeps account. Request number `fail_at`, counted from 1, is refused."""
 
     def __init__(self, ctx, *, fail_at=None):
         self._ctx = ctx
-        self._blocks = []
         self.fail_at = fail_at
         self.requests = self.held = self.peak = 0
 
@@ -76,42 +75,38 @@ class Allocator:
         self.requests += 1
         if self.requests == self.fail_at:
             raise MemoryError("the test's allocator is full")
-        array = self._ctx.asarray(np.full(nbytes // 4 + 3 * MARGIN, -1, "int32"))
-        start = -array.ptr % 256
-        self._blocks.append((array, start, nbytes))
-        owner = _Owner()
+        pointer, owner = self._take(nbytes)
         self.held += nbytes
         self.peak = max(self.peak, self.held)
         weakref.finalize(owner, self._release, nbytes)
-        return array.ptr + start, owner
+        return pointer, owner
+
+    def _take(self, nbytes):
+        array = self._ctx.empty(nbytes, "uint8")
+        return array.ptr, array
 
     def _release(self, nbytes):
         self.held -= nbytes
+
+
+class Allocator(Ledger):
+    """Its memory has every bit set (NaN, or -1) and guards at both ends, and is never freed."""
+
+    def __init__(self, ctx, *, fail_at=None):
+        super().__init__(ctx, fail_at=fail_at)
+        self._blocks = []
+
+    def _take(self, nbytes):
+        array = self._ctx.asarray(np.full(nbytes // 4 + 3 * MARGIN, -1, "int32"))
+        start = -array.ptr % 256
+        self._blocks.append((array, start, nbytes))
+        return array.ptr + start, _Owner()
 
     def assert_no_overrun(self):
         for array, start, nbytes in self._blocks:
             memory = array.numpy().view("uint8")
             assert (memory[:start] == 255).all(), "memory before a block was written"
             assert (memory[start + nbytes :] == 255).all(), "memory after a block was written"
-
-
-class Ledger:
-    """Keeps account as `Allocator` does, of memory that it really frees and does not fill."""
-
-    def __init__(self, ctx):
-        self._ctx = ctx
-        self.held = self.peak = 0
-
-    def __call__(self, nbytes, stream):
-        owner = _Owner()
-        owner.array = self._ctx.empty((nbytes // 4 + 1,), "float32")
-        self.held += nbytes
-        self.peak = max(self.peak, self.held)
-        weakref.finalize(owner, self._release, nbytes)
-        return owner.array.ptr, owner
-
-    def _release(self, nbytes):
-        self.held -= nbytes
 
 
 class _Owner:

@@ -7,7 +7,6 @@ import threading
 import cffi
 import pytest
 
-import dynload
 from dynload import Library, LoadError, StatusError, enforce, search
 
 SOURCE = """
@@ -225,14 +224,3 @@ def test_import_loads_nothing_but_dynload(python):
         print(*{"cffi", "ctypes", "numpy"} & set(sys.modules) - before)
     """
     assert python(code) == "7 False"
-
-
-def test_public_names():
-    assert not hasattr(dynload, "cuda")
-    assert set(dynload.__all__) == {
-        *("Library", "LoadError", "StatusError", "enforce"),
-        *("lapack", "cublas", "cusolver", "hip", "hiprtc", "rocblas", "rocsolver"),
-    }
-    assert set(enforce.__all__) == {
-        *("cuda", "cublas", "cusolver", "hip", "hiprtc", "rocblas", "info")
-    }

@@ -2,7 +2,6 @@
 
 import gc
 import weakref
-from typing import Any, NamedTuple
 
 import numpy as np
 import pytest
@@ -11,75 +10,13 @@ import solvers
 from solvers import Batch, batched
 from solvers.array import hand_over
 from tests import ratios
+from tests.frameworks.kinds import EVERY_KIND, HOST_KINDS, KINDS, OnlyCudaInterface, OnlyDLPack
+from tests.gradients.cases import normal
 
 
-class Kind(NamedTuple):
-    make: Any
-    to_numpy: Any
-    result_type: type
-    device: str
-
-
-class OnlyDLPack:
-    def __init__(self, array):
-        self.array = array
-
-    def __dlpack__(self, **options):
-        return self.array.__dlpack__(**options)
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
-
-
-class OldDLPack(OnlyDLPack):
-    def __dlpack__(self, stream=None):
-        return self.array.__dlpack__(stream=stream)
-
-
-class OnlyCudaInterface:
-    def __init__(self, array):
-        self.array = array
-        self.__cuda_array_interface__ = array.__cuda_array_interface__
-
-
-def torch_kind(device):
-    torch = pytest.importorskip("torch")
-    make = lambda a: torch.tensor(a, device=device)  # noqa: E731
-    return Kind(make, lambda t: t.cpu().numpy(), torch.Tensor, device)
-
-
-def cupy_kind():
-    cupy = pytest.importorskip("cupy")
-    return Kind(cupy.array, cupy.asnumpy, cupy.ndarray, "cuda:0")
-
-
-def ours(make, device):
-    return Kind(make, solvers.Array.numpy, solvers.Array, device)
-
-
-HOST_KINDS = {
-    "torch": lambda: torch_kind("cpu"),
-    "own": lambda: ours(solvers.Context("cpu").asarray, "cpu"),
-    "dlpack": lambda: ours(lambda a: OnlyDLPack(a.copy()), "cpu"),
-    "old-dlpack": lambda: ours(lambda a: OldDLPack(a.copy()), "cpu"),
-}
-GPU_KINDS = {
-    "torch-cuda": lambda: torch_kind("cuda:0"),
-    "cupy": cupy_kind,
-    "own-cuda": lambda: ours(solvers.Context("cuda:0").asarray, "cuda:0"),
-    "dlpack-cuda": lambda: ours(lambda a: OnlyDLPack(cupy_kind().make(a)), "cuda:0"),
-    "interface": lambda: ours(lambda a: OnlyCudaInterface(cupy_kind().make(a)), "cuda:0"),
-}
-
-
-@pytest.fixture(params=[*HOST_KINDS, *(pytest.param(k, marks=pytest.mark.gpu) for k in GPU_KINDS)])
+@pytest.fixture(params=EVERY_KIND)
 def kind(request):
-    return (HOST_KINDS | GPU_KINDS)[request.param]()
-
-
-def normal(*shape, dtype=np.float64):
-    x = np.random.default_rng(sum(shape)).standard_normal((2, *shape))
-    return (x[0] + 1j * x[1] if np.dtype(dtype).kind == "c" else x[0]).astype(dtype)
+    return KINDS[request.param]()
 
 
 def back(kind, results):

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 import solvers
-from tests.frameworks.test_arrays import GPU_KINDS, HOST_KINDS
+from tests.frameworks.kinds import EVERY_KIND, KINDS
 from tests.gradients.cases import adjoint, inner, normal, slope
 
 DTYPES = [np.float32, np.float64, np.complex64, np.complex128]
 each_dtype = pytest.mark.parametrize("dtype", DTYPES)
-on_gpu = pytest.mark.gpu
 
 
 def on(ctx, function, *arrays, **options):
@@ -180,9 +179,9 @@ def test_bad_arguments():
             attempt()
 
 
-@pytest.mark.parametrize("name", [*HOST_KINDS, *(pytest.param(k, marks=on_gpu) for k in GPU_KINDS)])
+@pytest.mark.parametrize("name", EVERY_KIND)
 def test_every_kind_of_array(name):
-    kind = (HOST_KINDS | GPU_KINDS)[name]()
+    kind = KINDS[name]()
     a, d = conditioned(4, 3, 3, dtype=np.complex128), normal(4, 3, 3, dtype=np.complex128)
     for function, arrays in [
         (solvers.qr_grad, (a, *np.linalg.qr(a), d, d)),

@@ -10,19 +10,13 @@ from dynload import hip
 from solvers import Batch, batched
 from solvers.runtime.hip import pointer
 from tests import matrices, ratios
+from tests.frameworks.kinds import OnlyDLPack
 from tests.rocm import stand_in
 
 pytestmark = pytest.mark.targets("stand-in", "stand-in-vendor", "rocm", "rocm-vendor")
 on_the_stand_in = pytest.mark.targets("stand-in", "stand-in-vendor")
 
 A = matrices.normal((5, 4, 3), "float32")
-
-
-class Foreign:
-    """An array of some other library, which has only DLPack to say where it lives."""
-
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
 def assert_factors(a, results):
@@ -34,7 +28,7 @@ def test_an_array_runs_where_it_lives(ctx, new_stream):
     assert x.__dlpack_device__() == (10, int(ctx.device[-1]))
     assert not hasattr(x, "__cuda_array_interface__")
     with solvers.Context("cpu"):
-        for array in (x, Foreign(x)):
+        for array in (x, OnlyDLPack(x)):
             results = solvers.qr(array)
             assert results.Q.device == ctx.device
             assert_factors(A, results)
@@ -119,6 +113,7 @@ def test_the_threads_device_is_left_as_found(ctx, index):
 def test_an_old_rocm_is_refused_with_the_fix(target, python):
     code = """
 from unittest import mock
+from tests.frameworks.kinds import OnlyDLPack
 from tests.rocm import stand_in
 stand_in.install()
 import dynload, solvers
@@ -150,6 +145,7 @@ def test_two_devices(ctx):
 def test_chosen_by_the_environment_then_fork_then_exit_with_live_arrays(target, python):
     code = """
 import os, warnings, numpy as np, solvers
+from tests.frameworks.kinds import OnlyDLPack
 from tests.rocm import stand_in
 stand_in.install()
 warnings.simplefilter("ignore", DeprecationWarning)

@@ -1,7 +1,5 @@
 """The CUDA runtime under real use: streams, contexts, threads, memory and processes."""
 
-import subprocess
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +9,8 @@ import pytest
 import solvers
 from solvers import Batch, batched
 from tests import ratios
+from tests.gradients.cases import normal
+from tests.processes import run_python
 
 pytestmark = pytest.mark.gpu
 
@@ -32,16 +32,6 @@ def stall(cupy):
     kernel = cupy.RawKernel(SPIN, "spin")
     kernel.compile()
     return lambda: kernel((1,), (1,), (np.int64(200_000_000),))
-
-
-def normal(*shape):
-    return np.random.default_rng(0).standard_normal(shape)
-
-
-def run_python(code):
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
-    assert (done.returncode, done.stderr) == (0, "")
-    return done.stdout.split()
 
 
 @pytest.mark.parametrize("kernels", [True, False])
