@@ -1,6 +1,7 @@
 """What is timed: the rows of each suite, and the least speed-up that each must reach."""
 
 import csv
+import functools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -82,6 +83,7 @@ def gradients(kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
     ]
 
 
+@functools.cache
 def next_larger(kind: str, op: str, n: int) -> Row | None:
     """Find the batched square target row of `op` that comes next above size `n`."""
     rows = (row for row in targets(kind) if row.op == op and row.batch > 1 and row.m == row.n > n)
