@@ -33,6 +33,11 @@ class Crossover(NamedTuple):
     has_panels: bool = False
     #: From this many rows for each multiprocessor, and for each column, one matrix is enough.
     tall: tuple[int, int] | None = None
+    #: What the sizes of `batches` count, if not rows.
+    by_columns: bool = False
+
+    def size(self, a: Layout) -> int:
+        return a.cols if self.by_columns else a.rows
 
     def least_batch(self, limits: Limits, a: Layout) -> int | None:
         """None if no batch is enough."""
@@ -40,7 +45,7 @@ class Crossover(NamedTuple):
             self.tall[0] * limits.multiprocessors, self.tall[1] * a.cols
         ):
             return 1
-        line = next((line for rows, line in self.batches.items() if a.rows <= rows), None)
+        line = next((line for most, line in self.batches.items() if self.size(a) <= most), None)
         if not line or not (measured := line[_DTYPES.index(a.dtype.char)]):
             return None
         more = measured - 1
@@ -70,6 +75,12 @@ REFLECTION = Crossover(
 )
 LU = Crossover(
     "blocked LU", {1024: (1, 1, 1, 1), 1536: (1, 1, 1, None), 2048: (1, None, None, None)}
+)
+#: For more rows than that line takes. Our panels hold at most 16 KB of a column.
+NARROW_LU = Crossover(
+    "blocked LU of few columns",
+    {32: (1, 1, 1, None), 128: (2, 2, 2, None), 512: (6, 2, 4, None)},
+    by_columns=True,
 )
 SUBSTITUTION = Crossover(
     "blocked substitution", {512: (1, 1, 1, 1), 1024: (2, 2, 2, 2), 2048: (3, 3, 3, 6)}
@@ -119,20 +130,24 @@ _OURS: dict[type, Crossover] = {
 }
 
 
-def _line(problem: problems.Problem) -> Crossover:
+def _line(limits: Limits, problem: problems.Problem) -> Crossover:
     """The one that decides between our kernels and the vendor."""
     if isinstance(problem, problems.Trsm) and problem.b.cols > _MANY_COLUMNS:
         return WIDE_SUBSTITUTION
+    a = problem[0]
+    if isinstance(problem, problems.Getrf) and a.rows > a.cols and not LU.least_batch(limits, a):
+        return NARROW_LU
     return _OURS[type(problem)]
 
 
 def is_ours(limits: Limits, problem: problems.Problem) -> bool:
-    return _line(problem).is_reached(limits, problem[0])
+    return _line(limits, problem).is_reached(limits, problem[0])
 
 
 def describe(limits: Limits, problem: problems.Problem) -> str:
     """The line that applies, for `explain`."""
-    line, a = _line(problem), problem[0]
+    line, a = _line(limits, problem), problem[0]
     least = line.least_batch(limits, a)
     where = f"from a batch of {least}" if least else "at no batch"
-    return f"[crossover: at {a.rows} rows, {line.method} wins {where}]"
+    unit = "columns" if line.by_columns else "rows"
+    return f"[crossover: at {line.size(a)} {unit}, {line.method} wins {where}]"

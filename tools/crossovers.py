@@ -36,6 +36,13 @@ def _solve(a: Layout) -> Problem:
     return problems.Solve(a, b, b, Layout.row_major(INT32, a.batch))
 
 
+def _tall_getrf(square: Layout) -> Problem:
+    """Take as many rows as our panels hold."""
+    dtype, (count, _, n), _ = square
+    a = Layout.row_major(dtype, count, 2**14 // dtype.itemsize, n)
+    return problems.Getrf(a, a, Layout.row_major(INT32, count, n), Layout.row_major(INT32, count))
+
+
 def _trsm(a: Layout, nrhs: int = 1) -> Problem:
     b = Layout.row_major(a.dtype, a.batch, a.rows, nrhs)
     return problems.Trsm(a, b, b, None, lower=False, conjugate=False, unit=False)
@@ -73,6 +80,7 @@ CASES = (
     Case(crossovers.REFLECTION, "one column", _ormqr, (384, 512, 1024, 2048)),
     Case(crossovers.REFLECTION, "n columns", lambda a: _ormqr(a, a.rows), (384, 512, 1024, 2048)),
     Case(crossovers.LU, "solve", _solve, (1024, 1536, 2048)),
+    Case(crossovers.NARROW_LU, "tall getrf", _tall_getrf, (32, 128, 512), dtypes=DTYPES[:3]),
     Case(crossovers.SUBSTITUTION, "one column", _trsm, (512, 1024, 2048)),
     Case(crossovers.WIDE_SUBSTITUTION, "trsm", lambda a: _trsm(a, a.rows), (256, 512, 1024, 2048)),
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
@@ -149,7 +157,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for case in (case for case in CASES if options.only in case.line.method):
         engine = solvers.Context(options.device, kernels=case.kernels)._engine
         print(f"\n{case.line.method}, {case.title}: the least batch that wins (its speed-up)")
-        print("rows".rjust(5), *(str(dtype).rjust(26) for dtype in case.dtypes))
+        print("size".rjust(5), *(str(dtype).rjust(26) for dtype in case.dtypes))
         token = engine.runtime.enter()
         try:
             for n in case.sizes:
