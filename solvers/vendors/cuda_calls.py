@@ -7,10 +7,13 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, cast
 
+import numpy as np
+
 from dynload import Library, StatusError, cublas, cusolver
 from solvers.layout import View
 from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
+from solvers.runtime.host import address_of
 from solvers.vendors import addresses
 from solvers.vendors.handles import HandlePool, creating_handle
 
@@ -123,12 +126,12 @@ class Call:
 
     def workspaces(self, sizes: tuple[int, int]) -> tuple[Any, int, Any, int]:
         """The device and host workspaces of a 64-bit routine."""
-        host = cusolver.ffi.new("char[]", max(sizes[1], 1))
+        host = np.empty(max(sizes[1], 1), np.uint8)
         if sizes[1]:  # The routine may go on using it after it has returned.
             refuse_capture(self._queue.runtime, self._queue.stream, "cuSOLVER works on the host")
             self._stack.callback(self._queue.runtime.synchronize, self._queue.stream)
         self._memory.append(host)
-        return self.memory(sizes[0]), sizes[0], host, sizes[1]
+        return self.memory(sizes[0]), sizes[0], pointer(address_of(host)), sizes[1]
 
     def spread(self, handle: Any, nbytes: int, *views: View) -> Iterator[tuple[Lane, Any]]:
         """Deal the matrices out to lanes with `nbytes` of workspace each, as `each` gives them.

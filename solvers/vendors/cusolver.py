@@ -251,7 +251,8 @@ class Cusolver:
                 return _sizes("XsyevBatched", *arguments(a, w), last=[size])
 
             size = 1
-            if batchable and cusolver.has("cusolverDnXsyevBatched"):
+            could_win = batchable and self._is_past(crossovers.BATCHED_EIGH, a)
+            if could_win and cusolver.has("cusolverDnXsyevBatched"):
                 size = _eigh_chunk(count, lambda size: needed(size)[0])
             if not self._is_past(crossovers.BATCHED_EIGH, a[:size]):
                 work = call.workspaces(_sizes("Xsyevd", *arguments(a, w)))
