@@ -11,9 +11,9 @@ from __future__ import annotations
 import functools
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from solvers.layout import Layout, View
+from solvers.layout import View
 from solvers.runtime import ALIGNMENT, Queue, Routine
 from solvers.vendors import Vendor
 
@@ -91,16 +91,6 @@ class _Tape:
 _tape = functools.lru_cache(_KEPT_TAPES)(_Tape)
 
 
-class _VendorStep(NamedTuple):
-    vendor: Vendor
-    name: str
-    layouts: list[Layout]
-    options: dict[str, Any]
-
-    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
-        getattr(self.vendor, self.name)(queue, *map(View, pointers, self.layouts), **self.options)
-
-
 class RecordedVendor:
     """Notes each call on the queue. Handles and workspaces are found when it is replayed."""
 
@@ -109,8 +99,12 @@ class RecordedVendor:
 
     def __getattr__(self, name: str) -> Callable[..., None]:
         def note(queue: Queue, *views: View, **options: Any) -> None:
+            layouts = [view.layout for view in views]
+
+            def step(queue: Queue, pointers: Sequence[int]) -> None:
+                getattr(self._vendor, name)(queue, *map(View, pointers, layouts), **options)
+
             assert queue.record
-            step = _VendorStep(self._vendor, name, [view.layout for view in views], options)
             queue.record(step, [view.ptr for view in views])
 
         return note
