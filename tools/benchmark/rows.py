@@ -128,7 +128,7 @@ def _beyond_fused() -> Iterator[tuple[str, tuple[int, int, int, int], Sequence[s
     """List the smallest and largest batches of the blocked sizes, and very long matrices."""
     for op in OPS:
         height = 2 if op == "lstsq" else 1
-        for batch, n in ((2, 200), (2, 300), (2, 700), (500, 140), (500, 300)):
+        for batch, n in ((2, 200), (2, 300), (2, 700), (500, 140), (500, 300), (500, 700)):
             yield op, (batch, height * n, n, 1), REAL
         for batch, n in ((2, 140), (2, 300), (2, 700), (64, 300)):
             yield op, (batch, height * n, n, 1), COMPLEX
