@@ -88,9 +88,9 @@ SUBSTITUTION = Crossover(
 #: With many right-hand sides arithmetic is the bound, and the vendor's trsm has faster products.
 WIDE_SUBSTITUTION = Crossover(
     "blocked substitution of many columns",
-    {256: (1, 1, 1, 1), 512: (1, 1, 1, None), 2048: (1, None, None, None)},
+    {256: (1, 1, 1, 1), 1024: (1, 1, 1, None), 2048: (1, None, None, None)},
 )
-_MANY_COLUMNS = 128
+MANY_COLUMNS = 128
 EIGH = Crossover(
     "blocked eigh",
     {
@@ -115,6 +115,9 @@ BATCHED_LU = Crossover(
 BATCHED_SUBSTITUTION = Crossover(
     "getrsBatched and trsmBatched", {1024: (12, 12, 12, 6), 2048: (16,) * 4}
 )
+BATCHED_WIDE_SUBSTITUTION = Crossover(
+    "trsmBatched of many columns", {512: (3, 2, 3, 2), 2048: (2, 2, 2, 2)}
+)
 #: By the inner length. Only a lone product has that split over the device.
 BATCHED_PRODUCT = Crossover(
     "gemmStridedBatched", {4096: (1, 1, 1, 1), 16384: (12, 3, 16, 3), ANY_SIZE: (64, 8, 32, 12)}
@@ -132,7 +135,7 @@ _OURS: dict[type, Crossover] = {
 
 def _line(limits: Limits, problem: problems.Problem) -> Crossover:
     """The one that decides between our kernels and the vendor."""
-    if isinstance(problem, problems.Trsm) and problem.b.cols > _MANY_COLUMNS:
+    if isinstance(problem, problems.Trsm) and problem.b.cols > MANY_COLUMNS:
         return WIDE_SUBSTITUTION
     a = problem[0]
     if isinstance(problem, problems.Getrf) and a.rows > a.cols and not LU.least_batch(limits, a):

@@ -48,6 +48,10 @@ def _trsm(a: Layout, nrhs: int = 1) -> Problem:
     return problems.Trsm(a, b, b, None, lower=False, conjugate=False, unit=False)
 
 
+def _wide_trsm(a: Layout) -> Problem:
+    return _trsm(a, a.rows)
+
+
 def _ormqr(a: Layout, nrhs: int = 1) -> Problem:
     tau, c = (Layout.row_major(a.dtype, a.batch, a.rows, cols) for cols in (1, nrhs))
     return problems.Ormqr(a, tau, c, c, adjoint=True, conjugate=False)
@@ -82,10 +86,11 @@ CASES = (
     Case(crossovers.LU, "solve", _solve, (1024, 1536, 2048)),
     Case(crossovers.NARROW_LU, "tall getrf", _tall_getrf, (32, 128, 512), dtypes=DTYPES[:3]),
     Case(crossovers.SUBSTITUTION, "one column", _trsm, (512, 1024, 2048)),
-    Case(crossovers.WIDE_SUBSTITUTION, "trsm", lambda a: _trsm(a, a.rows), (256, 512, 1024, 2048)),
+    Case(crossovers.WIDE_SUBSTITUTION, "trsm", _wide_trsm, (256, 512, 1024, 2048)),
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
     Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), False, DTYPES[:2]),
     Case(crossovers.BATCHED_SUBSTITUTION, "one column", _trsm, (256, 1024, 2048), kernels=False),
+    Case(crossovers.BATCHED_WIDE_SUBSTITUTION, "trsm", _wide_trsm, (512, 1024, 2048), False),
     Case(crossovers.BATCHED_PRODUCT, "panels", _gram, (2048, 8192, 32768), False),
     Case(crossovers.BATCHED_EIGH, "eigh", _evd, (256, 1024), kernels=False),
 )

@@ -127,9 +127,8 @@ class Cusolver:
     def _is_past(self, line: crossovers.Crossover, a: View) -> bool:
         return a.shape[0] > 1 and line.is_reached(self._limits, a.layout)
 
-    def _substitutes_batch(self, a: View, b: View) -> bool:
-        fits = b.shape[2] <= _MOST_BATCHED_COLUMNS
-        return fits and self._is_past(crossovers.BATCHED_SUBSTITUTION, a)
+    def _substitutes_batch(self, line: crossovers.Crossover, a: View, b: View) -> bool:
+        return b.shape[2] <= _MOST_BATCHED_COLUMNS and self._is_past(line, a)
 
     def geqrf(self, queue: Queue, a: View, tau: View) -> None:
         # Not geqrfBatched: its norms underflow as a rank-deficient matrix's columns decay, which
@@ -194,7 +193,7 @@ class Cusolver:
         lda, ldb = leading_dimension(lu), leading_dimension(b)
         head = (_operation(trans, b), *b.shape[1:])
         with Call(self._resources, queue) as call:
-            if self._substitutes_batch(lu, b):
+            if self._substitutes_batch(crossovers.BATCHED_SUBSTITUTION, lu, b):
                 handle, status = call.blas(), cublas.ffi.new("int *")
                 for factors, swaps, sides in _parts(lu, pivots, b):
                     operands = (call.table(factors), lda, pointer(swaps.ptr), call.table(sides))
@@ -209,9 +208,11 @@ class Cusolver:
         fill = cublas.CUBLAS_FILL_MODE_LOWER if lower else cublas.CUBLAS_FILL_MODE_UPPER
         diagonal = cublas.CUBLAS_DIAG_UNIT if unit else cublas.CUBLAS_DIAG_NON_UNIT
         options = (cublas.CUBLAS_SIDE_LEFT, fill, _operation(trans, b), diagonal)
+        is_wide = b.shape[2] > crossovers.MANY_COLUMNS
+        line = crossovers.BATCHED_WIDE_SUBSTITUTION if is_wide else crossovers.BATCHED_SUBSTITUTION
         with Call(self._resources, queue) as call:
             head = (call.blas(), *options, *b.shape[1:], _constant(b.dtype, 1)[0])
-            if self._substitutes_batch(a, b):
+            if self._substitutes_batch(line, a, b):
                 for triangles, sides in _parts(a, b):
                     operands = (call.table(triangles), lda, call.table(sides), ldb)
                     _blas("trsmBatched", b)(*head, *operands, sides.shape[0])
