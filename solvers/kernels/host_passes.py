@@ -38,6 +38,25 @@ def _inside(band: Band, view: View) -> NDArray | bool:
     return np.logical_and(cols >= rows + band.first, cols <= rows + band.last)
 
 
+def _peak(values: NDArray, axes: tuple[int, ...], inside: NDArray | bool = True) -> NDArray:
+    """By both extremes, since the absolute values would be a copy of the whole chunk."""
+    extremes = [
+        extreme(part, axes, keepdims=True, initial=0, where=inside)
+        for part in _parts(values)
+        for extreme in (np.max, np.min)
+    ]
+    return np.asarray(np.abs(extremes).max(0))
+
+
+def _lifted(source: View, lifts: View | None, chosen: NDArray) -> NDArray:
+    """A copy of the chosen matrices."""
+    values: NDArray = elements_of(source)[chosen]
+    if lifts:
+        for part in _parts(values):
+            np.ldexp(part, elements_of(lifts)[chosen], out=part)
+    return values
+
+
 def _in_strips(chosen: NDArray, *views: View) -> Iterator[NDArray]:
     """The indices of the chosen matrices, a few at a time."""
     indices = np.flatnonzero(chosen)
@@ -108,20 +127,39 @@ class HostPasses:
 
     def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
         by_column = exponents is not None and exponents.shape[2] > 1
-        axes, inside = (1,) if by_column else (1, 2), _inside(band, source)
-        # Both extremes, since the absolute values would be a copy of the whole chunk.
-        extremes = [
-            extreme(part, axes, keepdims=True, initial=0, where=inside)
-            for part in _parts(elements_of(source))
-            for extreme in (np.max, np.min)
-        ]
-        peak = np.abs(extremes).max(0)
+        peak = _peak(elements_of(source), (1,) if by_column else (1, 2), _inside(band, source))
         if info:
             elements_of(info)[~np.isfinite(peak).all((1, 2))] = NOT_FINITE
         if exponents:
             tiny = np.finfo(peak.dtype).smallest_normal
             found = np.frexp(np.fmin(np.maximum(peak, tiny), 1 / tiny))[1] - 1
             np.maximum(elements_of(exponents), found, out=elements_of(exponents))
+
+    def lift(self, source: View, target: View, lifts: View) -> None:
+        self.copy(source, target)
+        values, exponents, limits = elements_of(target), elements_of(lifts), np.finfo(target.dtype)
+        columns, bound = np.arange(target.shape[2]), limits.tiny / limits.eps
+        exponents[...] = 0
+        # One entry of each column is nearly always enough to show that none is faint.
+        probes = values[:, columns % target.shape[1], columns]
+        if (np.maximum(abs(probes.real), abs(probes.imag)) < bound).any():
+            exponents[_peak(values, (1,)) < bound] = 2 * limits.nmant
+            self.copy(target, target, up=lifts)
+
+    def settle(
+        self,
+        x: View,
+        lifts: View,
+        failed: View | None,
+        band: Band = WHOLE,
+        *,
+        of_matrix: bool = False,
+    ) -> None:
+        if elements_of(lifts).any():
+            up, down = (lifts.transposed, None) if of_matrix else (None, lifts)
+            self.copy(x, x, band, up=up, down=down)
+        if failed:
+            self.fill(x, np.nan, where=failed)
 
     @np.errstate(all="ignore")
     def square_norms(self, source: View, norms: View, *, up: View | None = None) -> None:
@@ -158,24 +196,30 @@ class HostPasses:
             ctypes.c_int32.from_address(alarm).value = 1
 
     @np.errstate(all="ignore")
-    def getrf_again(self, a: View, lu: View, pivots: View) -> None:
+    def getrf_again(self, a: View, lu: View, pivots: View, lifts: View | None) -> None:
         factors = elements_of(lu)
         suspect = host_elimination.has_extreme_diagonal(factors)
         for chosen in _in_strips(suspect | host_elimination.has_false_zero_pivot(factors), a):
-            part = elements_of(a)[chosen]
+            part = _lifted(a, lifts, chosen)
             elements_of(pivots)[chosen, :, 0] = host_elimination.factor(part)
             factors[chosen] = part
 
     @np.errstate(all="ignore")
-    def getrs_again(self, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
+    def getrs_again(
+        self, lu: View, pivots: View, b: View, x: View, lifts: View, *, trans: str
+    ) -> None:
         for chosen in _in_strips(host_elimination.has_extreme_diagonal(elements_of(lu)), lu, b):
-            factors, swaps, part = (elements_of(each)[chosen] for each in (lu, pivots, b))
+            factors, swaps = (elements_of(each)[chosen] for each in (lu, pivots))
+            part = _lifted(b, lifts, chosen)
             host_elimination.solve_lu(factors, swaps[..., 0], part, trans)
             elements_of(x)[chosen] = part
 
     @np.errstate(all="ignore")
-    def trsm_again(self, a: View, b: View, x: View, *, lower: bool, conjugate_b: bool) -> None:
+    def trsm_again(
+        self, a: View, b: View, x: View, lifts: View, *, lower: bool, conjugate_b: bool
+    ) -> None:
         for chosen in _in_strips(host_elimination.has_extreme_diagonal(elements_of(a)), a, b):
-            part = elements_of(b)[chosen].conj() if conjugate_b else elements_of(b)[chosen]
+            part = _lifted(b, lifts, chosen)
+            part = part.conj() if conjugate_b else part
             host_elimination.substitute(elements_of(a)[chosen], part, lower=lower)
             elements_of(x)[chosen] = part

@@ -76,6 +76,29 @@ class Passes(Protocol):
         band gets NOT_FINITE in `info`.
         """
 
+    def lift(self, source: View, target: View, lifts: View) -> None:
+        """Copy, with each *faint* column times 1 / eps^2. `lifts` gets each column's exponent.
+
+        A column is faint if all its parts are below the smallest normal number over eps. Underflow
+        would cost an elimination more than rounding does. The lift is exact, takes even the last
+        subnormal past that bound, and changes no choice of a pivot.
+        """
+
+    def settle(
+        self,
+        x: View,
+        lifts: View,
+        failed: View | None,
+        band: Band = WHOLE,
+        *,
+        of_matrix: bool = False,
+    ) -> None:
+        """Undo the lifts of x's own columns, within the band.
+
+        With `of_matrix`, x is a whole solution, and its rows make up for the lifts of the matrix's
+        columns. A matrix whose code in `failed` is not 0 becomes NaN.
+        """
+
     def square_norms(self, source: View, norms: View, *, up: View | None = None) -> None:
         """Of each column of source * 2^up, as a real vector. `up` is as `scan` leaves it.
 
@@ -100,12 +123,17 @@ class Passes(Protocol):
 
     # These follow a vendor's routine, and do its work anew, slowly but with true divisions, for the
     # matrices with an extreme element on the diagonal. Results do not overlap the inputs.
+    # `lifts` is what `lift` did to the copy of a or b that the vendor was given.
 
-    def getrf_again(self, a: View, lu: View, pivots: View) -> None:
+    def getrf_again(self, a: View, lu: View, pivots: View, lifts: View | None) -> None:
         """Also where a zero pivot has anything but zeros below it, or NaN or Inf above it."""
 
-    def getrs_again(self, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
+    def getrs_again(
+        self, lu: View, pivots: View, b: View, x: View, lifts: View, *, trans: str
+    ) -> None:
         """The pivots lie in 1..n."""
 
-    def trsm_again(self, a: View, b: View, x: View, *, lower: bool, conjugate_b: bool) -> None:
+    def trsm_again(
+        self, a: View, b: View, x: View, lifts: View, *, lower: bool, conjugate_b: bool
+    ) -> None:
         """The diagonal is not a unit one."""

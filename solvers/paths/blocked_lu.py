@@ -87,9 +87,12 @@ def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     sides = work[:, :, n + gap :]
     job.passes.copy(a, work[:, :, :n])
     job.passes.copy(b, sides)
+    lifts = staged.lifts_for(job, work)
+    job.passes.lift(work, work, lifts)
     _eliminate(job, work, None)
-    finish = _back_substitution(job.engine.gpu, work.layout, x.layout, info.layout)
-    finish(job.queue, (work.ptr, sides.ptr, x.ptr, info.ptr, job.alarm))
+    finish = _back_substitution(job.engine.gpu, work.layout, x.layout, lifts.layout, info.layout)
+    operands = (work, sides, x, lifts, lifts[:, :, n + gap :], info)
+    finish(job.queue, (*(each.ptr for each in operands), job.alarm))
 
 
 def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> None:
@@ -122,11 +125,10 @@ def _trsm(
     conjugate: bool,
     unit: bool,
 ) -> None:
-    if info:
-        staged.check_triangle(job, a, info, lower=lower, unit=unit)
+    staged.check_triangle(job, a, info, lower=lower, unit=unit)
     work = _row_major(job, b, b.shape[2], _VECTOR)
-    problem = Trsm(a.layout, b.layout, x.layout, None, lower, conjugate, unit)
+    problem = Trsm(
+        a.layout, b.layout, x.layout, info.layout if info else None, lower, conjugate, unit
+    )
     launch = _trsm_launch(job.engine.gpu, problem, work.layout)
-    launch(job.queue, (a.ptr, b.ptr, x.ptr, work.ptr))
-    if info:
-        job.spoil(info, x)
+    launch(job.queue, (a.ptr, b.ptr, x.ptr, info.ptr if info else 0, work.ptr))

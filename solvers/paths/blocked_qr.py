@@ -15,7 +15,7 @@ from solvers.kernels.gpu import blocked_qr as kernels
 from solvers.kernels.gpu import householder
 from solvers.kernels.passes import BELOW_DIAGONAL, UPPER
 from solvers.layout import Layout, View
-from solvers.paths import composed, products
+from solvers.paths import composed, products, staged
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, blocked_steps
 from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Qr
@@ -30,6 +30,8 @@ _WIDTHS = (64, 32, 16)
 _MOST_FUSED_COLS = 16
 _MOST_FUSED_ROWS = 256
 _MOST_FUSED_BYTES = 1536
+#: One block looks through a column that has a zero on the diagonal, which past this would show.
+_MOST_LIFTED_ROWS = 8192
 
 _FUSED: dict[type, Callable[[GpuRuntime, Any], Plan | None]] = {
     Geqrf: householder.geqrf,
@@ -203,6 +205,17 @@ def _factor(
         panels.apply(panel, scalars, h[:, start:, end:], adjoint=True)
 
 
+def _factor_lifted(job: Job, panels: _Panels, width: int, h: View, tau: View) -> None:
+    """Between the panels, a faint column would be rounded to the last places of the subnormals."""
+    if h.shape[1] > _MOST_LIFTED_ROWS:
+        _factor(job, panels, width, h, tau)
+        return
+    lifts = staged.lifts_for(job, h)
+    job.passes.lift(h, h, lifts)
+    _factor(job, panels, width, h, tau)
+    job.passes.settle(h, lifts, None, UPPER)
+
+
 def _reduce(width: int, job: Job, work: View, tau: View) -> None:
     steps = tau.shape[1]
     panels = _Panels(job, width, work[:, :, :steps], work)
@@ -231,7 +244,7 @@ def _qr(width: int, job: Job, a: View, q: View, r: View, *, positive: bool) -> N
     h, tau = work[:, :, :n], job.scratch(a.dtype, count, n)
     panels = _Panels(job, width, h, work)
     job.passes.copy(a, h)
-    _factor(job, panels, width, h, tau)
+    _factor_lifted(job, panels, width, h, tau)
     job.passes.copy(h[:, : r.shape[1]], r, UPPER, clear=True)
     _form_q(job, panels, width, h, tau, work)
     job.passes.copy(work, q)
@@ -240,7 +253,7 @@ def _qr(width: int, job: Job, a: View, q: View, r: View, *, positive: bool) -> N
 def _geqrf(width: int, job: Job, a: View, h: View, tau: View) -> None:
     work = products.workplace(job, h)
     job.passes.copy(a, work)
-    _factor(job, _Panels(job, width, work, work), width, work, tau)
+    _factor_lifted(job, _Panels(job, width, work, work), width, work, tau)
     job.passes.copy(work, h)
 
 

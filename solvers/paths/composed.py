@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from solvers.kernels.passes import UPPER
 from solvers.layout import INT32, Layout, View
+from solvers.paths import staged
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job
 from solvers.problems import Geqrf, Getrf, Getrs, Orgqr, Ormqr
@@ -36,11 +37,18 @@ def solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     count, n, _ = distinct.shape
     lu, pivots = job.scratch_like(distinct), job.scratch(INT32, count, n)
     codes = info if distinct is a else job.scratch(INT32, 1)
-    job.run(Getrf, distinct, lu, pivots, codes, alarm=job.alarm, keep_singular=False)
+    lifts = staged.lifts_for(job, lu)
+    step = Getrf(distinct.layout, lu.layout, pivots.layout, codes.layout, keep_singular=False)
+    if job.engine.is_general(step):
+        # It needs its input to last, so lifting a copy here would take twice the scratch.
+        staged.getrf(job, distinct, lu, pivots, codes, keep_singular=False, lifts=lifts)
+    else:
+        job.passes.lift(distinct, lu, lifts)
+        job.run(Getrf, lu, lu, pivots, codes, alarm=job.alarm, keep_singular=False)
     job.run(Getrs, lu.spread(a.shape), pivots.spread((a.shape[0], n, 1)), b, x, trans="N")
     if distinct is not a:
         job.passes.copy(codes.spread(info.shape), info)
-    job.spoil(info, x)
+    job.passes.settle(x, lifts, info, of_matrix=True)
 
 
 class Reduction(NamedTuple):

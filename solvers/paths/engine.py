@@ -47,18 +47,26 @@ class Engine:
         self._general = general
         # Problems are tuples, so only `typed` keeps different kinds of them apart.
         self.plan: Callable[[Problem], Plan] = functools.lru_cache(4096, typed=True)(self._choose)
+        self._fast_plan = functools.lru_cache(4096, typed=True)(self._choose_fast)
 
     def sequence(self, *steps: Problem) -> str:
         """The path of several steps. Planning them now also refuses a size that one cannot take."""
         return ", then ".join(self.plan(step).path for step in steps)
 
+    def is_general(self, problem: Problem) -> bool:
+        """Whether no fast path takes it."""
+        return self._fast_plan(problem) is None
+
+    def _choose_fast(self, problem: Problem) -> Plan | None:
+        is_empty = not all(each.size for each in operands_of(problem) if each)
+        paths = () if is_empty else self._fast.get(type(problem), ())
+        return next(filter(None, (path(self, problem) for path in paths)), None)
+
     def _choose(self, problem: Problem) -> Plan:
         layouts = [layout for layout in operands_of(problem) if layout]
         if layouts[0].batch == 0:
             return _Nothing()
-        paths = self._fast.get(type(problem), ()) if all(each.size for each in layouts) else ()
-        plan = next(filter(None, (path(self, problem) for path in paths)), None)
-        plan = plan or self._general[type(problem)](self, problem)
+        plan = self._choose_fast(problem) or self._general[type(problem)](self, problem)
         self._log(problem, plan)
         return plan
 

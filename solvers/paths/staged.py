@@ -99,16 +99,34 @@ def ormqr(
     job.spoil(not_finite, out)
 
 
-def getrf(job: Job, a: View, lu: View, pivots: View, info: View, *, keep_singular: bool) -> None:
+def lifts_for(job: Job, a: View) -> View:
+    """Where `Passes.lift` can say what it did to each column."""
+    return job.scratch(INT32, a.shape[0], 1, a.shape[2])
+
+
+def getrf(
+    job: Job,
+    a: View,
+    lu: View,
+    pivots: View,
+    info: View,
+    *,
+    keep_singular: bool,
+    lifts: View | None = None,
+) -> None:
+    """With `lifts`, the factors are those of a with its faint columns lifted."""
     job.passes.fill(info, 0)
     if pivots.shape[1] == 0:
         return
     work, swaps = _apart_from(job, a, lu), _packed(job, pivots)
     job.passes.scan(a, WHOLE, None, info)
-    job.passes.copy(a, work)
+    if lifts:
+        job.passes.lift(a, work, lifts)
+    else:
+        job.passes.copy(a, work)
     job.passes.fill(work, 0, where=info)
     job.vendor.getrf(job.queue, work, swaps, keep_singular=keep_singular)
-    job.passes.getrf_again(a, work, swaps)
+    job.passes.getrf_again(a, work, swaps, lifts)
     # An overflow spreads along its row and down its column, so in a square it meets the diagonal.
     job.passes.scan(work.diagonal if a.shape[1] == a.shape[2] else work, WHOLE, None, info)
     job.passes.fill(work, np.nan, where=info)
@@ -123,15 +141,17 @@ def getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> 
     swaps, stray = job.scratch_like(pivots), job.scratch(INT32, x.shape[0])
     job.passes.fill(stray, 0)
     job.passes.check_pivots(pivots, swaps, stray)
-    work = _apart_from(job, b, x)
-    job.passes.copy(b, work)
+    work, lifts = _apart_from(job, b, x), lifts_for(job, b)
+    job.passes.lift(b, work, lifts)
     job.vendor.getrs(job.queue, _readable(job, lu), swaps, work, trans=trans)
-    job.passes.getrs_again(lu, swaps, b, work, trans=trans)
+    job.passes.getrs_again(lu, swaps, b, work, lifts, trans=trans)
     job.passes.copy(work, x)
-    job.spoil(stray, x)
+    job.passes.settle(x, lifts, stray)
 
 
-def check_triangle(job: Job, a: View, info: View, *, lower: bool, unit: bool) -> None:
+def check_triangle(job: Job, a: View, info: View | None, *, lower: bool, unit: bool) -> None:
+    if info is None:
+        return
     bands = (BELOW_DIAGONAL, ABOVE_DIAGONAL) if unit else (LOWER, UPPER)
     job.passes.fill(info, 0)
     job.passes.scan(a, bands[not lower], None, info)
@@ -149,21 +169,21 @@ def trsm(
     conjugate: bool,
     unit: bool,
 ) -> None:
-    if info:
-        check_triangle(job, a, info, lower=lower, unit=unit)
+    check_triangle(job, a, info, lower=lower, unit=unit)
     if x.layout.size == 0:
         return
     triangle, trans = _stored(job, a)
     work = _writable(job, x) if unit else _apart_from(job, b, x)
+    lifts = lifts_for(job, b)
     job.passes.copy(b, work, conjugate=conjugate)
+    job.passes.lift(work, work, lifts)
     job.vendor.trsm(
         job.queue, triangle, work, lower=lower == (trans == "N"), trans=trans, unit=unit
     )
     if not unit:
-        job.passes.trsm_again(a, b, work, lower=lower, conjugate_b=conjugate)
+        job.passes.trsm_again(a, b, work, lifts, lower=lower, conjugate_b=conjugate)
     job.passes.copy(work, x, conjugate=conjugate)
-    if info:
-        job.spoil(info, x)
+    job.passes.settle(x, lifts, info)
 
 
 def _stored(job: Job, a: View) -> tuple[View, str]:

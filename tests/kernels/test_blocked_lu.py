@@ -125,6 +125,6 @@ def test_benchmark_rows_do_not_spill(dtype):
         a, x = (Layout.row_major(np.dtype(dtype), count, n, cols) for cols in (n + 1, 1))
         for launch in blocked.elimination(runtime, a, None):
             launch(Queue(runtime), [256] * 3)
-        blocked.back_substitution(runtime, a, x, x)(Queue(runtime), [256] * 5)
+        blocked.back_substitution(runtime, a, x, x, x)(Queue(runtime), [256] * 7)
     assert runtime.launched
     assert not any(report.spilled_bytes or report.stack_bytes for report in runtime.launched)

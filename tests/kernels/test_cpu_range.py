@@ -20,6 +20,7 @@ def test_every_operation(monkeypatch, family, dtype):
             test(n=cases.GROUP, dtype=dtype)
         ends.test_qr_holds_wherever_r_can_be_represented(n=cases.GROUP, dtype=dtype)
         ends.test_overflow_with_one_right_hand_side()
+        ends.test_a_subnormal_system_with_one_right_hand_side_or_with_many(cases.TINY, dtype)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
@@ -28,6 +29,7 @@ def test_the_blocked_solve(family, dtype):
     with using(family):
         ends.test_one_matrix_alone_from_end_to_end(n=50, dtype=dtype)
         ends.test_the_last_rows_are_subnormal_or_their_squares_are(n=50, dtype=dtype)
+        ends.test_a_dense_subnormal_system_loses_nothing(n=50, dtype=dtype)
         a = ends.overflowing(50, 50, dtype, 1, 49)
         assert solvers.solve(a, a[0], return_info=True)[1].tolist() == [0, -1]
 

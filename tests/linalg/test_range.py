@@ -143,15 +143,100 @@ def test_a_singular_subnormal_matrix_is_found_singular(n, dtype):
     assert solvers.solve(a, a[..., :2], return_info=True)[1].tolist() == [2, 1]
 
 
+def dense(count, n, dtype):
+    """Well conditioned, with no exact step. Odd ones have zeros all along the diagonal."""
+    a = np.eye(n) + (1 + matrices.normal((count, n, n), dtype)) / (4 * n)
+    a[1::2] = np.roll(a[1::2], 1, 1) * (1 - np.eye(n))
+    return a.astype(dtype)
+
+
+def faint_cases(n, dtype):
+    """Exponents for the columns of six matrices, and for those of their two right-hand sides."""
+    limits = np.finfo(dtype)
+    deep, small = limits.minexp - limits.nmant + 11, limits.minexp // 2
+    some = np.where(np.arange(n) % 2, deep, small)
+    of_a = [np.broadcast_to(each, (1, n)) for each in (deep, deep, small, 0, some, deep + 12)]
+    of_b = [(deep, deep), (deep, small), (deep, small), (0, 0), (deep, small), (deep + 12, deep)]
+    return np.array(of_a), np.array(of_b)[:, None]
+
+
+def assert_solves(solve, a, b, of_a, of_b, matrix_of=lambda a: a):
+    """As it does the same system without those powers of two, and so rightly."""
+    plain_a, plain_b = times_power(a, -of_a), times_power(b, -of_b)
+    x = times_power(solve(a, b), of_a.mT - of_b)
+    assert_exact(x, solve(plain_a, plain_b))
+    exact = np.linalg.solve(matrix_of(plain_a.astype(complex)), plain_b)
+    ratios.assert_passes(ratios.forward(x, exact, np.sqrt(a.shape[-1])))
+
+
 @cases.small_sizes_every_dtype
-def test_a_dense_subnormal_system_loses_only_what_its_entries_lack(n, dtype):
-    """Each entry has `lost` bits fewer than a normal number, and each step rounds to as few."""
-    lost = 4
-    plain = np.array([np.eye(n) + 1 / n, np.eye(n) + matrices.normal((n, n), dtype) / n], dtype)
-    shift = np.finfo(dtype).minexp - lost
-    a, b = (times_power(x, shift) for x in (plain, matrices.normal((2, n, 2), dtype, 1)))
-    exact = np.linalg.solve(*(times_power(x, -shift).astype(complex) for x in (a, b)))
-    ratios.assert_passes(ratios.forward(solvers.solve(a, b), exact, 2**lost * np.sqrt(n)))
+def test_a_dense_subnormal_system_loses_nothing(n, dtype):
+    of_a, of_b = faint_cases(n, dtype)
+    a, b = times_power(dense(6, n, dtype), of_a), matrices.normal((6, n, 2), dtype, 1)
+    b[::2, 0] = 0
+    b = times_power(b, of_b)
+    assert_solves(solvers.solve, a, b, of_a, of_b)
+    for i in 1, 4:
+        assert_solves(solvers.solve, a[i], b[i], of_a[i], of_b[i])
+    assert_solves(solvers.solve, a[0], b[:3], of_a[0], of_b[:3])
+
+
+@cases.small_sizes
+def test_a_subnormal_system_with_one_right_hand_side_or_with_many(n, dtype):
+    of_a, of_b = faint_cases(n, dtype)
+    a = times_power(dense(6, n, dtype), of_a)
+    for nrhs in 1, 70:
+        of_each = np.tile(of_b, 35)[..., :nrhs]
+        b = times_power(matrices.normal((6, n, nrhs), dtype, 1), of_each)
+        assert_solves(solvers.solve, a, b, of_a, of_each)
+
+
+@cases.small_sizes_every_dtype
+@cases.looping("trans", "NC")
+def test_substitution_with_a_subnormal_right_hand_side_loses_nothing(trans, n, dtype):
+    of_a, of_b = (np.delete(each, 4, 0) for each in faint_cases(n, dtype))
+    up, low = times_power(np.triu(dense(1, n, dtype)), of_a), np.tril(dense(1, n, dtype), -1)
+    b, pivots = times_power(matrices.normal((5, n, 2), dtype, 1), of_b), np.full((5, n), n, "int32")
+    assert_solves(
+        lambda u, b: solvers.lu_solve(low + u, pivots, b, trans=trans),
+        *(up, b, of_a, of_b),
+        # Each row in turn trades with the last.
+        lambda u: ratios.transposed(np.roll((low + np.eye(n)) @ u, -1, 1), trans),
+    )
+    assert_solves(
+        lambda u, b: solvers.solve_triangular(u, b, lower=False, trans=trans),
+        *(up, b, of_a, of_b),
+        lambda u: ratios.transposed(u, trans),
+    )
+
+
+@cases.small_sizes
+def test_a_subnormal_neighbour_changes_not_one_bit(n, dtype):
+    a, b = dense(6, n, dtype), matrices.normal((6, n, 2), dtype, 1)
+    faint_a, faint_b = map(times_power, (a, b), faint_cases(n, dtype))
+    assert solvers.solve(faint_a, faint_b)[3].tobytes() == solvers.solve(a, b)[3].tobytes()
+    assert solvers.qr(faint_a).Q[3].tobytes() == solvers.qr(a).Q[3].tobytes()
+
+
+@cases.cheap_targets
+def test_a_pivot_that_would_round_to_zero_is_not_a_failure():
+    a = times_power(np.float32([[[3, 1], [2, 1]]] * 2), -149)
+    np.testing.assert_allclose(solvers.solve(a, a[0, :, 0] + a[0, :, 1]), 1, rtol=1e-6)
+
+
+@cases.small_sizes
+@cases.looping("shape", [cases.square, cases.tall, cases.wide])
+def test_q_of_subnormal_columns_is_that_of_the_scaled_matrix(shape, n, dtype):
+    (m, n), limits = shape(n), np.finfo(dtype)
+    shifts = faint_cases(n, dtype)[0][[0, 1, 4]]
+    a = times_power(dense(3, max(m, n), dtype)[:, :m, :n] + 2 * np.eye(m, n, dtype=dtype), shifts)
+    (q, r), (h, tau) = solvers.qr(a), solvers.geqrf(a)
+    plain_q, plain_r = solvers.qr(times_power(a, -shifts))
+    assert_exact(np.array([q, solvers.orgqr(h, tau)]), plain_q)
+    k, allowed = min(m, n), 30 * times_power(np.full(shifts.shape, limits.eps), shifts)
+    for found in r[..., :k], np.triu(h[:, :k, :k]):
+        error = abs(found - times_power(plain_r, shifts)[..., :k])
+        assert (error <= allowed[..., :k] + 2 * limits.smallest_subnormal).all()
 
 
 def overflowing(m, n, dtype, row, column):
@@ -317,13 +402,17 @@ OF_ANY_ORDER = [
     test_the_last_rows_are_subnormal_or_their_squares_are,
     test_a_subnormal_pivot_below_a_zero_is_found,
     test_a_singular_subnormal_matrix_is_found_singular,
-    test_a_dense_subnormal_system_loses_only_what_its_entries_lack,
+    test_a_dense_subnormal_system_loses_nothing,
+    test_a_subnormal_system_with_one_right_hand_side_or_with_many,
+    test_substitution_with_a_subnormal_right_hand_side_loses_nothing,
+    test_a_subnormal_neighbour_changes_not_one_bit,
     test_overflow_in_elimination_is_a_failure,
     test_qr_and_eigh_of_subnormal_matrices,
 ]
 OF_ANY_SHAPE = [
     test_overflow_off_the_diagonal_of_a_rectangle_is_a_failure,
     test_qr_at_the_top,
+    test_q_of_subnormal_columns_is_that_of_the_scaled_matrix,
     test_lstsq_from_end_to_end,
     test_a_residual_far_below_b_is_kept,
 ]
@@ -343,7 +432,9 @@ def test_a_large_size(test, dtype):
     "test",
     [
         test_some_columns_are_subnormal,
-        test_a_dense_subnormal_system_loses_only_what_its_entries_lack,
+        test_a_dense_subnormal_system_loses_nothing,
+        test_substitution_with_a_subnormal_right_hand_side_loses_nothing,
+        test_q_of_subnormal_columns_is_that_of_the_scaled_matrix,
     ],
 )
 def test_a_large_size_in_emulation(test):

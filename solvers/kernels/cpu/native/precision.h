@@ -27,6 +27,9 @@ constexpr Number NOT_A_NUMBER = __builtin_nan("");
 constexpr Word SIGN_BIT = ~(~Word(0) >> 1);
 constexpr Word EXPONENT_BITS = ~SIGN_BIT >> FRACTION_BITS << FRACTION_BITS;
 
+// A column with nothing as large as FAINT is multiplied by LIFT, by the rule in passes.py.
+constexpr Number FAINT = SMALLEST_NORMAL / EPSILON, LIFT = 1 / (EPSILON * EPSILON);
+
 // How much room the bound on a condition number leaves for the errors of a computed inverse.
 constexpr Number RANK_MARGIN = 2;
 

@@ -6,6 +6,7 @@
 
 #include "householder/reflector.cuh"
 #include "householder/reflectors.cuh"
+#include "include/faint.cuh"
 
 // The rare way, for a column whose tail is zero or whose squares leave the range. The tail waits in
 // shared memory, where it becomes the reflector. The loops stay rolled: every stage has a copy.
@@ -85,6 +86,43 @@ template <int COLS> DEVICE void factor(const Grid &grid, int steps, Scalar (&a)[
     for (int i = 0; i < TILE_ROWS; ++i)
       a[i][band] = is_eliminated & grid.is_on_diagonal(i, band) ? beta : a[i][band];
   }
+}
+
+// Lifts the faint ones among the first `steps` columns, with a bit for each band. The diagonal is
+// nearly always enough to show that there are none.
+DEVICE Lifted lift_columns(const Grid &grid, int steps, Scalar (&a)[TILE_ROWS][TILE_COLS]) {
+  bool is_suspect = false;
+#pragma unroll
+  for (int band = 0; band < BANDS; ++band)
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS; ++i)
+      is_suspect |=
+          grid.is_on_diagonal(i, band) & (grid.col_of(band) < steps) & is_faint(a[i][band]);
+  if (__builtin_expect(!any_lane(is_suspect), true)) return 0;
+  Lifted lifted = 0;
+#pragma unroll
+  for (int band = 0; band < BANDS; ++band) {
+    bool is_plain = grid.col_of(band) >= steps;
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS; ++i) is_plain |= !is_faint(a[i][band]);
+    is_plain = column_max(is_plain);
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS; ++i) a[i][band] *= is_plain ? Real(1) : LIFT;
+    lifted |= !is_plain << band;
+  }
+  return lifted;
+}
+
+// factor(), but underflow does not spoil the reflector of a faint column. Its beta stays lifted.
+DEVICE void factor_lifted(const Grid &grid, int steps, Scalar (&a)[TILE_ROWS][TILE_COLS]) {
+  const Lifted lifted = lift_columns(grid, steps, a);
+  factor(grid, steps, a);
+  if (__builtin_expect(!any_lane(lifted != 0), true)) return;
+#pragma unroll
+  for (int band = 0; band < BANDS; ++band)
+#pragma unroll
+    for (int i = 0; i < TILE_ROWS; ++i)
+      a[i][band] = restored(a[i][band], false, lifted >> band & 1);
 }
 
 // R has no more rows than Q has columns, and those fit in the tiles.

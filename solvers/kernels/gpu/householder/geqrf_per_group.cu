@@ -16,7 +16,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) geqrf_per_group(const Arguments args) {
   Grid::each(args.count, [&](const Grid &grid) {
     Scalar tile[TILE_ROWS][TILE_COLS];
     load_first(grid, window(args.a, grid.item, rows, args.cols), tile);
-    factor(grid, steps, tile);
+    factor_lifted(grid, steps, tile);
 
     Reflectors &reflectors = Reflectors::of(grid);
     each_own(grid, steps, [&](auto now, int j) {

@@ -38,7 +38,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_per_group(const Arguments args) {
   Grid::each(args.count, [&](const Grid &grid) {
     Scalar tile[TILE_ROWS][TILE_COLS];
     load_first(grid, window(args.a, grid.item, rows, args.cols), tile);
-    factor(grid, steps, tile);
+    factor_lifted(grid, steps, tile);
     if constexpr (IS_POSITIVE) flip_rows(grid, steps, tile);
     store_r(grid, window(args.r, grid.item, r_rows, args.cols), tile);
 

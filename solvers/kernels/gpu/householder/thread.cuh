@@ -2,6 +2,7 @@
 // Once the loops are unrolled every index is a constant.
 
 #include "householder/reflector.cuh"
+#include "include/faint.cuh"
 
 // Column c of x becomes (I - tau v v^H) times itself, where v is reflector j of h.
 template <int M, int N, int COLS>
@@ -40,6 +41,7 @@ template <int M, int N> DEVICE Scalar eliminate(Scalar (&a)[M][N], int j) {
 // Eliminates the first K columns. Any further ones are multiplied by Q^H, each on its own.
 template <int M, int N, int K> DEVICE void factor(Scalar (&a)[M][N], Scalar (&tau)[K]) {
   static_assert(K <= M && K <= N);
+  const Lifted lifted = lift_columns<K>(a);
 #pragma unroll
   for (int j = 0; j < K; ++j) {
     tau[j] = eliminate(a, j);
@@ -47,6 +49,12 @@ template <int M, int N, int K> DEVICE void factor(Scalar (&a)[M][N], Scalar (&ta
     for (int c = 0; c < N; ++c)
       if (c > j) reflect(a, j, conj(tau[j]), a, c);
   }
+  if (__builtin_expect(lifted == 0, true)) return;
+#pragma unroll
+  for (int j = 0; j < K; ++j)
+#pragma unroll
+    for (int i = 0; i < K; ++i)
+      if (i <= j) a[i][j] = restored(a[i][j], false, lifted >> j & 1);
 }
 
 // x becomes Q x, or Q^H x.

@@ -183,7 +183,7 @@ def _launch(
         WAVE_RHS=rhs,
         SLOT_BYTES=slot,
         STAGE_COLUMNS=team.stage,
-        RESIDENT_BLOCKS=team.resident,
+        LEAST_BLOCKS=team.resident,
         **constants,
     )
     return Launch(

@@ -40,7 +40,7 @@ DEVICE void spoil(const Team &team, int n) {
     for (int r = 0; r < LANE_ROWS; ++r) team.slot.matrix[team.row(r)][j] = not_a_number();
 }
 
-KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) getrf_by_team(const Arguments args) {
+KERNEL(TEAM_WAVES * LANES, LEAST_BLOCKS) getrf_by_team(const Arguments args) {
   Team team;
   const int m = args.m, n = args.n, steps = smaller(m, n);
   team.each_job(args.count, [&](Job job) {

@@ -51,9 +51,10 @@ KERNEL(TEAM_WAVES * LANES) getrs_by_team(const Arguments args) {
 
     const Rows plain(team), permuted = origins(team, n);
     columns.each_panel(args.split.passes, [&] {
-      Unknowns unknowns(team, TRANSPOSED ? plain : permuted, args.conjugate);
+      Unknowns unknowns(team, TRANSPOSED ? plain : permuted, n, args.conjugate);
       unknowns.substitute<true, !TRANSPOSED>(plain, n);
       unknowns.substitute<false, TRANSPOSED>(plain, n);
+      unknowns.restore();
       unknowns.write(TRANSPOSED ? permuted : plain, args.conjugate, failed);
     });
   });

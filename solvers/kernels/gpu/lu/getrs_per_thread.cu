@@ -21,7 +21,7 @@ DEVICE bool permute(const Batch<const int> &pivots, Index matrix, Scalar (&x)[N]
     valid &= pivot < N;
 #pragma unroll
     for (int i = 0; i < N; ++i)
-      if (i != k) swap_if(i == pivot, x[k], x[i]);
+      if (i != k) swap_if(i == pivot, x[k][0], x[i][0]);
   }
   return valid;
 }
@@ -32,10 +32,12 @@ KERNEL(BLOCK_THREADS) getrs_per_thread(const Arguments args) {
     Scalar x[N][1];
     bool valid;
     load_column(args.b, matrix, column, args.conjugate, x);
+    const Lifted lifted = lift_columns<1>(x);
     if (!TRANSPOSED) valid = permute(args.pivots, matrix, x);
     substitute<true>(entry, !TRANSPOSED, x);
     substitute<false>(entry, TRANSPOSED, x);
     if (TRANSPOSED) valid = permute(args.pivots, matrix, x);
+    restore(x, 0, lifted);
     spoil_if(!valid, x);
     store_column(args.x, matrix, column, args.conjugate, x);
   });

@@ -13,7 +13,32 @@ struct Arguments {
   Index count, n, nrhs, passes;
 };
 
-KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) solve_by_team(const Arguments args) {
+// A lane answers for the columns that have its rows' numbers. The diagonal is nearly always enough
+// to show that none is faint. All lanes loop alike, or the compiler would guard each later shuffle.
+DEVICE Lifted lift_columns(const Team &team, int n) {
+  const auto entry = [&](int i, int r) -> Scalar & {
+    return team.slot.matrix[i][smaller(team.row(r), MOST_COLUMNS - 1)];
+  };
+  Lifted lifted = 0;
+#pragma unroll
+  for (int r = 0; r < LANE_ROWS; ++r)
+    lifted |= ((team.row(r) < n) & is_faint(entry(team.row(r), r))) << r;
+  if (__builtin_expect(!team.any(lifted != 0), true)) return 0;
+#pragma unroll 1
+  for (int i = 0; i < n && any_lane(lifted != 0); ++i)
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; ++r) lifted &= ~(!is_faint(entry(i, r)) << r);
+  if (!team.any(lifted != 0)) return 0;
+#pragma unroll 1
+  for (int i = team.wave; i < n; i += TEAM_WAVES)
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; ++r)
+      if (lifted >> r & 1) entry(i, r) *= LIFT;
+  team.sync();
+  return lifted;
+}
+
+KERNEL(TEAM_WAVES * LANES, LEAST_BLOCKS) solve_by_team(const Arguments args) {
   Team team;
   const int n = args.n;
   team.each_job(args.count, [&](Job job) {
@@ -21,6 +46,7 @@ KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) solve_by_team(const Arguments args) 
     load_matrix(team, args.a, job.index, n, n);
     columns.load();
     team.finish_loads();
+    const Lifted lifted = lift_columns(team, n);
     Elimination(team, n).run(n, n);
     const Rows rows(team, [&](int i) { return i < n ? row_of(team.slot.notes[i]) : i; });
 
@@ -30,9 +56,10 @@ KERNEL(TEAM_WAVES * LANES, RESIDENT_BLOCKS) solve_by_team(const Arguments args) 
     if (job.is_real && team.is_leader()) args.status.report(job.index, failure_code(fault));
 
     columns.each_panel(args.passes, [&] {
-      Unknowns unknowns(team, rows, false);
+      Unknowns unknowns(team, rows, n, false);
       unknowns.substitute<true, true>(rows, n);
       unknowns.substitute<false, false>(rows, n);
+      unknowns.restore(lifted);
       unknowns.write(Rows(team), false, fault != NO_FAULT);
     });
   });

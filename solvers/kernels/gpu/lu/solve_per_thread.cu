@@ -17,8 +17,10 @@ KERNEL(BLOCK_THREADS) solve_per_thread(const Arguments args) {
     int pivots[N];
     tile.template load<IS_PACKED>(args.a, a);
     tile.template load<IS_PACKED>(args.b, x);
+    const Lifted in_a = lift_columns<N>(a), in_b = lift_columns<NRHS>(x);
     const int fault = eliminate(a, x, pivots);
     substitute<false>([&](int i, int j) { return a[i][j]; }, false, x);
+    restore(x, in_a, in_b);
     spoil_if(fault != NO_FAULT, x);
     tile.template store<IS_PACKED>(args.x, x);
     if (tile.is_present()) args.status.report(tile.matrix(), failure_code(fault));

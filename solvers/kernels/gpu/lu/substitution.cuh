@@ -3,6 +3,7 @@
 // Right-hand sides pass through the team's panel. Each wave takes WAVE_RHS of its columns into
 // registers, and each unknown, once known, goes round the group by a shuffle.
 
+#include "include/faint.cuh"
 #include "lu/transfer.cuh"
 
 // For each of a lane's rows, the row of shared memory that stands for it.
@@ -30,13 +31,41 @@ DEVICE int diagonal_fault(const Team &team, const Rows &rows, int n) {
 struct Unknowns {
   const Team &team;
   Scalar x[LANE_ROWS][WAVE_RHS];
+  Lifted lifted = 0;
 
   // conj(A) x = b is A conj(x) = conj(b), so the panel is conjugated in place of the matrix.
-  DEVICE Unknowns(const Team &team, const Rows &from, bool conjugate) : team(team) {
+  DEVICE Unknowns(const Team &team, const Rows &from, int n, bool conjugate) : team(team) {
 #pragma unroll
     for (int r = 0; r < LANE_ROWS; ++r)
 #pragma unroll
       for (int c = 0; c < WAVE_RHS; ++c) x[r][c] = conj_if(conjugate, cell(from.of[r], c));
+    lift(n);
+  }
+
+  DEVICE void lift(int n) {
+    const unsigned long long group = (~0ull >> (64 - GROUP_LANES)) << team.place() * GROUP_LANES;
+#pragma unroll
+    for (int c = 0; c < WAVE_RHS; ++c) {
+      bool is_plain = false;
+#pragma unroll
+      for (int r = 0; r < LANE_ROWS; ++r) is_plain |= (team.row(r) < n) & !is_faint(x[r][c]);
+      lifted |= ((wave_votes(is_plain) & group) == 0) << c;
+    }
+    if (__builtin_expect(lifted == 0, true)) return;
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; ++r)
+#pragma unroll
+      for (int c = 0; c < WAVE_RHS; ++c) x[r][c] *= lifted >> c & 1 ? LIFT : Real(1);
+  }
+
+  // `in_a` has a bit for each of this lane's rows.
+  DEVICE void restore(Lifted in_a = 0) {
+    if (__builtin_expect((in_a | lifted) == 0, true)) return;
+#pragma unroll
+    for (int r = 0; r < LANE_ROWS; ++r)
+#pragma unroll
+      for (int c = 0; c < WAVE_RHS; ++c)
+        x[r][c] = restored(x[r][c], in_a >> r & 1, lifted >> c & 1);
   }
 
   DEVICE void write(const Rows &to, bool conjugate, bool failed) const {

@@ -51,6 +51,8 @@ struct Team {
   DEVICE int row(int r) const { return r * GROUP_LANES + lane; }
 
   static DEVICE void sync() { sync_group<TEAM_WAVES * LANES>(); }
+  // For a vote that every wave casts alike. It is also a barrier.
+  static DEVICE bool any(bool vote) { return sync(), any_lane(vote); }
   static DEVICE void finish_loads() {
     finish_copies();
     sync();

@@ -1,23 +1,25 @@
 // Elimination and substitution within one thread's registers.
 
+#include "include/faint.cuh"
 #include "lu/pivot.cuh"
 
 constexpr int N = ORDER;
 
 // Selects stand in for the swap, since registers cannot be indexed.
-template <int COLS> DEVICE void swap_if(bool wanted, Scalar (&x)[COLS], Scalar (&y)[COLS]) {
-#pragma unroll
-  for (int j = 0; j < COLS; ++j) {
-    const Scalar kept = x[j];
-    x[j] = wanted ? y[j] : kept;
-    y[j] = wanted ? kept : y[j];
-  }
-}
-
 template <int COLS> DEVICE void swap_rows(Scalar (&a)[N][COLS], int k, int pivot) {
 #pragma unroll
   for (int i = 0; i < N; ++i)
-    if (i > k) swap_if(i == pivot, a[k], a[i]);
+#pragma unroll
+    for (int j = 0; j < COLS; ++j)
+      if (i > k) swap_if(i == pivot, a[k][j], a[i][j]);
+}
+
+template <int COLS> DEVICE void restore(Scalar (&x)[N][COLS], Lifted in_a, Lifted in_b) {
+  if (__builtin_expect((in_a | in_b) == 0, true)) return;
+#pragma unroll
+  for (int i = 0; i < N; ++i)
+#pragma unroll
+    for (int j = 0; j < COLS; ++j) x[i][j] = restored(x[i][j], in_a >> i & 1, in_b >> j & 1);
 }
 
 // Factors a as getrf does, with pivots from 0, and turns b into L^-1 P b. Returns the fault.

@@ -40,8 +40,9 @@ KERNEL(TEAM_WAVES * LANES) trsm_by_team(const Arguments args) {
 
     const Rows rows(team);
     columns.each_panel(args.split.passes, [&] {
-      Unknowns unknowns(team, rows, args.conjugate);
+      Unknowns unknowns(team, rows, n, args.conjugate);
       unknowns.substitute<IS_LOWER, IS_UNIT>(rows, n);
+      unknowns.restore();
       unknowns.write(rows, args.conjugate, fault != NO_FAULT);
     });
   });

@@ -20,7 +20,9 @@ KERNEL(BLOCK_THREADS) trsm_per_thread(const Arguments args) {
     };
     Scalar x[N][1];
     load_column(args.b, matrix, column, args.conjugate, x);
+    const Lifted lifted = lift_columns<1>(x);
     substitute<IS_LOWER>(entry, args.unit, x);
+    restore(x, 0, lifted);
     spoil_if(args.checked && fault != NO_FAULT, x);
     store_column(args.x, matrix, column, args.conjugate, x);
     if (args.checked && column == 0) args.status.report(matrix, failure_code(fault));

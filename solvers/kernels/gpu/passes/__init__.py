@@ -23,6 +23,10 @@ _BLOCKS_PER_MULTIPROCESSOR = 32
 _STRIP = 16
 #: Elements for each thread that asks whether its matrix has failed.
 _RARELY_FILLED = 128
+#: The rows that a wave of lift_faint.cu takes, until its block has the most threads.
+_LIFTED_ROWS, _MOST_LIFT_THREADS = 128, 1024
+#: It copies slowly, but for this many elements that costs less than another launch.
+_MOST_COPIED_BY_LIFT = 128 * 128
 #: The side of a tile in copy_tiles.cu.
 _TILE = 32
 #: As in geqrf_again.cu.
@@ -156,6 +160,34 @@ class GpuPasses:
         scalars = (*_extent(source, strips), *band, rows)
         self._run("scan_range", source.dtype, views, scalars, math.prod(strips))
 
+    def lift(self, source: View, target: View, lifts: View) -> None:
+        count, rows, cols = target.shape
+        lanes = self._runtime.limits.lanes
+        if target.layout.size > _MOST_COPIED_BY_LIFT:
+            self.copy(source, target)
+            source = target
+        share = 2 if source.ptr != target.ptr else _LIFTED_ROWS
+        threads = min(-(-rows // share) * lanes, _MOST_LIFT_THREADS)
+        work = -(-count * cols // lanes) * threads
+        views, shared = (source, target, lifts), threads * INT32.itemsize
+        self._run("lift_faint", target.dtype, views, target.shape, work, threads, shared)
+
+    def settle(
+        self,
+        x: View,
+        lifts: View,
+        failed: View | None,
+        band: Band = WHOLE,
+        *,
+        of_matrix: bool = False,
+    ) -> None:
+        x = x.transposed if of_matrix else x
+        count, rows, cols = x.shape
+        strips = (count, -(-rows // _RARELY_FILLED), cols)
+        views = (x, lifts.spread(strips), _spread(failed, strips))
+        scalars = (*_extent(x, strips), *band, rows, 1 if of_matrix else -1)
+        self._run("settle_columns", x.dtype, views, scalars, math.prod(strips))
+
     def square_norms(self, source: View, norms: View, *, up: View | None = None) -> None:
         count, rows, cols = source.shape
         team = min(1 << (rows // _STRIP).bit_length(), 1024)
@@ -184,17 +216,21 @@ class GpuPasses:
         lanes = self._runtime.limits.lanes
         return min(-(-rows // lanes) * lanes, _MOST_LU_THREADS)
 
-    def getrf_again(self, a: View, lu: View, pivots: View) -> None:
+    def getrf_again(self, a: View, lu: View, pivots: View, lifts: View | None) -> None:
         threads = self._threads_for(a.shape[1])
         work, shared = a.shape[0] * threads, 16 * threads // self._runtime.limits.lanes
-        self._run("getrf_again", a.dtype, (a, lu, pivots), a.shape, work, threads, shared)
+        self._run("getrf_again", a.dtype, (a, lu, pivots, lifts), a.shape, work, threads, shared)
 
-    def getrs_again(self, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
+    def getrs_again(
+        self, lu: View, pivots: View, b: View, x: View, lifts: View, *, trans: str
+    ) -> None:
         a = lu if trans == "N" else lu.transposed
-        self._substitute_again((a, pivots, b, x), x, trans != "N", trans == "C", False)
+        self._substitute_again((a, pivots, b, x, lifts), x, trans != "N", trans == "C", False)
 
-    def trsm_again(self, a: View, b: View, x: View, *, lower: bool, conjugate_b: bool) -> None:
-        self._substitute_again((a, None, b, x), x, lower, False, conjugate_b)
+    def trsm_again(
+        self, a: View, b: View, x: View, lifts: View, *, lower: bool, conjugate_b: bool
+    ) -> None:
+        self._substitute_again((a, None, b, x, lifts), x, lower, False, conjugate_b)
 
     def _substitute_again(self, views: Sequence[View | None], x: View, *options: bool) -> None:
         count, n, nrhs = x.shape

@@ -10,6 +10,7 @@ struct Arguments {
   Batch<const int> pivots;  // With them, the other triangle is a factor too, with a unit diagonal.
   Batch<const Scalar> b;
   Batch<Scalar> x;
+  Batch<const int> lifts;
   Index count, n, nrhs, sharers;
   Index lower, conjugate_a, conjugate_b;  // `lower` tells which triangle owns the diagonal.
 };
@@ -18,7 +19,9 @@ struct Column {
   const Arguments &args;
   Index matrix, column;
 
-  DEVICE Scalar a(Index i, Index j) const { return conj_if(args.conjugate_a, args.a(matrix, i, j)); }
+  DEVICE Scalar a(Index i, Index j) const {
+    return conj_if(args.conjugate_a, args.a(matrix, i, j));
+  }
   DEVICE Scalar &x(Index i) const { return args.x(matrix, i, column); }
 
   DEVICE void permute(bool backwards) const {
@@ -41,8 +44,9 @@ struct Column {
   }
 
   DEVICE void solve() const {
+    const Real lift = power_of_two(args.lifts(matrix, 0, column));
     for (Index i = threadIdx.x; i < args.n; i += blockDim.x)
-      x(i) = conj_if(args.conjugate_b, args.b(matrix, i, column));
+      x(i) = conj_if(args.conjugate_b, args.b(matrix, i, column)) * lift;
     sync_block();
     if (args.pivots && !args.lower) permute(false), substitute(true, true);
     substitute(args.lower, false);

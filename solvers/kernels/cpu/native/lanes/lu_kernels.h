@@ -3,6 +3,7 @@
 #pragma once
 
 #include "elimination.h"
+#include "faint.h"
 #include "group.h"
 #include "small_solve.h"
 
@@ -10,22 +11,25 @@ namespace {
 
 void solve(Work *work) {
   enum { A, B, X, INFO };
-  if (solve_in_registers(*work)) return;
   const int n = work->task.operands[A].rows;
   const Index nrhs = work->task.operands[B].cols;
   Scratch scratch;
   const Tile a = new_tile(scratch, n, n), panel = new_tile(scratch, n, min<Index>(nrhs, PANEL));
   Real *const pivots = scratch.take<Real>(n);
-  each_group(*work, scratch, [&](const Group &group) {
+  Real *const factors = scratch.take<Real>(n);
+  const auto general = [&](const Group &group) __attribute__((noinline)) {
+    Lifts lifts{factors};
     group.load(A, a);
+    lifts.lift(a);
     const Mask failed = group.report(INFO, factor_lu(a, pivots));
     each_panel(panel, nrhs, [&](Tile x, Index first) {
       group.load(B, x, first);
-      solve_lu<true>(a, pivots, x);
+      solve_lifted(x, lifts, [&] { solve_lu<true>(a, pivots, x); });
       spoil(x, failed);
       group.store(X, x, first);
     });
-  });
+  };
+  if (!solve_in_registers(*work, scratch, general)) each_group(*work, scratch, general);
 }
 
 void getrf(Work *work) {
@@ -62,7 +66,9 @@ void getrs(Work *work) {
     }
     each_panel(panel, nrhs, [&](Tile x, Index first) {
       group.load(B, x, first);
-      trans == 'N' ? solve_lu<false>(lu, pivots, x) : solve_lu_transposed(lu, pivots, x);
+      solve_lifted(x, {}, [&] {
+        trans == 'N' ? solve_lu<false>(lu, pivots, x) : solve_lu_transposed(lu, pivots, x);
+      });
       spoil(x, has_stray);
       group.store(X, x, first);
     });
@@ -91,7 +97,9 @@ void trsm(Work *work) {
     each_panel(panel, nrhs, [&](Tile x, Index first) {
       group.load(B, x, first);
       const Tile ordered = is_lower ? x : x.upside_down();
-      is_unit ? solve_lower<true>(l, ordered) : solve_lower<false>(l, ordered);
+      solve_lifted(x, {}, [&] {
+        is_unit ? solve_lower<true>(l, ordered) : solve_lower<false>(l, ordered);
+      });
       spoil(x, failed);
       group.store(X, x, first);
     });

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "faint.h"
 #include "group.h"
 #include "householder.h"
 
@@ -16,11 +17,15 @@ OUTLINE void factor_scaled(const Group &group, const Reflectors &q, Mask chosen,
 }
 
 // Of the first operand. A reflection's intermediate results can be twice a column's norm, so it can
-// overflow where R would not.
+// overflow where R would not. On a faint column they underflow, which would spoil its reflector.
 INLINE void load_and_factor(const Group &group, const Reflectors &q, Real *powers) {
   group.load(0, q.h);
-  factor_qr(q);
-  if (const Mask flawed = is_not_finite(q.h); any(flawed)) factor_scaled(group, q, flawed, powers);
+  Mask faint = {};
+  if (may_be_faint(q.h.columns(0, q.count)))
+    for (int j = 0; j < q.count; ++j) faint |= is_faint(q.h, j);
+  any(faint) ? factor_scaled(group, q, faint, powers) : factor_qr(q);
+  if (const Mask flawed = is_not_finite(q.h); any(flawed))
+    factor_scaled(group, q, faint | flawed, powers);
 }
 
 void qr(Work *work) {

@@ -10,11 +10,12 @@ namespace {
 
 constexpr int MOST_IN_REGISTERS = IS_COMPLEX ? 3 : 8;
 
-// Overwrites b with the solution, and returns the failure codes.
-template <int N> INLINE Real eliminate_and_substitute(Scalar (&a)[N][N], Scalar (&b)[N]) {
-  Bits found = {};
-  UNROLLED for (int i = 0; i < N; ++i)
-    UNROLLED for (int j = 0; j < N; ++j) found |= flaws(a[i][j]);
+// Overwrites b with the solution. Returns false if any matrix may have failed, or if a column of it
+// or its b may be faint.
+template <int N> INLINE bool eliminate_and_substitute(Scalar (&a)[N][N], Scalar (&b)[N]) {
+  Real peak = magnitude(b[0]);
+  UNROLLED for (int i = 1; i < N; ++i) peak = larger(magnitude(b[i]), peak);
+  if (any((peak < FAINT) & (peak > 0))) return false;
 
   UNROLLED for (int j = 0; j + 1 < N; ++j) {
     Real largest = pivot_size(a[j][j]), chosen = all(j);
@@ -42,34 +43,38 @@ template <int N> INLINE Real eliminate_and_substitute(Scalar (&a)[N][N], Scalar 
     }
   }
 
-  Real codes = {};
+  // A NaN or Inf spreads along its row and down its column, so it meets the diagonal.
+  Real least = all(1), sum = {};
   UNROLLED for (int j = N - 1; j >= 0; --j) {
-    // An overflow meets the diagonal. Past a zero pivot there is NaN anyway.
-    codes = select(is_flawed(flaws(a[j][j])), all(NOT_FINITE), codes);
-    codes = select(a[j][j] == Scalar{}, all(j + 1), codes);
+    least = smaller(pivot_size(a[j][j]), least), sum += pivot_size(a[j][j]);
     b[j] = Divisor(a[j][j]).divide(b[j]);
     UNROLLED for (int i = 0; i < j; ++i) b[i] = mul_sub(a[i][j], b[j], b[i]);
   }
-  return select(is_flawed(found), all(NOT_FINITE), codes);
+  constexpr Number MOST_GROWTH = 1 << 2 * N;
+  return !any((least < FAINT * MOST_GROWTH) | is_flawed(flaws(sum)));
 }
 
-template <int N> OUTLINE void solve_small(Work &work) {
+template <int N, class General>
+OUTLINE void solve_small(Work &work, const Scratch &scratch, const General &general) {
   enum { A, B, X, INFO };
-  each_group(work, Scratch(), [&](const Group &group) {
+  each_group(work, scratch, [&](const Group &group) {
     Scalar a[N][N], b[N];
     group.move_packed<false, N * N>(A, a[0]);
     group.move_packed<false, N>(B, b);
-    spoil(as_column(b, N), group.report(INFO, eliminate_and_substitute(a, b)));
+    if (__builtin_expect(!eliminate_and_substitute(a, b), false)) return general(Group(group));
+    group.report(INFO, Real{});
     group.move_packed<true, N>(X, b);
   });
 }
 
-// Declines all but row-major matrices with one contiguous right-hand side.
-template <int N = 2> bool solve_in_registers(Work &work) {
+// Declines all but row-major matrices with one contiguous right-hand side. A group that needs more
+// care goes to general(group).
+template <int N = 2, class General>
+bool solve_in_registers(Work &work, const Scratch &scratch, const General &general) {
   const Operand &a = work.task.operands[0], &b = work.task.operands[1], &x = work.task.operands[2];
   if (a.rows == N && a.down == N && a.across == 1 && b.cols == 1 && b.down == 1 && x.down == 1)
-    return solve_small<N>(work), true;
-  if constexpr (N < MOST_IN_REGISTERS) return solve_in_registers<N + 1>(work);
+    return solve_small<N>(work, scratch, general), true;
+  if constexpr (N < MOST_IN_REGISTERS) return solve_in_registers<N + 1>(work, scratch, general);
   return false;
 }
 

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "faint.h"
 #include "routines.h"
 
 namespace {
@@ -25,15 +26,6 @@ int factor_lu(const Lapack &lapack, Matrix a, Integers pivots) {
   return a.rows == a.cols || is_finite(a) ? first_zero_on_diagonal(a) : NOT_FINITE;
 }
 
-// Passes b through `panel`, where solve(x) overwrites it, into x.
-template <class Solve> INLINE void solve_panels(Matrix b, Matrix panel, Matrix x, Solve solve) {
-  each_panel(panel, b.cols, [&](Matrix part, Index first, Index last) {
-    copy(b.columns(first, last), part);
-    solve(part);
-    copy(part, x.columns(first, last));
-  });
-}
-
 void solve_lu(const Lapack &lapack, char trans, Matrix lu, Integers pivots, Matrix x) {
   lapack.checked(GETRS, trans, x.rows, x.cols, lu.data, lu.across, pivots, x.data, x.across);
 }
@@ -46,13 +38,15 @@ void solve(Work *work) {
   const Matrix a = new_matrix(scratch, n, n);
   const Matrix panel = new_panel(scratch, n, work->task.operands[B].cols);
   const Integers pivots = lapack.new_integers(scratch, n);
+  bool *const lifted = scratch.take<bool>(n);
   each_matrix(*work, scratch, [&](Index matrix) {
     const Matrix x = operand(*work, X, matrix);
     copy(operand(*work, A, matrix), a);
+    lift_columns(a, lifted);
     const int code = factor_lu(lapack, a, pivots);
     if (code == EXTREME) return mark_in_doubt(*work, matrix);
     if (report(*work, INFO, matrix, code)) return spoil(x);
-    solve_panels(operand(*work, B, matrix), panel, x,
+    solve_panels(operand(*work, B, matrix), panel, x, lifted,
                  [&](Matrix part) { solve_lu(lapack, 'N', a, pivots, part); });
   });
 }
@@ -95,7 +89,7 @@ void getrs(Work *work) {
     if (has_stray) return spoil(x);
     copy(operand(*work, LU, matrix), lu);
     if (has_extreme_diagonal(lu)) return mark_in_doubt(*work, matrix);
-    solve_panels(operand(*work, B, matrix), panel, x,
+    solve_panels(operand(*work, B, matrix), panel, x, nullptr,
                  [&](Matrix part) { solve_lu(lapack, work->task.options[0], lu, pivots, part); });
   });
 }
@@ -127,7 +121,7 @@ void trsm(Work *work) {
     if (is_checked && report(*work, INFO, matrix, check_triangle(a, is_lower, is_unit)))
       return spoil(x);
     if (!is_unit && has_extreme_diagonal(a)) return mark_in_doubt(*work, matrix);
-    solve_panels(operand(*work, B, matrix), panel, x, [&](Matrix part) {
+    solve_panels(operand(*work, B, matrix), panel, x, nullptr, [&](Matrix part) {
       lapack.solve_triangle(is_lower ? 'L' : 'U', is_transposed ? 'T' : 'N', is_unit ? 'U' : 'N', a,
                             part);
     });

@@ -77,8 +77,10 @@ template <class T = Element> MatrixOf<T> new_matrix(Scratch &scratch, Index rows
 }
 
 // Right-hand sides pass through a panel of at most this many columns.
+constexpr Index MOST_PANEL_COLUMNS = 1024;
+
 inline Matrix new_panel(Scratch &scratch, Index rows, Index cols) {
-  return new_matrix(scratch, rows, min<Index>(cols, 1024));
+  return new_matrix(scratch, rows, min(cols, MOST_PANEL_COLUMNS));
 }
 
 template <class Visit> INLINE void each_panel(Matrix panel, Index cols, Visit visit) {

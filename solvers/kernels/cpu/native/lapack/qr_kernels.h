@@ -3,15 +3,16 @@
 #pragma once
 
 #include "block_reflectors.h"
+#include "faint.h"
 
 namespace {
 
 // A reflection's intermediate results can be twice a column's norm, so near either end of the range
 // the columns are scaled. That scales those of R and changes nothing else.
 void factor_in_range(const Reflectors &q, int *exponents) {
-  constexpr Number LEAST = SMALLEST_NORMAL / EPSILON;
-  const Number largest = largest_of(q.h);
-  if (!(largest < LEAST || largest > 1 / LEAST)) return q.factor();
+  bool is_near_an_end = largest_of(q.h) > 1 / FAINT;
+  for (Index j = 0; j < q.count; ++j) is_near_an_end |= is_faint(q.h, j);
+  if (!is_near_an_end) return q.factor();
   normalise_columns(q.h, exponents);
   q.factor();
   for (Index j = 0; j < q.h.cols; ++j) scale(q.h.part(0, j, min(j + 1, q.count), 1), exponents[j]);

@@ -5,6 +5,7 @@
 
 #pragma once
 
+#include "../lapack/faint.h"
 #include "product.h"
 
 namespace {
@@ -165,18 +166,15 @@ void solve(Work *work) {
   Scratch scratch;
   const Elimination lu(scratch, n, work->team);
   const Matrix a = elements(lu.a), column = new_matrix(scratch, n, 1);
+  bool *const lifted = scratch.take<bool>(n);
   each_matrix(*work, scratch, [&](Index matrix) {
     const Matrix b = operand(*work, B, matrix), x = operand(*work, X, matrix);
     const bool is_sound = lu.load(operand(*work, A, matrix));
-    if (is_sound) lu.factor(0, n);
+    if (is_sound) lift_columns(a, lifted), lu.factor(0, n);
     // An overflow spreads along its row and down its column, so it meets the diagonal.
     const int code = is_sound && is_finite(a.diagonal()) ? first_zero_on_diagonal(a) : NOT_FINITE;
     if (report(*work, INFO, matrix, code)) return spoil(x);
-    for (Index j = 0; j < b.cols; ++j) {
-      copy(b.columns(j, j + 1), column);
-      lu.substitute(reals(column).data);
-      copy(column, x.columns(j, j + 1));
-    }
+    solve_panels(b, column, x, lifted, [&](Matrix part) { lu.substitute(reals(part).data); });
   });
 }
 

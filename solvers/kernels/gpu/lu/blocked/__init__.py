@@ -92,12 +92,15 @@ def elimination(runtime: GpuRuntime, a: Layout, pivots: Layout | None) -> list[L
     return launches
 
 
-def back_substitution(runtime: GpuRuntime, augmented: Layout, x: Layout, info: Layout) -> Launch:
-    """It takes the addresses of U, of its right-hand sides, of x, info and the alarm."""
+def back_substitution(
+    runtime: GpuRuntime, augmented: Layout, x: Layout, lifts: Layout, info: Layout
+) -> Launch:
+    """It takes the addresses of U and its right-hand sides, x, their lifts, info and the alarm."""
     dtype, (count, n, nrhs), _ = x
     strip = _strip(runtime.limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
     strips = -(-nrhs // strip.columns)
-    operands, scalars = (augmented, augmented, x, info, ALARM), (count, n, nrhs, strips)
+    operands = (augmented, augmented, x, lifts, lifts, info, ALARM)
+    scalars = (count, n, nrhs, strips)
     return _launch(runtime, "solve_by_strip", strip, operands, scalars, count * strips)
 
 
@@ -118,12 +121,12 @@ def getrs(runtime: GpuRuntime, problem: Getrs, work: Layout) -> Launch:
 
 
 def trsm(runtime: GpuRuntime, problem: Trsm, work: Layout) -> Launch:
-    """It checks nothing. It takes the addresses of a, b, x and `work`, which has the shape of b."""
-    a, b, x, _, lower, conjugate, unit = problem
+    """It takes the addresses of a, b, x, `info`, which it only reads, and `work`, shaped like b."""
+    a, b, x, info, lower, conjugate, unit = problem
     dtype, (count, n, nrhs), _ = b
     strip = _strip(runtime.limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
     strips = -(-nrhs // strip.columns)
-    operands, scalars = (a, b, x, work), (count, n, nrhs, strips, conjugate)
+    operands, scalars = (a, b, x, info, work), (count, n, nrhs, strips, conjugate)
     options = {"IS_LOWER": lower, "IS_UNIT": unit}
     return _launch(runtime, "trsm_by_strip", strip, operands, scalars, count * strips, **options)
 

@@ -43,16 +43,14 @@ KERNEL(THREADS) getrs_by_strip(const Arguments args) {
     const bool failed = find_origins(args.pivots, matrix, n, pivots, origins);
 
     // conj(A) x = b is A conj(x) = conj(b), so the strip is conjugated in place of the matrix.
-    strip.each(n, [&](int i, int j) {
-      const Scalar given = args.b(matrix, TRANSPOSED ? i : origins[i], column + j);
-      strip(i, j) = conj_if(args.conjugate, given);
+    const bool lifted = workspace.load_strip(strip, n, [&](int i, int j) {
+      return conj_if(args.conjugate, args.b(matrix, TRANSPOSED ? i : origins[i], column + j));
     });
-    sync_block();
     workspace.substitute<true, !TRANSPOSED>(matrix_of(args.lu, matrix), n, strip);
     workspace.substitute<false, TRANSPOSED>(matrix_of(args.lu, matrix), n, strip);
     strip.each(n, [&](int i, int j) {
       args.x(matrix, TRANSPOSED ? origins[i] : i, column + j) =
-          failed ? not_a_number() : conj_if(args.conjugate, strip(i, j));
+          failed ? not_a_number() : conj_if(args.conjugate, restored(strip(i, j), false, lifted));
     });
   }
 }

@@ -6,6 +6,7 @@
 
 struct Arguments {
   Batch<Scalar> u, y, x;  // u and y are parts of one row-major matrix
+  Batch<const int> a_lifts, b_lifts;  // what the pass `lift` did to their columns
   Status status;
   Index count, n, nrhs, strips;
 };
@@ -30,7 +31,9 @@ KERNEL(THREADS) solve_by_strip(const Arguments args) {
     if (column == 0 && threadIdx.x == 0) args.status.report(matrix, failure_code(fault));
     workspace.substitute<false, false>(u, n, strip);
     strip.each(n, [&](int i, int j) {
-      args.x(matrix, i, column + j) = fault == NO_FAULT ? strip(i, j) : not_a_number();
+      const bool in_a = args.a_lifts(matrix, 0, i), in_b = args.b_lifts(matrix, 0, column + j);
+      args.x(matrix, i, column + j) =
+          fault == NO_FAULT ? restored(strip(i, j), in_a, in_b) : not_a_number();
     });
   }
 }

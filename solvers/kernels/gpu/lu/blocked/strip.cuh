@@ -5,21 +5,14 @@
 // each wave takes LANES rows at a time, stages their multipliers in its own part of shared memory,
 // and holds them in register tiles of ROW_LANES rows by THREAD_COLUMNS columns.
 
+#include "include/faint.cuh"
 #include "include/group.cuh"
+#include "include/run.cuh"
 #include "lu/pivot.cuh"
 
 constexpr int THREADS = BLOCK_WAVES * LANES;
 constexpr int STRIP_COLUMNS = ROW_LANES * THREAD_COLUMNS;
-constexpr int VECTOR = 16 / sizeof(Scalar);  // the elements in the widest access
-constexpr int PIECE = smaller(VECTOR, THREAD_COLUMNS), PIECES = THREAD_COLUMNS / PIECE;
-
-// Neighbouring elements that move in one access.
-template <int LENGTH> struct alignas(LENGTH * sizeof(Scalar)) Run {
-  Scalar of[LENGTH];
-};
-template <int LENGTH> DEVICE Run<LENGTH> &run_at(const Scalar &first) {
-  return *reinterpret_cast<Run<LENGTH> *>(const_cast<Scalar *>(&first));
-}
+constexpr int PIECE = smaller(PACKET, THREAD_COLUMNS), PIECES = THREAD_COLUMNS / PIECE;
 
 // A matrix at one address.
 template <class T> struct Matrix {
@@ -29,7 +22,7 @@ template <class T> struct Matrix {
   DEVICE T &operator()(int i, int j) const { return corner[i * down + j * across]; }
   DEVICE Matrix from(int i, int j) const { return {&(*this)(i, j), down, across}; }
   DEVICE bool has_aligned_rows() const {
-    return across == 1 && down % VECTOR == 0 && reinterpret_cast<Index>(corner) % 16 == 0;
+    return across == 1 && down % PACKET == 0 && reinterpret_cast<Index>(corner) % 16 == 0;
   }
 };
 template <class T> DEVICE Matrix<T> matrix_of(const Batch<T> &batch, Index matrix) {
@@ -58,9 +51,25 @@ DEVICE Strip strip_of(const Batch<Scalar> &batch, Index matrix, int row, Index c
 }
 
 struct alignas(16) Workspace {
-  Scalar staged[THREADS][DEPTH + VECTOR];
-  Scalar known[DEPTH][STRIP_COLUMNS + VECTOR];
+  Scalar staged[THREADS][DEPTH + PACKET];
+  Scalar known[DEPTH][STRIP_COLUMNS + PACKET];
   Scalar triangle[DEPTH][DEPTH + 1];
+
+  // Fills the strip with given(i, j), and lifts its faint columns. Returns whether this thread's
+  // column is one of them.
+  template <class Given> DEVICE bool load_strip(const Strip &strip, int n, Given given) {
+    bool has_plain = false;
+    strip.each(n, [&](int i, int j) { has_plain |= !is_faint(strip(i, j) = given(i, j)); });
+    int *const is_plain = reinterpret_cast<int *>(staged), own = threadIdx.x % STRIP_COLUMNS;
+    if (threadIdx.x < STRIP_COLUMNS) is_plain[own] = false;
+    sync_block();
+    if (has_plain) atomicMax(&is_plain[own], 1);
+    sync_block();
+    const bool faint = !is_plain[own];
+    if (faint) strip.each(n, [&](int i, int j) { strip(i, j) *= LIFT; });
+    sync_block();
+    return faint;
+  }
 
   template <class T> DEVICE void load_triangle(Matrix<T> block, int depth) {
 #pragma unroll 2
@@ -111,7 +120,7 @@ struct alignas(16) Workspace {
     const int i = lane / ROW_LANES, j = lane % ROW_LANES * PIECE;
     for (int top = begin + wave_start; top < end; top += THREADS) {
       stage(factor.from(top, 0), end - top, depth, &staged[wave_start]);
-      Run<PIECE> tile[ROW_LANES][PIECES] = {};
+      Run<Scalar, PIECE> tile[ROW_LANES][PIECES] = {};
       const auto each_piece = [&](auto visit) {
         Scalar *row = &strip(top + i, j);
 #pragma unroll
@@ -119,20 +128,20 @@ struct alignas(16) Workspace {
 #pragma unroll
           for (int p = 0; p < PIECES; ++p)
             if ((r * SPACING < end - top - i) & (p * ROW_LANES * PIECE < strip.width - j))
-              visit(tile[r][p], run_at<PIECE>(row[p * ROW_LANES * PIECE]));
+              visit(tile[r][p], run<PIECE>(row + p * ROW_LANES * PIECE));
       };
       each_piece([](auto &held, auto &stored) { held = stored; });
       finish_copies();
       sync_wave();
 #pragma unroll 2
-      for (int start = 0; start < DEPTH; start += VECTOR)
+      for (int start = 0; start < DEPTH; start += PACKET)
 #pragma unroll
         for (int r = 0; r < ROW_LANES; ++r)
 #pragma unroll
-          for (int k = start; k < start + VECTOR; ++k)
+          for (int k = start; k < start + PACKET; ++k)
 #pragma unroll
             for (int c = 0; c < THREAD_COLUMNS; ++c) {
-              Scalar &entry = tile[r][c / PIECE].of[c % PIECE];
+              Scalar &entry = tile[r][c / PIECE].at[c % PIECE];
               const int column = j + c / PIECE * ROW_LANES * PIECE + c % PIECE;
               entry = mul_add(-staged[wave_start + i + r * SPACING][k], known[k][column], entry);
             }
@@ -143,7 +152,7 @@ struct alignas(16) Workspace {
 
   // Starts to copy a wave's LANES x DEPTH multipliers, with zeros past `depth`.
   template <class T>
-  static DEVICE void stage(Matrix<T> from, int rows, int depth, Scalar (*to)[DEPTH + VECTOR]) {
+  static DEVICE void stage(Matrix<T> from, int rows, int depth, Scalar (*to)[DEPTH + PACKET]) {
     const int lane = threadIdx.x % LANES;
     if (from.down == 1) {
       T *element = &from(lane, 0);
@@ -151,7 +160,7 @@ struct alignas(16) Workspace {
       for (int k = 0; k < DEPTH; ++k, element += from.across)
         start_copy(to[lane][k], *element, (lane < rows) & (k < depth));
     } else if (depth == DEPTH && from.has_aligned_rows()) {
-      stage_rows<VECTOR>(from, rows, depth, to);
+      stage_rows<PACKET>(from, rows, depth, to);
     } else {
       stage_rows<1>(from, rows, depth, to);
     }
@@ -160,14 +169,14 @@ struct alignas(16) Workspace {
   }
 
   template <int LENGTH, class T>
-  static DEVICE void stage_rows(Matrix<T> from, int rows, int depth, Scalar (*to)[DEPTH + VECTOR]) {
+  static DEVICE void stage_rows(Matrix<T> from, int rows, int depth, Scalar (*to)[DEPTH + PACKET]) {
     constexpr int RUNS = DEPTH / LENGTH, STEP = LANES / RUNS;
     const int i = threadIdx.x % LANES / RUNS, k = threadIdx.x % RUNS * LENGTH;
     const int left = k < depth ? rows - i : 0;
-    T *element = &from(i, k);
+    Scalar *element = const_cast<Scalar *>(&from(i, k));
 #pragma unroll 8
     for (int below = 0; below < LANES; below += STEP, element += STEP * from.down)
-      start_copy(run_at<LENGTH>(to[i + below][k]), run_at<LENGTH>(*element), below < left);
+      start_copy(run<LENGTH>(&to[i + below][k]), run<LENGTH>(element), below < left);
   }
 
   // Solves with a whole triangle of `factors`, in place.

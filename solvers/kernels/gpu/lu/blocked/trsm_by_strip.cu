@@ -5,7 +5,9 @@
 
 struct Arguments {
   Batch<const Scalar> a, b;
-  Batch<Scalar> x, work;
+  Batch<Scalar> x;
+  Batch<const int> info;  // may be absent
+  Batch<Scalar> work;
   Index count, n, nrhs, strips, conjugate;
 };
 
@@ -17,13 +19,14 @@ KERNEL(THREADS) trsm_by_strip(const Arguments args) {
     const Strip strip = strip_of(args.work, matrix, 0, column, args.nrhs);
 
     // conj(A) x = b is A conj(x) = conj(b), so the strip is conjugated in place of the matrix.
-    strip.each(n, [&](int i, int j) {
-      strip(i, j) = conj_if(args.conjugate, args.b(matrix, i, column + j));
+    const bool lifted = workspace.load_strip(strip, n, [&](int i, int j) {
+      return conj_if(args.conjugate, args.b(matrix, i, column + j));
     });
-    sync_block();
     workspace.substitute<IS_LOWER, IS_UNIT>(matrix_of(args.a, matrix), n, strip);
+    const bool failed = args.info && args.info(matrix) != 0;
     strip.each(n, [&](int i, int j) {
-      args.x(matrix, i, column + j) = conj_if(args.conjugate, strip(i, j));
+      args.x(matrix, i, column + j) =
+          failed ? not_a_number() : conj_if(args.conjugate, restored(strip(i, j), false, lifted));
     });
   }
 }
