@@ -91,6 +91,8 @@ template <int COLS> DEVICE void factor(const Grid &grid, int steps, Scalar (&a)[
 // Lifts the faint ones among the first `steps` columns, with a bit for each band. The diagonal is
 // nearly always enough to show that there are none.
 DEVICE Lifted lift_columns(const Grid &grid, int steps, Scalar (&a)[TILE_ROWS][TILE_COLS]) {
+  // Without a branch here, NVRTC waits for the diagonal before it asks for the rest of the tile.
+  if (steps == 0) return 0;
   bool is_suspect = false;
 #pragma unroll
   for (int band = 0; band < BANDS; ++band)

@@ -19,20 +19,20 @@ using Lifted = unsigned;
 
 // Lifts the faint ones among the first COUNT columns in a thread's registers. One entry of each is
 // nearly always enough to show that there are none.
-template <int COUNT, int ROWS, int COLS> DEVICE Lifted lift_columns(Scalar (&a)[ROWS][COLS]) {
-  static_assert(COUNT <= COLS && COUNT <= 32);
+template <int COUNT, int M, int N> DEVICE Lifted lift_columns(Scalar (&a)[M][N]) {
+  static_assert(COUNT <= N && COUNT <= 32);
   bool is_suspect = false;
 #pragma unroll
-  for (int j = 0; j < COUNT; ++j) is_suspect |= is_faint(a[j % ROWS][j]);
+  for (int j = 0; j < COUNT; ++j) is_suspect |= is_faint(a[j % M][j]);
   if (__builtin_expect(!is_suspect, true)) return 0;
   Lifted lifted = 0;
 #pragma unroll
   for (int j = 0; j < COUNT; ++j) {
     bool faint = true;
 #pragma unroll
-    for (int i = 0; i < ROWS; ++i) faint &= is_faint(a[i][j]);
+    for (int i = 0; i < M; ++i) faint &= is_faint(a[i][j]);
 #pragma unroll
-    for (int i = 0; i < ROWS; ++i) a[i][j] *= faint ? LIFT : Real(1);
+    for (int i = 0; i < M; ++i) a[i][j] *= faint ? LIFT : Real(1);
     lifted |= faint << j;
   }
   return lifted;
