@@ -15,7 +15,7 @@ from solvers.kernels.gpu import blocked_qr as kernels
 from solvers.kernels.gpu import householder
 from solvers.kernels.passes import BELOW_DIAGONAL, UPPER
 from solvers.layout import Layout, View
-from solvers.paths import composed, products, staged
+from solvers.paths import composed, products, staged, wide_qr
 from solvers.paths.engine import Engine
 from solvers.paths.job import Job, blocked_steps
 from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Qr
@@ -41,9 +41,9 @@ _FUSED: dict[type, Callable[[GpuRuntime, Any], Plan | None]] = {
 
 
 def qr(engine: Engine, problem: Qr) -> Plan | None:
-    a, q, _, positive = problem
-    if a.rows < a.cols:
-        return None  # The general path cuts it into steps, which come back here.
+    _, q, _, positive = problem
+    if wide_qr.suits(problem):
+        return None  # Its square comes back here.
     if positive or q is None:
         return _plan(engine, problem, None, None)
     return _plan(engine, problem, _qr, q)

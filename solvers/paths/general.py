@@ -36,8 +36,8 @@ def _by_vendor(algorithm: Callable[..., None]) -> Callable[[Engine, Problem], Pl
 
 
 def _qr(engine: Engine, problem: problems.Qr) -> Plan:
-    if engine.has_gpu_paths and (plan := wide_qr.qr(engine, problem)):
-        return plan
+    if engine.has_gpu_paths and wide_qr.suits(problem):
+        return wide_qr.qr(engine, problem)
     dtype, (count, m, n), _ = problem.a
     width, k = problem.q.cols if problem.q else 0, min(m, n)
     h, tau = Layout.column_major(dtype, count, m, n), Layout.column_major(dtype, count, k)

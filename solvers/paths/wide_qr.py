@@ -17,11 +17,14 @@ _LEAST_ASPECT_WITHOUT_Q = 3
 _SQUARES, _COLUMNS = 4, 512
 
 
-def qr(engine: Engine, problem: Qr) -> Plan | None:
+def suits(problem: Qr) -> bool:
+    _, m, n = problem.a.shape
+    return 0 < m < n and (problem.q is not None or n >= _LEAST_ASPECT_WITHOUT_Q * m)
+
+
+def qr(engine: Engine, problem: Qr) -> Plan:
     a, q, r, positive = problem
     count, m, n = a.shape
-    if not 0 < m < n or (q is None and n < _LEAST_ASPECT_WITHOUT_Q * m):
-        return None
     engine.vendor.check_size(m, n)
     left, square = a._replace(shape=(count, m, m)), Layout.row_major(a.dtype, count, m, m)
     first = engine.sequence(Qr(left, q or square, r._replace(shape=square.shape), positive))
