@@ -28,21 +28,33 @@ template <class Element, int SLOT> struct Tile {
   // A lane past the end of the batch gets zeros. PACKED promises a C-contiguous batch.
   template <bool PACKED, class T, int ROWS, int COLS>
   DEVICE void load(const Batch<const T> &from, T (&to)[ROWS][COLS]) const {
+    fetch<PACKED>(from, to);
+    deal(to);
+  }
+
+  // The two halves of a load, so that several can wait for memory together. In between, `run`
+  // holds this lane's part of the wave's run.
+  template <bool PACKED, class T, int ROWS, int COLS>
+  DEVICE void fetch(const Batch<const T> &from, T (&run)[ROWS][COLS]) const {
     constexpr int SIZE = ROWS * COLS;
-    T *slot = reinterpret_cast<T *>(slots);
     const int lane = recomputed(this->lane);
-    T run[SIZE];
 #pragma unroll
     for (int i = 0; i < SIZE; ++i) {
       const unsigned e = i * LANES + lane;
-      run[i] = e < present * SIZE ? element<PACKED, ROWS, COLS>(from, e) : T(0);
+      run[i / COLS][i % COLS] = e < present * SIZE ? element<PACKED, ROWS, COLS>(from, e) : T(0);
     }
+  }
+
+  template <class T, int ROWS, int COLS> DEVICE void deal(T (&run)[ROWS][COLS]) const {
+    constexpr int SIZE = ROWS * COLS;
+    T *slot = reinterpret_cast<T *>(slots);
+    const int lane = recomputed(this->lane);
     sync_wave();
 #pragma unroll
-    for (int i = 0; i < SIZE; ++i) slot[padded<SIZE>(i * LANES + lane)] = run[i];
+    for (int i = 0; i < SIZE; ++i) slot[padded<SIZE>(i * LANES + lane)] = run[i / COLS][i % COLS];
     sync_wave();
 #pragma unroll
-    for (int i = 0; i < SIZE; ++i) to[i / COLS][i % COLS] = slot[lane * (SIZE | 1) + i];
+    for (int i = 0; i < SIZE; ++i) run[i / COLS][i % COLS] = slot[lane * (SIZE | 1) + i];
   }
 
   template <bool PACKED, class T, int ROWS, int COLS>

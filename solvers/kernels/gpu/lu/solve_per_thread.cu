@@ -15,8 +15,9 @@ KERNEL(BLOCK_THREADS) solve_per_thread(const Arguments args) {
   Tile<Scalar, TILE_SLOT>::each(args.count, [&](auto tile) {
     Scalar a[N][N], x[N][NRHS];
     int pivots[N];
-    tile.template load<IS_PACKED>(args.a, a);
-    tile.template load<IS_PACKED>(args.b, x);
+    tile.template fetch<IS_PACKED>(args.a, a);
+    tile.template fetch<IS_PACKED>(args.b, x);
+    tile.deal(a), tile.deal(x);
     const Lifted in_a = lift_columns<N>(a), in_b = lift_columns<NRHS>(x);
     const int fault = eliminate(a, x, pivots);
     substitute<false>([&](int i, int j) { return a[i][j]; }, false, x);
