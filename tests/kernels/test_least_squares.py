@@ -10,6 +10,7 @@ from solvers.layout import INT32, Layout, real_dtype
 from solvers.problems import Lstsq
 from tests import matrices, ratios
 from tests.kernels.offline import OfflineRuntime
+from tests.linalg.test_range import times_power
 from tests.matrices import DTYPES
 
 pytestmark = pytest.mark.targets("emulated", "cuda")
@@ -274,6 +275,24 @@ def test_long_matrices_are_split(ctx, m, n, launches):
     np.testing.assert_allclose(x, exact, rtol=5e-6)
     np.testing.assert_allclose(residuals, squares, rtol=5e-6)
     np.testing.assert_allclose(values, singular, rtol=5e-6)
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "dtype", "launches"),
+    [(9000, 4, "float64", 2), (5000, 12, "complex64", 2), (70_000, 20, "float32", 3)],
+)
+def test_the_tree_loses_nothing_of_subnormal_columns(ctx, m, n, dtype, launches):
+    """In the first column some parts are zero. In the second, all but the first are subnormal."""
+    limits = np.finfo(dtype)
+    deep = limits.minexp - limits.nmant + 8
+    of_a, of_b = np.resize([deep, limits.minexp // 2, deep, deep], n), np.array([deep, deep + 40])
+    a, b = matrices.normal((m, n), dtype), matrices.normal((m, 2), dtype, 1)
+    a, b = times_power(a, of_a), times_power(b + a.sum(1, keepdims=True), of_b)
+    a[: m // 2, 0], a[100:, 1] = 0, a[100:, 2]
+    assert solvers.explain(solvers.lstsq, a, b).count("fused kernel") >= launches
+    x = times_power(solvers.lstsq(a, b)[0], of_a[:, None] - of_b)
+    exact = np.linalg.lstsq(times_power(a, -of_a).astype(complex), times_power(b, -of_b))[0]
+    ratios.assert_passes(ratios.forward(x, exact, np.sqrt(m) / 10))
 
 
 def test_few_kernels_serve_all_shapes():

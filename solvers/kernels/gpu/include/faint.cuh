@@ -4,7 +4,7 @@
 #include "include/range.cuh"
 
 constexpr Real FAINT = SMALLEST_NORMAL / EPSILON, LIFT = 1 / (EPSILON * EPSILON);
-constexpr int LIFT_EXPONENT = IS_DOUBLE ? 104 : 46;
+constexpr int FAINT_EXPONENT = IS_DOUBLE ? -970 : -103, LIFT_EXPONENT = IS_DOUBLE ? 104 : 46;
 
 DEVICE bool is_faint(Real x) { return fabs(x) < FAINT; }
 DEVICE bool is_faint(Complex x) { return is_faint(x.re) && is_faint(x.im); }

@@ -88,7 +88,7 @@ DEVICE void fold_block(Scalar (&block)[SLOTS][ROWS], int columns, int n, At at, 
       times[s] = mul_add(h.lead, above[s], group_sum<DOWN>(dot(tail, block[s]))) * h.gain;
     is_retry = !is_retry && any_lane(squares < TINY_SQUARES);
     if (is_retry) {
-      if (squares < TINY_SQUARES) lift = LIFT;
+      if (squares < TINY_SQUARES) lift = TINY_LIFT;
       scale(block[FIRST], own == j ? lift : 1);
       sync();
       continue;

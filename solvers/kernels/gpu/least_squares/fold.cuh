@@ -39,10 +39,11 @@ struct alignas(2 * sizeof(Real)) Reflection {
   Real lead, gain;
 };
 
-// A column (head, tail) whose squared norm is below TINY_SQUARES is first multiplied by LIFT, which
-// leaves its reflection as it is. One whose norm is not even a normal number counts as zero.
-constexpr Real TINY_SQUARES = IS_DOUBLE ? 0x1p-512 : 0x1p-60, LIFT = IS_DOUBLE ? 0x1p600 : 0x1p76;
-constexpr Real ZERO_SQUARES = (SMALLEST_NORMAL * LIFT) * (SMALLEST_NORMAL * LIFT);
+// A column (head, tail) whose squared norm is below TINY_SQUARES is first multiplied by TINY_LIFT,
+// which leaves its reflection as it is. One whose norm is not even a normal number counts as zero.
+constexpr Real TINY_SQUARES = IS_DOUBLE ? 0x1p-512 : 0x1p-60;
+constexpr Real TINY_LIFT = IS_DOUBLE ? 0x1p600 : 0x1p76;
+constexpr Real ZERO_SQUARES = (SMALLEST_NORMAL * TINY_LIFT) * (SMALLEST_NORMAL * TINY_LIFT);
 
 // The reflection that takes (head, tail) to (norm, 0), given the squares of the whole column.
 DEVICE Reflection reflect(Real head, Real squares, Real &norm) {
@@ -54,6 +55,6 @@ DEVICE Reflection reflect(Real head, Real squares, Real &norm) {
 DEVICE Reflection reflect(Real head, Real squares, Real &norm, bool is_lifted) {
   const Reflection h = reflect(head, squares, norm);
   const bool is_zero = squares < ZERO_SQUARES;
-  norm = is_zero ? 0 : is_lifted ? norm * (1 / LIFT) : norm;
+  norm = is_zero ? 0 : is_lifted ? norm * (1 / TINY_LIFT) : norm;
   return {is_zero ? 0 : h.lead, is_zero ? 0 : h.gain};
 }

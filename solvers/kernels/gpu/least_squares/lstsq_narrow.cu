@@ -63,7 +63,7 @@ DEVICE Reflection reflect_column(Scalar &pivot, Scalar (&tail)[ROWS]) {
   const Real plain = squares();
   Reflection h = reflect(head, plain, norm);
   if (any_lane(plain < TINY_SQUARES)) {
-    const Real lift = plain < TINY_SQUARES ? LIFT : 1;
+    const Real lift = plain < TINY_SQUARES ? TINY_LIFT : 1;
     head *= lift, scale(tail, lift);
     h = reflect(head, squares(), norm, lift > 1);
   }
@@ -188,7 +188,7 @@ DEVICE Arguments specialised(Arguments args) {
   if (SIDES == 1 || IS_PACKED) args.runs = 1, args.nrhs = SIDES;
   if (IS_ONE_BLOCK) args.part_rows = GROUP * ROWS;
   if (IS_PACKED) {
-    args.parts = 1, args.shift = 0;
+    args.parts = 1, args.shift = args.is_stack = 0;
     args.a.row_stride = ORDER, args.b.row_stride = args.x.row_stride = SIDES;
     args.a.column_stride = args.b.column_stride = args.x.column_stride = 1;
     args.x.matrix_stride = ORDER * SIDES;

@@ -16,6 +16,7 @@ struct Arguments {
   Index count, m, n, nrhs;
   Index parts, part_rows, runs, run_sides;
   Index shift;  // a and b count as 2^shift times what they hold
+  Index is_stack;  // whether they are an earlier launch's, with a row of marks below them
   double rcond;  // negative to assume full rank
   Index equilibrate;
   Index group_bytes;  // of shared memory

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.least_squares.designs import Design, choose
+from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
 from solvers.problems import ALARM, Lstsq, Plan, operands_of
 from solvers.runtime import GpuRuntime, Queue
@@ -16,6 +17,8 @@ _FEWEST_STEPS = 120
 _MOST_BLOCKS = 256
 #: A part is at least this many times as long as its triangle, which bounds the scratch.
 _LEAST_SHRINKAGE = 4
+#: The bound in align_parts.cu.
+_MOST_ALIGNING_THREADS = 256
 
 
 def lstsq(runtime: GpuRuntime, problem: Lstsq) -> Plan | None:
@@ -33,18 +36,28 @@ def _tree(runtime: GpuRuntime, design: Design, problem: Lstsq, shift: int) -> Pl
     count, m, n = a.shape
     part_rows = m if design.kind == "wide" else _part_rows(runtime, design, a, nrhs)
     if part_rows == m:
-        return _launch(runtime, design, problem, m, shift)
+        return _launch(runtime, design, problem, m, shift, is_stack=shift > 0)
 
     # A column's norm may overflow though its entries do not, so the first split scales them down.
     headroom = 0 if shift else m.bit_length() // 2 + 2
-    stack = Layout.row_major(a.dtype, count, -(-m // part_rows) * (n + 1), n + nrhs)
-    first = _launch(runtime, design, problem._replace(x=stack), part_rows, -headroom)
+    parts = -(-m // part_rows)
+    stack = Layout.row_major(a.dtype, count, parts * (n + 2), n + nrhs)  # See stack.cuh.
+    folding = problem._replace(x=stack)
+    first = _launch(runtime, design, folding, part_rows, -headroom, is_stack=shift > 0)
     stacked = problem._replace(
-        a=stack._replace(shape=(count, stack.rows, n)),
-        b=stack._replace(shape=(count, stack.rows, nrhs)),
+        a=stack._replace(shape=(count, parts * (n + 1), n)),
+        b=stack._replace(shape=(count, parts * (n + 1), nrhs)),
     )
     rest = _tree(runtime, design, stacked, shift + headroom)
-    return _Split(first, stack, n, rest) if first and rest else None
+    align = _alignment(runtime, stack, parts, n)
+    return _Split(first, align, stack, n, rest) if first and rest else None
+
+
+def _alignment(runtime: GpuRuntime, stack: Layout, parts: int, n: int) -> Launch:
+    kernel, lanes = Kernel.of("least_squares/align_parts.cu", stack.dtype), runtime.limits.lanes
+    threads = min(-(-parts // lanes) * lanes, _MOST_ALIGNING_THREADS)
+    scalars, columns = (stack.batch, parts, n + 1, stack.cols), stack.batch * stack.cols
+    return Launch(runtime, kernel, [stack], scalars, blocks=columns, threads=threads)
 
 
 def _part_rows(runtime: GpuRuntime, design: Design, a: Layout, nrhs: int) -> int:
@@ -60,7 +73,7 @@ def _part_rows(runtime: GpuRuntime, design: Design, a: Layout, nrhs: int) -> int
 
 
 def _launch(
-    runtime: GpuRuntime, design: Design, problem: Lstsq, part_rows: int, shift: int
+    runtime: GpuRuntime, design: Design, problem: Lstsq, part_rows: int, shift: int, is_stack: bool
 ) -> Launch | None:
     """One launch, on a matrix that is not wide. None if it needs too much shared memory."""
     (count, m, n), dtype, nrhs = problem.a.shape, problem.a.dtype, problem.b.cols
@@ -88,11 +101,12 @@ def _launch(
             "IS_ONE_BLOCK": is_whole and m <= design.block_rows,
             "IS_PACKED": is_whole and is_packed and nrhs == sides,
         }
+    work = (count, m, n, nrhs, parts, part_rows, runs, sides)
     return Launch(
         runtime,
         design.kernel(dtype, **promises),
         (*operands_of(problem), ALARM),
-        (count, m, n, nrhs, parts, part_rows, runs, sides, shift, rcond, equilibrate, group_bytes),
+        (*work, shift, is_stack, rcond, equilibrate, group_bytes),
         blocks=-(-count * parts * runs // groups),
         threads=groups * design.threads,
         shared=groups * group_bytes,
@@ -105,9 +119,9 @@ def _launch(
 class _Split:
     """Folds each part of the rows into a triangle, then solves with the triangles stacked."""
 
-    def __init__(self, first: Launch, stack: Layout, n: int, rest: Plan) -> None:
+    def __init__(self, first: Launch, align: Launch, stack: Layout, n: int, rest: Plan) -> None:
         self.path = f"{first.path}, then {rest.path}"
-        self._first, self._rest = first, rest
+        self._first, self._align, self._rest = first, align, rest
         self._nbytes = stack.size * stack.dtype.itemsize
         self._sides_offset = n * stack.dtype.itemsize
 
@@ -115,5 +129,6 @@ class _Split:
         a, b, *results = pointers
         stack, owner = queue.allocate(self._nbytes)
         self._first(queue, (a, b, stack, 0, 0, 0, 0, 0))
+        self._align(queue, (stack,))
         self._rest(queue, (stack, stack + self._sides_offset, *results))
         del owner

@@ -3,6 +3,7 @@
 
 #include "least_squares/full_rank.cuh"
 #include "least_squares/jacobi.cuh"
+#include "least_squares/stack.cuh"
 
 // The SVD sees a largest column norm near 2^HEADROOM, which leaves room for the squares of small
 // singular values. Those that still fall below LEAST_SQUARE count as zero.
@@ -152,18 +153,33 @@ DEVICE void write_part(const Arguments &args, const Piece &piece, const Triangle
     const bool is_side = j >= t.n;
     if (is_side ? !piece.is_present : !piece.is_first()) return;
     const Index column = is_side ? piece.first_side + j : j;
+    const bool is_lifted = t.exponent[j] + int(args.shift) < FAINT_EXPONENT;
+    const int shift = int(args.shift) + (is_lifted ? LIFT_EXPONENT : 0);
+    Mark mark = ZEROS;
     const auto write = [&](int i, Scalar x, int e) {
-      args.x(piece.matrix, piece.part * (t.n + 1) + i, column) = shifted(x, e + int(args.shift));
+      args.x(piece.matrix, piece.part * (t.n + 1) + i, column) = shifted(x, e + shift);
+      if (x != Scalar(0)) mark = is_lifted ? LIFTED : PLAIN;
     };
 #pragma unroll 1
     for (int i = 0; i < t.n; ++i) write(i, t(i, j), t.exponent[j]);
     const Real rest = is_side ? smaller(Real(sqrt(t.squares[j])), OVERFLOWING_NORM) : 0;
     write(t.n, rest, is_side ? t.residual_exponent(j - t.n) : 0);
+    args.x(piece.matrix, args.parts * (t.n + 1) + piece.part, column) = stored(mark);
   });
+}
+
+// Makes the exponents say what the lifted columns of a stack stand for. Its b follows its a.
+DEVICE void allow_for_lifts(const Arguments &args, const Piece &piece, const Triangle &t) {
+  each_of_many(t.width, [&](int j) {
+    const Scalar mark = args.a(piece.matrix, args.m, j < t.n ? j : t.n + piece.side(j - t.n));
+    if (mark_of(mark) == LIFTED) t.exponent[j] -= LIFT_EXPONENT;
+  });
+  sync();
 }
 
 // All that follows the folding of a tall or square piece.
 DEVICE void finish(const Arguments &args, const Piece &piece, const Triangle &t, bool is_finite) {
+  if (args.is_stack) allow_for_lifts(args, piece, t);
   if (args.parts > 1) return write_part(args, piece, t);
   const Outcome outcome = solve_triangle(args, piece, t, is_finite);
   if (!piece.is_present) return;
