@@ -50,7 +50,7 @@ HARDEST = (
     ("float64", "geqrf:96x48 orgqr:96x48 ormqr:128x32x40T qr:3200x16 lstsq:512x7T lstsq:32x40"),
     ("float64", "solve:24x24x5 getrs:48x48x5 trsm:48x48x5 solve:8x8 getrf:8x8"),
     ("float64", "getrs:8x8x5 trsm:8x8x5 solve:200x200x40 getrs:200x200x40 trsm:200x200x40"),
-    ("float64", "eigh:200x200 qr:200x200 lstsq:400x200"),
+    ("float64", "eigh:200x200 qr:200x200 lstsq:400x200 lstsq:50000x7@1"),
 )
 REMARKS = (r" VGPRs", r"VGPRs Spill", r"ScratchSize \[bytes/lane\]", r"LDS Size \[bytes/block\]")
 
