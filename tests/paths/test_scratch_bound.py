@@ -1,7 +1,6 @@
 """Our own scratch for a batch of a gigabyte on an H100, counted in a run that launches nothing."""
 
 import itertools
-import weakref
 from unittest import mock
 
 import numpy as np
@@ -15,6 +14,7 @@ from solvers.paths.engine import Engine
 from solvers.paths.general import GENERAL
 from solvers.paths.gpu import GPU_PATHS
 from solvers.runtime import DLPACK_CUDA, Queue
+from tests.batched.memory import Ledger
 from tests.kernels.offline import H100
 
 #: The other half of the 256 MB is for a vendor's workspace.
@@ -23,19 +23,11 @@ SHAPES = [(130, 131), (260, 300), (260, 900), (520, 530), (40, 9000), (300, 300)
 SHAPES += [(3000, 20), (9000, 70), (1100, 1100)]
 
 
-class Meter:
-    def __init__(self):
-        self.held = self.peak = 0
-        self._addresses = itertools.count(2**50, 2**36)
+class Meter(Ledger):
+    """Its addresses have no memory behind them."""
 
-    def allocate(self, nbytes, stream):
-        self._add(nbytes)
-        weakref.finalize(owner := set(), self._add, -nbytes)
-        return next(self._addresses), owner
-
-    def _add(self, nbytes):
-        self.held += nbytes
-        self.peak = max(self.peak, self.held)
+    def _take(self, nbytes):
+        return 2**50 + self.requests * 2**36, set()
 
 
 def problems_of(dtype, m, n):
@@ -66,9 +58,9 @@ def test_scratch_is_at_most_the_input_and_an_allowance(monkeypatch, dtype, kerne
     runtime = mock.Mock(limits=H100, device=(DLPACK_CUDA, 0))
     engine = Engine(runtime, mock.Mock(), GpuPasses, GPU_PATHS if kernels else {}, GENERAL)
     for problem in (each for shape in SHAPES for each in problems_of(dtype, *shape)):
-        meter, layouts = Meter(), problems.operands_of(problem)
+        meter, layouts = Meter(None), problems.operands_of(problem)
         pointers = [i << 36 if each else 0 for i, each in enumerate(layouts, 1)]
-        queue = Queue(runtime, 0, meter.allocate, record=lambda *_: None)
+        queue = Queue(runtime, 0, meter, record=lambda *_: None)
         engine.plan(problem)(queue, pointers + [0] * problems.can_fail(type(problem)))
         assert meter.peak <= problem[0].size * dtype.itemsize + ALLOWANCE, problem
         assert meter.held == 0
