@@ -1,9 +1,12 @@
 """A device that only compiles: it shows what the real compiler makes of a plan's kernels."""
 
+import functools
 import json
 import re
 import time
 from typing import NamedTuple
+
+import pytest
 
 from solvers.problems import can_fail, operands_of
 from solvers.runtime import Limits, Queue
@@ -23,6 +26,7 @@ class ReportingNvrtc:
     """Its binaries are ptxas's reports, so the kernel cache keeps those."""
 
     def __init__(self):
+        pytest.importorskip("cuda.bindings.nvrtc")
         from solvers.runtime.nvrtc import Nvrtc
 
         self.nvrtc = Nvrtc(90, "--ptxas-options=-v")
@@ -38,9 +42,14 @@ class ReportingNvrtc:
 
 class OfflineRuntime:
     def __init__(self, compiler=None, limits=H100):
-        self.compiler = compiler or ReportingNvrtc()
+        self._compiler = compiler
         self.limits = limits
         self.launched = []
+
+    @functools.cached_property
+    def compiler(self):
+        """NVRTC is optional, so it is opened by the first launch. Planning does not need it."""
+        return self._compiler or ReportingNvrtc()
 
     def allocate(self, nbytes, stream):
         return 256, None
