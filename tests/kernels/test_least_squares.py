@@ -1,11 +1,14 @@
 """The fused least-squares kernels: narrow, tall and wide, and the tree for long matrices."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
 import solvers
 from solvers import batched
 from solvers.kernels.gpu import least_squares
+from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, Layout, real_dtype
 from solvers.problems import Lstsq
 from tests import matrices, ratios
@@ -47,6 +50,18 @@ def problem(count, m, n, dtype):
     a, b, x = (packed(dtype, count, *shape) for shape in ((m, n), (m, 1), (n, 1)))
     codes = packed(INT32, count)
     return Lstsq(a, b, x, packed(real_dtype(dtype), count), codes, None, codes, 1e-6, True)
+
+
+@pytest.mark.parametrize(("m", "n"), [*SHAPES, (10**6, 4), (10**6, 12)])
+def test_a_new_rcond_compiles_nothing(m, n):
+    def kernels(rcond):
+        runtime, asked = OfflineRuntime(compiler=object()), problem(1, m, n, "float32")
+        with mock.patch.object(Kernel, "of", wraps=Kernel.of) as made:
+            assert least_squares.lstsq(runtime, asked._replace(rcond=rcond))
+        return made.call_args_list
+
+    assert kernels(1e-6)
+    assert all(kernels(rcond) == kernels(1e-6) for rcond in (0.0, 1e-30, 0.25, None))
 
 
 @pytest.mark.slow

@@ -242,16 +242,33 @@ def test_nan_spoils_its_own_column(ctx, n):
 def test_stray_pivots_give_nan(ctx, n, trans):
     a = matrices.normal((6, n, n), "complex64")
     b, (factors, pivots) = matrices.right_sides(a, 37), solvers.lu_factor(a)
-    pivots[1:5, -1] = 0, n + 1, -(2**31), 2**31 - 1
+    pivots[1:5, -2] = 0, n + 1, -(2**31), 2**31 - 1
     factors, pivots, x = map(ctx.asarray, (factors, pivots, b))
     batched.getrs(ctx, Batch.of(factors), Batch.of(pivots, core_ndim=1), Batch.of(x), trans=trans)
     assert np.isnan(x.numpy()[1:5]).all()
     ratios.assert_passes(ratios.solve(a[::5], b[::5], x.numpy()[::5], trans=trans))
 
 
+@pytest.mark.targets("emulated", "emulated-vendor", "cuda", "cuda-vendor")
+@pytest.mark.parametrize("n", [*SIZES, 133])
+@pytest.mark.parametrize("trans", "NC")
+def test_pivots_counted_from_zero_give_nan(ctx, n, trans):
+    """By one thread, by a team, by strips, and by the pass before a vendor's routine."""
+    a = matrices.normal((3, n, n), "complex64")
+    a[:, -1, 0] = 100  # So the first pivot is n, and none is 0 when counted from 0.
+    b, (factors, pivots) = matrices.right_sides(a, 37), matrices.packed_lu(a)
+    pivots[1] -= 1
+    assert pivots.min() >= 1
+    factors, pivots, x = map(ctx.asarray, (factors, pivots, b))
+    batched.getrs(ctx, Batch.of(factors), Batch.of(pivots, core_ndim=1), Batch.of(x), trans=trans)
+    assert np.isnan(x.numpy()[1]).all()
+    ratios.assert_passes(ratios.solve(a[::2], b[::2], x.numpy()[::2], trans=trans))
+
+
 @each_size
 def test_pivots_may_name_earlier_rows(ctx, n):
     pivots = np.random.default_rng(n).integers(1, n + 1, n, dtype="int32")
+    pivots[-1] = n
     b = matrices.normal((n, 1), "float32")
     x = solvers.lu_solve(np.eye(n, dtype="float32"), pivots, b)
     for k, pivot in enumerate(pivots - 1):

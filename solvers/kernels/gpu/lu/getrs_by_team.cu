@@ -2,6 +2,7 @@
 // columns of one matrix, and a thread owns LANE_ROWS rows of WAVE_RHS of them at a time.
 
 #include "lu/substitution.cuh"
+#include "lu/valid_pivot.cuh"
 
 struct Arguments {
   Batch<const Scalar> lu;  // transposed already, if TRANSPOSED
@@ -12,15 +13,15 @@ struct Arguments {
   Split split;
 };
 
-// Notes the pivots from 0, and is true if all of this lane's name a row. One that does not is
-// noted as no interchange.
+// Stores the pivots, counted from 0, and returns whether all of this lane's are valid. One that
+// names no row is stored as no interchange.
 DEVICE bool load_pivots(const Team &team, const Batch<const int> &pivots, Index matrix, int n) {
   bool valid = true;
 #pragma unroll
   for (int r = 0; r < LANE_ROWS; ++r)
     if (const int k = team.row(r); k < n) {
       const unsigned pivot = pivots(matrix, k) - 1u;
-      valid &= pivot < unsigned(n);
+      valid &= is_valid_pivot(pivot, k, n);
       if (team.wave == 0) team.slot.notes[k] = pivot < unsigned(n) ? pivot : k;
     }
   return valid;

@@ -2,6 +2,7 @@
 // the factors through the cache. There is no shared memory.
 
 #include "lu/columns.cuh"
+#include "lu/valid_pivot.cuh"
 
 struct Arguments {
   Batch<const Scalar> lu;  // transposed already, if TRANSPOSED
@@ -11,14 +12,14 @@ struct Arguments {
   Index count, nrhs, conjugate;
 };
 
-// Applies the interchanges, or undoes them. Returns whether all of them name a row.
+// Applies the interchanges, or undoes them. Returns whether all of them are valid.
 DEVICE bool permute(const Batch<const int> &pivots, Index matrix, Scalar (&x)[N][1]) {
   bool valid = true;
 #pragma unroll
   for (int step = 0; step < N; ++step) {
     const int k = TRANSPOSED ? N - 1 - step : step;
     const unsigned pivot = pivots(matrix, k) - 1u;
-    valid &= pivot < N;
+    valid &= is_valid_pivot(pivot, k, N);
 #pragma unroll
     for (int i = 0; i < N; ++i)
       if (i != k) swap_if(i == pivot, x[k][0], x[i][0]);

@@ -1,5 +1,7 @@
-// Copies pivots, so that none outside 1..n reaches a routine that would follow it.
+// Copies pivots, so that no invalid one reaches a vendor's routine, and sets `info` for its matrix.
+// A thread owns one pivot. It serves any size, and uses no shared memory.
 
+#include "lu/valid_pivot.cuh"
 #include "passes/elements.cuh"
 
 struct Arguments {
@@ -11,8 +13,8 @@ struct Arguments {
 KERNEL(256) check_pivots(const Arguments args) {
   args.extent.each([&](Index matrix, Index row, Index) {
     const int pivot = args.pivots(matrix, row), n = args.extent.rows;
-    const bool stray = pivot < 1 || pivot > n;
-    args.valid(matrix, row) = stray ? n : pivot;
-    if (stray) atomicMax(&args.info(matrix), 1);
+    const bool is_invalid = !is_valid_pivot(pivot - 1u, row, n);
+    args.valid(matrix, row) = is_invalid ? n : pivot;
+    if (is_invalid) atomicMax(&args.info(matrix), 1);
   });
 }

@@ -3,6 +3,7 @@
 // pivots and the permutation that they make.
 
 #include "lu/blocked/strip.cuh"
+#include "lu/valid_pivot.cuh"
 
 struct Arguments {
   Batch<const Scalar> lu;  // transposed already, if TRANSPOSED
@@ -13,16 +14,16 @@ struct Arguments {
 };
 
 // Finds where each row was before the interchanges, by following it back through them. Returns
-// whether any pivot names no row; such a one counts as no interchange.
+// whether any pivot is invalid. One that names no row counts as no interchange.
 DEVICE bool find_origins(const Batch<const int> &given, Index matrix, int n, int *pivots,
                          int *origins) {
-  bool is_stray = false;
+  bool is_invalid = false;
   for (int k = threadIdx.x; k < n; k += THREADS) {
     const unsigned pivot = given(matrix, k) - 1u;
-    is_stray |= pivot >= unsigned(n);
+    is_invalid |= !is_valid_pivot(pivot, k, n);
     pivots[k] = pivot < unsigned(n) ? pivot : k;
   }
-  is_stray = any_thread(is_stray);
+  is_invalid = any_thread(is_invalid);
   for (int i = threadIdx.x; i < n; i += THREADS) {
     int row = i;
 #pragma unroll 8
@@ -30,7 +31,7 @@ DEVICE bool find_origins(const Batch<const int> &given, Index matrix, int n, int
     origins[i] = row;
   }
   sync_block();
-  return is_stray;
+  return is_invalid;
 }
 
 KERNEL(THREADS) getrs_by_strip(const Arguments args) {
