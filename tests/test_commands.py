@@ -10,7 +10,8 @@ import dynload
 import solvers
 from solvers.__main__ import main
 from solvers.commands import doctor
-from solvers.kernels.gpu import launch, passes
+from solvers.kernels.gpu import launch
+from solvers.kernels.gpu.passes import launches
 
 
 def command(*arguments, **environment):
@@ -89,7 +90,7 @@ def test_doctor_notices_a_wrong_result(monkeypatch, capsys):
 def test_precompile_spares_a_later_process_the_compiler(ctx, tmp_path, monkeypatch, capsys):
     def forget_loaded_kernels():
         launch._function.cache_clear()
-        passes._launch.cache_clear()
+        launches._launch.cache_clear()
 
     monkeypatch.setenv("SOLVERS_CACHE_DIR", str(tmp_path))
     forget_loaded_kernels()

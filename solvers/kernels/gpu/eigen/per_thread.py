@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from solvers.kernels.gpu.launch import Launch
-from solvers.kernels.gpu.source import Kernel
+from solvers.kernels.gpu.per_thread import THREADS, per_thread_launch
 from solvers.problems import ALARM, Evd
 from solvers.runtime import GpuRuntime
 
@@ -15,13 +15,12 @@ _LARGEST_FOR_JACOBI = 4
 #: Above this n one thread takes up to twice as long over a matrix as a team does, which shows
 #: while there are fewer than `_FEW` matrices for each multiprocessor.
 _LARGEST_FOR_FEW, _FEW = 6, 32
-_THREADS = 64
 
 
 def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
     a, w, v, info, conjugate = problem
     n = a.rows
-    shared = _THREADS * (n * n | 1) * a.dtype.itemsize
+    shared = THREADS * (n * n | 1) * a.dtype.itemsize
     if n > _LARGEST[a.dtype.itemsize] or shared > runtime.limits.shared_bytes:
         return None
     if n > _LARGEST_FOR_FEW and a.batch < _FEW * runtime.limits.multiprocessors:
@@ -32,22 +31,14 @@ def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
     if not runtime.limits.holds(2 * (vectors + n * words)):
         return None
     jacobi = n <= _LARGEST_FOR_JACOBI and runtime.limits.holds(2 * (vectors + triangle))
-    kernel = Kernel.of(
+    return per_thread_launch(
+        runtime,
         "eigen/eigh_per_thread.cu",
-        a.dtype,
+        (a, w, v),
+        (info, ALARM),
+        [conjugate],
+        path="Jacobi rotations" if jacobi else "implicit QR",
         N=n,
         VECTORS=v is not None,
         JACOBI=jacobi,
-        IS_PACKED=all(layout.is_packed for layout in (a, w, v) if layout),
-        BLOCK_THREADS=_THREADS,
-    )
-    return Launch(
-        runtime,
-        kernel,
-        (a, w, v, info, ALARM),
-        (a.batch, conjugate),
-        blocks=-(-a.batch // _THREADS),
-        threads=_THREADS,
-        shared=shared,
-        path="Jacobi rotations" if jacobi else "implicit QR",
     )

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from solvers.kernels.gpu.launch import Launch
-from solvers.kernels.gpu.source import Kernel
+from solvers.kernels.gpu.per_thread import per_thread_launch
 from solvers.layout import Layout
 from solvers.problems import Geqrf, Orgqr, Ormqr, Qr
 from solvers.runtime import GpuRuntime
 
-_THREADS = 64
 #: A thread's kernel runs at the speed of memory for as long as the matrix fits its registers, but
 #: beyond these it is no faster than a group's, and slow to compile.
 _MOST_ELEMENTS = {"f": 64, "d": 49, "F": 25, "D": 16}
@@ -53,28 +53,9 @@ def _launch(
     name: str,
     operands: Sequence[Layout | None],
     options: Sequence[int],
-    **sizes: int,
+    **sizes: Any,
 ) -> Launch:
-    present = [each for each in operands if each]
-    dtype, (count, rows, _), _ = present[0]
-    # R comes with room for its Q, which the kernel has code to store even if it is not wanted.
-    slot = max(rows * sizes.get("R_ROWS", 0), *(each.rows * each.cols for each in present)) | 1
-    kernel = Kernel.of(
-        f"householder/{name}_per_thread.cu",
-        dtype,
-        N_ROWS=rows,
-        TILE_SLOT=slot,
-        BLOCK_THREADS=_THREADS,
-        IS_PACKED=all(each.is_packed for each in present),
-        **sizes,
-    )
-    return Launch(
-        runtime,
-        kernel,
-        operands,
-        (count, *options),
-        blocks=-(-count // _THREADS),
-        threads=_THREADS,
-        shared=_THREADS * slot * dtype.itemsize,
-        path="one matrix a thread",
-    )
+    file, rows = f"householder/{name}_per_thread.cu", next(each.rows for each in operands if each)
+    # The kernel has code to store Q even if that is not wanted, so Q needs its room.
+    slot = rows * sizes.get("R_ROWS", 0)
+    return per_thread_launch(runtime, file, operands, (), options, slot=slot, N_ROWS=rows, **sizes)

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.per_thread import per_thread_launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
 from solvers.problems import ALARM, Getrf, Getrs, Solve, Trsm
 from solvers.runtime import GpuRuntime
 
-_THREADS = 64
+_COLUMN_THREADS = 256
 #: The largest order, by the size of an element. Beyond it registers run out, or compiling is slow.
 _LARGEST = {4: 9, 8: 8, 16: 5}
 #: Up to this order, reading a matrix for one column alone wastes little of the cache's bandwidth.
@@ -23,14 +24,18 @@ def solve(runtime: GpuRuntime, problem: Solve) -> Launch | None:
     _, n, nrhs = problem.b.shape
     if n > _LARGEST[problem.a.dtype.itemsize] or nrhs > (_TINY if n <= _TINY else 1):
         return None
-    return _by_matrix(runtime, "solve", problem, NRHS=nrhs)
+    matrices, status = (problem.a, problem.b, problem.x), (problem.info, ALARM)
+    return per_thread_launch(
+        runtime, "lu/solve_per_thread.cu", matrices, status, ORDER=n, NRHS=nrhs
+    )
 
 
 def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
     _, m, n = problem.a.shape
     if m != n or n > _LARGEST[problem.a.dtype.itemsize]:
         return None
-    return _by_matrix(runtime, "getrf", problem)
+    matrices, status = (problem.a, problem.lu, problem.pivots), (problem.info, ALARM)
+    return per_thread_launch(runtime, "lu/getrf_per_thread.cu", matrices, status, ORDER=n)
 
 
 def getrs(runtime: GpuRuntime, problem: Getrs) -> Launch | None:
@@ -45,31 +50,6 @@ def trsm(runtime: GpuRuntime, problem: Trsm) -> Launch | None:
     return _by_column(runtime, "trsm", (a, b, x, info, ALARM), b, options, IS_LOWER=lower)
 
 
-def _by_matrix(runtime: GpuRuntime, name: str, problem: Solve | Getrf, **sizes: int) -> Launch:
-    dtype, (count, n, _), _ = problem.a
-    operands = problem[:4]
-    slot = max(each.rows * each.cols for each in operands) | 1
-    kernel = Kernel.of(
-        f"lu/{name}_per_thread.cu",
-        dtype,
-        ORDER=n,
-        TILE_SLOT=slot,
-        BLOCK_THREADS=_THREADS,
-        IS_PACKED=all(each.is_packed for each in operands[:-1]),
-        **sizes,
-    )
-    return Launch(
-        runtime,
-        kernel,
-        (*operands, ALARM),
-        [count],
-        blocks=-(-count // _THREADS),
-        threads=_THREADS,
-        shared=_THREADS * slot * dtype.itemsize,
-        path="one matrix a thread",
-    )
-
-
 def _by_column(
     runtime: GpuRuntime,
     name: str,
@@ -81,7 +61,7 @@ def _by_column(
     count, n, nrhs = b.shape
     if n > (_LARGEST[b.dtype.itemsize] if nrhs >= _SEVERAL_COLUMNS else _TINY):
         return None
-    threads = 4 * _THREADS
+    threads = _COLUMN_THREADS
     kernel = Kernel.of(
         f"lu/{name}_per_thread.cu", b.dtype, ORDER=n, BLOCK_THREADS=threads, **constants
     )

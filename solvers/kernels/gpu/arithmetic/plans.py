@@ -1,0 +1,64 @@
+"""The arithmetic between the solves of a gradient: small products, and elementwise operators."""
+
+from __future__ import annotations
+
+import functools
+import math
+
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.sizing import round_up
+from solvers.kernels.gpu.source import Kernel
+from solvers.layout import DType, Shape
+from solvers.problems import Plan, Product, QrSides
+from solvers.runtime import GpuRuntime
+
+#: As `combine.cu` numbers them.
+ADD, SUBTRACT, MULTIPLY, DIVIDE_BY_REAL, NEGATE, CONJUGATE, IS_BELOW = range(7)
+
+_THREADS = 256
+#: The elements that each thread makes. With one, it would do little but wait for memory.
+_WAYS = 4
+#: The vendor's tiles are 32 x 32 or more, and mostly empty up to this much work for a matrix.
+_MOST_MULTIPLICATIONS = 4096
+#: One running sum loses accuracy with its length, and leaves a small batch with too few threads.
+_LONGEST_SUM = 256
+
+
+def product(runtime: GpuRuntime, problem: Product) -> Plan | None:
+    (count, rows, columns), inner = problem.c.shape, problem.a.cols
+    if rows * columns * inner > _MOST_MULTIPLICATIONS or inner > _LONGEST_SUM:
+        return None
+    group = max(_THREADS // (rows * columns), 1)
+    kernel = Kernel.of("arithmetic/product_per_element.cu", problem.c.dtype, WAYS=_WAYS)
+    scalars = (count, rows, columns, inner, group, problem.negative)
+    blocks = -(-count // (_WAYS * group))
+    return Launch(runtime, kernel, problem[:3], scalars, blocks=blocks, threads=_THREADS)
+
+
+def qr_sides(runtime: GpuRuntime, problem: QrSides) -> Plan:
+    dtype, (count, m, n), _ = problem.q
+    size = round_up(m, 8)
+    column_bytes = 3 * size * dtype.itemsize
+    length = min(size + 1, runtime.limits.shared_bytes // column_bytes)  # 48 KB lacks the padding.
+    kernel = Kernel.of("arithmetic/qr_sides.cu", dtype, SIZE=size, ROW_LENGTH=length)
+    scalars = (count, m, n, problem.has_dq, problem.has_dr)
+    shared = length * column_bytes
+    return Launch(runtime, kernel, problem[:5], scalars, blocks=count, threads=64, shared=shared)
+
+
+@functools.lru_cache(maxsize=1024)
+def combine(
+    runtime: GpuRuntime, operator: int, dtype: DType, shape: Shape, x: Shape, y: Shape
+) -> Plan:
+    """Takes the addresses of x, y and a packed result. `x` and `y` are strides, in elements."""
+    axes = [(1, 0, 0)]
+    for length, *steps in zip(shape, x, y, strict=True):
+        if axes[-1][0] == 1 or axes[-1][1:] == (length * steps[0], length * steps[1]):
+            axes[-1] = (axes[-1][0] * length, steps[0], steps[1])
+        elif length > 1:
+            axes.append((length, steps[0], steps[1]))
+    size = math.prod(shape)
+    kernel = Kernel.of("arithmetic/combine.cu", dtype, RANK=len(axes))
+    scalars = (operator, size, *(axis[field] for field in range(3) for axis in axes))
+    blocks = -(-size // (_WAYS * _THREADS))
+    return Launch(runtime, kernel, (None,) * 3, scalars, blocks=blocks, threads=_THREADS)

@@ -1,0 +1,263 @@
+"""The passes on a GPU."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.source import Kernel
+from solvers.kernels.passes import WHOLE, Band, Strided
+from solvers.layout import INT32, DType, Layout, View, real_dtype
+from solvers.problems import ALARM
+from solvers.runtime import GpuRuntime, Queue
+
+_THREADS = 256
+#: Enough blocks to fill a multiprocessor several times over; threads loop over the rest.
+_BLOCKS_PER_MULTIPROCESSOR = 32
+#: Rows that one thread reduces before it meets the others.
+_STRIP = 16
+#: Elements for each thread that asks whether its matrix has failed.
+_RARELY_FILLED = 128
+#: The rows that a wave of lift_faint.cu takes, until its block has the most threads.
+_LIFTED_ROWS, _MOST_LIFT_THREADS = 128, 1024
+#: It copies slowly, but for this many elements that costs less than another launch.
+_MOST_COPIED_BY_LIFT = 128 * 128
+#: The side of a tile in copy_tiles.cu.
+_TILE = 32
+#: As in geqrf_again.cu.
+_QR_THREADS = 256
+#: The bound in getrf_again.cu and substitute_again.cu.
+_MOST_LU_THREADS = 512
+_BYTE: DType = np.dtype(np.uint8)
+_C_TYPES = {
+    "b1": "bool", "f4": "float", "f8": "double",
+    "i1": "signed char", "i2": "short", "i4": "int", "i8": "long long",
+    "u1": "unsigned char", "u2": "unsigned short", "u4": "unsigned", "u8": "unsigned long long",
+}  # fmt: skip
+
+
+@functools.lru_cache(maxsize=4096)
+def _launch(
+    runtime: GpuRuntime,
+    name: str,
+    dtype: DType,
+    layouts: tuple[Layout | None, ...],
+    scalars: tuple[int | float, ...],
+    work: int,
+    threads: int,
+    shared: int,
+    **constants: int | str,
+) -> Launch:
+    kernel = Kernel.of(f"passes/{name}.cu", dtype, **constants)
+    most = _BLOCKS_PER_MULTIPROCESSOR * runtime.limits.multiprocessors
+    blocks = min(-(-work // threads), most)
+    return Launch(runtime, kernel, layouts, scalars, blocks=blocks, threads=threads, shared=shared)
+
+
+def _extent(view: View, shape: tuple[int, int, int] | None = None) -> tuple[int, ...]:
+    """Neighbouring threads follow the view's shorter stride."""
+    return *(shape or view.shape), abs(view.strides[1]) < abs(view.strides[2])
+
+
+def _spread(view: View | None, shape: tuple[int, int, int]) -> View | None:
+    return view.spread(shape) if view else None
+
+
+def _flat(ptr: int, dtype: DType, step: int = 1) -> View:
+    return View(ptr, Layout(dtype, (1, 1, 1), (step, 0, 0)))
+
+
+class GpuPasses:
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._runtime = cast("GpuRuntime", queue.runtime)
+
+    def _run(
+        self,
+        name: str,
+        dtype: DType,
+        views: Sequence[View | None],
+        scalars: tuple[int | float, ...],
+        work: int,
+        threads: int = _THREADS,
+        shared: int = 0,
+        **constants: int | str,
+    ) -> None:
+        if work == 0:
+            return
+        runtime = self._runtime
+        layouts = tuple(view.layout if view else None for view in views)
+        launch = _launch(runtime, name, dtype, layouts, scalars, work, threads, shared, **constants)
+        launch(self._queue, [view.ptr if view else 0 for view in views])
+
+    def gather(self, source: int, form: Strided, target: int, dtype: DType) -> None:
+        parts = 2 if form.dtype.kind == "c" else 1
+        width = real_dtype(form.dtype).itemsize
+        c_type = _C_TYPES[f"{form.dtype.kind.replace('c', 'f')}{width}"]
+        whole = form.dtype.isnative and math.gcd(source, *form.strides) % width == 0
+        shape, strides = form.shape or (1,), form.strides or (0,)
+        size = math.prod(shape)
+        self._run(
+            "gather", dtype, (_flat(source, _BYTE), _flat(target, dtype)), (size, *shape, *strides),
+            size, _THREADS, 0, RANK=len(shape), SOURCE=c_type, PARTS=parts,
+            UNIT=c_type if whole else "char", SWAP=not form.dtype.isnative,
+        )  # fmt: skip
+
+    def copy(
+        self,
+        source: View,
+        target: View,
+        band: Band = WHOLE,
+        *,
+        clear: bool = False,
+        conjugate: bool = False,
+        up: View | None = None,
+        down: View | None = None,
+    ) -> None:
+        conjugate = conjugate and target.dtype.kind == "c"
+        if source.coincides(target) and not (clear or conjugate or up or down):
+            return
+        if target.dtype == INT32:
+            self.select(source, target)
+            return
+        views = (source, target, _spread(up, target.shape), _spread(down, target.shape))
+        scalars = (*_extent(target), *band, clear, conjugate)
+        count, rows, cols = target.shape
+        if min(rows, cols) < _TILE or _extent(source)[3] == _extent(target)[3]:
+            self._run("copy_band", target.dtype, views, scalars, target.layout.size)
+            return
+        tiles = count * -(-rows // _TILE) * -(-cols // _TILE)
+        shared = _TILE * (_TILE + 1) * target.dtype.itemsize
+        self._run("copy_tiles", target.dtype, views, scalars, tiles * _THREADS, _THREADS, shared)
+
+    def select(
+        self, source: View, target: View, *, take: View | None = None, put: View | None = None
+    ) -> None:
+        moved = source if put else target
+        views = (source, target, take, put)
+        self._run("select_matrices", moved.dtype, views, _extent(moved), moved.layout.size)
+
+    def fill(self, target: View, value: float, *, where: View | None = None) -> None:
+        views = (target, _spread(where, target.shape))
+        count, rows, cols = target.shape
+        threads = -(-rows * cols // (_RARELY_FILLED if where else 1))
+        scalars = (*_extent(target), threads, float(value))
+        self._run("fill_matrices", target.dtype, views, scalars, count * threads)
+
+    def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
+        views = (target, factors.spread(target.shape))
+        self._run("multiply", target.dtype, views, (*_extent(target), signs), target.layout.size)
+
+    def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
+        count, rows, cols = source.shape
+        strips = (count, -(-rows // _STRIP), cols)
+        views = (source, _spread(exponents, strips), info)
+        scalars = (*_extent(source, strips), *band, rows)
+        self._run("scan_range", source.dtype, views, scalars, math.prod(strips))
+
+    def lift(self, source: View, target: View, lifts: View) -> None:
+        count, rows, cols = target.shape
+        lanes = self._runtime.limits.lanes
+        if target.layout.size > _MOST_COPIED_BY_LIFT:
+            self.copy(source, target)
+            source = target
+        share = 2 if source.ptr != target.ptr else _LIFTED_ROWS
+        threads = min(-(-rows // share) * lanes, _MOST_LIFT_THREADS)
+        work = -(-count * cols // lanes) * threads
+        views, shared = (source, target, lifts), threads * INT32.itemsize
+        self._run("lift_faint", target.dtype, views, target.shape, work, threads, shared)
+
+    def settle(
+        self,
+        x: View,
+        lifts: View,
+        failed: View | None,
+        band: Band = WHOLE,
+        *,
+        of_matrix: bool = False,
+    ) -> None:
+        x = x.transposed if of_matrix else x
+        count, rows, cols = x.shape
+        strips = (count, -(-rows // _RARELY_FILLED), cols)
+        views = (x, lifts.spread(strips), _spread(failed, strips))
+        scalars = (*_extent(x, strips), *band, rows, 1 if of_matrix else -1)
+        self._run("settle_columns", x.dtype, views, scalars, math.prod(strips))
+
+    def square_norms(self, source: View, norms: View, *, up: View | None = None) -> None:
+        count, rows, cols = source.shape
+        team = min(1 << (rows // _STRIP).bit_length(), 1024)
+        threads, work = max(team, _THREADS), count * cols * team
+        views, scalars = (source, norms, _spread(up, (count, 1, cols))), (*source.shape, team)
+        self._run("square_norms", source.dtype, views, scalars, work, threads, 8 * threads)
+
+    def check_pivots(self, pivots: View, valid: View, info: View) -> None:
+        self._run("check_pivots", INT32, (pivots, valid, info), _extent(valid), valid.layout.size)
+
+    def conclude(
+        self,
+        info: View,
+        alarm: int,
+        *,
+        diagonal: View | None = None,
+        unconverged: View | None = None,
+    ) -> None:
+        dtype, length = (diagonal.dtype, diagonal.shape[1]) if diagonal else (INT32, 0)
+        views = (diagonal, unconverged, info, View(alarm, ALARM))
+        count, long = info.shape[0], length > 4 * _STRIP
+        work = count * (self._runtime.limits.lanes if long else 1)
+        self._run("conclude", dtype, views, (count, length), work, IS_LONG=long)
+
+    def _threads_for(self, rows: int) -> int:
+        lanes = self._runtime.limits.lanes
+        return min(-(-rows // lanes) * lanes, _MOST_LU_THREADS)
+
+    def getrf_again(self, a: View, lu: View, pivots: View, lifts: View | None) -> None:
+        threads = self._threads_for(a.shape[1])
+        work, shared = a.shape[0] * threads, 16 * threads // self._runtime.limits.lanes
+        self._run("getrf_again", a.dtype, (a, lu, pivots, lifts), a.shape, work, threads, shared)
+
+    def getrs_again(
+        self, lu: View, pivots: View, b: View, x: View, lifts: View, *, trans: str
+    ) -> None:
+        a = lu if trans == "N" else lu.transposed
+        self._substitute_again((a, pivots, b, x, lifts), x, trans != "N", trans == "C", False)
+
+    def trsm_again(
+        self, a: View, b: View, x: View, lifts: View, *, lower: bool, conjugate_b: bool
+    ) -> None:
+        self._substitute_again((a, None, b, x, lifts), x, lower, False, conjugate_b)
+
+    def _substitute_again(self, views: Sequence[View | None], x: View, *options: bool) -> None:
+        count, n, nrhs = x.shape
+        # Each sharer reads the whole diagonal, mostly to find nothing to do.
+        sharers = min(nrhs, -(-self._runtime.limits.multiprocessors // count))
+        threads, scalars = self._threads_for(n), (*x.shape, sharers, *options)
+        self._run("substitute_again", x.dtype, views, scalars, count * sharers * threads, threads)
+
+    # The rest serve the GPU vendors' routines, and the host has no need of them.
+
+    def geqrf_again(self, a: View, h: View, tau: View) -> None:
+        """Factor anew where the squares of a column have underflowed. Columns are near 1."""
+        work = a.shape[0] * _QR_THREADS
+        self._run("geqrf_again", a.dtype, (a, h, tau), a.shape, work, _QR_THREADS, 64)
+
+    def dither(self, a: View, off_diagonal: View, floor: float) -> None:
+        """Move each element by about a rounding error plus `floor`, unless that exponent is the
+        one of zero."""
+        self._run("dither", a.dtype, (a, off_diagonal), (*_extent(a), floor), a.layout.size)
+
+    def make_ascending(self, values: View, unconverged: View) -> None:
+        """Mend an order that is off by rounding, and report one that is off by more."""
+        work = values.shape[0] * self._runtime.limits.lanes
+        self._run("make_ascending", values.dtype, (values, unconverged), values.shape[:2], work)
+
+    def tabulate(self, view: View, table: int) -> None:
+        """Write the address of each matrix into `table`."""
+        count, step = view.shape[0], view.strides[0] * view.dtype.itemsize
+        views = (_flat(view.ptr, _BYTE, step), _flat(table, np.dtype(np.int64)))
+        self._run("tabulate", INT32, views, (count,), count)

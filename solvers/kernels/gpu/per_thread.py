@@ -1,0 +1,40 @@
+"""The launch of a kernel with one thread per matrix: the host's side of include/per_thread.cuh."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.source import Kernel
+from solvers.layout import Layout
+from solvers.runtime import GpuRuntime
+
+THREADS = 64
+
+
+def per_thread_launch(
+    runtime: GpuRuntime,
+    file: str,
+    matrices: Sequence[Layout | None],
+    status: Sequence[Layout] = (),
+    options: Sequence[int] = (),
+    *,
+    slot: int = 0,
+    path: str = "one matrix a thread",
+    **constants: int,
+) -> Launch:
+    """A thread's shared memory holds any one of the `matrices`, and at least `slot` elements."""
+    present = [each for each in matrices if each]
+    dtype, (count, _, _), _ = present[0]
+    slot = max(slot, *(each.rows * each.cols for each in present)) | 1
+    constants.update(TILE_SLOT=slot, IS_PACKED=all(each.is_packed for each in present))
+    return Launch(
+        runtime,
+        Kernel.of(file, dtype, BLOCK_THREADS=THREADS, **constants),
+        (*matrices, *status),
+        (count, *options),
+        blocks=-(-count // THREADS),
+        threads=THREADS,
+        shared=THREADS * slot * dtype.itemsize,
+        path=path,
+    )
