@@ -1,5 +1,8 @@
 """Our eigensolvers: a matrix to a thread or to a team of threads, and the blocked kernels."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -55,6 +58,55 @@ def problem(count, n, dtype):
 
 def tridiagonal(d, e):
     return np.diag(d) + np.diag(e, 1) + np.diag(e, -1)
+
+
+#: Diagonals and subdiagonals. In the last merge of each, a light pole lies between heavier ones,
+#: and the secular solver's model jumps between the ends of its bracket unless it is safeguarded.
+CYCLING = [
+    (
+        [0.25, 0.33357, 0.41638, 0.25002, 0.25002, 0.25001, 0.5],
+        [3.2686e-06, 0.11792, 0.003384, 0.12499, 0.12502, 0.00034527],
+    ),
+    (
+        [
+            -3.769e-07,
+            3.769e-07,
+            -2.195e-10,
+            3.312e-10,
+            -3.379e-10,
+            -5.059e-14,
+            -1.337e-14,
+            2.913e-09,
+        ],
+        [2.158e-05, 7.784e-08, 9.027e-10, 3.598e-09, 1.518e-11, 1.248e-12, 8.104e-15],
+    ),
+]
+STALLS = Path(__file__).resolve().parents[3] / "shared" / "data" / "eigh-stalls.npz"
+
+
+def cycling(n, dtype):
+    blocks = [tridiagonal(d, e) for d, e in CYCLING]
+    return np.array([np.pad(block, (0, n - len(block))) for block in blocks], dtype)
+
+
+def eigh_with(a, **constants):
+    """w, v, info and the error flag from the emulated kernel, with other limits in its source."""
+
+    class Altered(Kernel):
+        def source(self, lanes):
+            text = super().source(lanes)
+            for name, value in constants.items():
+                text, count = re.subn(rf"int {name} = [^;]+;", f"int {name} = {value};", text)
+                assert count == 1
+            return text
+
+    runtime = EmulatedRuntime(0)  # The context's own would keep the altered kernel.
+    plan = eigen.evd(runtime, problem(*a.shape[:2], a.dtype))
+    plan.kernel = Altered(*plan.kernel)
+    w, v = np.zeros(a.shape[:2], a.real.dtype), np.zeros_like(a)
+    info, alarm = np.zeros(len(a), "i"), np.zeros(1, "i")
+    plan(Queue(runtime), [x.ctypes.data for x in (a, w, v, info, alarm)])
+    return w, v, info, alarm[0]
 
 
 def hard_tridiagonals(n, dtype):
@@ -147,6 +199,40 @@ def test_glued_tied_and_graded_tridiagonals(ctx, n, dtype):
     check(np.array([*hard_tridiagonals(n, dtype), np.ones((n, n))], dtype))
 
 
+@pytest.mark.parametrize(("n", "dtype"), CASES[3:])
+def test_a_light_pole_between_heavy_ones(ctx, n, dtype):
+    check(cycling(n, dtype))
+    check_values(cycling(n, dtype))
+
+
+@pytest.mark.slow
+@pytest.mark.external_data
+def test_collected_matrices_that_make_the_secular_solver_cycle(ctx):
+    if not STALLS.exists():
+        pytest.skip(f"{STALLS.name} is not there")
+    with np.load(STALLS) as collected:
+        for a in collected.values():
+            check(a)
+            check_values(a)
+
+
+@pytest.mark.slow
+@pytest.mark.targets("emulated")
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize(
+    "limits",
+    [{"MOST_STEPS": 14}, {"MODEL_STEPS": 0, "MOST_STEPS": 100 - 32}],
+    ids=["the model needs few steps", "bisection needs only the steps that the model leaves"],
+)
+def test_the_secular_solver_has_steps_to_spare(ctx, dtype, limits):
+    rng, n, eps = np.random.default_rng(0), 16, np.finfo(dtype).eps
+    d, e = rng.integers(1, 3, (2000, n)), eps ** rng.uniform(0, 0.5, (2000, n - 1))
+    a = np.array([*map(tridiagonal, d, e), *cycling(n, dtype), *hard_tridiagonals(n, dtype)], dtype)
+    w, v, info, _ = eigh_with(a, **limits)
+    assert not info.any()
+    ratios.assert_passes(ratios.eigh(a, w, v), ratios.EIGEN_LIMIT)
+
+
 @each_case
 def test_a_diagonal_matrix_is_only_sorted(ctx, n, dtype):
     d = np.array(
@@ -220,24 +306,14 @@ def test_in_place_on_a_strided_view(ctx, n, dtype, lower):
 
 
 @pytest.mark.parametrize(
-    ("n", "limit"),
-    [(3, "MOST_SWEEPS = 30"), (5, "sweeps_left = 30 * SIZE"), (12, "MOST_STEPS = 100")],
+    ("n", "limit"), [(3, "MOST_SWEEPS"), (5, "sweeps_left"), (12, "MOST_STEPS")]
 )
 @pytest.mark.targets("emulated")
 def test_running_out_of_iterations_is_reported(ctx, n, limit):
     """No known matrix does, so the limit is cut to one, which only a diagonal matrix can meet."""
-
-    class Impatient(Kernel):
-        def source(self, lanes):
-            return super().source(lanes).replace(limit, limit.partition("=")[0] + "= 1")
-
-    runtime = EmulatedRuntime(0)  # The context's own would keep the altered kernel.
-    plan = eigen.evd(runtime, problem(2, n, "float64"))
-    plan.kernel = Impatient(*plan.kernel)
     a = matrices.hermitian(n, "float64", ["normal", "diagonal"])
-    w, v, info, alarm = np.zeros((2, n)), np.zeros_like(a), np.zeros(2, "i"), np.zeros(1, "i")
-    plan(Queue(runtime), [x.ctypes.data for x in (a, w, v, info, alarm)])
-    assert (info.tolist(), alarm[0]) == ([NO_CONVERGENCE, 0], 1)
+    w, v, info, alarm = eigh_with(a, **{limit: 1})
+    assert (info.tolist(), alarm) == ([NO_CONVERGENCE, 0], 1)
     assert np.isnan(w[0]).all()
     assert np.isnan(v[0]).all()
     ratios.assert_passes(ratios.eigh(a[1], w[1], v[1]), ratios.EIGEN_LIMIT)

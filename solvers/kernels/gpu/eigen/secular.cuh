@@ -85,13 +85,28 @@ DEVICE Real growth(Sums sums, Real weight) {
   return fma(numerator, rough_reciprocal(denominator), Real(is_near));
 }
 
+// The middle of a bracket, which may span hundreds of binades. The bits of a positive number are
+// close to its logarithm, so their mean is close to the geometric mean.
+DEVICE Real bisect(Real low, Real high) {
+  if (high < 2 * low) return (low + high) / 2;
+  return from_leading_bits(leading_bits(low) / 2 + leading_bits(high) / 2);
+}
+
 // The root above `own`. `reach` bounds the sum of the weights. Returns whether it converged.
+//
+// The model in growth() has one pole for all the others. If the origin is light and has heavier
+// poles on both sides, the model sees only one side from each end of the bracket, and jumps from
+// end to end for ever. So a step is taken only if the same factor, applied twice, stays inside the
+// bracket; otherwise the bracket is bisected. A step that passes the root then always halves the
+// bracket on a logarithmic scale.
 DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root &root) {
   constexpr int MOST_STEPS = 100;
+  // Bisection alone closes any bracket in the steps after these: 11 for the exponent, and 53 more.
+  constexpr int MODEL_STEPS = 32;
   // A step leaves a relative error below the cube of its own relative size.
   constexpr Real LAST_STEP = IS_DOUBLE ? 0x1p-18 : 0x1p-8;
   const bool is_highest = next.at == FAR;
-  Real weight = own.weight, low = 0, high = is_highest ? reach : next.at - own.at;
+  Real weight = own.weight, low = SMALLEST_NORMAL, high = is_highest ? reach : next.at - own.at;
   root = {own.at, high / 2};
   bool done = own.at == FAR;
 #pragma unroll 1
@@ -110,9 +125,13 @@ DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root 
 
     Real better = distance * factor;
     done = fabs(factor - 1) < LAST_STEP;
-    if (!done && !(low < better && better < high)) better = low > 0 ? (low + high) / 2 : high / 16;
     if (!done && fabs(sums.value) <= 2 * EPSILON * sums.moduli) done = true, better = distance;
-    done |= high - low <= 2 * EPSILON * high;
+    // The first two steps start far from the root, so they may cross the whole bracket.
+    const Real probe = step < 2 ? better : better * fabs(factor);
+    if (!done && !(low < probe && probe < high && step < MODEL_STEPS)) {
+      better = bisect(low, high);
+      done = high - low <= 2 * EPSILON * high;
+    }
     root.offset = copysign(better, root.offset);
   }
   return done;
