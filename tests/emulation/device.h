@@ -99,5 +99,28 @@ MATHS(fma, THREE, (x, y, z))
 #undef TWO
 #undef THREE
 #undef MATHS
-inline float rsqrtf(float x) { return 1 / sqrt(x); }
+
+// Reciprocals and roots that are about as wrong as the hardware's may be. The error depends only on
+// the significand, so scaling by a power of two stays exact, and an exact result stays exact.
+
+// Of the two floats around x, the farther one for half of all x: an error below one ulp.
+inline float either_neighbour(double x) {
+  const auto bits = bits_as<unsigned long long>(x);
+  return bits_as<double>((bits + (bits >> 8 & 1) * 0x1fffffff) & ~0x1fffffffull);
+}
+
+#if EMULATED_LANES == 64
+// HIP divides exactly. Its roots are good to one ulp, and accept subnormal numbers.
+inline float rsqrtf(float x) { return either_neighbour(1 / sqrt(double(x))); }
 inline double rsqrt(double x) { return 1 / sqrt(x); }
+#else
+// PTX's rcp.approx.ftz and rsqrt.approx.ftz. In float, its manual allows one ulp and a relative
+// 2^-22.9. In double they read and write only the upper word, which has 20 bits of the fraction.
+inline float flushed(float x) { return fabs(x) < 0x1p-126f ? x * 0 : x; }
+inline double flushed(double x) { return fabs(x) < 0x1p-1022 ? x * 0 : x; }
+inline double upper_word(double x) { return flushed(__hiloint2double(__double2hiint(x), 0)); }
+inline float approximate_reciprocal(float x) { return flushed(either_neighbour(1.0 / flushed(x))); }
+inline float approximate_rsqrt(float x) { return either_neighbour(1 / sqrt(double(flushed(x)))); }
+inline double approximate_reciprocal(double x) { return upper_word(1 / upper_word(x)); }
+inline double approximate_rsqrt(double x) { return upper_word(1 / sqrt(upper_word(x))); }
+#endif

@@ -45,34 +45,47 @@ DEVICE bool any_thread(bool vote) { return __syncthreads_or(vote); }  // also a 
 extern __shared__ __attribute__((aligned(16))) char shared_bytes[];
 template <class T> DEVICE T *shared_memory() { return reinterpret_cast<T *>(shared_bytes); }
 
-// The hardware's own approximations: two ulp at worst, and for normal numbers only.
+// The hardware's own approximations. They treat a subnormal argument or result as zero. In float
+// they are off by two ulp at worst. In double they use and give only the leading 20 bits.
 #if defined(__CUDA_ARCH__)
-DEVICE float rough_reciprocal(float x) {
+DEVICE float approximate_reciprocal(float x) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
-DEVICE float rough_rsqrt(float x) {
+DEVICE float approximate_rsqrt(float x) {
   asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(x));
   return x;
 }
-// In double it gives 20 bits, which one step of third order completes.
-DEVICE double rough_reciprocal(double x) {
+DEVICE double approximate_reciprocal(double x) {
   double y;
   asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
-  const double error = fma(-x, y, 1.0);
-  return fma(fma(error, error, error), y, y);
+  return y;
 }
-DEVICE double rough_rsqrt(double x) {
+DEVICE double approximate_rsqrt(double x) {
   double y;
   asm("rsqrt.approx.ftz.f64 %0, %1;" : "=d"(y) : "d"(x));
-  const double error = fma(-x * y, y, 1.0);
-  return fma(fma(error, 0.375, 0.5), error * y, y);
+  return y;
 }
-#else
+#endif
+
+// Two ulp at worst, and for normal numbers only. An emulator brings its own approximations.
+#if defined(__HIPCC_RTC__)
 DEVICE float rough_reciprocal(float x) { return 1 / x; }
 DEVICE float rough_rsqrt(float x) { return rsqrtf(x); }
 DEVICE double rough_reciprocal(double x) { return 1 / x; }
 DEVICE double rough_rsqrt(double x) { return rsqrt(x); }
+#else
+DEVICE float rough_reciprocal(float x) { return approximate_reciprocal(x); }
+DEVICE float rough_rsqrt(float x) { return approximate_rsqrt(x); }
+// One step of third order completes the 20 bits.
+DEVICE double rough_reciprocal(double x) {
+  const double y = approximate_reciprocal(x), error = fma(-x, y, 1.0);
+  return fma(fma(error, error, error), y, y);
+}
+DEVICE double rough_rsqrt(double x) {
+  const double y = approximate_rsqrt(x), error = fma(-x * y, y, 1.0);
+  return fma(fma(error, 0.375, 0.5), error * y, y);
+}
 #endif
 
 // A copy from global to shared memory that needs no register and, where the hardware allows, does
