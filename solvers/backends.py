@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from dynload import LoadError, StatusError
 from solvers.kernels.passes import Passes
-from solvers.paths.engine import Engine, Paths
+from solvers.planning.engine import Engine, Paths
 from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, HOST, DeviceId, Queue, Runtime
-from solvers.vendors import Vendor
+from solvers.vendors.protocol import Vendor
 
 Parts = tuple[Runtime, Vendor, Callable[[Queue], Passes], Paths]
 
@@ -28,7 +28,7 @@ class Backend(NamedTuple):
 
 def _open_host(index: int) -> Parts:
     from solvers.kernels.host_passes import HostPasses
-    from solvers.paths.cpu import CPU_PATHS
+    from solvers.planning.cpu import CPU_PATHS
     from solvers.runtime.host import HostRuntime
     from solvers.vendors.lapack import Lapack
 
@@ -53,9 +53,9 @@ def cuda_device_of(pointer: int) -> DeviceId:
 
 def _open_cuda(index: int) -> Parts:
     from solvers.kernels.gpu.passes import GpuPasses
-    from solvers.paths.gpu import GPU_PATHS
-    from solvers.paths.underflow import GuardedEigh
+    from solvers.planning.gpu import GPU_PATHS
     from solvers.vendors.cusolver import Cusolver
+    from solvers.vendors.underflow import GuardedEigh
 
     runtime = _cuda_module().CudaRuntime(index)
     vendor = Cusolver(runtime, lambda queue, view, table: GpuPasses(queue).tabulate(view, table))
@@ -70,16 +70,15 @@ def _count_rocm() -> int:
 
 def _open_rocm(index: int) -> Parts:
     from solvers.kernels.gpu.passes import GpuPasses
-    from solvers.paths.general import GENERAL
-    from solvers.paths.gpu import GPU_PATHS
-    from solvers.paths.self_check import SelfCheck
-    from solvers.paths.underflow import Guarded
+    from solvers.planning.gpu import GPU_PATHS
+    from solvers.planning.self_check import SelfCheck
     from solvers.runtime.hip import HipRuntime
     from solvers.vendors.rocsolver import Rocsolver
+    from solvers.vendors.underflow import Guarded
 
     runtime = HipRuntime(index)
     vendor = Guarded(Rocsolver(runtime))
-    ours, theirs = (Engine(runtime, vendor, GpuPasses, fast, GENERAL) for fast in (GPU_PATHS, {}))
+    ours, theirs = (Engine(runtime, vendor, GpuPasses, fast) for fast in (GPU_PATHS, {}))
     check = SelfCheck(ours, theirs, lambda: engine_for(HOST, kernels=False))
     return runtime, vendor, GpuPasses, check.around(GPU_PATHS)
 
@@ -175,7 +174,7 @@ def engine_for(device: DeviceId, kernels: bool = True) -> Engine:
     """A device is opened once, and stays open."""
     if engine := _engines.get((device, kernels)):
         return engine
-    from solvers.paths.general import GENERAL
+    import solvers.algorithms  # noqa: F401 - it registers the general paths
 
     kind = _kind_of(device)
     count, reason = survey(kind)
@@ -186,6 +185,6 @@ def engine_for(device: DeviceId, kernels: bool = True) -> Engine:
     with _opening:
         if (device, kernels) not in _engines:
             runtime, vendor, passes, fast = BACKENDS[kind].open(device[1])
-            _engines[device, True] = Engine(runtime, vendor, passes, fast, GENERAL)
-            _engines[device, False] = Engine(runtime, vendor, passes, {}, GENERAL)
+            _engines[device, True] = Engine(runtime, vendor, passes, fast)
+            _engines[device, False] = Engine(runtime, vendor, passes, {})
     return _engines[device, kernels]

@@ -1,21 +1,37 @@
-"""What can be asked of a path, and what a path is.
+"""The problems that plans solve, each with its named operands and options.
 
 A problem is a hashable description of one call: its operands' layouts, then its options. It has
-been checked, and reduced to a normal form by transposing views, so a path sees few cases. A plan
-solves it for any addresses, which it takes in the order of the operands; an operand that is None
-has address 0. A problem with an `info` operand takes one more address, the alarm: an int32 that the
-host can read, set to 1 if any matrix fails. Either address is 0 when nobody listens.
+been checked, and reduced to a normal form by transposing views, so a path sees few cases.
 
-Where an operand is marked "may be" another, the two are either apart or the very same view.
+A plan solves it for any addresses, which it takes in the order of the operands. An operand that is
+None has address 0. A problem with an `info` operand takes one more address, that of the error flag:
+an int32 that the host can read, set to 1 if any matrix fails. Pass 0 to skip `info` or the flag.
 """
 
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol, cast
+from __future__ import annotations
 
-from solvers.layout import INT32, Layout
+from collections.abc import Sequence
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Protocol,
+    Self,
+    dataclass_transform,
+    overload,
+)
+
+import numpy as np
+
+from solvers.layout import INT32, DType, Layout, real_dtype
+from solvers.records import Record
 from solvers.runtime import Queue
 
-#: Failure codes. A positive code is the first zero pivot, counted from 1.
+NDArray = np.ndarray[Any, Any]
+
+#: The failure codes that mean the same for every problem.
 NOT_FINITE = -1
 NO_CONVERGENCE = -2
 
@@ -23,7 +39,10 @@ ALARM = Layout(INT32, (1, 1, 1), (0, 0, 0))
 
 
 class Plan(Protocol):
-    """A prepared way to solve one problem. It may be called from several threads at once."""
+    """A prepared way to solve one problem. It may be called from several threads at once.
+
+    A plan that runs other plans lists them in an attribute `parts`.
+    """
 
     @property
     def path(self) -> str:
@@ -33,150 +52,243 @@ class Plan(Protocol):
         """Enqueue the work. The queue's device is current."""
 
 
-class Geqrf(NamedTuple):
-    a: Layout  # m x n
-    h: Layout  # m x n, R and the reflectors; may be a
-    tau: Layout  # min(m, n)
+class Operand(NamedTuple):
+    #: The names of its lengths, after the batch. "nrhs" counts right-hand sides, and "k" is
+    #: min(m, n) unless an input gives it.
+    dims: tuple[str, ...]
+    #: "scalar" for the problem's dtype, "real" for that of its real part, or "int" for int32.
+    kind: str
+    is_output: bool
+    #: Whether it may be None.
+    optional: bool = False
+    #: The input that this output may overwrite. The two are either apart or the very same view.
+    over: str | None = None
+    #: Whether each column is determined only up to a sign or phase.
+    free_phase: bool = False
+
+    def dtype(self, scalar: DType) -> DType:
+        return {"scalar": scalar, "real": real_dtype(scalar), "int": INT32}[self.kind]
 
 
-class Orgqr(NamedTuple):
-    h: Layout  # m x k; only the part below the diagonal is read
-    tau: Layout  # k
-    q: Layout  # m x n, with k <= n <= m; its first k columns may be h
+def reads(dims: str, kind: str = "scalar") -> Any:
+    """Declare an input. Inputs come first."""
+    return Operand(tuple(dims.split()), kind, False)
 
 
-class Ormqr(NamedTuple):
+def writes(dims: str, kind: str = "scalar", **traits: Any) -> Any:
+    """Declare an output. `info` is the last, and the options follow it."""
+    return Operand(tuple(dims.split()), kind, True, **traits)
+
+
+@dataclass_transform(frozen_default=True, field_specifiers=(reads, writes))
+class Problem(Record, abstract=True):
+    operands: ClassVar[dict[str, Operand]]
+    inputs: ClassVar[tuple[str, ...]]
+    outputs: ClassVar[tuple[str, ...]]
+    #: These finish the sentence "the matrix ...", for a positive code k and for NOT_FINITE.
+    failure: ClassVar[str] = "failed with code {k}"
+    not_finite: ClassVar[str] = "contains NaN or Inf"
+    #: Whether some path for it reads values back, and so cannot be part of a captured graph.
+    reads_back: ClassVar[bool] = False
+
+    def __init_subclass__(cls) -> None:
+        cls.operands = {name: x for name, x in cls.declared.items() if isinstance(x, Operand)}
+        cls.inputs = tuple(name for name, x in cls.operands.items() if not x.is_output)
+        cls.outputs = tuple(name for name, x in cls.operands.items() if x.is_output)
+
+    @staticmethod
+    def fields_of(name: str, declared: dict[str, Any]) -> dict[str, Any]:
+        return {field: ... if isinstance(x, Operand) else x for field, x in declared.items()}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        count = len(self.operands)
+        return dict(zip(self._fields[count:], self[count:], strict=True))
+
+    def adapt_sample(self, *inputs: NDArray) -> None:
+        """Change random inputs in place, if the self-check needs other ones.
+
+        The first has a dominant positive diagonal, which leaves no doubt about any pivot, sign or
+        eigenvalue.
+        """
+
+    def for_sample(self) -> Self:
+        """The same problem, with options whose results on the sample are beyond doubt."""
+        return self
+
+    if TYPE_CHECKING:  # The first operand is always the main matrix.
+
+        @overload  # type: ignore[override]
+        def __getitem__(self, index: Literal[0]) -> Layout: ...
+        @overload
+        def __getitem__(self, index: slice) -> tuple[Any, ...]: ...
+        def __getitem__(self, index: Any) -> Any: ...
+
+
+def operands_of(problem: Problem) -> tuple[Layout | None, ...]:
+    return problem[: len(problem.operands)]
+
+
+def can_fail(kind: type[Problem]) -> bool:
+    """Whether plans for this kind of problem take an alarm."""
+    return "info" in kind.operands
+
+
+def _make_reflectors(self: Problem, *inputs: NDArray) -> None:
+    h, tau = inputs[:2]
+    tau[..., 0] = 2 / (1 + (np.abs(np.tril(h, -1)) ** 2).sum(axis=1))
+
+
+def _shuffle_rows(self: Problem, *inputs: NDArray) -> None:
+    a, steps = inputs[0], min(inputs[0].shape[1:])
+    a[:, :steps] = a[:, np.random.default_rng(0).permutation(steps)]
+
+
+_SINGULAR = "is singular (pivot {k} is exactly zero)"
+_OVERFLOWED = f"{Problem.not_finite}, or its elimination overflowed"
+
+
+class Geqrf(Problem):
+    a: Layout = reads("m n")
+    h: Layout = writes("m n", over="a")  # R and the reflectors
+    tau: Layout = writes("k")
+
+
+class Orgqr(Problem):
+    """The first p columns of Q, with k <= p <= m."""
+
+    h: Layout = reads("m k")  # Only the part below the diagonal is read.
+    tau: Layout = reads("k")
+    q: Layout = writes("m p", over="h")  # Its first k columns may be h.
+
+    adapt_sample = _make_reflectors
+
+
+class Ormqr(Problem):
     """out = Q c, with Q first made its adjoint, then conjugated, as the options say."""
 
-    h: Layout  # m x k; only the part below the diagonal is read
-    tau: Layout  # k <= m
-    c: Layout  # m x nrhs
-    out: Layout  # may be c
+    h: Layout = reads("m k")  # Only the part below the diagonal is read.
+    tau: Layout = reads("k")
+    c: Layout = reads("m nrhs")
+    out: Layout = writes("m nrhs", over="c")
     adjoint: bool
     conjugate: bool
 
+    adapt_sample = _make_reflectors
 
-class Qr(NamedTuple):
-    a: Layout  # m x n
-    q: Layout | None  # m x p
-    r: Layout  # p x n, where p is min(m, n) or m
+
+class Qr(Problem):
+    """p is min(m, n), or m for the complete factorisation."""
+
+    a: Layout = reads("m n")
+    q: Layout | None = writes("m p", optional=True)
+    r: Layout = writes("p n")
     positive: bool
 
 
-class Getrf(NamedTuple):
+class Getrf(Problem):
     """A singular matrix keeps its factors. One that is not finite gets NaN and valid pivots."""
 
-    a: Layout  # m x n
-    lu: Layout  # may be a
-    pivots: Layout  # min(m, n), int32, from 1
-    info: Layout
-    keep_singular: bool = True  # False allows any factors past the first zero pivot
+    a: Layout = reads("m n")
+    lu: Layout = writes("m n", over="a")
+    pivots: Layout = writes("k", "int")  # They count from 1.
+    info: Layout = writes("", "int")
+    keep_singular: bool = True  # False allows any factors past the first zero pivot.
+
+    failure, not_finite, adapt_sample = _SINGULAR, _OVERFLOWED, _shuffle_rows
 
 
-class Getrs(NamedTuple):
-    """x is NaN for a matrix that has a pivot outside 1..n."""
+class Getrs(Problem):
+    """x is NaN for a matrix that has a pivot outside 1..n, or whose last pivot is not n."""
 
-    lu: Layout  # n x n
-    pivots: Layout  # n
-    b: Layout  # n x nrhs
-    x: Layout  # may be b
+    lu: Layout = reads("n n")
+    pivots: Layout = reads("n", "int")
+    b: Layout = reads("n nrhs")
+    x: Layout = writes("n nrhs", over="b")
     trans: str  # "N", "T" or "C"
 
+    def adapt_sample(self, *inputs: NDArray) -> None:
+        n = self.lu.rows
+        inputs[1][..., 0] = np.random.default_rng(0).integers(np.arange(n) + 1, n + 1)
 
-class Trsm(NamedTuple):
+
+class Trsm(Problem):
     """Solve a x = b, or conj(a) x = b. Without `info`, nothing is checked and nothing fails."""
 
-    a: Layout  # n x n; the other triangle is not read, nor the diagonal if it is `unit`
-    b: Layout  # n x nrhs
-    x: Layout  # may be b
-    info: Layout | None
+    a: Layout = reads("n n")  # The other triangle is not read, nor the diagonal if it is `unit`.
+    b: Layout = reads("n nrhs")
+    x: Layout = writes("n nrhs", over="b")
+    info: Layout | None = writes("", "int", optional=True)
     lower: bool
     conjugate: bool
     unit: bool
 
-
-class Solve(NamedTuple):
-    a: Layout  # n x n
-    b: Layout  # n x nrhs
-    x: Layout
-    info: Layout
+    failure = _SINGULAR
 
 
-class Evd(NamedTuple):
+class Solve(Problem):
+    a: Layout = reads("n n")
+    b: Layout = reads("n nrhs")
+    x: Layout = writes("n nrhs")
+    info: Layout = writes("", "int")
+
+    failure, not_finite, adapt_sample = _SINGULAR, _OVERFLOWED, _shuffle_rows
+
+
+class Evd(Problem):
     """The eigensystem of the Hermitian matrix whose lower triangle is that of a, or of conj(a)."""
 
-    a: Layout  # n x n; neither the upper triangle nor the diagonal's imaginary part is read
-    w: Layout  # n, real, ascending
-    v: Layout | None  # may be a or its transpose
-    info: Layout
+    a: Layout = reads("n n")  # The upper triangle and the diagonal's imaginary part are not read.
+    w: Layout = writes("n", "real")  # ascending
+    v: Layout | None = writes("n n", optional=True, over="a", free_phase=True)  # or over a^T
+    info: Layout = writes("", "int")
     conjugate: bool
 
 
-class Lstsq(NamedTuple):
-    a: Layout  # m x n
-    b: Layout  # m x nrhs
-    x: Layout  # n x nrhs
-    residuals: Layout | None  # nrhs, real; only where m > n
-    rank: Layout | None  # int32
-    singular_values: Layout | None  # min(m, n), real, descending
-    info: Layout
-    rcond: float | None  # None assumes full rank, and fails on a zero in diag(R)
-    equilibrate: bool  # passing the rank test with columns of unit norm also counts as full rank
+class Lstsq(Problem):
+    a: Layout = reads("m n")
+    b: Layout = reads("m nrhs")
+    x: Layout = writes("n nrhs")
+    residuals: Layout | None = writes("nrhs", "real", optional=True)  # only where m > n
+    rank: Layout | None = writes("", "int", optional=True)
+    singular_values: Layout | None = writes("k", "real", optional=True)  # descending
+    info: Layout = writes("", "int")
+    rcond: float | None  # None assumes full rank, and fails on a zero in diag(R).
+    equilibrate: bool  # Passing the rank test with columns of unit norm also counts as full rank.
+
+    failure, reads_back = _SINGULAR, True
+
+    def for_sample(self) -> Self:
+        """The caller's own rcond might fall on a singular value."""
+        return self._replace(rcond=self.rcond and 1e-3)
 
 
-class Product(NamedTuple):
-    a: Layout  # m x k
-    b: Layout  # k x n
-    c: Layout  # m x n, packed in either order
+class Product(Problem):
+    a: Layout = reads("m k")
+    b: Layout = reads("k n")
+    c: Layout = writes("m n")  # packed in either order
     negative: bool = False
 
 
-class Pinv(NamedTuple):
-    """The pseudo-inverse, at the rank that Lstsq finds with the same options."""
-
-    a: Layout  # m x n
-    p: Layout  # n x m, packed in either order
-    rank: Layout  # int32
+class Pinv(Problem):
+    a: Layout = reads("m n")
+    p: Layout = writes("n m")
+    rank: Layout = writes("", "int")
     rcond: float | None
     equilibrate: bool
 
 
-class QrSides(NamedTuple):
+class QrSides(Problem):
     """QR's gradient times R^H, in one kernel. Posed only on a GPU, for m in `QR_SIDES_ROWS`."""
 
-    q: Layout  # m x n, with n <= m
-    r: Layout  # n x n
-    dq: Layout  # not read unless `has_dq`
-    dr: Layout  # not read unless `has_dr`
-    sides: Layout  # m x n
+    q: Layout = reads("m n")  # with n <= m
+    r: Layout = reads("n n")
+    dq: Layout = reads("m n")  # It is not read unless `has_dq`.
+    dr: Layout = reads("n n")  # It is not read unless `has_dr`.
+    sides: Layout = writes("m n")
     has_dq: bool
     has_dr: bool
 
 
 #: A smaller matrix leaves most of a block idle, and a larger one outgrows 64 KB of shared memory.
 QR_SIDES_ROWS = range(5, 33)
-
-Problem = (
-    Geqrf | Orgqr | Ormqr | Qr | Getrf | Getrs | Trsm | Solve | Evd | Lstsq
-    | Product | Pinv | QrSides
-)  # fmt: skip
-
-#: How many of each problem's leading fields are operands.
-OPERAND_COUNTS: dict[type, int] = {
-    Geqrf: 3, Orgqr: 3, Ormqr: 4, Qr: 3, Getrf: 4, Getrs: 4, Trsm: 4, Solve: 4, Evd: 4, Lstsq: 7,
-    Product: 3, Pinv: 3, QrSides: 5,
-}  # fmt: skip
-#: How many of those are read. They come first.
-INPUT_COUNTS: dict[type, int] = {
-    Geqrf: 1, Orgqr: 2, Ormqr: 3, Qr: 1, Getrf: 1, Getrs: 3, Trsm: 2, Solve: 2, Evd: 1, Lstsq: 2,
-    Product: 2, Pinv: 1, QrSides: 4,
-}  # fmt: skip
-
-
-def operands_of(problem: Problem) -> tuple[Layout | None, ...]:
-    return cast("tuple[Layout | None, ...]", problem[: OPERAND_COUNTS[type(problem)]])
-
-
-def can_fail(kind: type[Problem]) -> bool:
-    """Whether plans for this kind of problem take an alarm."""
-    return "info" in kind._fields

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers import crossovers
 from solvers.layout import Layout
+from solvers.planning import crossovers
 from solvers.runtime import Limits
 from tests import matrices, ratios
 from tests.kernels.offline import H100

@@ -11,7 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 #: From the bottom up. A module may import its own layer and those before it.
 LAYERS = [
-    "layout", "runtime", "problems", "crossovers", "options", "errors", "dlpack", "array",
+    "layout", "runtime", "records", "problems", "options", "errors", "dlpack", "array",
     "vendors", "kernels", "paths", "backends", "frameworks", "context", "batched", "linalg",
     "gradients", "transforms", "__init__", "commands", "__main__",
 ]  # fmt: skip
@@ -103,7 +103,7 @@ def test_a_vendor_or_framework_is_imported_by_its_owners_alone():
             if among(name, theirs) and not among(module, [*owners, "solvers.commands.*"]):
                 strays.append((module, name))
             ours = among(name, owners) or among(name.rpartition(".")[0], owners)
-            users = [*owners, *REGISTRIES, "solvers.paths.cpu", "solvers.commands.*"]
+            users = [*owners, *REGISTRIES, "solvers.planning.cpu", "solvers.commands.*"]
             if ours and not among(module, users):
                 strays.append((module, name))
     assert strays == []

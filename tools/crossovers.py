@@ -1,4 +1,4 @@
-"""Measure the lines of solvers/crossovers.py on a GPU: ``python -m tools.crossovers``."""
+"""Measure the lines of solvers/planning/crossovers.py on a GPU: ``python -m tools.crossovers``."""
 
 import argparse
 import contextlib
@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 import solvers
-from solvers import crossovers, problems
-from solvers.crossovers import Crossover
+from solvers import problems
 from solvers.layout import INT32, DType, Layout, View, real_dtype
-from solvers.paths.engine import Engine
-from solvers.paths.job import Job
+from solvers.planning import crossovers
+from solvers.planning.crossovers import Crossover
+from solvers.planning.engine import Engine
+from solvers.planning.job import Job
 from solvers.problems import Problem, can_fail, operands_of
 from solvers.runtime import Queue
 

@@ -20,7 +20,7 @@ from solvers.linalg.operation import Operation, name_of
 from solvers.linalg.recipe import make_recipe
 from solvers.linalg.staging import distinct, from_host, on_device
 from solvers.options import brief, flag
-from solvers.paths.engine import Engine
+from solvers.planning.engine import Engine
 from solvers.problems import Plan
 from solvers.runtime import HOST, refuse_capture
 from solvers.transforms import transform_of

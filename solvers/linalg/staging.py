@@ -14,7 +14,7 @@ import numpy as np
 from solvers.frameworks import Form
 from solvers.layout import Shape, c_strides
 from solvers.linalg.recipe import Recipe
-from solvers.paths.engine import Engine
+from solvers.planning.engine import Engine
 from solvers.problems import Plan
 from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.host import address_of, array_at

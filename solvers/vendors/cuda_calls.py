@@ -14,8 +14,8 @@ from solvers.layout import View
 from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.runtime.host import address_of
-from solvers.vendors import addresses
 from solvers.vendors.handles import HandlePool, creating_handle
+from solvers.vendors.protocol import addresses
 
 #: The vendor's share of a call's scratch.
 WORKSPACE_BYTES = 128 << 20

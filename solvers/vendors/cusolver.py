@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from dynload import cublas, cusolver
-from solvers import crossovers
 from solvers.layout import LETTERS, DType, View
+from solvers.planning import crossovers
 from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.runtime.host import address_of
-from solvers.vendors import leading_dimension
 from solvers.vendors.cuda_calls import Call, Resources, Tabulate, each, pointer
+from solvers.vendors.protocol import leading_dimension
 
 #: The batched Jacobi routines take no more.
 _JACOBI_SIZE = 32

@@ -13,7 +13,7 @@ from dynload import enforce, lapack
 from solvers.layout import LETTERS, DType, View, real_dtype
 from solvers.runtime import Queue
 from solvers.runtime.host import address_of, array_at
-from solvers.vendors import addresses, leading_dimension
+from solvers.vendors.protocol import addresses, leading_dimension
 
 _COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevd": "heevd"}
 NDArray = np.ndarray[Any, Any]

@@ -13,8 +13,8 @@ from solvers.layout import LETTERS, Layout, View
 from solvers.runtime import ALIGNMENT, Queue, refuse_capture
 from solvers.runtime.hip import HipRuntime, pointer
 from solvers.runtime.host import address_of
-from solvers.vendors import leading_dimension
 from solvers.vendors.handles import HandlePool, creating_handle
+from solvers.vendors.protocol import leading_dimension
 
 #: Counts go into 16-bit grid dimensions: some releases give wrong LU factors beyond this.
 _MOST_MATRICES = 65535
@@ -74,7 +74,7 @@ def _workspace_bytes(handle: object, query: Callable[[], int], name: str) -> int
 
 
 class Rocsolver:
-    """geqrf, syevd and gesvd are not safe near underflow: `paths.underflow` makes them so."""
+    """geqrf, syevd and gesvd are not safe near underflow: `vendors.underflow` makes them so."""
 
     name = "rocSOLVER/rocBLAS"
 

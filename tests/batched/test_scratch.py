@@ -8,7 +8,7 @@ import pytest
 
 import solvers
 from solvers import Batch, batched
-from solvers.paths import job
+from solvers.planning import job, steps
 from tests import matrices, ratios
 from tests.batched import drivers
 from tests.batched.memory import Allocator, Ledger, another_context
@@ -32,7 +32,8 @@ def test_stale_scratch_and_outputs_change_nothing(ctx, monkeypatch, recipe, n, d
     with allocating_from(allocator, ctx) as poisoned:
         for left in reversed(range(1 if n == cases.LARGE else 4)):
             if not left:
-                monkeypatch.setattr(job, "replay", lambda routine, *call: routine(*call))
+                for module in (job, steps):
+                    monkeypatch.setattr(module, "replay", lambda routine, *call: routine(*call))
             for name, x in call.run(poisoned).items():
                 np.testing.assert_array_equal(x, expected[name])
     allocator.assert_no_overrun()

@@ -2,9 +2,9 @@
 
 from solvers import backends
 from solvers.kernels.gpu.passes import GpuPasses
-from solvers.paths.gpu import GPU_PATHS
-from solvers.paths.underflow import GuardedEigh
+from solvers.planning.gpu import GPU_PATHS
 from solvers.vendors.lapack import Lapack
+from solvers.vendors.underflow import GuardedEigh
 from tests.emulation import EXTENSION_DEVICE, LIMITS, EmulatedRuntime
 
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import solvers
+from solvers.algorithms.least_squares import general as least_squares
+from solvers.algorithms.least_squares import rank, truncation
 from solvers.kernels.host_passes import elements_of
-from solvers.paths import least_squares, rank, truncation
 from tests import matrices, ratios
 from tests.batched.memory import Ledger, another_context
 from tests.linalg import cases

@@ -9,9 +9,8 @@ import pytest
 import solvers
 from solvers import backends
 from solvers.kernels.cpu import lanes, library, looped
-from solvers.paths import cpu
-from solvers.paths.engine import Engine
-from solvers.paths.general import GENERAL
+from solvers.planning import cpu
+from solvers.planning.engine import Engine
 from solvers.runtime import HOST
 from tests import matrices, ratios
 from tests.batched import drivers
@@ -41,9 +40,7 @@ def engine_of(family):
         return cpu._checked(engine, problem, lanes.plan(native, problem, family))
 
     base = backends.engine_for(HOST)
-    return Engine(
-        base.runtime, base.vendor, base.passes, dict.fromkeys(cpu.CPU_PATHS, (path,)), GENERAL
-    )
+    return Engine(base.runtime, base.vendor, base.passes, dict.fromkeys(cpu.CPU_PATHS, (path,)))
 
 
 @contextlib.contextmanager

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers.paths import cpu
+from solvers.planning import cpu
 from tests import matrices, ratios
 from tests.kernels.test_cpu import FAMILIES, SERIAL, using
 from tests.linalg import cases

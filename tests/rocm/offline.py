@@ -23,14 +23,13 @@ from solvers.kernels.gpu.passes import GpuPasses
 from solvers.kernels.gpu.source import Kernel
 from solvers.kernels.passes import Strided
 from solvers.layout import INT32, Layout, View, real_dtype
-from solvers.paths.engine import Engine
-from solvers.paths.general import GENERAL
-from solvers.paths.gpu import GPU_PATHS
-from solvers.paths.underflow import Guarded
+from solvers.planning.engine import Engine
+from solvers.planning.gpu import GPU_PATHS
 from solvers.runtime import DLPACK_ROCM, Limits, Queue
 from solvers.runtime.hip import REGISTER_BUDGET, RESERVED_SHARED_BYTES
 from solvers.runtime.hiprtc import Hiprtc
 from solvers.vendors import rocsolver
+from solvers.vendors.underflow import Guarded
 
 SHARED_BYTES = 64 * 1024
 #: An MI250X's die, an MI300X and a Radeon RX 7900 XTX.
@@ -164,7 +163,7 @@ def uses(architecture, dtype, cases=None, orders=ORDERS):
     silent = rocsolver.Rocsolver(runtime)
     silent._run = lambda *arguments: None
     vendor, queue = Guarded(silent), Queue(runtime)
-    engines = [Engine(runtime, vendor, GpuPasses, fast, GENERAL) for fast in (GPU_PATHS, {})]
+    engines = [Engine(runtime, vendor, GpuPasses, fast) for fast in (GPU_PATHS, {})]
     with (
         mock.patch.object(launch, "_function", lambda runtime, kernel: kernel),
         mock.patch.object(rocsolver, "_private", lambda queue, tau: (tau, None)),

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers.paths import underflow
-from solvers.vendors import rocsolver
+from solvers.vendors import rocsolver, underflow
 from tests import matrices, ratios
 from tests.batched.memory import Allocator, another_context
 from tests.linalg.operations import every_operation

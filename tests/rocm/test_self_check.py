@@ -10,8 +10,8 @@ import solvers
 from solvers import batched, problems
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, Layout
-from solvers.paths import trial
-from solvers.paths.gpu import GPU_PATHS
+from solvers.planning import trial
+from solvers.planning.gpu import GPU_PATHS
 from tests.linalg import cases
 from tests.linalg.operations import each_of
 from tests.rocm import offline, stand_in

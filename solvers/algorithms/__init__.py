@@ -1,0 +1,11 @@
+"""The methods that take several steps, by family.
+
+Each family's `general` module serves any problem on any device, by the vendor's routines. Importing
+this package registers those paths.
+"""
+
+import solvers.algorithms.eigen.general
+import solvers.algorithms.householder.general
+import solvers.algorithms.least_squares.general
+import solvers.algorithms.lu.general
+import solvers.algorithms.products  # noqa: F401

@@ -1,0 +1,1 @@
+"""QR and its steps."""

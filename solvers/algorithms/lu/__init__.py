@@ -1,0 +1,1 @@
+"""Linear systems, general and triangular."""

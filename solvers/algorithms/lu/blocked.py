@@ -1,0 +1,136 @@
+"""solve, getrf, getrs and trsm by our blocked GPU kernels, between the fused sizes and the huge."""
+
+from __future__ import annotations
+
+import functools
+
+import numpy as np
+
+from solvers.algorithms import staging
+from solvers.algorithms.lu.general import check_triangle
+from solvers.kernels.gpu import lu as fused
+from solvers.kernels.gpu.lu import blocked
+from solvers.kernels.passes import WHOLE
+from solvers.layout import INT32, Layout, View
+from solvers.planning.engine import Engine
+from solvers.planning.job import Job
+from solvers.planning.steps import blocked_steps
+from solvers.problems import Getrf, Getrs, Plan, Solve, Trsm
+
+#: In bytes. The kernels move rows in vectors, which must be aligned.
+_CACHE_LINE, _VECTOR = 128, 16
+
+# A plan's launches depend on the size of the chunk, so they are made on first use.
+_elimination = functools.lru_cache(256)(blocked.elimination)
+_back_substitution = functools.lru_cache(256)(blocked.back_substitution)
+_getrs_launch = functools.lru_cache(256)(blocked.getrs)
+_trsm_launch = functools.lru_cache(256)(blocked.trsm)
+
+
+def solve(engine: Engine, problem: Solve) -> Plan | None:
+    a, b = problem.a, problem.b
+    if a.is_shared or b.cols > a.cols or _is_fused(engine, a) or not _fits(engine, a):
+        return None
+    scratch = a.rows * (a.cols + b.cols + _CACHE_LINE)
+    return blocked_steps(engine, problem, _solve, "LU of [a b]", scratch)
+
+
+def getrf(engine: Engine, problem: Getrf) -> Plan | None:
+    a = problem.a
+    if not _fits(engine, a):
+        return None
+    return blocked_steps(engine, problem, _getrf, "LU", a.rows * (a.cols + _CACHE_LINE))
+
+
+def getrs(engine: Engine, problem: Getrs) -> Plan | None:
+    b = problem.b
+    return blocked_steps(engine, problem, _getrs, "substitution", b.rows * (b.cols + 3))
+
+
+def trsm(engine: Engine, problem: Trsm) -> Plan | None:
+    b = problem.b
+    return blocked_steps(engine, problem, _trsm, "substitution", b.rows * (b.cols + 3))
+
+
+def _is_fused(engine: Engine, a: Layout) -> bool:
+    """Whether one launch factors it, which with one of getrs beats any blocked solve."""
+    vector = Layout.row_major(INT32, a.batch, a.rows)
+    return fused.getrf(engine.gpu, Getrf(a, a, vector, vector)) is not None
+
+
+def _fits(engine: Engine, a: Layout) -> bool:
+    return blocked.panel_depth(engine.gpu.limits, a.dtype, a.rows) is not None
+
+
+def _row_major(job: Job, a: View, cols: int, alignment: int = _CACHE_LINE) -> View:
+    """Scratch with as many rows as a, each `cols` long."""
+    line = alignment // a.dtype.itemsize
+    padded = job.scratch(a.dtype, a.shape[0], -(-cols // line) * line, a.shape[1])
+    return padded.transposed[:, :, :cols]
+
+
+def _has_aligned_rows(a: View) -> bool:
+    lengths = (each * a.dtype.itemsize for each in (*a.strides[:2], a.shape[2]))
+    return a.strides[2] == 1 and all(each % _VECTOR == 0 for each in (a.ptr, *lengths))
+
+
+def _eliminate(job: Job, work: View, pivots: View | None) -> None:
+    layout = blocked.moves_layout(work.shape[0])
+    moves = job.scratch(layout.dtype, *layout.shape)
+    pointers = (work.ptr, pivots.ptr if pivots else 0, moves.ptr)
+    for launch in _elimination(job.engine.gpu, work.layout, pivots and pivots.layout):
+        launch(job.queue, pointers)
+
+
+def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
+    n = a.shape[1]
+    gap = -n % (_VECTOR // a.dtype.itemsize)  # Whatever these columns hold affects no others.
+    work = _row_major(job, a, n + gap + b.shape[2])
+    sides = work[:, :, n + gap :]
+    job.passes.copy(a, work[:, :, :n])
+    job.passes.copy(b, sides)
+    lifts = staging.lifts_for(job, work)
+    job.passes.lift(work, work, lifts)
+    _eliminate(job, work, None)
+    finish = _back_substitution(job.engine.gpu, work.layout, x.layout, lifts.layout, info.layout)
+    operands = (work, sides, x, lifts, lifts[:, :, n + gap :], info)
+    finish(job.queue, (*(each.ptr for each in operands), job.alarm))
+
+
+def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> None:
+    work = lu if _has_aligned_rows(lu) else _row_major(job, a, a.shape[2])
+    job.passes.copy(a, work)
+    _eliminate(job, work, pivots)
+    # A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
+    job.passes.fill(info, 0)
+    job.passes.scan(work, WHOLE, None, info)
+    job.passes.fill(work, np.nan, where=info)
+    job.passes.conclude(info, job.alarm, diagonal=work.diagonal)
+    job.passes.copy(work, lu)
+
+
+def _getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
+    work = _row_major(job, b, b.shape[2], _VECTOR)
+    problem = Getrs(lu.layout, pivots.layout, b.layout, x.layout, trans)
+    launch = _getrs_launch(job.engine.gpu, problem, work.layout)
+    launch(job.queue, (lu.ptr, pivots.ptr, b.ptr, x.ptr, work.ptr))
+
+
+def _trsm(
+    job: Job,
+    a: View,
+    b: View,
+    x: View,
+    info: View | None,
+    *,
+    lower: bool,
+    conjugate: bool,
+    unit: bool,
+) -> None:
+    check_triangle(job, a, info, lower=lower, unit=unit)
+    work = _row_major(job, b, b.shape[2], _VECTOR)
+    problem = Trsm(
+        a.layout, b.layout, x.layout, info.layout if info else None, lower, conjugate, unit
+    )
+    launch = _trsm_launch(job.engine.gpu, problem, work.layout)
+    launch(job.queue, (a.ptr, b.ptr, x.ptr, info.ptr if info else 0, work.ptr))

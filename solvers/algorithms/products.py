@@ -1,0 +1,117 @@
+"""The problems that only gradients pose: products of matrices, and pseudo-inverses."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from solvers.algorithms import staging
+from solvers.layout import INT32, Layout, View
+from solvers.planning.engine import Engine, general
+from solvers.planning.job import Job
+from solvers.planning.steps import Steps
+from solvers.problems import Lstsq, Pinv, Plan, Product, Qr, QrSides
+from solvers.runtime import HOST, Queue
+from solvers.runtime.host import array_at
+from solvers.vendors.protocol import is_column_major
+
+
+class _ProductByNumPy:
+    """Its loop over the batch is in C, where one over LAPACK's gemm would be in Python."""
+
+    path = "NumPy matmul"
+
+    def __init__(self, problem: Product) -> None:
+        self._forms = [
+            (dtype, shape, tuple(stride * dtype.itemsize for stride in strides))
+            for dtype, shape, strides in problem[:3]
+        ]
+        self._negative = problem.negative
+
+    @np.errstate(all="ignore")
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        a, b, c = (array_at(ptr, *form) for ptr, form in zip(pointers, self._forms, strict=True))
+        np.matmul(-a if self._negative else a, b, out=c)
+
+
+def _factor(job: Job, view: View) -> tuple[View, str]:
+    """A column-major matrix, and the operation that makes `view` of it."""
+    if is_column_major(view.layout):
+        return view, "N"
+    if is_column_major(view.layout.transposed):
+        return view.transposed, "T"
+    return staging.copy_of(job, view), "N"
+
+
+def suits(layout: Layout) -> bool:
+    """Whether the vendor's products can use it where it lies."""
+    return is_column_major(layout) or is_column_major(layout.transposed)
+
+
+def workplace(job: Job, result: View) -> View:
+    return result if suits(result.layout) else job.scratch_like(result)
+
+
+def scratch_for(*operands: Layout) -> int:
+    """The elements of scratch that `multiply` needs for each matrix."""
+    return sum(each.rows * each.cols for each in operands if not suits(each))
+
+
+def multiply(job: Job, a: View, b: View, c: View, *, negative: bool = False) -> None:
+    """c = a b by the vendor, for any strides."""
+    if a.layout.size * b.layout.size == 0:
+        job.passes.fill(c, 0)
+        return
+    if is_column_major(c.layout.transposed) and not is_column_major(c.layout):
+        a, b, c = b.transposed, a.transposed, c.transposed
+    (left, first), (right, second) = _factor(job, a), _factor(job, b)
+    work, sign = workplace(job, c), -1 if negative else 1
+    job.vendor.gemm(job.queue, left, right, work, trans=first + second, alpha=sign, beta=0)
+    job.passes.copy(work, c)
+
+
+@general(Product)
+def product(engine: Engine, problem: Product) -> Plan:
+    if engine.runtime.device == HOST:
+        return _ProductByNumPy(problem)
+    for layout in problem[:3]:
+        engine.vendor.check_size(layout.rows, layout.cols)
+    path = f"{engine.vendor.name} gemm"
+    return Steps(engine, problem, multiply, scratch_for(*problem[:3]), path=path)
+
+
+@general(QrSides)
+def qr_sides(engine: Engine, problem: QrSides) -> Plan:
+    from solvers.kernels.gpu import arithmetic
+
+    return arithmetic.qr_sides(engine.gpu, problem)
+
+
+def _pinv(job: Job, a: View, p: View, rank: View, **rule: Any) -> None:
+    """By least squares on `a` itself, so that the rank is the one that lstsq finds.
+
+    The right-hand sides are a basis that covers the range of `a`. For a tall matrix that is its Q,
+    since the identity could be far larger than `a`.
+    """
+    count, m, n = a.shape
+    basis, info = job.scratch(a.dtype, count, m, min(m, n)), job.scratch(INT32, count)
+    if m <= n:
+        job.set_identity(basis)
+        job.run(Lstsq, a, basis, p, None, rank, None, info, **rule)
+        return
+    square = job.scratch(a.dtype, count, n, n)
+    job.run(Qr, a, basis, square, positive=False)
+    job.run(Lstsq, a, basis, square, None, rank, None, info, **rule)
+    if a.dtype.kind == "c":
+        job.passes.copy(basis, basis, conjugate=True)
+    job.run(Product, square, basis.transposed, p)
+
+
+@general(Pinv)
+def pinv(engine: Engine, problem: Pinv) -> Plan:
+    _, m, n = problem.a.shape
+    scratch = 5 * m * n + 10 * min(m, n) ** 2
+    path = "least squares on a basis of the range"
+    return Steps(engine, problem, _pinv, scratch, path=path, reads_back=True)

@@ -1,1 +1,0 @@
-"""The choice of a path for each problem, and the algorithms that serve every device."""

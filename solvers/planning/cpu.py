@@ -1,0 +1,103 @@
+"""The paths that the CPU tries for each problem, in order, before LAPACK is called from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from solvers import problems
+from solvers.kernels.cpu import costs, lanes, library, looped
+from solvers.kernels.cpu.launch import Launch
+from solvers.kernels.host_passes import elements_of
+from solvers.layout import Layout, View
+from solvers.planning.engine import Engine, Paths
+from solvers.problems import Plan, Problem, can_fail, operands_of
+from solvers.runtime import Queue
+from solvers.runtime.host import address_of
+
+#: The matrices in doubt are copied out in chunks of about this size.
+_CHUNK_BYTES = 16_000_000
+#: The problems in which LAPACK divides by a diagonal.
+_DIVIDING = (problems.Getrf, problems.Getrs, problems.Solve, problems.Trsm, problems.Lstsq)
+
+
+class _Checked:
+    """A native kernel, and then the general path for the matrices that it leaves in doubt."""
+
+    def __init__(self, engine: Engine, problem: Problem, launch: Launch, path: str) -> None:
+        self.path = path
+        self._engine = engine
+        self._problem = problem
+        self._launch = launch
+        self._no_alarm = [] if can_fail(type(problem)) else [0]
+
+    def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        marks = np.zeros(self._problem[0].batch, np.bool_)
+        if self._launch.run([*pointers, *self._no_alarm, address_of(marks)]):
+            doubtful = np.flatnonzero(marks)
+            elements = sum(each.rows * each.cols for each in operands_of(self._problem) if each)
+            chunk = max(_CHUNK_BYTES // (elements * self._problem[0].dtype.itemsize), 1)
+            for first in range(0, len(doubtful), chunk):
+                self._solve_again(queue, pointers, doubtful[first : first + chunk])
+
+    def _solve_again(
+        self, queue: Queue, pointers: Sequence[int], chosen: np.ndarray[Any, Any]
+    ) -> None:
+        layouts = operands_of(self._problem)
+        wholes = {
+            i: elements_of(View(pointer, layout))
+            for i, (pointer, layout) in enumerate(zip(pointers, layouts, strict=False))
+            if pointer and layout
+        }
+        parts = {i: np.ascontiguousarray(whole[chosen]) for i, whole in wholes.items()}
+        packed: list[Any] = [
+            each and Layout.row_major(each.dtype, len(chosen), each.rows, each.cols)
+            for each in layouts
+        ]
+        kind: Any = type(self._problem)
+        problem = kind(*packed, *self._problem[len(packed) :])
+        addresses = [address_of(parts[i]) if i in parts else 0 for i in range(len(layouts))]
+        # Lanes suit some counts and not others, and this count depends on the neighbours' values.
+        base, steps = self._engine, _STEPS_BY_LAPACK if isinstance(problem, problems.Lstsq) else {}
+        engine = Engine(base.runtime, base.vendor, base.passes, steps)
+        engine.plan(problem)(queue, [*addresses, *pointers[len(layouts) :]])
+        for i in wholes.keys() - range(len(problem.inputs)):
+            wholes[i][chosen] = parts[i]
+
+
+def _checked(engine: Engine, problem: Problem, launch: Launch | None) -> Plan | None:
+    if launch and isinstance(problem, problems.Lstsq) and problem.rcond is not None:
+        return _Checked(engine, problem, launch, f"{launch.path}; SVD where the rank is in doubt")
+    if launch and launch.shuns_extreme_pivots and isinstance(problem, _DIVIDING):
+        return _Checked(engine, problem, launch, launch.path)
+    return launch
+
+
+def _fastest(engine: Engine, problem: Problem) -> Plan | None:
+    native = library.load()
+    # The general path factors a shared matrix once, and its steps come back here.
+    if native is None or (isinstance(problem, problems.Solve) and problem.a.is_shared):
+        return None
+    vectors = native.instruction_sets[-1]
+    is_serial = bool(native.serial_families) and costs.suits_serial(problem)
+    launch = None
+    if costs.suits_lanes(problem, lanes.width(problem[0].dtype, vectors), is_serial):
+        launch = lanes.plan(native, problem, vectors)
+    family = native.serial_families[-1] if is_serial else "lapack"
+    return _checked(engine, problem, launch or looped.plan(native, problem, family))
+
+
+def _by_lapack(engine: Engine, problem: Problem) -> Plan | None:
+    native = library.load()
+    return _checked(engine, problem, looped.plan(native, problem)) if native else None
+
+
+_STEPS = (
+    problems.Geqrf, problems.Orgqr, problems.Ormqr, problems.Getrf, problems.Getrs, problems.Trsm,
+)  # fmt: skip
+_OPERATIONS = (problems.Qr, problems.Solve, problems.Evd, problems.Lstsq)
+_STEPS_BY_LAPACK: Paths = dict.fromkeys(_STEPS, (_by_lapack,))
+
+CPU_PATHS: Paths = dict.fromkeys(_OPERATIONS + _STEPS, (_fastest,))

@@ -1,0 +1,37 @@
+"""The paths that a GPU tries for each problem, in order, before the vendor's routines."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from solvers import problems
+from solvers.algorithms.eigen import blocked as blocked_eigh
+from solvers.algorithms.householder import blocked as blocked_qr
+from solvers.algorithms.householder import tall as tall_qr
+from solvers.algorithms.least_squares import blocked as blocked_lstsq
+from solvers.algorithms.lu import blocked as blocked_lu
+from solvers.kernels.gpu import arithmetic, eigen, householder, least_squares, lu
+from solvers.planning.engine import Path, Paths
+from solvers.problems import Plan
+from solvers.runtime import GpuRuntime
+
+
+def _fused(planner: Callable[[GpuRuntime, Any], Plan | None]) -> Path:
+    """A kernel family declines what does not fit the device's registers and shared memory."""
+    return lambda engine, problem: planner(engine.gpu, problem)
+
+
+GPU_PATHS: Paths = {
+    problems.Qr: [_fused(householder.qr), tall_qr.qr, blocked_qr.qr],
+    problems.Geqrf: [_fused(householder.geqrf), tall_qr.geqrf, blocked_qr.geqrf],
+    problems.Orgqr: [_fused(householder.orgqr), tall_qr.orgqr, blocked_qr.orgqr],
+    problems.Ormqr: [_fused(householder.ormqr), blocked_qr.ormqr],
+    problems.Solve: [_fused(lu.solve), blocked_lu.solve],
+    problems.Getrf: [_fused(lu.getrf), blocked_lu.getrf],
+    problems.Getrs: [_fused(lu.getrs), blocked_lu.getrs],
+    problems.Trsm: [_fused(lu.trsm), blocked_lu.trsm],
+    problems.Evd: [_fused(eigen.evd), blocked_eigh.evd],
+    problems.Lstsq: [_fused(least_squares.lstsq), blocked_lstsq.lstsq],
+    problems.Product: [_fused(arithmetic.product)],
+}

@@ -1,0 +1,67 @@
+"""What every vendor provides, and the memory order that it needs."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from solvers.layout import Layout, View
+from solvers.runtime import Queue
+
+
+class Vendor(Protocol):
+    """LAPACK's routines for a whole batch, in place, enqueued on the queue's stream.
+
+    Matrices are column-major (see `is_column_major`), and those that are only read may be shared
+    by the batch. Vectors and `info` are packed. No dimension is empty. A positive `info` means no
+    convergence; zero pivots are found by the caller, from the factors.
+    """
+
+    name: str
+
+    def check_size(self, rows: int, cols: int) -> None:
+        """Raise ValueError for a matrix that the library's integers cannot index."""
+
+    def geqrf(self, queue: Queue, a: View, tau: View) -> None: ...
+
+    def orgqr(self, queue: Queue, a: View, tau: View) -> None: ...
+
+    def ormqr(self, queue: Queue, h: View, tau: View, c: View, *, adjoint: bool) -> None: ...
+
+    def getrf(self, queue: Queue, a: View, pivots: View, *, keep_singular: bool) -> None:
+        """Without `keep_singular`, the factors past the first zero pivot may be anything."""
+
+    def getrs(self, queue: Queue, lu: View, pivots: View, b: View, *, trans: str) -> None: ...
+
+    def trsm(self, queue: Queue, a: View, b: View, *, lower: bool, trans: str, unit: bool) -> None:
+        """Solve from the left. `lower` speaks of `a` as it is stored."""
+
+    def gemm(
+        self, queue: Queue, a: View, b: View, c: View, *, trans: str, alpha: float, beta: float
+    ) -> None:
+        """c = alpha op(a) op(b) + beta c, where `trans` has a letter for each of a and b."""
+
+    def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
+        """Reads the lower triangle."""
+
+    def gesvd(
+        self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
+    ) -> None:
+        """The SVD of packed square matrices, which it destroys. `vectors` are U and V^H."""
+
+    def release(self) -> None:
+        """Drop idle handles. They come back on demand."""
+
+
+def is_column_major(layout: Layout) -> bool:
+    (_, rows, cols), (_, down, across) = layout.shape, layout.strides
+    return (rows == 1 or down == 1) and (cols == 1 or rows <= across < 2**31)
+
+
+def leading_dimension(view: View) -> int:
+    return view.strides[2] if view.shape[2] > 1 else view.shape[1]
+
+
+def addresses(view: View) -> list[int] | range:
+    """Of each matrix in the batch."""
+    count, step = view.shape[0], view.strides[0] * view.dtype.itemsize
+    return range(view.ptr, view.ptr + count * step, step) if step else [view.ptr] * count

@@ -1,0 +1,65 @@
+"""Our own scratch for a batch of a gigabyte on an H100, counted in a run that launches nothing."""
+
+import itertools
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from solvers import problems
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.passes import GpuPasses
+from solvers.layout import INT32, Layout, real_dtype
+from solvers.planning.engine import Engine
+from solvers.planning.gpu import GPU_PATHS
+from solvers.runtime import DLPACK_CUDA, Queue
+from tests.batched.memory import Ledger
+from tests.kernels.offline import H100
+
+#: The other half of the 256 MB is for a vendor's workspace.
+ALLOWANCE = 128 << 20
+SHAPES = [(130, 131), (260, 300), (260, 900), (520, 530), (40, 9000), (300, 300), (900, 300)]
+SHAPES += [(3000, 20), (9000, 70), (1100, 1100)]
+
+
+class Meter(Ledger):
+    """Its addresses have no memory behind them."""
+
+    def _take(self, nbytes):
+        return 2**50 + self.requests * 2**36, set()
+
+
+def problems_of(dtype, m, n):
+    count, k = 10**9 // (m * n * dtype.itemsize), min(m, n)
+
+    def packed(*shape, dtype=dtype):
+        return Layout.row_major(dtype, count, *shape)
+
+    a, b, x, tau, info = packed(m, n), packed(m, 3), packed(n, 3), packed(k), packed(dtype=INT32)
+    for q, positive in itertools.product((None, packed(m, k)), (False, True)):
+        yield problems.Qr(a, q, packed(k, n), positive)
+    yield problems.Geqrf(a, a, tau)
+    yield problems.Getrf(a, a, packed(k, dtype=INT32), info)
+    yield problems.Lstsq(a, b, x, None, None, None, info, None, False)
+    if m >= n:
+        yield problems.Orgqr(a, tau, a)
+        yield problems.Ormqr(a, tau, b, b, True, False)
+    if m == n:
+        yield problems.Solve(a, b, x, info)
+        yield problems.Trsm(a, b, x, info, True, False, False)
+        yield problems.Evd(a, packed(n, dtype=real_dtype(dtype)), a, info, False)
+
+
+@pytest.mark.parametrize("kernels", [True, False])
+@pytest.mark.parametrize("dtype", [np.dtype("float32"), np.dtype("complex128")], ids=str)
+def test_scratch_is_at_most_the_input_and_an_allowance(monkeypatch, dtype, kernels):
+    monkeypatch.setattr(Launch, "__call__", lambda *_: None)
+    runtime = mock.Mock(limits=H100, device=(DLPACK_CUDA, 0))
+    engine = Engine(runtime, mock.Mock(), GpuPasses, GPU_PATHS if kernels else {})
+    for problem in (each for shape in SHAPES for each in problems_of(dtype, *shape)):
+        meter, layouts = Meter(None), problems.operands_of(problem)
+        pointers = [i << 36 if each else 0 for i, each in enumerate(layouts, 1)]
+        queue = Queue(runtime, 0, meter, record=lambda *_: None)
+        engine.plan(problem)(queue, pointers + [0] * problems.can_fail(type(problem)))
+        assert meter.peak <= problem[0].size * dtype.itemsize + ALLOWANCE, problem
+        assert meter.held == 0
