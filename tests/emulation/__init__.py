@@ -21,12 +21,14 @@ EXTENSION_DEVICE = 12
 LIMITS = {32: Limits(32, 227 * 1024, 2), 64: Limits(64, 64 * 1024 - 256, 2, REGISTER_BUDGET)}
 #: Fewer than most launches ask for, so that the kernels' loops over the batch get used.
 MOST_BLOCKS = 3
-#: Compiling and running cost the suite about the same. Without these, -O1 compiles almost as fast
-#: as -Og, and its code keeps nearly all its speed.
+#: Without these passes of GCC, -O1 compiles almost as fast as -O0, and its code keeps nearly all
+#: its speed. The code of -O0 is four times slower.
 COSTLY_PASSES = """
-    dse forward-propagate if-conversion if-conversion2 inline-functions-called-once ipa-modref
-    move-loop-invariants thread-jumps tree-ch tree-dominator-opts tree-dse tree-loop-optimize
-    tree-pta
+    combine-stack-adjustments compare-elim cprop-registers dse forward-propagate if-conversion
+    if-conversion2 inline-functions-called-once ipa-modref ipa-pure-const ipa-reference
+    move-loop-invariants shrink-wrap split-wide-types ssa-phiopt thread-jumps tree-bit-ccp tree-ch
+    tree-copy-prop tree-dominator-opts tree-dse tree-loop-optimize tree-phiprop tree-pta
+    tree-reassoc tree-sink tree-slsr
 """
 
 _one_launch = threading.Lock()
@@ -67,6 +69,8 @@ class KernelCompiler:
         self.host = HostCompiler(
             "-O1",
             *(f"-fno-{name}" for name in COSTLY_PASSES.split()),
+            *("-fdisable-rtl-combine", "-fira-region=one", "-fira-algorithm=priority"),
+            "--param=ggc-min-heapsize=1000000",  # In KiB, so that GCC never collects garbage.
             "-fwhole-program",
             "-pipe",
             "-nostdlib",  # Reading libstdc++ takes the linker longer than a small kernel's compile.
