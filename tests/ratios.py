@@ -52,10 +52,10 @@ def hermitian(a, *, lower=True):
 def explicit_q(h, tau, columns=None):
     """The leading columns (by default all) of the product of packed reflectors, in double."""
     m, k = h.shape[-2], tau.shape[-1]
-    double = _double(h).dtype
+    double = in_double(h).dtype
     # Long double is slow, and past this size a ratio's divisor dwarfs the rounding it saves.
     extended = double if h.dtype != double or m > 64 else np.result_type(double, np.longdouble)
-    q = np.zeros((*h.shape[:-2], m, m if columns is None else columns), extended)
+    q = np.zeros((*h.shape[:-2], m, m if columns is None else columns), extended, like=h)
     q += np.eye(*q.shape[-2:])
     for j in reversed(range(k)):
         v = h[..., j:, j, None].astype(extended)
@@ -70,7 +70,7 @@ def _ratio(function):
     @functools.wraps(function)
     def judged(*args, **kwargs):
         with np.errstate(all="ignore"):
-            ratios = np.asarray(function(*args, **kwargs))
+            ratios = function(*args, **kwargs)
         return np.where(np.isnan(ratios), np.inf, ratios)
 
     return judged
@@ -79,29 +79,29 @@ def _ratio(function):
 @_ratio
 def orthogonality(q, dtype=None):
     """|I - Q^H Q| / (m eps)."""
-    error = _norm(_difference(np.eye(q.shape[-1]), adjoint(_double(q)), _double(q)))
+    error = _norm(_difference(np.eye(q.shape[-1]), adjoint(in_double(q)), in_double(q)))
     return error / (_divisor(*q.shape[-2:]) * _eps(dtype or q.dtype))
 
 
 @_ratio
 def qr(a, q, r):
     """The worse of |A - QR| / (m |A| eps) and Q's orthogonality; R is upper, its diagonal real."""
-    shift = -_exponent(a)
-    a = _scaled(a, shift)
-    error = _norm(_difference(a, _double(q), _scaled(r, shift)))
+    shift = -exponent(a)
+    a = scaled(a, shift)
+    error = _norm(_difference(a, in_double(q), scaled(r, shift)))
     residual = _quotient(error, _divisor(*a.shape[-2:]) * _norm(a) * _eps(r.dtype))
-    return np.maximum(residual, orthogonality(q, r.dtype)) + _unless(_is_r(r))
+    return np.maximum(residual, orthogonality(q, r.dtype)) + unless(_is_r(r))
 
 
 @_ratio
 def r_factor(a, r):
     """|A^H A - R^H R| / (m |A|^2 eps), for an R that comes without its Q."""
-    shift = -_exponent(a)
-    a, scaled = _scaled(a, shift), _scaled(r, shift)
-    stacked, signed = np.concatenate([a, scaled], -2), np.concatenate([a, -scaled], -2)
+    shift = -exponent(a)
+    a, factor = scaled(a, shift), scaled(r, shift)
+    stacked, signed = np.concatenate([a, factor], -2), np.concatenate([a, -factor], -2)
     error = _norm(_difference(0, adjoint(stacked), signed))
     bound = _divisor(*a.shape[-2:]) * _norm(a) * _norm(a.mT) * _eps(r.dtype)
-    return _quotient(error, bound) + _unless(_is_r(r))
+    return _quotient(error, bound) + unless(_is_r(r))
 
 
 @_ratio
@@ -116,9 +116,9 @@ def geqrf(a, h, tau):
 def ormqr(h, tau, c, result, *, left=True, trans="N"):
     """|result - op(Q) C| / (m |C| eps), or with C op(Q) when not `left`."""
     q = transposed(explicit_q(h, tau), trans)
-    shift = -_exponent(c)
-    c = _scaled(c, shift)
-    error = _norm(_difference(_scaled(result, shift), *((q, c) if left else (c, q))))
+    shift = -exponent(c)
+    c = scaled(c, shift)
+    error = _norm(_difference(scaled(result, shift), *((q, c) if left else (c, q))))
     return _quotient(error, _divisor(*h.shape[-2:]) * _norm(c) * _eps(result.dtype))
 
 
@@ -128,15 +128,15 @@ def lu(a, factors, pivots):
     (m, n), k = a.shape[-2:], min(a.shape[-2:])
     assert (factors.shape, pivots.shape) == (a.shape, (*a.shape[:-2], k))
     valid = ((pivots > np.arange(k)) & (pivots <= m)).all(-1)
-    shift = -_exponent(a)
-    permuted = _scaled(a, shift).reshape(-1, m, n)
-    each = np.arange(len(permuted))
+    shift = -exponent(a)
+    permuted = scaled(a, shift).reshape(-1, m, n)
+    each = np.arange(len(permuted), like=permuted)
     for j, rows in enumerate(np.clip(pivots - 1, 0, m - 1).reshape(-1, k).T):
         permuted[each, j], permuted[each, rows] = permuted[each, rows], permuted[each, j]
     permuted = permuted.reshape(a.shape)
-    low = _double(triangle(factors[..., :k], lower=True, unit=True))
-    error = _norm(_difference(permuted, low, _scaled(np.triu(factors[..., :k, :]), shift)))
-    return _quotient(error, n * _norm(permuted) * _eps(factors.dtype)) + _unless(valid)
+    low = in_double(triangle(factors[..., :k], lower=True, unit=True))
+    error = _norm(_difference(permuted, low, scaled(np.triu(factors[..., :k, :]), shift)))
+    return _quotient(error, n * _norm(permuted) * _eps(factors.dtype)) + unless(valid)
 
 
 @_ratio
@@ -157,22 +157,22 @@ def solve_triangular(a, b, x, *, lower, left=True, trans="N", unit=False):
 def eigh(a, w, v, *, lower=True):
     """The worse of |A - V W V^H| / (n |A| ulp) and |I - V^H V| / (n ulp); `w` ascends."""
     a = hermitian(a, lower=lower)
-    shift = -_exponent(a)
-    a, vectors = _scaled(a, shift), _double(v)
-    error = _norm(_difference(a, vectors * _scaled(w[..., None, :], shift), adjoint(vectors)))
+    shift = -exponent(a)
+    a, vectors = scaled(a, shift), in_double(v)
+    error = _norm(_difference(a, vectors * scaled(w[..., None, :], shift), adjoint(vectors)))
     residual = _quotient(error, a.shape[-1] * _norm(a) * np.finfo(v.dtype).eps)
-    return np.maximum(residual, orthogonality(v) / 2) + _unless(_ascends(w))
+    return np.maximum(residual, orthogonality(v) / 2) + unless(_ascends(w))
 
 
 @_ratio
 def eigenvalues(a, w, *, lower=True):
     """max |w - exact| / (n |A| ulp), against NumPy in double; `w` ascends."""
     a = hermitian(a, lower=lower)
-    shift = -_exponent(a)
-    exact = np.linalg.eigvalsh(_finite(_scaled(a, shift)))
-    error = abs(_scaled(w, shift[..., 0]) - exact).max(-1)
+    shift = -exponent(a)
+    exact = np.linalg.eigvalsh(_finite(scaled(a, shift)))
+    error = abs(scaled(w, shift[..., 0]) - exact).max(-1)
     bound = a.shape[-1] * abs(exact).max(-1) * np.finfo(w.dtype).eps
-    return _quotient(error, bound) + _unless(_ascends(w))
+    return _quotient(error, bound) + unless(_ascends(w))
 
 
 @_ratio
@@ -194,6 +194,41 @@ def lstsq(a, b, x):
 
 
 @_ratio
+def lstsq_without_svd(a, b, x):
+    """`lstsq` by products alone, which a GPU does quickly on a batch.
+
+    The estimate is the length of the projection of [r; 0] on the columns of [A; mu I], for
+    mu = |A| |r| / (|A| |x| + |b|). The longest column or row stands for |A|, which is stricter.
+    """
+    eps, n = _eps(x.dtype), a.shape[-1]
+    a, b, x = _scaled_system(a, b, x)
+    norm = np.maximum(*(_lengths(each).max(-1, keepdims=True) for each in (a, a.mT)))
+    r, size = _difference(b, a, x), np.hypot(norm * _lengths(x), _lengths(b))
+    # A residual below eps passes anyway, and the floor keeps the squares from underflowing.
+    mu = norm * np.maximum(_quotient(_lengths(r), size), eps)
+    errors = []
+    for k in range(b.shape[-1]):
+        top, bottom = np.concatenate([a, r[..., k, None]], -1), mu[..., k, None] * np.eye(n, n + 1)
+        rest, squares = np.concatenate([top, bottom], -2), 0
+        for _ in range(n):
+            rest, shares = _project_out(rest[..., :1], rest[..., 1:])
+            squares = squares + np.square(abs(shares[..., -1:]))
+        errors.append(np.sqrt(squares))
+    return _quotient(np.concatenate(errors, -1), size * _long_side(a) * eps).max((-2, -1))
+
+
+@_ratio
+def singularity(a):
+    """The distance to a singular matrix, over n |A| eps, from above: by QR with column pivoting."""
+    eps, n = _eps(a.dtype), a.shape[-1]
+    rest = a = scaled(a, -exponent(a))
+    for _ in range(n - 1):
+        longest = _lengths(rest).argmax(-1, keepdims=True)
+        rest, _ = _project_out(np.take_along_axis(rest, longest, -1), rest)
+    return _quotient(_lengths(rest).max((-2, -1)), n * _norm(a) * eps)
+
+
+@_ratio
 def minimum_norm(a, x, rank=None):
     """How far `x` is from the span of A's leading `rank` right singular vectors.
 
@@ -201,10 +236,10 @@ def minimum_norm(a, x, rank=None):
     is determined. With `lstsq` this pins down the minimum-norm solution.
     """
     eps = _eps(x.dtype)
-    _, s, vh = _svd(_scaled(a, -_exponent(a)))
+    _, s, vh = _svd(scaled(a, -exponent(a)))
     kept = np.arange(s.shape[-1]) < np.asarray(s.shape[-1] if rank is None else rank)[..., None]
     vh = vh * kept[..., None]
-    x = _scaled(x, -_exponent(x, -2))
+    x = scaled(x, -exponent(x, -2))
     condition = np.where(kept, s[..., :1] / s, 1).max(-1)
     distance = _quotient(_lengths(x - adjoint(vh) @ (vh @ x)), _lengths(x)).max((-2, -1))
     return distance / (_long_side(a) * condition * eps)
@@ -213,17 +248,17 @@ def minimum_norm(a, x, rank=None):
 @_ratio
 def singular_values(a, s):
     """max |s - exact| / (max(m, n) |A| eps), against NumPy in double; `s` descends."""
-    shift = -_exponent(a)
-    exact = _svd(_scaled(a, shift)).S
-    error = abs(_scaled(s, shift[..., 0]) - exact).max(-1)
-    return _quotient(error, _long_side(a) * exact[..., 0] * _eps(s.dtype)) + _unless(_ascends(-s))
+    shift = -exponent(a)
+    exact = _svd(scaled(a, shift)).S
+    error = abs(scaled(s, shift[..., 0]) - exact).max(-1)
+    return _quotient(error, _long_side(a) * exact[..., 0] * _eps(s.dtype)) + unless(_ascends(-s))
 
 
 @_ratio
 def residuals(a, b, x, squares):
     """The worst column's |sqrt(squares) - |b - Ax|| / (max(m, n) (|A| |x| + |b|) eps)."""
     eps = _eps(x.dtype)
-    claimed = _scaled(np.sqrt(_double(squares))[..., None, :], -_exponent(b, -2))
+    claimed = scaled(np.sqrt(in_double(squares))[..., None, :], -_unit(a, b, x))
     a, b, x = _scaled_system(a, b, x)
     error = abs(claimed - _lengths(_difference(b, a, x)))
     size = np.linalg.norm(a, axis=(-2, -1), keepdims=True) * _lengths(x) + _lengths(b)
@@ -235,9 +270,9 @@ def forward(x, exact, condition=1):
     """max |x - exact| / (max |exact| condition eps), for matrices whose right value is known."""
     exact = np.asarray(exact)
     assert x.shape == exact.shape, f"the shape is {x.shape}, not {exact.shape}"
-    shift = -_exponent(exact)
-    exact = _scaled(exact, shift)
-    error = abs(_scaled(x, shift) - exact).max((-2, -1))
+    shift = -exponent(exact)
+    exact = scaled(exact, shift)
+    error = abs(scaled(x, shift) - exact).max((-2, -1))
     return _quotient(error, abs(exact).max((-2, -1)) * condition * _eps(x.dtype))
 
 
@@ -255,36 +290,52 @@ def _long_side(a):
     return _divisor(max(a.shape[-2:]), min(a.shape[-2:]))
 
 
-def _double(x):
-    return np.asarray(x, np.complex128 if np.iscomplexobj(x) else np.float64)
+def in_double(x):
+    return x.astype(np.complex128 if np.iscomplexobj(x) else np.float64, copy=False)
 
 
-def _exponent(x, axis=(-2, -1)):
+def exponent(x, axis=(-2, -1)):
+    """The e for which the largest part of an entry, times 2^-e, lies in [1/2, 1)."""
     largest = np.maximum(abs(x.real), abs(x.imag)).max(axis, keepdims=True)
-    return np.frexp(_double(largest))[1]
+    return np.frexp(in_double(largest))[1]
 
 
-def _scaled(x, shift):
+def scaled(x, shift):
     """x 2^shift in double, exactly."""
-    x = _double(x)
+    x = in_double(x)
     if np.iscomplexobj(x):
         return np.ldexp(x.real, shift) + 1j * np.ldexp(x.imag, shift)
     return np.ldexp(x, shift)
 
 
 def _scaled_system(a, b, x):
-    """The same equations with `a` and each column of `b` near 1."""
-    of_a, of_b = _exponent(a), _exponent(b, -2)
-    return _scaled(a, -of_a), _scaled(b, -of_b), _scaled(x, of_a - of_b)
+    """The same equations with `a` near 1, and each column of `b` in its `_unit`."""
+    of_a, of_b = exponent(a), _unit(a, b, x)
+    return scaled(a, -of_a), scaled(b, -of_b), scaled(x, of_a - of_b)
+
+
+def _unit(a, b, x):
+    """The exponent of each column of `b`, or of |A| |x| if that is larger, so nothing overflows."""
+    of_b = exponent(b, -2)
+    of_product = np.where((x != 0).any(-2, keepdims=True), exponent(a) + exponent(x, -2), of_b)
+    return np.maximum(of_b, of_product)
 
 
 def _difference(c, a, b):
     """c - a @ b beyond double precision: the leading parts are so short that theirs is exact."""
     bits = (51 - a.shape[-1].bit_length()) // 2
-    shift_a, shift_b = bits - _exponent(a, -1), bits - _exponent(b, -2)
-    head_a = _scaled(np.rint(_scaled(a, shift_a)), -shift_a)
-    head_b = _scaled(np.rint(_scaled(b, shift_b)), -shift_b)
+    shift_a, shift_b = bits - exponent(a, -1), bits - exponent(b, -2)
+    head_a = scaled(np.rint(scaled(a, shift_a)), -shift_a)
+    head_b = scaled(np.rint(scaled(b, shift_b)), -shift_b)
     return (c - head_a @ head_b) - (head_a @ (b - head_b) + (a - head_a) @ b)
+
+
+def _project_out(column, others):
+    """A step of Gram-Schmidt: what is left of the others, and their shares of the column."""
+    length = _lengths(column)
+    direction = column / np.where(length > 0, length, 1)
+    shares = (direction.conj() * others).sum(-2, keepdims=True)
+    return others - direction * shares, shares
 
 
 def _finite(a):
@@ -309,7 +360,8 @@ def _quotient(error, bound):
     return np.where(np.isfinite(bound), np.where(error == 0, 0, error / bound), np.nan)
 
 
-def _unless(holds):
+def unless(holds):
+    """A term that makes a ratio infinite where the condition does not hold."""
     return np.where(holds, 0, np.inf)
 
 

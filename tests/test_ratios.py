@@ -40,6 +40,10 @@ def right_results(dtype):
             [np.linalg.eigvalsh(symmetric)],
         ),
         "lstsq": (lambda x: ratios.lstsq(tall, c, x), [np.linalg.pinv(tall) @ c]),
+        "lstsq_without_svd": (
+            lambda x: ratios.lstsq_without_svd(tall, c, x),
+            [np.linalg.pinv(tall) @ c],
+        ),
         "singular_values": (lambda s: ratios.singular_values(tall, s), [np.linalg.svdvals(tall)]),
         "residuals": (
             lambda squares: ratios.residuals(plain, e, fit, squares),
@@ -122,6 +126,33 @@ def test_the_normal_equations_do_not_pass_for_least_squares():
     a = matrices.general(20, 6, "float64", ("ill",), count=8)
     b = a @ matrices.normal((6, 1), "float64")
     assert np.median(ratios.lstsq(a, b, np.linalg.solve(a.mT @ a, a.mT @ b))) > ratios.LIMIT
+
+
+@every_dtype
+@pytest.mark.parametrize(("m", "n"), [(7, 5), (5, 7)])
+def test_both_estimates_for_least_squares_agree(dtype, m, n):
+    a = matrices.general(m, n, dtype, ("random", "ill", "zero half", "rank one", "graded"))
+    b = matrices.right_sides(a, 2)
+    x = np.linalg.pinv(a, 1e-5) @ b + 1e-3 * matrices.normal((n, 2), dtype)
+    quotient = ratios.lstsq_without_svd(a, b, x) / ratios.lstsq(a, b, x)
+    assert ((quotient > 0.99) & (quotient < n)).all()
+
+
+@every_dtype
+def test_singularity_is_close_above_the_least_singular_value(dtype):
+    a = matrices.general(9, 9, dtype, (*matrices.WELL_CONDITIONED, "ill", "one small"))
+    a = np.concatenate([a, matrices.kahan(9, dtype)[None]])
+    least = np.linalg.svdvals(ratios.in_double(a))[:, -1] / np.linalg.norm(a, 1, (-2, -1))
+    quotient = ratios.singularity(a) * 9 * np.finfo(dtype).eps / 2 / least
+    assert ((quotient > 0.99) & (quotient < 20)).all()
+    ratios.assert_passes(ratios.singularity(matrices.of_rank(9, 9, dtype, range(9))), 1)
+
+
+def test_a_solution_near_overflow_is_judged():
+    a, b = np.diag([1, 2.0**-1022]), np.full((2, 1), 3.0)
+    for ratio in (ratios.solve, ratios.lstsq, ratios.lstsq_without_svd):
+        assert ratio(a, b, b / np.diagonal(a)[:, None]) == 0
+        assert ratio(a, b, b / np.diagonal(a)[::-1, None]) > ratios.LIMIT
 
 
 @pytest.mark.parametrize("values", [[], [1, np.nan], [1, 30], [np.inf]])

@@ -1,0 +1,193 @@
+"""The swarm's one table. An operation joins it with one entry: its operands and its judge.
+
+A judge takes the library and the operands, and returns one ratio for each matrix. A failure code,
+NaN or Inf has an infinite ratio, unless docs/accuracy.md allows it for that matrix. Judges are
+written for NumPy arrays, and run on a GPU through `DeviceArray`.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from tests import ratios
+from tests.ratios import unless
+from tests.swarm import families
+
+
+def square(n):
+    return n, n
+
+
+def tall(n):
+    """For 3, 12 and 130 these are the conformance suite's shapes, and so its kernels."""
+    return n + min(max(n // 4, 1), 10), n
+
+
+def wide(n):
+    return tall(n)[::-1]
+
+
+def matrix(draw):
+    return (families.mixed(draw),)
+
+
+def hermitian(draw):
+    return matrix(draw._replace(hermitian=True))
+
+
+def system(draw):
+    a = families.mixed(draw)
+    return a, families.right_sides(draw, a)
+
+
+def triangular_system(draw):
+    """Nearly every triangle would be singular, so only one in eight keeps zeros on its diagonal."""
+    a = np.tril(families.mixed(draw))
+    filled = (a == 0) & np.eye(a.shape[-1], dtype=bool) & (draw.each(0, 8) > 0)
+    a = np.where(filled, abs(a.real).max((-2, -1), keepdims=True), a)
+    return a, families.right_sides(draw, a)
+
+
+def on_host(x):
+    return x if isinstance(x, np.ndarray) else x.get()
+
+
+def worst(*each):
+    return functools.reduce(np.maximum, each)
+
+
+def is_finite(x):
+    return np.isfinite(x).all((-2, -1))
+
+
+def is_nan(x):
+    return np.isnan(x).all((-2, -1))
+
+
+def first_zero_pivot(u):
+    """The failure code that belongs to this triangle."""
+    n = u.shape[-1]
+    return np.where(np.diagonal(u, 0, -2, -1) == 0, np.arange(1, n + 1), n + 1).min(-1) % (n + 1)
+
+
+def substitution_bound(t, size, *, lower):
+    """No unknown, and no sum on the way to one, is larger, for right sides up to `size`."""
+    t, n = abs(ratios.in_double(t)), t.shape[-1]
+    sums = size[:, None] + np.zeros(n)
+    largest = 0 * size
+    for j in range(n) if lower else reversed(range(n)):
+        unknown = sums[:, j] / t[:, j, j]
+        largest = worst(largest, unknown, sums[:, j])
+        sums = sums + t[:, :, j] * unknown[:, None]
+    return np.where(np.isnan(largest), np.inf, largest)
+
+
+def elimination_bound(lu, b):
+    unit_lower = ratios.triangle(lu, lower=True, unit=True)
+    size = substitution_bound(unit_lower, abs(ratios.in_double(b)).max((-2, -1)), lower=True)
+    return substitution_bound(np.triu(lu), size, lower=False)
+
+
+def solved_or_overflowed(a, b, x, bound):
+    may_overflow = bound > float(np.finfo(x.dtype).max) / 4
+    return np.where(is_finite(x), ratios.solve(a, b, x), unless(may_overflow))
+
+
+def qr(library, a):
+    return ratios.qr(a, *library.qr(a))
+
+
+def reflectors(library, a, c):
+    h, tau = library.geqrf(a)
+    factored = ratios.qr(a, library.orgqr(h, tau), np.triu(h[:, : a.shape[-1]]))
+    return worst(factored, ratios.ormqr(h, tau, c, library.ormqr(h, tau, c)))
+
+
+def solve(library, a, b):
+    """Rounding decides which nearly singular matrix meets a zero pivot, or overflows."""
+    x, info = library.solve(a, b, return_info=True)
+    ratio = ratios.solve(a, b, x) + unless(info == 0)
+    unsolved = ~is_finite(x)
+    if unsolved.any():
+        a, b, x, info = (each[unsolved] for each in (a, b, x, info))
+        # These factors may round differently from those inside `solve`. So the margin is wide, and
+        # a zero pivot counts as a rounding error of the smallest entry.
+        lu, moduli = library.lu_factor(a, check=False)[0], abs(ratios.in_double(a))
+        least = np.where(moduli > 0, moduli, np.inf).min((-2, -1), keepdims=True)
+        is_zero_pivot = (lu == 0) & np.eye(a.shape[-1], dtype=bool)
+        bound = elimination_bound(np.where(is_zero_pivot, least * np.finfo(a.dtype).eps, lu), b)
+        overflowed = (info == 0) & (bound > float(np.finfo(x.dtype).max) ** 0.5)
+        reported = (info > 0) & (info <= a.shape[-1]) & is_nan(x)
+        ratio[unsolved] = ratios.singularity(a) + unless(reported | overflowed)
+    return ratio
+
+
+def factor_and_solve(library, a, b):
+    (lu, pivots), info = library.lu_factor(a, return_info=True)
+    x = library.lu_solve(lu, pivots, b)
+    # A complex pivot is the largest by |re| + |im|, so a multiplier can reach sqrt(2).
+    is_pivoted = (abs(np.tril(lu, -1)) < (1.415 if np.iscomplexobj(a) else 1.001)).all((-2, -1))
+    factored = ratios.lu(a, lu, pivots) + unless(is_pivoted & (info == first_zero_pivot(lu)))
+    return worst(factored, solved_or_overflowed(a, b, x, elimination_bound(lu, b)))
+
+
+def solve_triangular(library, a, b):
+    x, info = library.solve_triangular(a, b, lower=True, return_info=True)
+    bound = substitution_bound(a, abs(ratios.in_double(b)).max((-2, -1)), lower=True)
+    is_reported = (info == first_zero_pivot(a)) & ((info == 0) | is_nan(x))
+    return solved_or_overflowed(a, b, x, bound) + unless(is_reported)
+
+
+def eigh(library, a):
+    (w, v), info = library.eigh(a, return_info=True)
+    return ratios.eigh(a, w, v) + unless(info == 0)
+
+
+def eigvalsh(library, a):
+    """By Weyl's theorem, the values are right if any orthogonal V gives them a small residual."""
+    w, info = library.eigvalsh(a, return_info=True)
+    return ratios.eigh(a, w, library.eigh(a, check=False)[1]) + unless(info == 0)
+
+
+def lstsq(library, a, b):
+    (x, squares, rank, _), info = library.lstsq(a, b, return_info=True)
+    (count, m, n), limits = a.shape, np.finfo(a.dtype)
+    size = ratios.exponent(a)[:, 0, 0]
+    ratio = ratios.lstsq_without_svd(a, b, x)
+    if m > n:
+        squares_are_in_range = abs(size) < limits.maxexp // 4
+        ratio = worst(ratio, np.where(squares_are_in_range, ratios.residuals(a, b, x, squares), 0))
+
+    # Only an SVD shows that the solution is the shortest. That is the host's, for one matrix in 64.
+    sample = slice(max(count // 64, 24))
+    shortest = np.zeros(count)
+    shortest[sample] = ratios.minimum_norm(*(on_host(each[sample]) for each in (a, x, rank)))
+
+    # A column counts towards full rank however small it is, and then its unknown may be as large.
+    spread = size - ratios.exponent(a, -2).min((-2, -1))
+    may_overflow = (rank == n) & (spread > limits.maxexp - 2 * limits.nmant)
+    ratio = np.where(is_finite(x), worst(ratio, shortest), unless(may_overflow))
+    return ratio + unless((info == 0) & (rank >= 0) & (rank <= min(m, n)))
+
+
+class Operation(NamedTuple):
+    shape: Callable  # n -> (rows, columns)
+    operands: Callable  # Draw -> arrays
+    judge: Callable  # (library, *operands) -> one ratio for each matrix
+    limit: int = ratios.LIMIT
+
+
+OPERATIONS = {
+    "qr": Operation(tall, matrix, qr),
+    "qr-wide": Operation(wide, matrix, qr),
+    "geqrf-orgqr-ormqr": Operation(tall, system, reflectors),
+    "solve": Operation(square, system, solve),
+    "lu_factor-lu_solve": Operation(square, system, factor_and_solve),
+    "solve_triangular": Operation(square, triangular_system, solve_triangular),
+    "eigh": Operation(square, hermitian, eigh, ratios.EIGEN_LIMIT),
+    "eigvalsh": Operation(square, hermitian, eigvalsh, ratios.EIGEN_LIMIT),
+    "lstsq": Operation(tall, system, lstsq),
+    "lstsq-wide": Operation(wide, system, lstsq),
+}
