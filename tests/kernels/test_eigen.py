@@ -81,7 +81,6 @@ CYCLING = [
         [2.158e-05, 7.784e-08, 9.027e-10, 3.598e-09, 1.518e-11, 1.248e-12, 8.104e-15],
     ),
 ]
-STALLS = Path(__file__).resolve().parents[3] / "shared" / "data" / "eigh-stalls.npz"
 
 
 def cycling(n, dtype):
@@ -206,14 +205,15 @@ def test_a_light_pole_between_heavy_ones(ctx, n, dtype):
 
 
 @pytest.mark.slow
-@pytest.mark.external_data
-def test_collected_matrices_that_make_the_secular_solver_cycle(ctx):
-    if not STALLS.exists():
-        pytest.skip(f"{STALLS.name} is not there")
-    with np.load(STALLS) as collected:
-        for a in collected.values():
-            check(a)
-            check_values(a)
+@pytest.mark.parametrize(
+    "name", ["near_diagonal_7", "near_diagonal_9", "graded_16", "wide_range_32"]
+)
+def test_collected_matrices_that_make_the_secular_solver_cycle(ctx, name):
+    """Random searches found these. About one in 20,000 of their kinds does so."""
+    with np.load(Path(__file__).with_name("secular_cycles.npz")) as collected:
+        a = collected[name]
+    check(a)
+    check_values(a)
 
 
 @pytest.mark.slow
