@@ -64,7 +64,7 @@ def wrong(source):
     """Every element is read or written one column early, which stays inside its allocation."""
     assert "column * column_stride" in source
     source = source.replace("column * column_stride", "(column ? column - 1 : 0) * column_stride")
-    return source.replace("#define IS_PACKED 1", "#define IS_PACKED 0")
+    return source.replace("IS_PACKED = 1;", "IS_PACKED = 0;")
 
 
 def uncompilable(source):
@@ -87,7 +87,7 @@ def test_a_faulty_family_warns_once_and_gives_way(device, spoil, operation, faul
 @each_of("qr")
 def test_a_verdict_is_for_one_family_and_dtype(device, spoil, operation):
     spoil(
-        uncompilable, lambda c: c["IS_COMPLEX"] == "0" and c["REAL"] == "float" and "TILE_SLOT" in c
+        uncompilable, lambda c: c["IS_COMPLEX"] == "0" and c["REAL"] == "float" and "SLOT_SIZE" in c
     )
     with pytest.warns(RuntimeWarning, match="float32 kernel householder/qr_per_thread"):
         run(operation, cases.TINY)

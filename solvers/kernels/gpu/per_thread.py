@@ -27,7 +27,7 @@ def per_thread_launch(
     present = [each for each in matrices if each]
     dtype, (count, _, _), _ = present[0]
     slot = max(slot, *(each.rows * each.cols for each in present)) | 1
-    constants.update(TILE_SLOT=slot, IS_PACKED=all(each.is_packed for each in present))
+    constants.update(SLOT_SIZE=slot, IS_PACKED=all(each.is_packed for each in present))
     return Launch(
         runtime,
         Kernel.of(file, dtype, BLOCK_THREADS=THREADS, **constants),

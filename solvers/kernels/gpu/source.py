@@ -22,7 +22,7 @@ class Kernel(NamedTuple):
 
     @classmethod
     def of(cls, file: str, dtype: DType, **constants: int | str) -> Kernel:
-        """`file` is relative to this folder. Each constant becomes a macro, and so does `dtype`."""
+        """`file` is relative to this folder. A constant is an integer, or the name of a type."""
         named: dict[str, int | str]
         named = {"REAL": _C_NAMES[real_dtype(dtype).char], "IS_COMPLEX": dtype.kind == "c"}
         pairs = sorted((named | constants).items())
@@ -33,8 +33,17 @@ class Kernel(NamedTuple):
         return Path(self.file).stem
 
     def source(self, lanes: int) -> str:
-        macros = [f"#define {name} {value}" for name, value in (("LANES", lanes), *self.constants)]
-        return "\n".join([*macros, _with_headers(self.file)])
+        definitions = (_definition(*pair) for pair in (("LANES", str(lanes)), *self.constants))
+        return "\n".join([*definitions, _with_headers(self.file)])
+
+
+def _definition(name: str, value: str) -> str:
+    """Headers see only the target's macros. The rest reach them as template arguments."""
+    if name in ("LANES", "REAL", "IS_COMPLEX"):
+        return f"#define {name} {value}"
+    if value[0].isalpha():
+        return f"using {name} = {value};"
+    return f"[[maybe_unused]] constexpr int {name} = {value};"
 
 
 @functools.cache
@@ -47,7 +56,7 @@ def _with_headers(file: str) -> str:
         for number, line in enumerate((_ROOT / name).read_text("utf-8").splitlines(), 1):
             include = _INCLUDE.match(line)
             if include is None:
-                lines.append(line)
+                lines.append("" if line == "#pragma once" else line)
                 continue
             if include[1] not in seen:
                 seen.add(include[1])

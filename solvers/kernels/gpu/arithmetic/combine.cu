@@ -1,8 +1,10 @@
 // Elementwise arithmetic on two arrays of RANK dimensions, into a C-contiguous one. A thread owns
-// one element.
+// one element. Any size; no shared memory.
 
 #include "include/scalar.cuh"
 #include "passes/elements.cuh"
+
+using namespace passes;
 
 enum Operator : Index { ADD, SUBTRACT, MULTIPLY, DIVIDE_BY_REAL, NEGATE, CONJUGATE, IS_BELOW };
 
@@ -30,8 +32,7 @@ KERNEL(256) combine(const Arguments args) {
   each_index(args.size, [&](Index element) {
     const Scalar *x = args.x.data, *y = args.y.data;
     Index rest = element;
-#pragma unroll
-    for (int axis = RANK - 1; axis >= 0; --axis) {
+    UNROLL for (int axis = RANK - 1; axis >= 0; --axis) {
       const Index outer = axis ? rest / args.shape[axis] : 0;
       const Index position = rest - outer * args.shape[axis];
       x += position * args.x_strides[axis];

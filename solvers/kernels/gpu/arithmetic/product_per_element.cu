@@ -1,6 +1,6 @@
 // The product of small matrices. A thread owns one position of the result in each of WAYS matrices,
-// whose loads overlap. A block takes WAYS * `group` whole matrices at a time, so its operands come
-// from memory once and then from the cache.
+// whose loads overlap. There is no shared memory: a block takes WAYS * `group` whole matrices at a
+// time, so its operands come from memory once and then from the cache.
 
 #include "include/batch.cuh"
 #include "include/scalar.cuh"
@@ -15,21 +15,17 @@ struct Arguments {
 DEVICE void multiply(const Arguments &args, Index first, unsigned row, unsigned column) {
   const Scalar *x[WAYS], *y[WAYS];
   Scalar sums[WAYS];
-#pragma unroll
-  for (int i = 0; i < WAYS; ++i) {
+  UNROLL for (int i = 0; i < WAYS; ++i) {
     const Index matrix = first + i * args.group < args.count ? first + i * args.group : first;
     x[i] = &args.a(matrix, row, 0), y[i] = &args.b(matrix, 0, column), sums[i] = 0;
   }
-#pragma unroll 1
-  for (int k = args.inner; k > 0; --k)
-#pragma unroll
-    for (int i = 0; i < WAYS; ++i) {
+  NO_UNROLL for (int k = args.inner; k > 0; --k)
+    UNROLL for (int i = 0; i < WAYS; ++i) {
       sums[i] = mul_add(*x[i], *y[i], sums[i]);
       x[i] += args.a.column_stride, y[i] += args.b.row_stride;
     }
   Scalar *c = &args.c(first, row, column);
-#pragma unroll
-  for (int i = 0; i < WAYS; ++i)
+  UNROLL for (int i = 0; i < WAYS; ++i)
     if (first + i * args.group < args.count)
       c[i * args.group * args.c.matrix_stride] = args.negative ? -sums[i] : sums[i];
 }

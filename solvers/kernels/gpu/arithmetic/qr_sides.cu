@@ -24,15 +24,12 @@ DEVICE int own_row(int i) { return threadIdx.x / SIDE + SIDE * i; }
 DEVICE int own_column(int j) { return threadIdx.x % SIDE + SIDE * j; }
 
 template <class Work> DEVICE void each_owned(Work work) {
-#pragma unroll
-  for (int i = 0; i < OWNED; ++i)
-#pragma unroll
-    for (int j = 0; j < OWNED; ++j) work(i, j);
+  UNROLL for (int i = 0; i < OWNED; ++i)
+    UNROLL for (int j = 0; j < OWNED; ++j) work(i, j);
 }
 
 DEVICE void load(Square &to, const Batch<const Scalar> &from, Index matrix, int rows, int columns) {
-#pragma unroll 4
-  for (unsigned e = threadIdx.x; e < SIZE * SIZE; e += SIDE * SIDE) {
+  UNROLL_BY(4) for (unsigned e = threadIdx.x; e < SIZE * SIZE; e += SIDE * SIDE) {
     const int row = e / SIZE, column = e % SIZE;
     if (row < rows && column < columns) start_copy(to[row][column], from(matrix, row, column));
     else to[row][column] = 0;
@@ -42,11 +39,9 @@ DEVICE void load(Square &to, const Batch<const Scalar> &from, Index matrix, int 
 // Adds the product of the matrices whose elements are left(row, k) and right(k, column).
 template <class Left, class Right>
 DEVICE void add_product(Sums &sums, int length, Left left, Right right) {
-#pragma unroll 2
-  for (int k = 0; k < length; ++k) {
+  UNROLL_BY(2) for (int k = 0; k < length; ++k) {
     Scalar x[OWNED], y[OWNED];
-#pragma unroll
-    for (int i = 0; i < OWNED; ++i) x[i] = left(own_row(i), k), y[i] = right(k, own_column(i));
+    UNROLL for (int i = 0; i < OWNED; ++i) x[i] = left(own_row(i), k), y[i] = right(k, own_column(i));
     each_owned([&](int i, int j) { sums[i][j] = mul_add(x[i], y[j], sums[i][j]); });
   }
 }

@@ -1,8 +1,10 @@
 // A tall matrix cut into its top square and, below that, leaves that each fit a group's registers.
 // Its stack is a short matrix of as many columns: the top square, then one square for each leaf.
 
-#include "householder/reflectors.cuh"
-#include "householder/staging.cuh"
+#pragma once
+#include "householder/grid.cuh"
+
+namespace householder {
 
 struct Leaves {
   Index count, rows, cols, leaves;
@@ -13,7 +15,7 @@ struct Leaf {
   int rows, cols;
 
   // Heights differ by one at most, so none is less than the width.
-  static DEVICE Leaf of(const Grid &grid, const Leaves &all) {
+  template <class Grid> static DEVICE Leaf of(const Grid &grid, const Leaves &all) {
     const Index matrix = grid.item / all.leaves, index = grid.item - matrix * all.leaves;
     const Index height = (all.rows - all.cols) / all.leaves;
     const Index taller = all.rows - all.cols - height * all.leaves;
@@ -28,11 +30,14 @@ struct Leaf {
     return {&stack(matrix, (index + 1) * cols), stack.row_stride, stack.column_stride, cols, cols};
   }
 
-  // The first leaf's group also sees to the top square.
+  // The first leaf's group also copies the top square.
+  template <class Grid>
   DEVICE void copy_top(const Grid &grid, const Batch<const Scalar> &from,
                        const Batch<Scalar> &to) const {
     if (!grid.is_present || index != 0) return;
-    for (int i = grid.row; i < cols; i += GRID_ROWS)
-      for (int c = grid.col; c < cols; c += GRID_COLS) to(matrix, i, c) = from(matrix, i, c);
+    for (int i = grid.row; i < cols; i += Grid::ROWS)
+      for (int c = grid.col; c < cols; c += Grid::COLS) to(matrix, i, c) = from(matrix, i, c);
   }
 };
+
+}  // namespace householder

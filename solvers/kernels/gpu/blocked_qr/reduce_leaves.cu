@@ -3,6 +3,11 @@
 
 #include "blocked_qr/leaves.cuh"
 #include "householder/factor.cuh"
+#include "householder/staging.cuh"
+
+using namespace householder;
+using Grid = ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS, GROUP_BYTES,
+                        HAS_UNIT_STRIDE>;
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -11,23 +16,22 @@ struct Arguments {
 };
 
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) reduce_leaves(const Arguments args) {
-  Grid::each(args.all.count * args.all.leaves, [&](const Grid &grid) {
+  Grid::run<BLOCK_THREADS>(args.all.count * args.all.leaves, [&](const Grid &grid) {
     const Leaf leaf = Leaf::of(grid, args.all);
     leaf.copy_top(grid, args.a, args.stack);
-    Scalar tile[TILE_ROWS][TILE_COLS];
-    load_first(grid, leaf.part_of(args.a), tile);
+    Grid::Tile tile;
+    load_first<IS_STAGED>(grid, leaf.part_of(args.a), tile);
     factor(grid, leaf.cols, tile);
     store_r(grid, leaf.square_of(args.stack), tile);
     if (!args.h) return;
 
-    Reflectors &reflectors = Reflectors::of(grid);
+    auto &reflectors = reflectors_of(grid);
     each_own(grid, leaf.cols, [&](auto now, int j) {
       Scalar v[TILE_ROWS];
-      read_share<GRID_ROWS, now.FIRST_ROW>(reflectors.rows<now.BAND>(grid, j), v);
-#pragma unroll
-      for (int i = now.FIRST_ROW; i < TILE_ROWS; ++i) tile[i][now.BAND] = v[i];
+      read_share<GRID_ROWS, now.FIRST_ROW>(reflectors.rows(grid, now, j), v);
+      UNROLL for (int i = now.FIRST_ROW; i < TILE_ROWS; ++i) tile[i][now.BAND] = v[i];
       if (grid.is_present && grid.row == 0) args.tau(grid.item, j) = reflectors.tau[j];
     });
-    store_last(grid, leaf.part_of(args.h), tile);
+    store_last<IS_STAGED>(grid, leaf.part_of(args.h), tile);
   });
 }

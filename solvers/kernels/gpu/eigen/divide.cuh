@@ -4,7 +4,10 @@
 // Eigenpairs stay in their columns, unsorted. The vectors are Gu and Eisenstat's: exact for the
 // weights that the computed roots imply, and so orthogonal however close those roots are.
 
+#pragma once
 #include "eigen/secular.cuh"
+
+namespace eigen {
 
 // An eigenvalue of a block, and the two entries of its vector that later merges need.
 struct Eigenpair {
@@ -12,15 +15,15 @@ struct Eigenpair {
 };
 
 // The entry between rows i and i + 1.
-DEVICE Real coupling(const Team &team, int i) {
-  return i >= 0 && i < team.n - 1 ? team.shared.coupling[i] : 0;
+template <class Team> DEVICE Real subdiagonal(const Team &team, int i) {
+  return i >= 0 && i < team.n - 1 ? team.shared.subdiagonal[i] : 0;
 }
 
-DEVICE Eigenpair solve_leaf(const Team &team, Real diagonal) {
+template <class Team> DEVICE Eigenpair solve_leaf(const Team &team, Real diagonal) {
   const int j = team.column;
   const bool is_second = j % 2;
-  const Real own = diagonal - fabs(coupling(team, is_second ? j : j - 1));
-  const Real other = shuffle_xor(own, 1), between = coupling(team, j & -2);
+  const Real own = diagonal - fabs(subdiagonal(team, is_second ? j : j - 1));
+  const Real other = shuffle_xor(own, 1), between = subdiagonal(team, j & -2);
   Real p = is_second ? other : own, q = is_second ? own : other;
   Rotation<Real> rotation = {1, 0};
   if (between != 0) rotation = diagonalise_pair(p, q, between);
@@ -34,20 +37,19 @@ constexpr Real SMALL_POLE = 0x1p-6;
 
 // Publishes the pole, and returns the next one up. Equal poles are first moved apart by a unit in
 // the last place. That perturbs no more than LAPACK's rotations, which must be taken one by one.
-DEVICE Pole place(const Block &block, Pole &own) {
-  const Team &team = block.team;
+template <class Block> DEVICE Pole publish_pole(const Block &block, Pole &own) {
+  const auto &team = block.team;
   auto &merge = team.shared.merge;
-  if (team.leads()) merge.weight[team.column] = own.weight;
-  // Each round settles the lowest tie for good, so there are at most as many as columns.
+  if (team.is_leader()) merge.weight[team.column] = own.weight;
+  // Each round removes the lowest tie, so there are at most as many as columns.
   for (;;) {
-    if (team.leads()) merge.pole[team.column] = own.at;
+    if (team.is_leader()) merge.pole[team.column] = own.at;
     block.sync();
     Pole next = {FAR, 0};
     int ties = 0;
     block.each_quad([&](int i) {
       const Quad<Real> poles = quad(merge.pole + i), weights = quad(merge.weight + i);
-#pragma unroll
-      for (int k = 0; k < 4; ++k) {
+      UNROLL for (int k = 0; k < 4; ++k) {
         if (poles.at[k] > own.at && poles.at[k] < next.at) next = {poles.at[k], weights.at[k]};
         ties += poles.at[k] == own.at && i + k < team.column;
       }
@@ -63,38 +65,35 @@ DEVICE Pole place(const Block &block, Pole &own) {
 }
 
 // Loewner's formula: the weight of this pole for which the published roots are exact.
-DEVICE Real implied_weight(const Block &block, Real pole) {
-  const Team &team = block.team;
+template <class Block> DEVICE Real implied_weight(const Block &block, Real pole) {
+  const auto &team = block.team;
   auto &merge = team.shared.merge;
   Real product = 1;
   block.each_quad([&](int i) {
     const Quad<Real> poles = quad(merge.pole + i);
     const Quad<Real> origins = quad(merge.origin + i), offsets = quad(merge.offset + i);
     Real to_root[4], to_pole[4];
-#pragma unroll
-    for (int k = 0; k < 4; ++k) {
+    UNROLL for (int k = 0; k < 4; ++k) {
       to_root[k] = (origins.at[k] - pole) + offsets.at[k];
       to_pole[k] = i + k == team.column ? 1 : poles.at[k] - pole;
     }
-#pragma unroll
-    for (int k = 0; k < 4; k += 2)
+    UNROLL for (int k = 0; k < 4; k += 2)
       product *= to_root[k] * to_root[k + 1] * rough_reciprocal(to_pole[k] * to_pole[k + 1]);
   });
   return team.over_parts(product, [](Real a, Real b) { return a * b; });
 }
 
 // The root's vector, of unit length. `merged` gets its first and last entries.
-DEVICE Mixture normalise(const Block &block, Root root, Eigenpair &merged) {
-  const Team &team = block.team;
+template <class Block> DEVICE MergeCoefficients normalise(const Block &block, Root root, Eigenpair &merged) {
+  const auto &team = block.team;
   auto &merge = team.shared.merge;
-  const Nearness nearness = Nearness::to(root);
+  const InverseDistance inverse_distance = InverseDistance::to(root);
   Real squares = 0, top = 0, bottom = 0;
   block.each_quad([&](int i) {
     const Quad<Real> poles = quad(merge.pole + i), components = quad(merge.weight + i);
     const Quad<Real> tops = quad(merge.top + i), bottoms = quad(merge.bottom + i);
-#pragma unroll
-    for (int k = 0; k < 4; ++k) {
-      const Real share = components.at[k] * nearness(poles.at[k]);
+    UNROLL for (int k = 0; k < 4; ++k) {
+      const Real share = components.at[k] * inverse_distance(poles.at[k]);
       squares = fma(share, share, squares);
       top = fma(share, tops.at[k], top);
       bottom = fma(share, bottoms.at[k], bottom);
@@ -103,18 +102,18 @@ DEVICE Mixture normalise(const Block &block, Root root, Eigenpair &merged) {
   const Real scale = inverse_root(team.sum_parts(squares));
   merged.top = team.sum_parts(top) * scale;
   merged.bottom = team.sum_parts(bottom) * scale;
-  return {nearness, scale};
+  return {inverse_distance, scale};
 }
 
 // Joins the block's halves, whose tear is |e| z z^T in the basis of their eigenvectors. Returns
 // whether this column's root converged.
-template <class Keeper>
-DEVICE bool merge_halves(const Block &block, Eigenpair &pair, const Keeper &keeper) {
-  const Team &team = block.team;
+template <class Observer, class Block>
+DEVICE bool merge_halves(const Block &block, Eigenpair &pair, const Observer &observer) {
+  const auto &team = block.team;
   auto &merge = team.shared.merge;
   const int j = team.column;
   const bool is_upper = j < block.middle();
-  const Real e = coupling(team, block.middle() - 1);
+  const Real e = subdiagonal(team, block.middle() - 1);
   const Real z = is_upper ? pair.bottom : e < 0 ? -pair.top : pair.top;
   if (is_upper) pair.bottom = 0;
   else pair.top = 0;
@@ -123,18 +122,18 @@ DEVICE bool merge_halves(const Block &block, Eigenpair &pair, const Keeper &keep
   const bool is_live = j < team.n && fabs(e * z) > EPSILON;
   const Real floor = fabs(pair.value) < SMALL_POLE ? copysign(SMALL_POLE, pair.value) : 0;
   Pole own = is_live ? Pole{(pair.value + floor) - floor, fabs(e) * z * z} : Pole{FAR, 0};
-  const Pole next = place(block, own);
+  const Pole next = publish_pole(block, own);
 
   Root root;
   const bool converged = find_root(block, own, next, Real(2.125) * fabs(e), root);
   if (is_live) pair.value = root.origin + root.offset;
-  if (!Keeper::WANTED && block.size >= team.n) return converged;
-  if (team.leads()) merge.origin[j] = root.origin, merge.offset[j] = is_live ? root.offset : 0;
+  if (!Observer::WANTED && block.size >= team.n) return converged;
+  if (team.is_leader()) merge.origin[j] = root.origin, merge.offset[j] = is_live ? root.offset : 0;
   block.sync();
 
   // From here on the weights' place holds their signed roots.
   const Real weight = implied_weight(block, own.at);
-  if (team.leads()) {
+  if (team.is_leader()) {
     merge.weight[j] = is_live ? copysign(weight * rough_rsqrt(weight), z) : 0;
     merge.top[j] = pair.top;
     merge.bottom[j] = pair.bottom;
@@ -142,50 +141,49 @@ DEVICE bool merge_halves(const Block &block, Eigenpair &pair, const Keeper &keep
   block.sync();
 
   Eigenpair merged = pair;
-  Mixture mixture = normalise(block, root, merged);
+  MergeCoefficients coefficients = normalise(block, root, merged);
   if (is_live) pair = merged;
-  else mixture.scale = 0;
-  if constexpr (Keeper::WANTED) keeper.merge(block, mixture);
+  else coefficients.scale = 0;
+  if constexpr (Observer::WANTED) observer.merge(block, coefficients);
   else block.sync();
   return converged;
 }
 
 // Takes the column's diagonal entry, and leaves an eigenvalue there. Returns whether it converged.
-// If the vectors are WANTED, the keeper is told of the 2 x 2 blocks' and of each merge, whose poles
-// and components are then in shared memory; it must end that with the block's barrier.
-template <class Keeper>
-DEVICE bool divide_and_conquer(const Team &team, Real &value, const Keeper &keeper) {
+// If the vectors are WANTED, the observer gets those of the 2 x 2 blocks, and then each merge,
+// whose poles and components are in shared memory. Its merge() must end with the block's barrier.
+template <class Observer, class Team>
+DEVICE bool divide_and_conquer(const Team &team, Real &value, const Observer &observer) {
   const int j = team.column;
   team.sync();
-  const Real e = coupling(team, j);
+  const Real e = subdiagonal(team, j);
   const int exponent = exponent_of(team.largest(larger(magnitude(value), magnitude(e))));
   const Real scale = power_of_two(-exponent);
-  if (team.leads()) team.shared.coupling[j] = fabs(e * scale) > EPSILON / 2 ? e * scale : 0;
+  if (team.is_leader()) team.shared.subdiagonal[j] = fabs(e * scale) > EPSILON / 2 ? e * scale : 0;
   team.sync();
 
   Eigenpair pair = solve_leaf(team, value * scale);
-  if constexpr (Keeper::WANTED) keeper.start(team, pair);
+  if constexpr (Observer::WANTED) observer.start(team, pair);
   bool converged = true;
-#pragma unroll 1
-  for (int size = 4; size / 2 < team.n; size *= 2)
-    converged &= merge_halves(Block(team, size), pair, keeper);
+  NO_UNROLL for (int size = 4; size / 2 < team.n; size *= 2)
+    converged &= merge_halves(Subproblem(team, size), pair, observer);
   value = pair.value * power_of_two(exponent);
   return converged;
 }
 
 // The eigenvalue's place in ascending order. Equal ones keep the order of their columns.
-DEVICE int rank_of(const Team &team, Real value) {
+template <class Team> DEVICE int rank_of(const Team &team, Real value) {
   Real *values = team.shared.order.value;
   team.sync();
-  if (team.leads()) values[team.column] = team.column < team.n ? value : not_a_number<Real>();
+  if (team.is_leader()) values[team.column] = team.column < team.n ? value : not_a_number<Real>();
   team.sync();
   int rank = 0;
-#pragma unroll 1
-  for (int i = 4 * team.part; i < team.n; i += 4 * PARTS) {
+  NO_UNROLL for (int i = 4 * team.part; i < team.n; i += 4 * Team::PARTS) {
     const Quad<Real> others = quad(values + i);
-#pragma unroll
-    for (int k = 0; k < 4; ++k)
+    UNROLL for (int k = 0; k < 4; ++k)
       rank += (others.at[k] < value) | ((others.at[k] == value) & (i + k < team.column));
   }
   return team.sum_parts(rank);
 }
+
+}  // namespace eigen

@@ -1,12 +1,16 @@
 // The eigensystem of a Hermitian matrix of any order n up to N, for N from 8 to 128: Householder
 // reduction to a real tridiagonal matrix, divide and conquer, and the reflectors applied back.
 //
-// A team owns a matrix. Its registers hold first the matrix and at last the eigenvectors, about a
-// column to PARTS threads; in between, those threads find one root of each secular equation. Shared
-// memory holds the reflectors and the tridiagonal matrix's eigenvectors.
+// A team owns a matrix, and each column is split across PARTS threads. Their registers hold first
+// the matrix and finally the eigenvectors. In between, a column's threads find one root of each
+// secular equation. Shared memory holds the reflectors and the tridiagonal matrix's eigenvectors.
 
 #include "eigen/tridiagonal.cuh"
 #include "eigen/vectors.cuh"
+
+using namespace eigen;
+using Team = ColumnTeam<ThreadCoord<TEAM, PARTS>, N, STAGES, VECTORS, WORKSPACE_BYTES>;
+using Tile = RegisterTile<Team, N, COLUMNS_PER_THREAD, STAGES>;
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -18,7 +22,7 @@ struct Arguments {
 
 // Reads the lower triangle alone, into a matrix of the given order, which is 0 past the end of the
 // batch. `last` is the own column's entry in the last row.
-DEVICE void load(const Arguments &args, Index matrix, int order, Patch &a, Scalar &last) {
+DEVICE void load(const Arguments &args, Index matrix, int order, Tile &a, Scalar &last) {
   const Scalar *corner = &args.a(matrix);
   const Index down = args.a.row_stride, across = args.a.column_stride;
   const auto address = [&](int i, int j) {
@@ -30,13 +34,11 @@ DEVICE void load(const Arguments &args, Index matrix, int order, Patch &a, Scala
   };
   last = read(address(args.n - 1, a.column(0)), args.n - 1, a.column(0));
   // Along row j as far as the diagonal, then down column j.
-#pragma unroll
-  for (int m = 0; m < MATES; ++m) {
+  UNROLL for (int m = 0; m < COLUMNS_PER_THREAD; ++m) {
     const Scalar *at = nullptr;
-#pragma unroll
-    for (int r = 0; r < DEPTH; ++r) {
+    UNROLL for (int r = 0; r < Tile::DEPTH; ++r) {
       const int i = a.row(r), j = a.column(m);
-      if (r == 0 || (SLICES > 1 && r % RUN == 0)) at = address(i, j);
+      if (r == 0 || (Tile::SLICES > 1 && r % Tile::RUN == 0)) at = address(i, j);
       a.at[m][r] = read(at, i, j);
       at += i < j ? across : down;
     }
@@ -45,7 +47,7 @@ DEVICE void load(const Arguments &args, Index matrix, int order, Patch &a, Scala
 
 // Brings the largest entry near 1, and returns its magnitude. A matrix that is not finite becomes
 // zero, on which nothing iterates.
-DEVICE int normalise(const Team &team, Patch &a, Scalar &last) {
+DEVICE int normalise(const Team &team, Tile &a, Scalar &last) {
   int largest = 0;
   a.each([&](Scalar x) { largest = larger(largest, magnitude(x)); });
   largest = team.largest(largest);
@@ -57,19 +59,16 @@ DEVICE int normalise(const Team &team, Patch &a, Scalar &last) {
 }
 
 // Fetches the tridiagonal matrix's eigenvectors in the order of their ranks.
-DEVICE void fetch_sorted(const Team &team, int rank, bool failed, Patch &x) {
+DEVICE void fetch_sorted(const Team &team, int rank, bool failed, Tile &x) {
   int *columns = team.shared.order.column;
   const int sorted = failed ? 0 : team.n;
-  if (team.leads() && team.column < sorted) columns[rank] = team.column;
+  if (team.is_leader() && team.column < sorted) columns[rank] = team.column;
   team.sync();
-#pragma unroll
-  for (int m = 0; m < MATES; ++m) {
+  UNROLL for (int m = 0; m < COLUMNS_PER_THREAD; ++m) {
     Real *vector = team.shared.vectors[x.column(m) < sorted ? columns[x.column(m)] : 0];
-#pragma unroll
-    for (int i = 0; i < DEPTH; i += RUN) {
-      const auto entries = run<RUN>(vector + x.row(i));
-#pragma unroll
-      for (int k = 0; k < RUN; ++k)
+    UNROLL for (int i = 0; i < Tile::DEPTH; i += Tile::RUN) {
+      const auto entries = aligned<Tile::RUN>(vector + x.row(i));
+      UNROLL for (int k = 0; k < Tile::RUN; ++k)
         x.at[m][i + k] = failed ? not_a_number() : Scalar(entries.at[k]);
     }
   }
@@ -77,16 +76,16 @@ DEVICE void fetch_sorted(const Team &team, int rank, bool failed, Patch &x) {
 
 DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
   const int j = team.column, order = matrix < args.count ? team.n : 0;
-  Patch a(team);
+  Tile a(team);
   Scalar last;
   load(args, matrix, order, a, last);
   const int largest = normalise(team, a, last);
   tridiagonalise(team, a, last, [](int, Scalar) {});
   Real value = real(last);
-  const bool stalled = team.largest(!divide_and_conquer(team, value, SharedVectors()));
+  const bool stalled = team.largest(!divide_and_conquer(team, value, SharedVectors<Team, CHUNK>()));
   const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
   const int rank = rank_of(team, value);
-  if (j < order && team.leads()) {
+  if (j < order && team.is_leader()) {
     value *= power_of_two(exponent_of(largest));
     args.w(matrix, code ? j : rank) = code ? not_a_number<Real>() : value;
     if (j == 0) args.status.report(matrix, code);
@@ -100,11 +99,9 @@ DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
 }
 
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) eigh_per_team(const Arguments args) {
-  constexpr int TEAMS = BLOCK_THREADS / TEAM;
-  Team team = Team::of_this_thread(args.n);
-  const Index step = Index(gridDim.x) * TEAMS;
-  for (Index first = Index(blockIdx.x) * TEAMS; first < args.count; first += step) {
+  Team team(args.n);
+  Team::each_job(args.count, BLOCK_THREADS / TEAM, [&](Index matrix) {
     team.column = recomputed(team.column), team.part = recomputed(team.part);
-    solve(team, args, first + threadIdx.x / TEAM);
-  }
+    solve(team, args, matrix);
+  });
 }

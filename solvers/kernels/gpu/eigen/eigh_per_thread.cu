@@ -5,7 +5,9 @@
 
 #include "eigen/implicit_qr.cuh"
 #include "eigen/jacobi.cuh"
-#include "include/tile.cuh"
+#include "include/per_thread.cuh"
+
+using namespace eigen;
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -19,17 +21,13 @@ struct Arguments {
 // is not finite becomes zero, on which nothing iterates.
 DEVICE int normalise(Scalar (&a)[N][N], bool conjugate) {
   int largest = 0;
-#pragma unroll
-  for (int i = 0; i < N; ++i) {
+  UNROLL for (int i = 0; i < N; ++i) {
     a[i][i] = real(a[i][i]);
-#pragma unroll
-    for (int j = 0; j <= i; ++j) largest = larger(largest, magnitude(a[i][j]));
+    UNROLL for (int j = 0; j <= i; ++j) largest = larger(largest, magnitude(a[i][j]));
   }
   const Real scale = power_of_two(-exponent_of(largest));
-#pragma unroll
-  for (int i = 0; i < N; ++i) {
-#pragma unroll
-    for (int j = 0; j <= i; ++j)
+  UNROLL for (int i = 0; i < N; ++i) {
+    UNROLL for (int j = 0; j <= i; ++j)
       a[i][j] = is_finite_magnitude(largest) ? conj_if(conjugate, a[i][j]) * scale : Scalar(0);
   }
   return largest;
@@ -37,23 +35,20 @@ DEVICE int normalise(Scalar (&a)[N][N], bool conjugate) {
 
 // Only neighbours trade places, so equal eigenvalues keep their order.
 DEVICE void sort(Real (&w)[N], Scalar (&v)[N][N]) {
-#pragma unroll
-  for (int pass = 0; pass < N; ++pass) {
-#pragma unroll
-    for (int j = pass % 2; j + 1 < N; j += 2) {
+  UNROLL for (int pass = 0; pass < N; ++pass) {
+    UNROLL for (int j = pass % 2; j + 1 < N; j += 2) {
       const bool descends = w[j + 1] < w[j];
       swap_if(descends, w[j], w[j + 1]);
-#pragma unroll
-      for (int i = 0; i < N; ++i) swap_if(descends, v[i][j], v[i][j + 1]);
+      UNROLL for (int i = 0; i < N; ++i) swap_if(descends, v[i][j], v[i][j + 1]);
     }
   }
 }
 
 KERNEL(BLOCK_THREADS, 1) eigh_per_thread(const Arguments args) {
-  Tile<Scalar, N * N | 1>::each(args.count, [&](auto tile) {
+  WaveMatrices<SLOT_SIZE, IS_PACKED>::each(args.count, [&](auto wave) {
     Scalar a[N][N], v[N][N];
     Real w[N], values[N][1];
-    tile.template load<IS_PACKED>(args.a, a);
+    wave.load(args.a, a);
     const int largest = normalise(a, args.conjugate);
     bool converged;
     if constexpr (JACOBI) converged = jacobi<VECTORS>(a, w, v);
@@ -62,14 +57,12 @@ KERNEL(BLOCK_THREADS, 1) eigh_per_thread(const Arguments args) {
 
     const int code = !is_finite_magnitude(largest) ? NOT_FINITE : converged ? 0 : NO_CONVERGENCE;
     const Real scale = code ? not_a_number<Real>() : power_of_two(exponent_of(largest));
-#pragma unroll
-    for (int j = 0; j < N; ++j) {
+    UNROLL for (int j = 0; j < N; ++j) {
       values[j][0] = w[j] * scale;
-#pragma unroll
-      for (int i = 0; i < N; ++i) v[i][j] = code ? not_a_number() : v[i][j];
+      UNROLL for (int i = 0; i < N; ++i) v[i][j] = code ? not_a_number() : v[i][j];
     }
-    tile.template store<IS_PACKED>(args.w, values);
-    if constexpr (VECTORS) tile.template store<IS_PACKED>(args.v, v);
-    if (tile.is_present()) args.status.report(tile.matrix(), code);
+    wave.store(args.w, values);
+    if constexpr (VECTORS) wave.store(args.v, v);
+    if (wave.is_present()) args.status.report(wave.matrix(), code);
   });
 }

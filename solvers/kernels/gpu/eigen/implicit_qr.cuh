@@ -1,72 +1,61 @@
 // Householder reduction, then the implicit QR iteration with Wilkinson's shift, on a matrix in one
 // thread's registers: LAPACK's xHEEV with every index a constant.
 
-#include "eigen/reflection.cuh"
-#include "eigen/rotation.cuh"
+#pragma once
+#include "include/reflector.cuh"
+#include "include/rotation.cuh"
+
+namespace eigen {
 
 // Leaves the diagonal in d, the subdiagonal in e, and reflector k below a[k][k], its 1 included.
 template <int SIZE>
 DEVICE void reduce(Scalar (&a)[SIZE][SIZE], Real (&d)[SIZE], Real (&e)[SIZE], Scalar (&tau)[SIZE]) {
-#pragma unroll
-  for (int k = 0; k < SIZE - 1; ++k) {
+  UNROLL for (int k = 0; k < SIZE - 1; ++k) {
     if (!IS_COMPLEX && k == SIZE - 2) {
       e[k] = real(a[k + 1][k]);
       tau[k] = 0;
       break;
     }
     Real tail = 0;
-#pragma unroll
-    for (int i = k + 2; i < SIZE; ++i) tail += abs_squared(a[i][k]);
+    UNROLL for (int i = k + 2; i < SIZE; ++i) tail += abs_squared(a[i][k]);
     const Reflector h = reflector_or_identity(a[k + 1][k], tail);
     e[k] = h.beta;
     tau[k] = h.tau;
-#pragma unroll
-    for (int i = k + 1; i < SIZE; ++i) a[i][k] = i == k + 1 ? Scalar(1) : a[i][k] * h.scale;
+    UNROLL for (int i = k + 1; i < SIZE; ++i) a[i][k] = i == k + 1 ? Scalar(1) : a[i][k] * h.scale;
 
     // With y = tau A v, less half its projection on the reflector, H^H A H = A - v y^H - y v^H.
     Scalar y[SIZE], overlap = 0;
-#pragma unroll
-    for (int i = k + 1; i < SIZE; ++i) {
+    UNROLL for (int i = k + 1; i < SIZE; ++i) {
       Scalar sum = real(a[i][i]) * a[i][k];
-#pragma unroll
-      for (int j = k + 1; j < SIZE; ++j)
+      UNROLL for (int j = k + 1; j < SIZE; ++j)
         if (j != i) sum = mul_add(j < i ? a[i][j] : conj(a[j][i]), a[j][k], sum);
       y[i] = h.tau * sum;
       overlap = mul_add(conj(y[i]), a[i][k], overlap);
     }
     const Real half = real(h.tau * overlap) / 2;
-#pragma unroll
-    for (int i = k + 1; i < SIZE; ++i) {
+    UNROLL for (int i = k + 1; i < SIZE; ++i) {
       y[i] = mul_add(-half, a[i][k], y[i]);
-#pragma unroll
-      for (int j = k + 1; j <= i; ++j)
+      UNROLL for (int j = k + 1; j <= i; ++j)
         a[i][j] = mul_add(-a[i][k], conj(y[j]), mul_add(-y[i], conj(a[j][k]), a[i][j]));
     }
   }
-#pragma unroll
-  for (int i = 0; i < SIZE; ++i) d[i] = real(a[i][i]);
+  UNROLL for (int i = 0; i < SIZE; ++i) d[i] = real(a[i][i]);
 }
 
 // The product of the reflectors, built from the last so that it grows out of the corner.
 template <int SIZE>
 DEVICE void accumulate(const Scalar (&a)[SIZE][SIZE], const Scalar (&tau)[SIZE],
                        Scalar (&v)[SIZE][SIZE]) {
-#pragma unroll
-  for (int i = 0; i < SIZE; ++i) v[0][i] = v[i][0] = Real(i == 0);
-#pragma unroll
-  for (int k = SIZE - 2; k >= 0; --k) {
-#pragma unroll
-    for (int j = k + 2; j < SIZE; ++j) {
+  UNROLL for (int i = 0; i < SIZE; ++i) v[0][i] = v[i][0] = Real(i == 0);
+  UNROLL for (int k = SIZE - 2; k >= 0; --k) {
+    UNROLL for (int j = k + 2; j < SIZE; ++j) {
       Scalar sum = 0;
-#pragma unroll
-      for (int i = k + 2; i < SIZE; ++i) sum = mul_add(conj(a[i][k]), v[i][j], sum);
+      UNROLL for (int i = k + 2; i < SIZE; ++i) sum = mul_add(conj(a[i][k]), v[i][j], sum);
       v[k + 1][j] = -tau[k] * sum;
-#pragma unroll
-      for (int i = k + 2; i < SIZE; ++i) v[i][j] = mul_add(v[k + 1][j], a[i][k], v[i][j]);
+      UNROLL for (int i = k + 2; i < SIZE; ++i) v[i][j] = mul_add(v[k + 1][j], a[i][k], v[i][j]);
     }
     v[k + 1][k + 1] = Scalar(1) - tau[k];
-#pragma unroll
-    for (int i = k + 2; i < SIZE; ++i) v[i][k + 1] = -tau[k] * a[i][k];
+    UNROLL for (int i = k + 2; i < SIZE; ++i) v[i][k + 1] = -tau[k] * a[i][k];
   }
 }
 
@@ -86,8 +75,7 @@ template <bool WITH_VECTORS, int SIZE>
 DEVICE bool sweep(Real (&d)[SIZE], Real (&e)[SIZE], Scalar (&v)[SIZE][SIZE]) {
   int first = 0, last = 0, start = 0;
   Real corner[3] = {};
-#pragma unroll
-  for (int i = 1; i < SIZE; ++i) {
+  UNROLL for (int i = 1; i < SIZE; ++i) {
     if (splits(d[i - 1], e[i - 1], d[i])) start = i;
     else first = start, last = i, corner[0] = d[i - 1], corner[1] = e[i - 1], corner[2] = d[i];
   }
@@ -95,8 +83,7 @@ DEVICE bool sweep(Real (&d)[SIZE], Real (&e)[SIZE], Scalar (&v)[SIZE][SIZE]) {
   const Real shift = wilkinson_shift(corner[0], corner[1], corner[2]);
 
   Rotation<Real> rotation = {1, 1};
-#pragma unroll
-  for (int i = 0; i < SIZE - 1; ++i) {
+  UNROLL for (int i = 0; i < SIZE - 1; ++i) {
     if (i < first || i >= last) continue;
     const Real pivot = i > 0 && i > first ? e[i - 1] : d[i] - shift;
     const Real bulge = rotation.sine * e[i], b = rotation.cosine * e[i];
@@ -108,8 +95,7 @@ DEVICE bool sweep(Real (&d)[SIZE], Real (&e)[SIZE], Scalar (&v)[SIZE][SIZE]) {
     d[i] = fma(rotation.sine, r, d[i]);
     d[i + 1] = fma(-rotation.sine, r, d[i + 1]);
     e[i] = fma(rotation.cosine, r, -b);
-#pragma unroll
-    for (int k = 0; k < SIZE; ++k)
+    UNROLL for (int k = 0; k < SIZE; ++k)
       if (WITH_VECTORS) rotation.apply(v[k][i], v[k][i + 1]);
   }
   return true;
@@ -127,3 +113,5 @@ DEVICE bool implicit_qr(Scalar (&a)[SIZE][SIZE], Real (&w)[SIZE], Scalar (&v)[SI
   while (sweeps_left > 0 && sweep<WITH_VECTORS>(w, e, v)) --sweeps_left;
   return sweeps_left > 0;
 }
+
+}  // namespace eigen

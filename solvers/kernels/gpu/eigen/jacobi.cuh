@@ -1,33 +1,30 @@
 // Cyclic Jacobi on a matrix in one thread's registers. It finds the small eigenvalues of a graded
 // positive definite matrix to high relative accuracy, which no method that first reduces it does.
 
-#include "eigen/rotation.cuh"
+#pragma once
+#include "include/rotation.cuh"
+
+namespace eigen {
 
 // Only the lower triangle of `a` is used. Returns whether it converged.
 template <bool WITH_VECTORS, int SIZE>
 DEVICE bool jacobi(Scalar (&a)[SIZE][SIZE], Real (&w)[SIZE], Scalar (&v)[SIZE][SIZE]) {
   constexpr int MOST_SWEEPS = 30;
-#pragma unroll
-  for (int i = 0; i < SIZE; ++i) {
+  UNROLL for (int i = 0; i < SIZE; ++i) {
     w[i] = real(a[i][i]);
-#pragma unroll
-    for (int j = 0; j < SIZE; ++j) v[i][j] = Real(i == j);
+    UNROLL for (int j = 0; j < SIZE; ++j) v[i][j] = Real(i == j);
   }
   bool rotated = true;
-#pragma unroll 1
-  for (int sweep = 0; rotated && sweep < MOST_SWEEPS; ++sweep) {
+  NO_UNROLL for (int sweep = 0; rotated && sweep < MOST_SWEEPS; ++sweep) {
     rotated = false;
-#pragma unroll
-    for (int p = 0; p < SIZE; ++p) {
-#pragma unroll
-      for (int q = p + 1; q < SIZE; ++q) {
+    UNROLL for (int p = 0; p < SIZE; ++p) {
+      UNROLL for (int q = p + 1; q < SIZE; ++q) {
         const Real negligible = fma(fabs(w[p] * w[q]), EPSILON * EPSILON / 4, SAFE_SQUARES);
         if (abs_squared(a[q][p]) <= negligible) continue;
         rotated = true;
         const Rotation<Scalar> rotation = diagonalise_pair(w[p], w[q], a[q][p]);
         a[q][p] = 0;
-#pragma unroll
-        for (int k = 0; k < SIZE; ++k) {
+        UNROLL for (int k = 0; k < SIZE; ++k) {
           if (WITH_VECTORS) rotation.apply(v[k][p], v[k][q]);
           if (k == p || k == q) continue;
           Scalar &x = k > p ? a[k][p] : a[p][k], &y = k > q ? a[k][q] : a[q][k];
@@ -41,3 +38,5 @@ DEVICE bool jacobi(Scalar (&a)[SIZE][SIZE], Real (&w)[SIZE], Scalar (&v)[SIZE][S
   }
   return !rotated;
 }
+
+}  // namespace eigen

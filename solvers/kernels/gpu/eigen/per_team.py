@@ -15,11 +15,11 @@ _LEAST_THREADS = 64  # of a block, which holds several teams if each is within a
 
 
 class SizeClass(NamedTuple):
-    """The constants of seat.cuh, patch.cuh and vectors.cuh for matrices up to `size`."""
+    """The constants of team.cuh, register_tile.cuh and vectors.cuh for matrices up to `size`."""
 
     size: int
     parts: int
-    mates: int
+    columns_per_thread: int
     stages: int
     chunk: int
     registers: int  # the most for a thread
@@ -46,7 +46,7 @@ class SizeClass(NamedTuple):
             dtype,
             N=self.size,
             PARTS=self.parts,
-            MATES=self.mates,
+            COLUMNS_PER_THREAD=self.columns_per_thread,
             STAGES=self.stages,
             CHUNK=self.chunk,
             TEAM=self.team(lanes),
@@ -63,32 +63,32 @@ class SizeClass(NamedTuple):
 #: Beyond the last class a matrix takes more registers than a multiprocessor can spare.
 CLASSES = {
     4: (
-        SizeClass(8, parts=1, mates=1, stages=1, chunk=4, registers=64),
-        SizeClass(16, parts=1, mates=1, stages=2, chunk=8, registers=64),
-        SizeClass(24, parts=1, mates=1, stages=3, chunk=8, registers=72),
-        SizeClass(32, parts=1, mates=2, stages=4, chunk=16, registers=96),
-        SizeClass(48, parts=1, mates=2, stages=3, chunk=16, registers=96),
-        SizeClass(64, parts=1, mates=2, stages=4, chunk=16, registers=128),
-        SizeClass(96, parts=2, mates=2, stages=3, chunk=16, registers=112),
-        SizeClass(128, parts=2, mates=2, stages=4, chunk=16, registers=128),
+        SizeClass(8, parts=1, columns_per_thread=1, stages=1, chunk=4, registers=64),
+        SizeClass(16, parts=1, columns_per_thread=1, stages=2, chunk=8, registers=64),
+        SizeClass(24, parts=1, columns_per_thread=1, stages=3, chunk=8, registers=72),
+        SizeClass(32, parts=1, columns_per_thread=2, stages=4, chunk=16, registers=96),
+        SizeClass(48, parts=1, columns_per_thread=2, stages=3, chunk=16, registers=96),
+        SizeClass(64, parts=1, columns_per_thread=2, stages=4, chunk=16, registers=128),
+        SizeClass(96, parts=2, columns_per_thread=2, stages=3, chunk=16, registers=112),
+        SizeClass(128, parts=2, columns_per_thread=2, stages=4, chunk=16, registers=128),
     ),
     8: (
-        SizeClass(8, parts=1, mates=1, stages=1, chunk=4, registers=96),
-        SizeClass(16, parts=1, mates=1, stages=2, chunk=8, registers=128),
-        SizeClass(24, parts=1, mates=1, stages=3, chunk=8, registers=96),
-        SizeClass(32, parts=1, mates=2, stages=4, chunk=16, registers=168),
-        SizeClass(48, parts=2, mates=2, stages=3, chunk=8, registers=112),
-        SizeClass(64, parts=2, mates=2, stages=4, chunk=16, registers=168),
-        SizeClass(96, parts=2, mates=2, stages=3, chunk=16, registers=255),
-        SizeClass(128, parts=2, mates=4, stages=4, chunk=16, registers=255),
+        SizeClass(8, parts=1, columns_per_thread=1, stages=1, chunk=4, registers=96),
+        SizeClass(16, parts=1, columns_per_thread=1, stages=2, chunk=8, registers=128),
+        SizeClass(24, parts=1, columns_per_thread=1, stages=3, chunk=8, registers=96),
+        SizeClass(32, parts=1, columns_per_thread=2, stages=4, chunk=16, registers=168),
+        SizeClass(48, parts=2, columns_per_thread=2, stages=3, chunk=8, registers=112),
+        SizeClass(64, parts=2, columns_per_thread=2, stages=4, chunk=16, registers=168),
+        SizeClass(96, parts=2, columns_per_thread=2, stages=3, chunk=16, registers=255),
+        SizeClass(128, parts=2, columns_per_thread=4, stages=4, chunk=16, registers=255),
     ),
     16: (
-        SizeClass(8, parts=1, mates=1, stages=1, chunk=4, registers=128),
-        SizeClass(16, parts=1, mates=1, stages=2, chunk=8, registers=168),
-        SizeClass(32, parts=2, mates=1, stages=2, chunk=8, registers=168),
-        SizeClass(48, parts=2, mates=2, stages=3, chunk=8, registers=168),
-        SizeClass(64, parts=2, mates=2, stages=4, chunk=16, registers=255),
-        SizeClass(96, parts=4, mates=1, stages=3, chunk=16, registers=168),
+        SizeClass(8, parts=1, columns_per_thread=1, stages=1, chunk=4, registers=128),
+        SizeClass(16, parts=1, columns_per_thread=1, stages=2, chunk=8, registers=168),
+        SizeClass(32, parts=2, columns_per_thread=1, stages=2, chunk=8, registers=168),
+        SizeClass(48, parts=2, columns_per_thread=2, stages=3, chunk=8, registers=168),
+        SizeClass(64, parts=2, columns_per_thread=2, stages=4, chunk=16, registers=255),
+        SizeClass(96, parts=4, columns_per_thread=1, stages=3, chunk=16, registers=168),
     ),
 }
 

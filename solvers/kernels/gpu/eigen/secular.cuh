@@ -4,26 +4,29 @@
 // lies between its own pole and the next one up. A deflated column takes no part: its pole is FAR
 // and its weight is zero.
 
-#include "eigen/mixture.cuh"
-#include "eigen/rotation.cuh"
+#pragma once
+#include "eigen/merge_coefficients.cuh"
 #include "eigen/team.cuh"
+#include "include/rotation.cuh"
+
+namespace eigen {
 
 // Beyond every eigenvalue, as no entry of the tridiagonal matrix reaches 2.
 constexpr Real FAR = 64;
 
 // The `size` columns that are being merged: a power of two, cut short at the end of the matrix.
-struct Block {
+template <class Team> struct Subproblem {
   const Team &team;
   int size, start, end;
 
-  DEVICE Block(const Team &team, int size)
+  DEVICE Subproblem(const Team &team, int size)
       : team(team), size(size), start(team.column & -size), end(smaller(start + size, team.n)) {}
 
   DEVICE int middle() const { return start + size / 2; }
-  DEVICE bool spans_waves() const { return WAVES > 1 && size > ACROSS; }
+  DEVICE bool spans_waves() const { return Team::WAVES > 1 && size > Team::WAVE_COLUMNS; }
   DEVICE void sync() const { spans_waves() ? sync_block() : sync_wave(); }
 
-  // Also a barrier.
+  // It is also a barrier.
   DEVICE bool any(bool vote) const {
     if (spans_waves()) return any_thread(vote);
     sync_wave();
@@ -32,8 +35,7 @@ struct Block {
 
   // Calls visit(i) for the first column of each quad in this thread's share of the block.
   template <class Visit> DEVICE void each_quad(Visit visit) const {
-#pragma unroll 1
-    for (int i = start + 4 * team.part; i < end; i += 4 * PARTS) visit(i);
+    NO_UNROLL for (int i = start + 4 * team.part; i < end; i += 4 * Team::PARTS) visit(i);
   }
 };
 
@@ -41,22 +43,21 @@ struct Pole {
   Real at, weight;
 };
 
-// With q the nearness and w the weight, the equation times the offset: value = offset + sum w q.
+// With q the inverse distance and w the weight, the equation times the offset: value = offset + sum w q.
 struct Sums {
   Real value, slope, bend;  // the last two sum w q^2 and w q^3
   Real moduli;              // of the value's terms, which bound its rounding error
 };
 
-DEVICE Sums evaluate(const Block &block, Root root) {
-  const Team &team = block.team;
-  const Nearness nearness = Nearness::to(root);
+template <class Block> DEVICE Sums evaluate(const Block &block, Root root) {
+  const auto &team = block.team;
+  const InverseDistance inverse_distance = InverseDistance::to(root);
   Sums sums = {};
   block.each_quad([&](int i) {
     const Quad<Real> poles = quad(team.shared.merge.pole + i);
     const Quad<Real> weights = quad(team.shared.merge.weight + i);
-#pragma unroll
-    for (int k = 0; k < 4; ++k) {
-      const Real q = nearness(poles.at[k]), term = weights.at[k] * q, steepness = term * q;
+    UNROLL for (int k = 0; k < 4; ++k) {
+      const Real q = inverse_distance(poles.at[k]), term = weights.at[k] * q, steepness = term * q;
       sums.value += term;
       sums.moduli += fabs(term);
       sums.slope += steepness;
@@ -68,7 +69,7 @@ DEVICE Sums evaluate(const Block &block, Root root) {
 }
 
 // The factor x by which the offset should grow. The origin's term, -weight / x, is kept exactly.
-// All the others are replaced by a constant and one pole, of nearness q, that match their value and
+// All the others are replaced by a constant and one pole, of inverse distance q, that match their value and
 // two derivatives. That converges cubically, and is not slowed by a heavy pole behind a light one.
 DEVICE Real growth(Sums sums, Real weight) {
   const Real value = sums.value + weight, slope = fmax(sums.slope - weight, SMALLEST_NORMAL);
@@ -99,7 +100,7 @@ DEVICE Real bisect(Real low, Real high) {
 // end to end for ever. So a step is taken only if the same factor, applied twice, stays inside the
 // bracket; otherwise the bracket is bisected. A step that passes the root then always halves the
 // bracket on a logarithmic scale.
-DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root &root) {
+template <class Block> DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root &root) {
   constexpr int MOST_STEPS = 100;
   // Bisection alone closes any bracket in the steps after these: 11 for the exponent, and 53 more.
   constexpr int MODEL_STEPS = 32;
@@ -109,8 +110,7 @@ DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root 
   Real weight = own.weight, low = SMALLEST_NORMAL, high = is_highest ? reach : next.at - own.at;
   root = {own.at, high / 2};
   bool done = own.at == FAR;
-#pragma unroll 1
-  for (int step = 0; step < MOST_STEPS && any_lane(!done); ++step) {
+  NO_UNROLL for (int step = 0; step < MOST_STEPS && any_lane(!done); ++step) {
     Sums sums = evaluate(block, root);
     if (done) continue;
     if (step == 0 && sums.value < 0 && !is_highest) {
@@ -136,3 +136,5 @@ DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root 
   }
   return done;
 }
+
+}  // namespace eigen

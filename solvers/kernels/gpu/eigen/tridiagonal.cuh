@@ -1,31 +1,35 @@
-// Householder reduction to a real tridiagonal matrix, and the way back for its eigenvectors.
+// Householder reduction to a real tridiagonal matrix, and the back-transformation of its eigenvectors.
 //
 // Step s, from n - 1 down to 1, clears column s above row s - 1 with a reflector of length s, and
 // leaves the leading s x s block to reduce. Both triangles are kept, so a thread's column doubles
 // as its row, and the product with the reflector needs no sum across threads.
 
-#include "eigen/patch.cuh"
-#include "eigen/reflection.cuh"
+#pragma once
+#include "eigen/register_tile.cuh"
 #include "eigen/team.cuh"
+#include "include/reflector.cuh"
+
+namespace eigen {
 
 // Where step s keeps its reflector. LENGTH is that of its stage.
-template <int LENGTH> DEVICE Scalar *reflector_of(const Team &team, int s) {
+template <int LENGTH, int STAGE, class Team> DEVICE Scalar *reflector_of(const Team &team, int s) {
   constexpr int BEFORE = LENGTH - STAGE;
-  return team.shared.reflectors + (VECTORS ? BEFORE * LENGTH / 2 + (s - 1 - BEFORE) * LENGTH : 0);
+  const int start = BEFORE * LENGTH / 2 + (s - 1 - BEFORE) * LENGTH;
+  return team.shared.reflectors + (Team::HAS_VECTORS ? start : 0);
 }
 
 // One step. `last` is the column's entry in row s, and becomes that in row s - 1. It stays once
 // that is the diagonal. Returns the column's entry of the reflector.
-template <int LENGTH> DEVICE Scalar reduce_step(const Team &team, Patch &a, Scalar &last, int s) {
-  Workspace &shared = team.shared;
+template <int LENGTH, class Team, class Tile> DEVICE Scalar reduce_step(const Team &team, Tile &a, Scalar &last, int s) {
+  auto &shared = team.shared;
   auto &[tails, images] = shared.reduction;
-  Scalar *reflector = reflector_of<LENGTH>(team, s);
+  Scalar *reflector = reflector_of<LENGTH, Tile::STAGE>(team, s);
   const int j = team.column;
-  const bool wave_has_work = WAVES == 1 || team.wave * ACROSS < s;
+  const bool wave_has_work = Team::WAVES == 1 || team.wave * Team::WAVE_COLUMNS < s;
 
   const Scalar tail = j < s - 1 ? conj(last) : Scalar(0);
-  if (team.leads()) tails[j] = tail;
-  if (team.leads() && j == s - 1) shared.alpha = conj(last);
+  if (team.is_leader()) tails[j] = tail;
+  if (team.is_leader() && j == s - 1) shared.alpha = conj(last);
   const Real tail_squares = team.sum_columns(abs_squared(tail), 0);
 
   // With p = tau A v and k = tau^H v^H p, H^H A H = A - v (p - k v)^H - p v^H.
@@ -33,39 +37,42 @@ template <int LENGTH> DEVICE Scalar reduce_step(const Team &team, Patch &a, Scal
   Real overlap = 0;
   if (wave_has_work) {
     const Reflector h = reflector_or_identity(shared.alpha, tail_squares);
-    next = a.entry<LENGTH>(s - 1);
-    const Scalar image = h.tau * mul_add(h.scale, a.dot<LENGTH>(tails), conj(next));
+    next = a.template entry<LENGTH>(s - 1);
+    const Scalar image = h.tau * mul_add(h.scale, a.template dot<LENGTH>(tails), conj(next));
     v = j == s - 1 ? Scalar(1) : tail * h.scale;
     p = j < s ? image : Scalar(0);
     overlap = real(conj(h.tau * v) * p);
-    if (team.leads() && j == s - 1) shared.coupling[j] = h.beta, shared.tau[j] = h.tau;
+    if (team.is_leader() && j == s - 1) shared.subdiagonal[j] = h.beta, shared.tau[j] = h.tau;
   }
-  if (team.leads() && j < LENGTH) reflector[j] = v, images[j] = p;
+  if (team.is_leader() && j < LENGTH) reflector[j] = v, images[j] = p;
   overlap = team.sum_columns(overlap, 1);
 
   if (wave_has_work) {
     const Scalar of_reflector = -conj(mul_add(-overlap, v, p)), of_image = -conj(v);
     if (j < s) last = mul_add(images[s - 1], of_image, next + of_reflector);
-    a.add_multiple<LENGTH>(reflector, of_reflector);
-    a.add_multiple<LENGTH>(images, of_image);
+    a.template add_multiple<LENGTH>(reflector, of_reflector);
+    a.template add_multiple<LENGTH>(images, of_image);
   }
   return v;
 }
 
 // Takes the column's entry in the last row, and leaves its diagonal entry there. After each step,
-// calls notice(s, the column's entry of the reflector).
-template <int LENGTH = N, class Notice>
-DEVICE void tridiagonalise(const Team &team, Patch &a, Scalar &last, Notice notice) {
-#pragma unroll 1
-  for (int s = smaller(LENGTH, team.n - 1); s > LENGTH - STAGE; --s)
-    notice(s, reduce_step<LENGTH>(team, a, last, s));
-  if constexpr (LENGTH > STAGE) tridiagonalise<LENGTH - STAGE>(team, a, last, notice);
+// calls after_step(s, the column's entry of the reflector).
+template <int DONE = 0, class Team, class Tile, class Callback>
+DEVICE void tridiagonalise(const Team &team, Tile &a, Scalar &last, Callback after_step) {
+  constexpr int LENGTH = Team::N - DONE, STAGE = Tile::STAGE;
+  NO_UNROLL for (int s = smaller(LENGTH, team.n - 1); s > LENGTH - STAGE; --s)
+    after_step(s, reduce_step<LENGTH>(team, a, last, s));
+  if constexpr (LENGTH > STAGE) tridiagonalise<DONE + STAGE>(team, a, last, after_step);
 }
 
 // Turns an eigenvector of the tridiagonal matrix into one of the original.
-template <int LENGTH = STAGE> DEVICE void transform_back(const Team &team, Patch &x) {
-#pragma unroll 1
-  for (int s = LENGTH - STAGE + 1; s <= smaller(LENGTH, team.n - 1); ++s)
-    x.reflect<LENGTH>(reflector_of<LENGTH>(team, s), team.shared.tau[s - 1]);
-  if constexpr (LENGTH < N) transform_back<LENGTH + STAGE>(team, x);
+template <int DONE = 0, class Team, class Tile>
+DEVICE void transform_back(const Team &team, Tile &x) {
+  constexpr int STAGE = Tile::STAGE, LENGTH = DONE + STAGE;
+  NO_UNROLL for (int s = DONE + 1; s <= smaller(LENGTH, team.n - 1); ++s)
+    x.template reflect<LENGTH>(reflector_of<LENGTH, STAGE>(team, s), team.shared.tau[s - 1]);
+  if constexpr (LENGTH < Team::N) transform_back<LENGTH>(team, x);
 }
+
+}  // namespace eigen

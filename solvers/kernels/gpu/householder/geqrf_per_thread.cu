@@ -1,8 +1,10 @@
-// LAPACK's geqrf for tiny matrices. A thread owns a whole N_ROWS x N_COLS matrix, in registers;
-// shared memory only deals the matrices out and collects the results.
+// LAPACK's geqrf for up to 64 elements. A thread owns a whole N_ROWS x N_COLS matrix, in registers.
+// Shared memory only carries a wave's matrices to and from global memory.
 
 #include "householder/thread.cuh"
-#include "include/tile.cuh"
+#include "include/per_thread.cuh"
+
+using namespace householder;
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -13,13 +15,12 @@ struct Arguments {
 constexpr int STEPS = smaller(N_ROWS, N_COLS);
 
 KERNEL(BLOCK_THREADS) geqrf_per_thread(const Arguments args) {
-  Tile<Scalar, TILE_SLOT>::each(args.count, [&](auto tile) {
+  WaveMatrices<SLOT_SIZE, IS_PACKED>::each(args.count, [&](auto wave) {
     Scalar a[N_ROWS][N_COLS], tau[STEPS], tau_column[STEPS][1];
-    tile.template load<IS_PACKED>(args.a, a);
+    wave.load(args.a, a);
     factor(a, tau);
-#pragma unroll
-    for (int j = 0; j < STEPS; ++j) tau_column[j][0] = tau[j];
-    tile.template store<IS_PACKED>(args.h, a);
-    tile.template store<IS_PACKED>(args.tau, tau_column);
+    UNROLL for (int j = 0; j < STEPS; ++j) tau_column[j][0] = tau[j];
+    wave.store(args.h, a);
+    wave.store(args.tau, tau_column);
   });
 }

@@ -1,30 +1,14 @@
-// A matrix dealt out over the registers of a group of threads.
+// A matrix distributed over the registers of a group of threads.
 //
-// The group is a GRID_ROWS x GRID_COLS grid that repeats down and across the matrix, so a thread's
-// tile holds every GRID_ROWS-th row of every GRID_COLS-th column, and all threads stay busy while a
-// factorisation shrinks. A column lies within one wave, so its sums need only shuffles. A group is
-// either a part of a wave or a whole block. tiling.py chooses the constants.
+// The group is a ROWS x COLS grid that repeats down and across the matrix. So a thread's tile holds
+// every ROWS-th row of every COLS-th column, and all threads stay busy while a factorisation
+// shrinks. A column lies within one wave, so its sums need only shuffles. See also tiling.py.
 
+#pragma once
 #include "include/batch.cuh"
 #include "include/group.cuh"
 
-constexpr int GROUP_THREADS = GRID_ROWS * GRID_COLS;
-constexpr int GROUP_COLS = GRID_COLS * TILE_COLS;  // of the matrix, that the tiles hold
-constexpr int GROUP_LANES = smaller(GROUP_THREADS, LANES);
-constexpr int WAVE_COLS = GROUP_LANES / GRID_ROWS;  // neighbouring lanes take neighbouring columns
-static_assert(GROUP_THREADS <= LANES || GROUP_THREADS == BLOCK_THREADS);
-
-// Over the threads that share a column. Each gets the very same bits.
-template <class T> DEVICE T column_sum(T x) {
-#pragma unroll
-  for (int mask = WAVE_COLS; mask < GROUP_LANES; mask *= 2) x += shuffle_xor(x, mask);
-  return x;
-}
-DEVICE int column_max(int x) {
-#pragma unroll
-  for (int mask = WAVE_COLS; mask < GROUP_LANES; mask *= 2) x = larger(x, shuffle_xor(x, mask));
-  return x;
-}
+namespace householder {
 
 // The columns from `first` on of one rows x cols matrix, or as many of them as a tile holds.
 template <class T> struct Window {
@@ -39,73 +23,84 @@ DEVICE Window<T> window(const Batch<T> &batch, Index matrix, int rows, Index col
           int(smaller(cols - first, Index(1) << 30))};
 }
 
-// One thread's view of its group.
-struct Grid {
+// One thread's view of its group, which eliminates up to MOST_STEPS columns and has BYTES of shared
+// memory. UNIT_STRIDE promises that each matrix has consecutive columns.
+template <int ROWS_, int COLS_, int TILE_ROWS_, int TILE_COLS_, int MOST_STEPS_, int BYTES_,
+          bool UNIT_STRIDE>
+struct ThreadGrid : Group<ROWS_ * COLS_> {
+  using Threads = Group<ROWS_ * COLS_>;
+  static constexpr int ROWS = ROWS_, COLS = COLS_, TILE_ROWS = TILE_ROWS_, TILE_COLS = TILE_COLS_;
+  static constexpr int MOST_STEPS = MOST_STEPS_, BYTES = BYTES_;
+  static constexpr int HELD_COLS = COLS * TILE_COLS;       // of the matrix
+  static constexpr int WAVE_COLS = Threads::WIDTH / ROWS;  // one for each of neighbouring lanes
+  static constexpr int BANDS = (MOST_STEPS + COLS - 1) / COLS;  // tile columns that are eliminated
+  using Tile = Scalar[TILE_ROWS][TILE_COLS];
+
   Index item;
   bool is_present;  // a group past the last item keeps step with the others, on zeros
   int row, col;     // the thread's place in the grid
-  char *shared;     // the group's GROUP_BYTES
+  char *shared;
 
   // Calls work(grid) for each of this group's items.
-  template <class Work> static DEVICE void each(Index count, Work work) {
-    constexpr int GROUPS = BLOCK_THREADS / GROUP_THREADS;
-    const int group = GROUPS > 1 ? threadIdx.x / GROUP_THREADS : 0;
-    const int lane = threadIdx.x % GROUP_LANES, wave = threadIdx.x % GROUP_THREADS / GROUP_LANES;
-    for (Index first = Index(blockIdx.x) * GROUPS; first < count;
-         first += Index(gridDim.x) * GROUPS) {
-      work(Grid{first + group, first + group < count, lane / WAVE_COLS,
-                wave * WAVE_COLS + lane % WAVE_COLS, shared_memory<char>() + group * GROUP_BYTES});
-      sync();
-    }
+  template <int BLOCK_THREADS, class Work> static DEVICE void run(Index count, Work work) {
+    const int lane = threadIdx.x % Threads::WIDTH, wave = Threads::thread_rank() / Threads::WIDTH;
+    Threads::each_job(count, BLOCK_THREADS / Threads::SIZE, [&](Index item) {
+      work(ThreadGrid{{}, item, item < count, lane / WAVE_COLS, wave * WAVE_COLS + lane % WAVE_COLS,
+                      &Threads::template workspace<char>(BYTES)});
+      Threads::sync();
+    });
   }
 
-  static DEVICE void sync() { sync_group<GROUP_THREADS>(); }
+  // Reductions over the threads that share a column.
+  template <class T> static DEVICE T column_sum(T x) {
+    return Threads::template over_stride<WAVE_COLS>(x, [](T a, T b) { return a + b; });
+  }
+  static DEVICE int column_max(int x) {
+    return Threads::template over_stride<WAVE_COLS>(x, [](int a, int b) { return larger(a, b); });
+  }
 
   // Where element (i, c) of the tile lies in the matrix.
-  DEVICE int row_of(int i) const { return i * GRID_ROWS + row; }
-  DEVICE int col_of(int c) const { return c * GRID_COLS + col; }
+  DEVICE int row_of(int i) const { return i * ROWS + row; }
+  DEVICE int col_of(int c) const { return c * COLS + col; }
 
   // Most elements are on the same side of the diagonal in every thread, and then cost no test.
   DEVICE bool is_below_diagonal(int i, int c) const {
-    const int gap = i * GRID_ROWS - c * GRID_COLS;
-    return (gap >= GRID_COLS) | ((gap > 1 - GRID_ROWS) & (gap > col - row));
+    const int gap = i * ROWS - c * COLS;
+    return (gap >= COLS) | ((gap > 1 - ROWS) & (gap > col - row));
   }
   DEVICE bool is_on_diagonal(int i, int c) const {
-    const int gap = i * GRID_ROWS - c * GRID_COLS;
-    return (gap < GRID_COLS) & (gap > -GRID_ROWS) & (gap == col - row);
+    const int gap = i * ROWS - c * COLS;
+    return (gap < COLS) & (gap > -ROWS) & (gap == col - row);
   }
 
   // The x of the thread in the same column that holds row `j` of the matrix.
   template <class T> DEVICE T from_row(T x, unsigned j) const {
-    if constexpr (GRID_ROWS == 1) return x;
-    else return shuffle(x, j % GRID_ROWS * WAVE_COLS + col % WAVE_COLS, GROUP_LANES);
+    if constexpr (ROWS == 1) return x;
+    else return Threads::broadcast(x, j % ROWS * WAVE_COLS + col % WAVE_COLS);
   }
 
   // Calls visit(i, c, element) for each element of the tile that lies in the window.
-  template <int TILE_HEIGHT, int TILE_WIDTH, class T, class Visit>
+  template <int TILE_HEIGHT = TILE_ROWS, int TILE_WIDTH = TILE_COLS, class T, class Visit>
   DEVICE void each_element(const Window<T> &window, Visit visit) const {
-    const Index across = HAS_UNIT_STRIDE ? 1 : window.column_stride;
+    const Index across = UNIT_STRIDE ? 1 : window.column_stride;
     const int rows_left = opaque(is_present ? window.rows - row : 0);
     const int cols_left = opaque(window.cols - col);
     T *line = window.data + row * window.row_stride + col * across;
-#pragma unroll
-    for (int i = 0; i < TILE_HEIGHT; ++i, line += GRID_ROWS * window.row_stride)
-#pragma unroll
-      for (int c = 0; c < TILE_WIDTH; ++c)
-        if ((i * GRID_ROWS < rows_left) & (c * GRID_COLS < cols_left))
-          visit(i, c, line[c * GRID_COLS * across]);
+    UNROLL for (int i = 0; i < TILE_HEIGHT; ++i, line += ROWS * window.row_stride)
+      UNROLL for (int c = 0; c < TILE_WIDTH; ++c)
+        if ((i * ROWS < rows_left) & (c * COLS < cols_left))
+          visit(i, c, line[c * COLS * across]);
   }
 
-  // What the window leaves of the tile is zero.
-  template <int COLS>
-  DEVICE void load(const Window<const Scalar> &from, Scalar (&tile)[TILE_ROWS][COLS]) const {
-#pragma unroll
-    for (int e = 0; e < TILE_ROWS * COLS; ++e) tile[e / COLS][e % COLS] = 0;
-    each_element<TILE_ROWS, COLS>(from, [&](int i, int c, const Scalar &x) { tile[i][c] = x; });
+  // The part of the tile that lies outside the window becomes zero.
+  DEVICE void load(const Window<const Scalar> &from, Tile &tile) const {
+    UNROLL for (int e = 0; e < TILE_ROWS * TILE_COLS; ++e) tile[e / TILE_COLS][e % TILE_COLS] = 0;
+    each_element(from, [&](int i, int c, const Scalar &x) { tile[i][c] = x; });
   }
 
-  template <int COLS>
-  DEVICE void store(const Window<Scalar> &to, const Scalar (&tile)[TILE_ROWS][COLS]) const {
-    each_element<TILE_ROWS, COLS>(to, [&](int i, int c, Scalar &x) { x = tile[i][c]; });
+  DEVICE void store(const Window<Scalar> &to, const Tile &tile) const {
+    each_element(to, [&](int i, int c, Scalar &x) { x = tile[i][c]; });
   }
 };
+
+}  // namespace householder

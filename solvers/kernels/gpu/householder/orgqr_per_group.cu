@@ -4,6 +4,10 @@
 #include "householder/reflectors.cuh"
 #include "householder/staging.cuh"
 
+using namespace householder;
+using Grid = ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS, GROUP_BYTES,
+                        HAS_UNIT_STRIDE>;
+
 struct Arguments {
   Batch<const Scalar> h, tau;
   Batch<Scalar> q;
@@ -12,11 +16,11 @@ struct Arguments {
 
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) orgqr_per_group(const Arguments args) {
   const int rows = args.rows, steps = args.steps;
-  Grid::each(args.count, [&](const Grid &grid) {
+  Grid::run<BLOCK_THREADS>(args.count, [&](const Grid &grid) {
     load_reflectors(grid, window(args.h, grid.item, rows, steps),
                     window(args.tau, grid.item, steps, 1), false);
-    Scalar q[TILE_ROWS][TILE_COLS];
+    Grid::Tile q;
     form_q(grid, steps, q);
-    store_last(grid, window(args.q, grid.item, rows, args.cols), q);
+    store_last<IS_STAGED>(grid, window(args.q, grid.item, rows, args.cols), q);
   });
 }

@@ -1,8 +1,10 @@
-// LAPACK's orgqr for tiny matrices. A thread owns STEPS reflectors and their N_ROWS x N_COLS
-// product, in registers; shared memory only deals the matrices out and collects the results.
+// LAPACK's orgqr for up to 64 elements. A thread owns STEPS reflectors and their N_ROWS x N_COLS
+// product, in registers. Shared memory only carries a wave's matrices to and from global memory.
 
 #include "householder/thread.cuh"
-#include "include/tile.cuh"
+#include "include/per_thread.cuh"
+
+using namespace householder;
 
 struct Arguments {
   Batch<const Scalar> h, tau;
@@ -11,12 +13,11 @@ struct Arguments {
 };
 
 KERNEL(BLOCK_THREADS) orgqr_per_thread(const Arguments args) {
-  Tile<Scalar, TILE_SLOT>::each(args.count, [&](auto tile) {
+  WaveMatrices<SLOT_SIZE, IS_PACKED>::each(args.count, [&](auto wave) {
     Scalar h[N_ROWS][STEPS], tau[STEPS], q[N_ROWS][N_COLS];
-#pragma unroll
-    for (int j = 0; j < STEPS; ++j) tau[j] = tile.is_present() ? args.tau(tile.matrix(), j) : 0;
-    tile.template load<IS_PACKED>(args.h, h);
+    UNROLL for (int j = 0; j < STEPS; ++j) tau[j] = wave.is_present() ? args.tau(wave.matrix(), j) : 0;
+    wave.load(args.h, h);
     form_q(h, tau, q);
-    tile.template store<IS_PACKED>(args.q, q);
+    wave.store(args.q, q);
   });
 }

@@ -3,6 +3,10 @@
 
 #include "householder/reflectors.cuh"
 
+using namespace householder;
+using Grid = ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS, GROUP_BYTES,
+                        HAS_UNIT_STRIDE>;
+
 struct Arguments {
   Batch<const Scalar> h, tau, c;
   Batch<Scalar> out;
@@ -11,14 +15,14 @@ struct Arguments {
 
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) ormqr_per_group(const Arguments args) {
   const int rows = args.rows, steps = args.steps;
-  const Index panels = (args.cols + GROUP_COLS - 1) / GROUP_COLS;
-  Grid::each(args.count * panels, [&](const Grid &grid) {
-    const Index matrix = grid.item / panels, first = (grid.item - matrix * panels) * GROUP_COLS;
+  const Index panels = (args.cols + Grid::HELD_COLS - 1) / Grid::HELD_COLS;
+  Grid::run<BLOCK_THREADS>(args.count * panels, [&](const Grid &grid) {
+    const Index matrix = grid.item / panels, first = (grid.item - matrix * panels) * Grid::HELD_COLS;
     load_reflectors(grid, window(args.h, matrix, rows, steps), window(args.tau, matrix, steps, 1),
                     args.conjugate);
     // With few columns, most waves were only there to fetch the reflectors.
     if (!any_lane(first + grid.col < args.cols)) return;
-    Scalar c[TILE_ROWS][TILE_COLS];
+    Grid::Tile c;
     grid.load(window(args.c, matrix, rows, args.cols, first), c);
     multiply_by_q<IS_Q_ADJOINT>(grid, steps, c);
     grid.store(window(args.out, matrix, rows, args.cols, first), c);

@@ -1,8 +1,10 @@
-// LAPACK's ormqr for tiny matrices. A thread owns STEPS reflectors and an N_ROWS x N_COLS matrix
-// c, in registers; shared memory only deals the matrices out and collects the results.
+// LAPACK's ormqr for up to 64 elements. A thread owns STEPS reflectors and an N_ROWS x N_COLS
+// matrix c, in registers. Shared memory only carries a wave's matrices to and from global memory.
 
 #include "householder/thread.cuh"
-#include "include/tile.cuh"
+#include "include/per_thread.cuh"
+
+using namespace householder;
 
 struct Arguments {
   Batch<const Scalar> h, tau, c;
@@ -11,20 +13,18 @@ struct Arguments {
 };
 
 KERNEL(BLOCK_THREADS) ormqr_per_thread(const Arguments args) {
-  Tile<Scalar, TILE_SLOT>::each(args.count, [&](auto tile) {
+  WaveMatrices<SLOT_SIZE, IS_PACKED>::each(args.count, [&](auto wave) {
     Scalar h[N_ROWS][STEPS], tau[STEPS], c[N_ROWS][N_COLS];
-#pragma unroll
-    for (int j = 0; j < STEPS; ++j) {
-      tau[j] = tile.is_present() ? conj_if(args.conjugate, args.tau(tile.matrix(), j)) : 0;
+    UNROLL for (int j = 0; j < STEPS; ++j) {
+      tau[j] = wave.is_present() ? conj_if(args.conjugate, args.tau(wave.matrix(), j)) : 0;
     }
-    tile.template load<IS_PACKED>(args.h, h);
-    tile.template load<IS_PACKED>(args.c, c);
-#pragma unroll
-    for (int e = 0; e < N_ROWS * STEPS; ++e) {
+    wave.load(args.h, h);
+    wave.load(args.c, c);
+    UNROLL for (int e = 0; e < N_ROWS * STEPS; ++e) {
       h[e / STEPS][e % STEPS] = conj_if(args.conjugate, h[e / STEPS][e % STEPS]);
     }
     if (args.adjoint) multiply_by_q<true>(h, tau, c);
     else multiply_by_q<false>(h, tau, c);
-    tile.template store<IS_PACKED>(args.out, c);
+    wave.store(args.out, c);
   });
 }

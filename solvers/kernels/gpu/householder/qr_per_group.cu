@@ -5,6 +5,10 @@
 #include "householder/factor.cuh"
 #include "householder/staging.cuh"
 
+using namespace householder;
+using Grid = ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS, GROUP_BYTES,
+                        HAS_UNIT_STRIDE>;
+
 struct Arguments {
   Batch<const Scalar> a;
   Batch<Scalar> q, r;
@@ -12,37 +16,33 @@ struct Arguments {
 };
 
 DEVICE bool has_negative_diagonal(const Grid &grid, int steps, int j) {
-  return j < steps && Reflectors::of(grid).beta[j] < 0;
+  return j < steps && reflectors_of(grid).beta[j] < 0;
 }
 
-DEVICE void flip_rows(const Grid &grid, int steps, Scalar (&r)[TILE_ROWS][TILE_COLS]) {
-#pragma unroll
-  for (int i = 0; i < R_TILE_ROWS; ++i) {
+DEVICE void flip_rows(const Grid &grid, int steps, Grid::Tile &r) {
+  UNROLL for (int i = 0; i < R_TILE_ROWS<Grid>; ++i) {
     const bool flips = has_negative_diagonal(grid, steps, grid.row_of(i));
-#pragma unroll
-    for (int c = 0; c < TILE_COLS; ++c) r[i][c] = flips ? -r[i][c] : r[i][c];
+    UNROLL for (int c = 0; c < TILE_COLS; ++c) r[i][c] = flips ? -r[i][c] : r[i][c];
   }
 }
 
-DEVICE void flip_columns(const Grid &grid, int steps, Scalar (&q)[TILE_ROWS][TILE_COLS]) {
-#pragma unroll
-  for (int c = 0; c < BANDS; ++c) {
+DEVICE void flip_columns(const Grid &grid, int steps, Grid::Tile &q) {
+  UNROLL for (int c = 0; c < Grid::BANDS; ++c) {
     const bool flips = has_negative_diagonal(grid, steps, grid.col_of(c));
-#pragma unroll
-    for (int i = 0; i < TILE_ROWS; ++i) q[i][c] = flips ? -q[i][c] : q[i][c];
+    UNROLL for (int i = 0; i < TILE_ROWS; ++i) q[i][c] = flips ? -q[i][c] : q[i][c];
   }
 }
 
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_per_group(const Arguments args) {
   const int rows = args.rows, r_rows = args.r_rows, steps = smaller(args.rows, args.cols);
-  Grid::each(args.count, [&](const Grid &grid) {
-    Scalar tile[TILE_ROWS][TILE_COLS];
-    load_first(grid, window(args.a, grid.item, rows, args.cols), tile);
-    factor_lifted(grid, steps, tile);
+  Grid::run<BLOCK_THREADS>(args.count, [&](const Grid &grid) {
+    Grid::Tile tile;
+    load_first<IS_STAGED>(grid, window(args.a, grid.item, rows, args.cols), tile);
+    factor_scaled(grid, steps, tile);
     if constexpr (IS_POSITIVE) flip_rows(grid, steps, tile);
     store_r(grid, window(args.r, grid.item, r_rows, args.cols), tile);
 
-    for (Index first = GROUP_COLS; IS_WIDE && first < args.cols; first += GROUP_COLS) {
+    for (Index first = Grid::HELD_COLS; IS_WIDE && first < args.cols; first += Grid::HELD_COLS) {
       grid.load(window(args.a, grid.item, rows, args.cols, first), tile);
       multiply_by_q<true>(grid, steps, tile);
       if constexpr (IS_POSITIVE) flip_rows(grid, steps, tile);
@@ -52,6 +52,6 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_per_group(const Arguments args) {
 
     form_q(grid, steps, tile);
     if constexpr (IS_POSITIVE) flip_columns(grid, steps, tile);
-    store_last(grid, window(args.q, grid.item, rows, r_rows), tile);
+    store_last<IS_STAGED>(grid, window(args.q, grid.item, rows, r_rows), tile);
   });
 }

@@ -1,20 +1,21 @@
 // Householder QR of a matrix that one thread holds in its registers, packed as LAPACK packs it.
 // Once the loops are unrolled every index is a constant.
 
-#include "householder/reflector.cuh"
-#include "include/faint.cuh"
+#pragma once
+#include "include/reflector.cuh"
+#include "include/underflow.cuh"
+
+namespace householder {
 
 // Column c of x becomes (I - tau v v^H) times itself, where v is reflector j of h.
 template <int M, int N, int COLS>
 DEVICE void reflect(const Scalar (&h)[M][N], int j, Scalar tau, Scalar (&x)[M][COLS], int c) {
   Scalar w = x[j][c];
-#pragma unroll
-  for (int i = 0; i < M; ++i)
+  UNROLL for (int i = 0; i < M; ++i)
     if (i > j) w = mul_add(conj(h[i][j]), x[i][c], w);
   w = -(tau * w);
   x[j][c] += w;
-#pragma unroll
-  for (int i = 0; i < M; ++i)
+  UNROLL for (int i = 0; i < M; ++i)
     if (i > j) x[i][c] = mul_add(h[i][j], w, x[i][c]);
 }
 
@@ -22,49 +23,40 @@ DEVICE void reflect(const Scalar (&h)[M][N], int j, Scalar tau, Scalar (&x)[M][C
 template <int M, int N> DEVICE Scalar eliminate(Scalar (&a)[M][N], int j) {
   int largest = magnitude(a[j][j]);
   bool has_tail = false;
-#pragma unroll
-  for (int i = 0; i < M; ++i)
+  UNROLL for (int i = 0; i < M; ++i)
     if (i > j) largest = larger(largest, magnitude(a[i][j])), has_tail |= a[i][j] != Scalar(0);
   const int exponent = exponent_of(largest);
   Real squares = 0;
-#pragma unroll
-  for (int i = 0; i < M; ++i)
+  UNROLL for (int i = 0; i < M; ++i)
     if (i > j) a[i][j] *= power_of_two(-exponent), squares += abs_squared(a[i][j]);
   const Reflector h = make_reflector(a[j][j], squares, has_tail, exponent);
   a[j][j] = h.beta;
-#pragma unroll
-  for (int i = 0; i < M; ++i)
+  UNROLL for (int i = 0; i < M; ++i)
     if (i > j) a[i][j] *= h.scale;
   return h.tau;
 }
 
-// Eliminates the first K columns. Any further ones are multiplied by Q^H, each on its own.
+// Eliminates the first K columns. Any further ones are multiplied by Q^H.
 template <int M, int N, int K> DEVICE void factor(Scalar (&a)[M][N], Scalar (&tau)[K]) {
   static_assert(K <= M && K <= N);
-  const Lifted lifted = lift_columns<K>(a);
-#pragma unroll
-  for (int j = 0; j < K; ++j) {
+  const ColumnMask scaled = scale_up_columns<K>(a);
+  UNROLL for (int j = 0; j < K; ++j) {
     tau[j] = eliminate(a, j);
-#pragma unroll
-    for (int c = 0; c < N; ++c)
+    UNROLL for (int c = 0; c < N; ++c)
       if (c > j) reflect(a, j, conj(tau[j]), a, c);
   }
-  if (__builtin_expect(lifted == 0, true)) return;
-#pragma unroll
-  for (int j = 0; j < K; ++j)
-#pragma unroll
-    for (int i = 0; i < K; ++i)
-      if (i <= j) a[i][j] = restored(a[i][j], false, lifted >> j & 1);
+  if (__builtin_expect(scaled == 0, true)) return;
+  UNROLL for (int j = 0; j < K; ++j)
+    UNROLL for (int i = 0; i < K; ++i)
+      if (i <= j) a[i][j] = unscaled(a[i][j], false, scaled >> j & 1);
 }
 
 // x becomes Q x, or Q^H x.
 template <bool IS_ADJOINT, int M, int N, int K, int COLS>
 DEVICE void multiply_by_q(const Scalar (&h)[M][N], const Scalar (&tau)[K], Scalar (&x)[M][COLS]) {
-#pragma unroll
-  for (int step = 0; step < K; ++step) {
+  UNROLL for (int step = 0; step < K; ++step) {
     const int j = IS_ADJOINT ? step : K - 1 - step;
-#pragma unroll
-    for (int c = 0; c < COLS; ++c) reflect(h, j, conj_if(IS_ADJOINT, tau[j]), x, c);
+    UNROLL for (int c = 0; c < COLS; ++c) reflect(h, j, conj_if(IS_ADJOINT, tau[j]), x, c);
   }
 }
 
@@ -72,15 +64,13 @@ DEVICE void multiply_by_q(const Scalar (&h)[M][N], const Scalar (&tau)[K], Scala
 // and leaves the columns before it alone.
 template <int M, int N, int K, int COLS>
 DEVICE void form_q(const Scalar (&h)[M][N], const Scalar (&tau)[K], Scalar (&q)[M][COLS]) {
-#pragma unroll
-  for (int e = 0; e < M * COLS; ++e) q[e / COLS][e % COLS] = Real(e / COLS == e % COLS);
-#pragma unroll
-  for (int j = K - 1; j >= 0; --j) {
-#pragma unroll
-    for (int c = 0; c < COLS; ++c)
+  UNROLL for (int e = 0; e < M * COLS; ++e) q[e / COLS][e % COLS] = Real(e / COLS == e % COLS);
+  UNROLL for (int j = K - 1; j >= 0; --j) {
+    UNROLL for (int c = 0; c < COLS; ++c)
       if (c > j) reflect(h, j, tau[j], q, c);
-#pragma unroll
-    for (int i = 0; i < M; ++i)
+    UNROLL for (int i = 0; i < M; ++i)
       if (i >= j) q[i][j] = i == j ? Scalar(1) - tau[j] : -(tau[j] * h[i][j]);
   }
 }
+
+}  // namespace householder

@@ -42,7 +42,6 @@ class Tiling(NamedTuple):
     tile_rows: int
     tile_cols: int
     most_steps: int
-    stage_steps: int  # divides grid_cols; fewer waste less arithmetic, but make more code
     registers: int  # what a thread may use, which sets how many blocks run at once
 
     @property
@@ -87,14 +86,13 @@ class Tiling(NamedTuple):
         return nbytes if nbytes <= limits.shared_bytes else 0
 
     def constants(self, dtype: DType, limits: Limits) -> dict[str, int]:
-        """The macros that the headers need, but for HAS_UNIT_STRIDE and IS_STAGED."""
+        """The constants that the kernels need, except for HAS_UNIT_STRIDE and IS_STAGED."""
         threads = self.block_threads(limits)
         return {
             "GRID_ROWS": self.grid_rows,
             "GRID_COLS": self.grid_cols,
             "TILE_ROWS": self.tile_rows,
             "TILE_COLS": self.tile_cols,
-            "STAGE_STEPS": self.stage_steps,
             "MOST_STEPS": self.most_steps,
             "GROUP_BYTES": self.group_bytes(dtype),
             "BLOCK_THREADS": threads,
@@ -136,6 +134,4 @@ def _within_registers(
     if not limits.holds(needed):
         return None
     most_steps = min(grid_rows * tile_rows, grid_cols * tile_cols)
-    # A stage's diagonal should cross few rows of a tile, as each costs tests in every step.
-    stage_steps = min(grid_cols, 4 * grid_rows)
-    return Tiling(grid_rows, grid_cols, tile_rows, tile_cols, most_steps, stage_steps, registers)
+    return Tiling(grid_rows, grid_cols, tile_rows, tile_cols, most_steps, registers)

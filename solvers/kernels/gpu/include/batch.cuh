@@ -1,5 +1,6 @@
 // A kernel's operands, as Launch packs them.
 
+#pragma once
 #include "include/platform.cuh"
 
 template <class T> struct Batch {
@@ -18,11 +19,11 @@ constexpr int NO_CONVERGENCE = -2;
 
 // The last two operands of a kernel that can fail.
 struct Status {
-  Batch<int> info, alarm;
+  Batch<int> info, error_flag;
 
   // One thread calls this for each matrix, with 0 for success.
   DEVICE void report(Index matrix, int code) const {
     if (info) info(matrix) = code;
-    if (code != 0 && alarm) alarm(0) = 1;
+    if (code != 0 && error_flag) error_flag(0) = 1;
   }
 };

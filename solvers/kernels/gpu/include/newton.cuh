@@ -1,6 +1,7 @@
 // The hardware's approximations, each with the Newton step that makes it as good as a division or
 // a square root. They are for normal numbers, and not finite for zero.
 
+#pragma once
 #include "include/range.cuh"
 
 DEVICE Real reciprocal(Real x) {

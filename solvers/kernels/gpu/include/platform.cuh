@@ -1,9 +1,17 @@
 // What differs between CUDA and HIP. No other file names a vendor's intrinsic.
 //
 // A wave is a warp or a wavefront, of LANES lanes. Every lane of a wave must reach each shuffle,
-// vote and sync_wave() together, since HIP has no masks to say otherwise.
+// vote and sync_wave() together, since HIP has no masks. The host defines LANES.
+
+#pragma once
 
 using Index = long long;
+
+// An array stays in registers only if every loop over it is unrolled.
+#define PRAGMA(text) _Pragma(#text)
+#define UNROLL PRAGMA(unroll)
+#define UNROLL_BY(times) PRAGMA(unroll times)
+#define NO_UNROLL UNROLL_BY(1)
 
 #if defined(__HIPCC_RTC__)
 
@@ -110,15 +118,14 @@ DEVICE int wave_max(int x) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
   return __reduce_max_sync(~0u, x);
 #else
-#pragma unroll
-  for (int mask = LANES / 2; mask > 0; mask /= 2)
+  UNROLL for (int mask = LANES / 2; mask > 0; mask /= 2)
     if (const int other = shuffle_xor(x, mask); other > x) x = other;
   return x;
 #endif
 }
 
-// x, but the compiler cannot tell, so what depends on it is worked out in place and not kept in
-// registers from before a loop.
+// Returns x, but hides that from the compiler. What depends on the result is then computed where it
+// is used, and is not kept in registers from before a loop.
 DEVICE int opaque(int x) {
 #if defined(__CUDA_ARCH__)
   asm volatile("" : "+r"(x));
@@ -132,7 +139,7 @@ DEVICE int opaque(int x) {
 #if defined(__AMDGCN__)
 // It keeps whatever a loop could reuse, however many registers that takes.
 DEVICE int recomputed(int x) { return opaque(x); }
-// A kernel's one argument, read where the launch left it. A copy fills the scalar registers.
+// Reads a kernel's argument where the launch left it. A copy would fill the scalar registers.
 template <class T> DEVICE const T &in_place(const T &) {
   return *(const T *)__builtin_amdgcn_kernarg_segment_ptr();
 }

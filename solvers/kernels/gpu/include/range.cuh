@@ -1,11 +1,12 @@
 // The floating-point range, and staying inside it by exact powers of two.
 
+#pragma once
 #include "include/scalar.cuh"
 
 constexpr bool IS_DOUBLE = sizeof(Real) == 8;
 constexpr Real EPSILON = IS_DOUBLE ? 0x1p-52 : 0x1p-23;
 constexpr Real SMALLEST_NORMAL = IS_DOUBLE ? 0x1p-1022 : 0x1p-126;
-// A sum of squares above this has lost nothing to underflow. Beside 1, one below is of no account.
+// A sum of squares above this has lost nothing to underflow. A smaller one is negligible beside 1.
 constexpr Real SAFE_SQUARES = SMALLEST_NORMAL / EPSILON;
 constexpr int EXPONENT_BIAS = IS_DOUBLE ? 1023 : 127;
 constexpr int EXPONENT_SHIFT = IS_DOUBLE ? 20 : 23;  // its place in the leading 32 bits

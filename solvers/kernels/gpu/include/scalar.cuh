@@ -1,6 +1,7 @@
 // Real and complex arithmetic behind one set of names, so that each algorithm is written once.
 // The host defines REAL and IS_COMPLEX.
 
+#pragma once
 #include "include/platform.cuh"
 
 using Real = REAL;
@@ -61,7 +62,7 @@ DEVICE Complex shuffle_xor(Complex x, int mask) {
 template <class T> DEVICE constexpr T smaller(T x, T y) { return y < x ? y : x; }
 template <class T> DEVICE constexpr T larger(T x, T y) { return x < y ? y : x; }
 
-// By selects, which keep arrays in registers where a branch or an index would not.
+// It uses selects, because a branch or an index would move an array out of the registers.
 template <class T> DEVICE void swap_if(bool wanted, T &x, T &y) {
   const T old = x;
   x = wanted ? y : x;

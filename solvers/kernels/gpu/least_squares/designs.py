@@ -20,7 +20,7 @@ _FEW_ROWS = 2**16
 
 #: By the most columns: the threads across, then those down for elements of 1, 2 and 4 words. Fewer
 #: threads repeat less of a step's scalar work. The limits are five slots to a thread, and room in
-#: the registers of a Jacobi team for two rows.
+#: the registers of the lanes that hold two rows for Jacobi.
 _GRIDS = {
     4: (2, {1: 2, 2: 2, 4: 2}),
     8: (4, {1: 2, 2: 2, 4: 2}),
@@ -61,7 +61,7 @@ class Design(NamedTuple):
     def block_rows(self) -> int:
         return self.down * self.rows
 
-    def kernel(self, dtype: DType, **promises: bool) -> Kernel:
+    def kernel(self, dtype: DType, **guarantees: bool) -> Kernel:
         return Kernel.of(
             f"least_squares/lstsq_{self.kind}.cu",
             dtype,
@@ -72,7 +72,7 @@ class Design(NamedTuple):
             ROWS=self.rows,
             BLOCK_THREADS=self.block_threads,
             LEAST_BLOCKS=self.resident_blocks,
-            **promises,
+            **guarantees,
         )
 
     def runs(self, n: int, nrhs: int) -> tuple[int, int]:
@@ -82,11 +82,11 @@ class Design(NamedTuple):
         return runs, most if self.kind == "narrow" else -(-nrhs // runs)
 
     def group_bytes(self, dtype: DType, m: int, n: int, sides: int) -> int:
-        """The shared memory of one matrix: each `Posted`, a `Piece`, and the `Triangle`."""
+        """The shared memory of one matrix: its reflections, a `Piece`, and the triangle."""
         real = real_dtype(dtype).itemsize
-        posts = {"narrow": 0, "tall": 2, "wide": -(-m // self.block_rows) * n}[self.kind]
+        reflections = {"narrow": 0, "tall": 2, "wide": -(-m // self.block_rows) * n}[self.kind]
         total = (
-            posts * (self.block_rows * dtype.itemsize + 16)
+            reflections * (self.block_rows * dtype.itemsize + 16)
             + 32 * (self.kind == "tall")
             + (n + n * ((self.order + sides) | 1)) * dtype.itemsize
             + 2 * n * real
@@ -134,7 +134,7 @@ def _grid(limits: Limits, a: Layout, order: int, wide: bool) -> Design:
     rows = 16 if a.dtype.kind != "c" else 4 if across * down > 256 else 8
     if order <= 16 and m <= down * rows // 2:
         rows //= 2
-    # A whole wave folds a matrix sooner, which matters unless there are many. In float32
+    # A whole wave reduces a matrix sooner, which matters unless there are many. In float32
     # at order 32 it also fits in 128 registers.
     is_busy = count >= _MANY // 4
     while across * down < 32 and m > down * rows and (not is_busy or words * 32 <= order):

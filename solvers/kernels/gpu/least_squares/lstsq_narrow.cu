@@ -1,16 +1,21 @@
 // Least squares for tall or square matrices of exactly ORDER <= 8 columns, and any number of rows.
 //
 // A thread owns ROWS whole rows of each block, and a copy of the running triangle, in registers.
-// An ordinary matrix never leaves them. Any other is handed on in shared memory: one that needed
+// An ordinary matrix never leaves them. Any other goes on in shared memory: one that needed
 // scaling, has no proof of full rank, or is only a part.
 
-#include "include/run.cuh"
+#include "include/packet.cuh"
+#include "least_squares/qr_update.cuh"
 #include "least_squares/scaling.cuh"
 #include "least_squares/solution.cuh"
 
+using namespace least_squares;
+using Triangle = SharedTriangle<GROUP, ORDER>;
 constexpr int SIDES = COLUMNS - ORDER;
 
-struct Folded {
+DEVICE int thread_rank() { return Triangle::thread_rank(); }
+
+struct Reduced {
   Scalar r[ORDER][COLUMNS];  // upper part only
   Real rest[SIDES];
   Real squares[COLUMNS];  // of each column
@@ -19,7 +24,7 @@ struct Folded {
 // The widest load that divides a row.
 constexpr int ROW_BYTES = ORDER * sizeof(Scalar);
 constexpr int RUN_BYTES = smaller(ROW_BYTES & -ROW_BYTES, 16), RUN = RUN_BYTES / sizeof(Scalar);
-using RowRun = Run<Scalar, RUN>;
+using RowRun = AlignedArray<Scalar, RUN>;
 
 DEVICE bool has_aligned_rows(const Batch<const Scalar> &a) {
   return (ORDER == 1 || a.column_stride == 1) && (a.matrix_stride | a.row_stride) % RUN == 0 &&
@@ -29,55 +34,46 @@ DEVICE bool has_aligned_rows(const Batch<const Scalar> &a) {
 // Of the `rows` rows from `first` on, the thread takes every GROUP-th. The rest are zeros.
 DEVICE void load_block(const Arguments &args, const Piece &piece, Index first, int rows,
                        Scalar (&block)[COLUMNS][ROWS]) {
-  const Scalar *a = &args.a(piece.matrix, first + group_thread());
+  const Scalar *a = &args.a(piece.matrix, first + thread_rank());
   const Index step = GROUP * args.a.row_stride;
-  rows -= group_thread();
+  rows -= thread_rank();
   if (has_aligned_rows(args.a)) {
-#pragma unroll
-    for (int i = 0; i < ROWS; ++i, a += step)
-#pragma unroll
-      for (int j = 0; j < ORDER; j += RUN) {
+    UNROLL for (int i = 0; i < ROWS; ++i, a += step)
+      UNROLL for (int j = 0; j < ORDER; j += RUN) {
         const RowRun got = i * GROUP < rows ? *reinterpret_cast<const RowRun *>(a + j) : RowRun{};
-#pragma unroll
-        for (int e = 0; e < RUN; ++e) block[j + e][i] = got.at[e];
+        UNROLL for (int e = 0; e < RUN; ++e) block[j + e][i] = got.at[e];
       }
   } else {
-#pragma unroll
-    for (int i = 0; i < ROWS; ++i, a += step)
-#pragma unroll
-      for (int j = 0; j < ORDER; ++j)
+    UNROLL for (int i = 0; i < ROWS; ++i, a += step)
+      UNROLL for (int j = 0; j < ORDER; ++j)
         block[j][i] = i * GROUP < rows ? a[j * args.a.column_stride] : Scalar(0);
   }
-#pragma unroll
-  for (int k = 0; k < SIDES; ++k) {
-    const Scalar *b = &args.b(piece.matrix, first + group_thread(), piece.side(k));
-#pragma unroll
-    for (int i = 0; i < ROWS; ++i, b += GROUP * args.b.row_stride)
+  UNROLL for (int k = 0; k < SIDES; ++k) {
+    const Scalar *b = &args.b(piece.matrix, first + thread_rank(), piece.side(k));
+    UNROLL for (int i = 0; i < ROWS; ++i, b += GROUP * args.b.row_stride)
       block[ORDER + k][i] = i * GROUP < rows ? *b : Scalar(0);
   }
 }
 
 DEVICE Reflection reflect_column(Scalar &pivot, Scalar (&tail)[ROWS]) {
   Real head = real(pivot), norm;
-  const auto squares = [&] { return fma(head, head, group_sum<GROUP>(sum_of_squares(tail))); };
+  const auto squares = [&] { return fma(head, head, Group<GROUP>::sum(sum_of_squares(tail))); };
   const Real plain = squares();
   Reflection h = reflect(head, plain, norm);
   if (any_lane(plain < TINY_SQUARES)) {
-    const Real lift = plain < TINY_SQUARES ? TINY_LIFT : 1;
-    head *= lift, scale(tail, lift);
-    h = reflect(head, squares(), norm, lift > 1);
+    const Real factor = plain < TINY_SQUARES ? TINY_SCALE : 1;
+    head *= factor, scale(tail, factor);
+    h = reflect(head, squares(), norm, factor > 1);
   }
   pivot = norm;
   return h;
 }
 
-DEVICE void fold_block(Scalar (&block)[COLUMNS][ROWS], Folded &f) {
-#pragma unroll
-  for (int j = 0; j < ORDER; ++j) {
+DEVICE void reduce_block(Scalar (&block)[COLUMNS][ROWS], Reduced &f) {
+  UNROLL for (int j = 0; j < ORDER; ++j) {
     const Reflection h = reflect_column(f.r[j][j], block[j]);
-#pragma unroll
-    for (int k = j + 1; k < COLUMNS; ++k) {
-      const Scalar overlap = group_sum<GROUP>(dot(block[j], block[k]));
+    UNROLL for (int k = j + 1; k < COLUMNS; ++k) {
+      const Scalar overlap = Group<GROUP>::sum(dot(block[j], block[k]));
       const Scalar times = mul_add(h.lead, f.r[j][k], overlap) * h.gain;
       f.r[j][k] = mul_add(h.lead, times, -f.r[j][k]);
       subtract(block[k], block[j], times);
@@ -85,28 +81,23 @@ DEVICE void fold_block(Scalar (&block)[COLUMNS][ROWS], Folded &f) {
   }
 }
 
-DEVICE Folded fold_rows(const Arguments &args, const Piece &piece, bool is_scaled) {
-  Folded f = {};
-#pragma unroll 1
-  for (int done = 0; done < int(args.part_rows); done += GROUP * ROWS) {
+DEVICE Reduced reduce_rows(const Arguments &args, const Piece &piece, bool is_scaled) {
+  Reduced f = {};
+  NO_UNROLL for (int done = 0; done < int(args.part_rows); done += GROUP * ROWS) {
     Scalar block[COLUMNS][ROWS];
     load_block(args, piece, piece.first_row(args) + done, piece.rows(args) - done, block);
     if (is_scaled) {
-#pragma unroll
-      for (int j = 0; j < COLUMNS; ++j) scale(block[j], power_of_two(-Triangle(args).exponent[j]));
+      UNROLL for (int j = 0; j < COLUMNS; ++j) scale(block[j], power_of_two(-Triangle(args).exponent[j]));
     }
-    fold_block(block, f);
-#pragma unroll
-    for (int j = ORDER; j < COLUMNS; ++j) {
+    reduce_block(block, f);
+    UNROLL for (int j = ORDER; j < COLUMNS; ++j) {
       if (is_scaled) scale(block[j], Triangle(args).restoring_factor(j));
       f.rest[j - ORDER] += sum_of_squares(block[j]);
     }
   }
-#pragma unroll
-  for (int j = 0; j < COLUMNS; ++j) {
-    if (j >= ORDER) f.squares[j] = f.rest[j - ORDER] = group_sum<GROUP>(f.rest[j - ORDER]);
-#pragma unroll
-    for (int i = 0; i <= smaller(j, ORDER - 1); ++i) f.squares[j] += abs_squared(f.r[i][j]);
+  UNROLL for (int j = 0; j < COLUMNS; ++j) {
+    if (j >= ORDER) f.squares[j] = f.rest[j - ORDER] = Group<GROUP>::sum(f.rest[j - ORDER]);
+    UNROLL for (int i = 0; i <= smaller(j, ORDER - 1); ++i) f.squares[j] += abs_squared(f.r[i][j]);
   }
   return f;
 }
@@ -115,34 +106,30 @@ DEVICE Folded fold_rows(const Arguments &args, const Piece &piece, bool is_scale
 DEVICE Scaling choose_exponents(const Arguments &args, const Piece &piece, const Triangle &t,
                                 unsigned suspects) {
   Scaling scaling;
-  sync();
-#pragma unroll 1
-  for (int j = 0; j < COLUMNS; ++j) {
+  t.sync();
+  NO_UNROLL for (int j = 0; j < COLUMNS; ++j) {
     const Index first = piece.first_row(args);
     const Scalar *column = j < ORDER ? &args.a(piece.matrix, first, j)
                                      : &args.b(piece.matrix, first, piece.side(j - ORDER));
     const Index stride = j < ORDER ? args.a.row_stride : args.b.row_stride;
     const int rows = suspects >> j & 1 ? piece.rows(args) : 0;
     const int largest = largest_in<GROUP>(column, stride, rows);
-    if (group_thread() == 0) t.exponent[j] = exponent_for(largest);
+    if (thread_rank() == 0) t.exponent[j] = exponent_for(largest);
     scaling.note(largest, j < ORDER);
   }
-  sync();
+  t.sync();
   return scaling;
 }
 
 // The test of full_rank.cuh, for unscaled columns.
-DEVICE bool is_full_rank(const Arguments &args, const Folded &f, const Real (&inverse)[ORDER]) {
+DEVICE bool is_full_rank(const Arguments &args, const Reduced &f, const Real (&inverse)[ORDER]) {
   Real plain = 0, equilibrated = 0, frobenius = 0;
-#pragma unroll
-  for (int i = 0; i < ORDER; ++i) {
+  UNROLL for (int i = 0; i < ORDER; ++i) {
     Scalar y[ORDER];
     Real squares = inverse[i] * inverse[i];
-#pragma unroll
-    for (int k = i + 1; k < ORDER; ++k) {
+    UNROLL for (int k = i + 1; k < ORDER; ++k) {
       y[k] = inverse[i] * f.r[i][k];
-#pragma unroll
-      for (int l = i + 1; l < k; ++l) y[k] = mul_add(y[l], f.r[l][k], y[k]);
+      UNROLL for (int l = i + 1; l < k; ++l) y[k] = mul_add(y[l], f.r[l][k], y[k]);
       y[k] *= -inverse[k];
       squares += abs_squared(y[k]);
     }
@@ -150,19 +137,16 @@ DEVICE bool is_full_rank(const Arguments &args, const Folded &f, const Real (&in
   }
   // Under gels this passes whatever is finite, and so leaves only zero pivots to be looked for.
   const Real rcond = larger(Real(args.rcond), Real(0));
-  return (args.equilibrate ? ORDER * equilibrated : frobenius * plain) * rcond * rcond < CLEARANCE;
+  return (args.equilibrate ? ORDER * equilibrated : frobenius * plain) * rcond * rcond < RANK_MARGIN;
 }
 
-DEVICE void solve_in_registers(const Arguments &args, const Piece &piece, Folded &f,
+DEVICE void solve_in_registers(const Arguments &args, const Piece &piece, Reduced &f,
                                const Real (&inverse)[ORDER]) {
-#pragma unroll
-  for (int k = 0; k < SIDES; ++k) {
+  UNROLL for (int k = 0; k < SIDES; ++k) {
     if (k >= piece.sides) break;
-#pragma unroll
-    for (int j = ORDER - 1; j >= 0; --j) {
+    UNROLL for (int j = ORDER - 1; j >= 0; --j) {
       const Scalar x = f.r[j][ORDER + k] * inverse[j];
-#pragma unroll
-      for (int i = 0; i < j; ++i) f.r[i][ORDER + k] = mul_add(-x, f.r[i][j], f.r[i][ORDER + k]);
+      UNROLL for (int i = 0; i < j; ++i) f.r[i][ORDER + k] = mul_add(-x, f.r[i][j], f.r[i][ORDER + k]);
       args.x(piece.matrix, j, piece.first_side + k) = x;
     }
     if (args.residuals) args.residuals(piece.matrix, piece.first_side + k) = f.rest[k];
@@ -172,17 +156,15 @@ DEVICE void solve_in_registers(const Arguments &args, const Piece &piece, Folded
   args.status.report(piece.matrix, 0);
 }
 
-DEVICE void hand_over(const Folded &f, const Triangle &t, bool has_exponents) {
-#pragma unroll
-  for (int j = 0; j < COLUMNS; ++j) {
-#pragma unroll
-    for (int i = 0; i < ORDER; ++i) t(i, j) = i <= j ? f.r[i][j] : Scalar(0);
+DEVICE void store_triangle(const Reduced &f, const Triangle &t, bool has_exponents) {
+  UNROLL for (int j = 0; j < COLUMNS; ++j) {
+    UNROLL for (int i = 0; i < ORDER; ++i) t(i, j) = i <= j ? f.r[i][j] : Scalar(0);
     t.squares[j] = j < ORDER ? f.squares[j] : f.rest[j - ORDER];
     if (!has_exponents) t.exponent[j] = 0;
   }
 }
 
-// Restates what the planner promised, as constants. Indexing would otherwise be half of the work.
+// Restates what the planner guarantees, as constants. Indexing would otherwise be half of the work.
 DEVICE Arguments specialised(Arguments args) {
   args.n = ORDER, args.run_sides = SIDES;
   if (SIDES == 1 || IS_PACKED) args.runs = 1, args.nrhs = SIDES;
@@ -198,16 +180,14 @@ DEVICE Arguments specialised(Arguments args) {
 
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) lstsq_narrow(const Arguments given) {
   const Arguments args = specialised(given);
-  each_piece(args, [&](Piece piece) {
-    Folded f;
+  each_piece<Triangle>(args, [&](Piece piece) {
+    Reduced f;
     Scaling scaling;
     bool has_exponents = false;
-#pragma unroll 1
-    for (;;) {
-      f = fold_rows(args, piece, has_exponents);
+    NO_UNROLL for (;;) {
+      f = reduce_rows(args, piece, has_exponents);
       unsigned suspects = 0;
-#pragma unroll
-      for (int j = 0; j < COLUMNS; ++j) suspects |= !is_moderate(f.squares[j]) << j;
+      UNROLL for (int j = 0; j < COLUMNS; ++j) suspects |= !is_moderate(f.squares[j]) << j;
       if (has_exponents || !any_lane(suspects)) break;
       scaling = choose_exponents(args, piece, Triangle(args), suspects);
       has_exponents = true;
@@ -215,19 +195,18 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) lstsq_narrow(const Arguments given) {
     }
 
     Real inverse[ORDER];
-#pragma unroll
-    for (int j = 0; j < ORDER; ++j) inverse[j] = reciprocal(real(f.r[j][j]));
+    UNROLL for (int j = 0; j < ORDER; ++j) inverse[j] = reciprocal(real(f.r[j][j]));
     const bool is_ordinary = args.parts == 1 && args.shift == 0 && !args.singular_values &&
                              !scaling.is_scaled && is_full_rank(args, f, inverse);
-    if (is_ordinary && piece.is_present && group_thread() == 0)
+    if (is_ordinary && piece.is_present && thread_rank() == 0)
       solve_in_registers(args, piece, f, inverse);
     if (!any_lane(!is_ordinary)) return;
 
     const Triangle t(args);
     piece.is_present &= !is_ordinary;
-    sync();
-    if (group_thread() == 0) hand_over(f, t, has_exponents);
-    sync();
+    t.sync();
+    if (thread_rank() == 0) store_triangle(f, t, has_exponents);
+    t.sync();
     finish(args, piece, t, scaling.is_finite);
   });
 }

@@ -1,10 +1,13 @@
-// The operands of the least-squares kernels, and how their work is dealt out.
+// The operands of the least-squares kernels, and how their work is divided.
 //
-// A group of GROUP threads takes one piece at a time: a matrix, or a part of its rows, with a
-// run of its right-hand sides. Groups that share a wave take every branch together.
+// A group takes one piece at a time: a matrix, or a part of its rows, with a run of its right-hand
+// sides. Groups that share a wave take every branch together.
 
+#pragma once
 #include "include/batch.cuh"
-#include "include/group.cuh"
+#include "include/scalar.cuh"
+
+namespace least_squares {
 
 struct Arguments {
   Batch<const Scalar> a, b;  // a is never wide: a wide matrix comes transposed
@@ -39,58 +42,16 @@ struct Piece {
   }
 };
 
-// Opaque, or every index that the rare paths use would sit in a register throughout.
-DEVICE unsigned own_thread() { return opaque(threadIdx.x); }
-DEVICE int group_thread() { return own_thread() % GROUP; }
-DEVICE void sync() { sync_group<GROUP>(); }
-
-template <class Work> DEVICE void each_piece(const Arguments &args, Work work) {
-  const Index pieces = args.count * args.parts * args.runs, groups = blockDim.x / GROUP;
-  for (Index first = blockIdx.x * groups; first < pieces; first += gridDim.x * groups) {
-    const Index own = first + own_thread() / GROUP;
-    Piece piece{smaller(own, pieces - 1), 0, 0, 0, own < pieces};
+template <class Threads, class Work> DEVICE void each_piece(const Arguments &args, Work work) {
+  const Index pieces = args.count * args.parts * args.runs;
+  Threads::each_job(pieces, blockDim.x / Threads::SIZE, [&](Index job) {
+    Piece piece{smaller(job, pieces - 1), 0, 0, 0, job < pieces};
     if (args.runs > 1)
       piece.first_side = piece.matrix % args.runs * args.run_sides, piece.matrix /= args.runs;
     piece.sides = smaller(args.run_sides, args.nrhs - piece.first_side);
     if (args.parts > 1) piece.part = piece.matrix % args.parts, piece.matrix /= args.parts;
     work(piece);
-  }
+  });
 }
 
-// Whether any thread of the group votes for it. Every thread gets the answer.
-DEVICE bool any_in_group(bool vote) {
-  if constexpr (GROUP > LANES) return any_thread(vote);
-  else return wave_votes(vote) >> (threadIdx.x % LANES - group_thread()) << (64 - GROUP) != 0;
-}
-
-// Calls work(i) for each i below n <= ORDER, dealt out over the group.
-template <class Work> DEVICE void each_index(int n, Work work) {
-  constexpr int UNROLL = ORDER <= 2 * GROUP ? 2 : 1;
-  const int thread = group_thread();
-#pragma unroll UNROLL
-  for (int first = 0; first < ORDER; first += GROUP)
-    if (first + thread < n) work(first + thread);
-}
-
-// The same for any n.
-template <class Work> DEVICE void each_of_many(int n, Work work) {
-#pragma unroll 1
-  for (int i = group_thread(); i < n; i += GROUP) work(i);
-}
-
-// Reductions of term(i) over i below n. Each wave covers all the terms, so there is no barrier.
-constexpr int WAVE_SHARE = smaller(GROUP, LANES);
-
-template <class Term> DEVICE auto sum_of(int n, Term term) {
-  decltype(term(0)) sum = 0;
-#pragma unroll 1
-  for (int i = own_thread() % WAVE_SHARE; i < n; i += WAVE_SHARE) sum += term(i);
-  return group_sum<WAVE_SHARE>(sum);
-}
-
-// No term may be NaN.
-template <class T, class Term> DEVICE T max_of(int n, T least, Term term) {
-#pragma unroll 1
-  for (int i = own_thread() % WAVE_SHARE; i < n; i += WAVE_SHARE) least = larger(least, term(i));
-  return group_max<WAVE_SHARE>(least);
-}
+}  // namespace least_squares

@@ -11,9 +11,9 @@ from solvers.layout import Layout
 from solvers.problems import ALARM, Lstsq, Plan, operands_of
 from solvers.runtime import GpuRuntime, Queue
 
-#: A split costs a launch and scratch, which about this many steps of folding would take as well.
+#: A split costs a launch and scratch, which about this many steps of reduction would take as well.
 _FEWEST_STEPS = 120
-#: The rounding of a running triangle builds up with the blocks of rows folded into it.
+#: The rounding of a running triangle builds up with the blocks of rows reduced into it.
 _MOST_BLOCKS = 256
 #: A part is at least this many times as long as its triangle, which bounds the scratch.
 _LEAST_SHRINKAGE = 4
@@ -42,8 +42,8 @@ def _tree(runtime: GpuRuntime, design: Design, problem: Lstsq, shift: int) -> Pl
     headroom = 0 if shift else m.bit_length() // 2 + 2
     parts = -(-m // part_rows)
     stack = Layout.row_major(a.dtype, count, parts * (n + 2), n + nrhs)  # See stack.cuh.
-    folding = problem._replace(x=stack)
-    first = _launch(runtime, design, folding, part_rows, -headroom, is_stack=shift > 0)
+    reducing = problem._replace(x=stack)
+    first = _launch(runtime, design, reducing, part_rows, -headroom, is_stack=shift > 0)
     stacked = problem._replace(
         a=stack._replace(shape=(count, parts * (n + 1), n)),
         b=stack._replace(shape=(count, parts * (n + 1), nrhs)),
@@ -93,18 +93,18 @@ def _launch(
     parts = -(-m // part_rows)
     rcond = -1.0 if problem.rcond is None else float(problem.rcond)
     equilibrate = problem.equilibrate and design.kind != "wide"
-    promises = {}
+    guarantees = {}
     if design.kind == "narrow":
         is_whole = parts == 1 and shift == 0
         is_packed = problem.a.strides[1:] == (n, 1) and problem.b.is_packed and problem.x.is_packed
-        promises = {
+        guarantees = {
             "IS_ONE_BLOCK": is_whole and m <= design.block_rows,
             "IS_PACKED": is_whole and is_packed and nrhs == sides,
         }
     work = (count, m, n, nrhs, parts, part_rows, runs, sides)
     return Launch(
         runtime,
-        design.kernel(dtype, **promises),
+        design.kernel(dtype, **guarantees),
         (*operands_of(problem), ALARM),
         (*work, shift, is_stack, rcond, equilibrate, group_bytes),
         blocks=-(-count * parts * runs // groups),
@@ -117,7 +117,7 @@ def _launch(
 
 
 class _Split:
-    """Folds each part of the rows into a triangle, then solves with the triangles stacked."""
+    """Reduces each part of the rows to a triangle, then solves with the triangles stacked."""
 
     def __init__(self, first: Launch, align: Launch, stack: Layout, n: int, rest: Plan) -> None:
         self.path = f"{first.path}, then {rest.path}"

@@ -1,7 +1,10 @@
 // Keeping a column's squares in range, by a power of two.
 
+#pragma once
 #include "include/group.cuh"
 #include "include/range.cuh"
+
+namespace least_squares {
 
 // Columns are first taken as they come. One whose squared norm turns out to lie outside this range
 // (NaN does) is scaled by a power of two, and the piece is done again.
@@ -13,12 +16,11 @@ DEVICE bool is_moderate(Real squares) {
 // The largest magnitude in a column, read by SPAN lanes. Only zeros give 0.
 template <int SPAN> DEVICE int largest_in(const Scalar *column, Index stride, int rows) {
   int largest = 0;
-#pragma unroll 1
-  for (int i = threadIdx.x % SPAN; i < rows; i += SPAN) {
+  NO_UNROLL for (int i = threadIdx.x % SPAN; i < rows; i += SPAN) {
     const Scalar x = column[i * stride];
     largest = larger(largest, magnitude(x) | (x != Scalar(0)));
   }
-  return group_max<SPAN>(largest);
+  return Group<SPAN>::max(largest);
 }
 
 DEVICE int exponent_for(int largest) {
@@ -34,3 +36,5 @@ struct Scaling {
     is_scaled |= exponent_for(largest) != 0;
   }
 };
+
+}  // namespace least_squares

@@ -1,14 +1,21 @@
-// What is left of a piece once its rows are folded: the system R x = c, in shared memory.
+// What is left of a piece once its rows are reduced: the system R x = c, in shared memory.
 //
 // R has n <= ORDER columns. Those of c follow them, and ORDER - n columns of zeros come before.
 // Column j stands for 2^exponent[j] times what it holds. The stride is odd, so that a column spans
 // all the banks.
 
+#pragma once
+#include "include/group.cuh"
 #include "include/range.cuh"
 #include "least_squares/piece.cuh"
 
-// The planner mirrors the size of this.
-struct Triangle {
+namespace least_squares {
+
+// The group's indices are opaque, or those of the rare paths would take registers throughout. The
+// planner mirrors the size of the workspace.
+template <int THREADS, int ORDER_>
+struct SharedTriangle : Group<THREADS, smaller(THREADS, LANES), true> {
+  static constexpr int ORDER = ORDER_;
   Scalar *work, *entries;
   Real *inverse;  // of each pivot
   Real *size;     // of each row, of R or of its inverse
@@ -17,7 +24,7 @@ struct Triangle {
   int n, width, stride;
 
   // `reserved` bytes at the start of the group's shared memory are the kernel's own.
-  DEVICE Triangle(const Arguments &args, int reserved = 0)
+  DEVICE SharedTriangle(const Arguments &args, int reserved = 0)
       : n(args.n), width(n + int(args.run_sides)), stride((ORDER + int(args.run_sides)) | 1) {
     work = reinterpret_cast<Scalar *>(group_memory(args) + reserved);
     entries = work + ORDER;
@@ -27,7 +34,12 @@ struct Triangle {
   }
 
   static DEVICE char *group_memory(const Arguments &args) {
-    return shared_memory<char>() + threadIdx.x / GROUP * int(args.group_bytes);
+    return &SharedTriangle::template workspace<char>(args.group_bytes);
+  }
+
+  // Calls work(i) for each i below count <= ORDER, spread over the group.
+  template <class Work> static DEVICE void each_index(int count, Work work) {
+    SharedTriangle::template each<ORDER>(count, work);
   }
 
   DEVICE Scalar &padded(int i, int j) const { return (*this)(i, n - ORDER + j); }
@@ -42,20 +54,19 @@ struct Triangle {
   DEVICE int residual_exponent(int k) const { return smaller(exponent[n + k], 0); }
 
   DEVICE void clear() const {
-    each_of_many(n * stride, [&](int e) { padded(0, e) = 0; });
+    this->each(n * stride, [&](int e) { padded(0, e) = 0; });
   }
 
   // The squared norm of what column j has in the first n rows.
   DEVICE Real column_squares(int j) const {
     Real sum = 0;
-#pragma unroll 4
-    for (int i = 0; i < n; ++i) sum += abs_squared((*this)(i, j));
+    UNROLL_BY(4) for (int i = 0; i < n; ++i) sum += abs_squared((*this)(i, j));
     return sum;
   }
 
   // The exponent of the largest column norm.
   DEVICE int top_exponent() const {
-    return max_of(n, -4 * EXPONENT_BIAS, [&](int j) {
+    return this->max_of(n, -4 * EXPONENT_BIAS, [&](int j) {
       const int own = exponent[j] + (exponent_of(magnitude(squares[j])) >> 1);
       return squares[j] > 0 ? own : -4 * EXPONENT_BIAS;
     });
@@ -67,3 +78,5 @@ template <class T> DEVICE T shifted(T x, int e) {
   constexpr int MOST = 2 * (EXPONENT_BIAS - 1);
   return times_power_of_two(x, larger(-MOST, smaller(e, MOST)));
 }
+
+}  // namespace least_squares

@@ -6,36 +6,38 @@
 // first, and the loop over columns needs no unrolling to index registers. The update gets shorter
 // by STAGE_COLUMNS at a time.
 
+#pragma once
 #include "lu/search.cuh"
 
-constexpr int THREAD_COLUMNS = MOST_COLUMNS / TEAM_WAVES;
+namespace lu {
 
-// What a lane needs for one column's update.
-struct Step {
-  int pivot_row;
-  Scalar multipliers[LANE_ROWS];
-};
+template <class Team, int STAGE_COLUMNS> struct Elimination {
+  static constexpr int ROWS = Team::ROWS, WAVES = Team::WAVES;
+  static constexpr int THREAD_COLUMNS = Team::COLUMNS / WAVES;
 
-struct Elimination {
+  // What a lane needs for one column's update.
+  struct Step {
+    int pivot_row;
+    Scalar multipliers[ROWS];
+  };
+
   const Team &team;
-  Scalar a[THREAD_COLUMNS][LANE_ROWS];
-  int tags[LANE_ROWS];
+  Scalar a[THREAD_COLUMNS][ROWS];
+  int tags[ROWS];
 
   // What lies beyond the matrix is read too, but is never in a pivot's row or column.
   DEVICE Elimination(const Team &team, int m) : team(team) {
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r) {
+    UNROLL for (int r = 0; r < ROWS; ++r) {
       const int row = team.row(r);
-      tags[r] = row < m ? tag_of(row, row) : RETIRED;
-#pragma unroll
-      for (int c = 0; c < THREAD_COLUMNS; ++c)
-        a[c][r] = team.slot.matrix[row][c * TEAM_WAVES + team.wave];
+      tags[r] = row < m ? Tags<Team>::of(row, row) : RETIRED;
+      UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c)
+        a[c][r] = team.slot.matrix[row][c * WAVES + team.wave];
     }
   }
 
-  // Eliminates the first `steps` of n columns. The kth note is then the tag of the kth pivot.
+  // Eliminates the first `steps` of n columns. The slot's pivots are then their rows' tags.
   DEVICE void run(int steps, int n) {
-    if constexpr (TEAM_WAVES == 1) run_alone<THREAD_COLUMNS>(0, steps, n);
+    if constexpr (WAVES == 1) run_alone<THREAD_COLUMNS>(0, steps, n);
     else run_together(steps, n);
     team.sync();
   }
@@ -43,11 +45,9 @@ struct Elimination {
   // One wave has a loop for each stage, with no branch in the update.
   template <int WIDTH> DEVICE void run_alone(int k, int steps, int n) {
     constexpr int NEXT = (WIDTH - 1) / STAGE_COLUMNS * STAGE_COLUMNS;
-#pragma unroll 1
-    for (; k < smaller(steps, n - NEXT); ++k) {
+    NO_UNROLL for (; k < smaller(steps, n - NEXT); ++k) {
       const Step step = finish_column(k);
-#pragma unroll
-      for (int c = 1; c < WIDTH; ++c) subtract(step, entry(step.pivot_row, c), c, c - 1);
+      UNROLL for (int c = 1; c < WIDTH; ++c) subtract(step, entry(step.pivot_row, c), c, c - 1);
     }
     if constexpr (NEXT > 0) run_alone<NEXT>(k, steps, n);
   }
@@ -55,12 +55,11 @@ struct Elimination {
   // While the other waves apply step k, the one that has the next column updates that column alone
   // and finishes it. It catches up one step later.
   DEVICE void run_together(int steps, int n) {
-    int width = (n - team.wave + TEAM_WAVES - 1) / TEAM_WAVES;
+    int width = (n - team.wave + WAVES - 1) / WAVES;
     Step own, other = {};
     if (team.wave == 0) own = finish_column(0);
-#pragma unroll 1
-    for (int k = 0; k < steps; ++k) {
-      const int wait = unsigned(team.wave - k) % TEAM_WAVES;  // for this wave's next column
+    NO_UNROLL for (int k = 0; k < steps; ++k) {
+      const int wait = unsigned(team.wave - k) % WAVES;  // for this wave's next column
       sync_block();
       if (wait != 0) other = receive(k);
       if (wait == 1 && k + 1 < steps) {
@@ -75,21 +74,19 @@ struct Elimination {
   }
 
   DEVICE Step finish_column(int k) {
-    Search search;
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r) search.entries[r] = a[0][r], search.rivals[r] = tags[r];
+    PivotSearch<Team> search;
+    UNROLL for (int r = 0; r < ROWS; ++r) search.entries[r] = a[0][r], search.candidates[r] = tags[r];
     const int pivot = search.pivot();
-    if (team.lane == 0) team.slot.notes[k] = pivot;
+    if (team.lane == 0) team.slot.pivots[k] = pivot;
 
-    Step step = {row_of(pivot)};
+    Step step = {Tags<Team>::row(pivot)};
     const Divisor divisor = pivot_divisor(entry(step.pivot_row, 0));
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r) {
+    UNROLL for (int r = 0; r < ROWS; ++r) {
       const int row = team.row(r);
       const Scalar quotient = divisor.quotient(a[0][r]);
-      tags[r] = interchanged(tags[r], row, k, pivot);
+      tags[r] = Tags<Team>::interchanged(tags[r], row, k, pivot);
       step.multipliers[r] = tags[r] < 0 ? Scalar(0) : quotient;
-      if constexpr (TEAM_WAVES > 1) {
+      if constexpr (WAVES > 1) {
         team.mailbox().multipliers[k & 1][row] = step.multipliers[r];
         team.mailbox().tags[row] = tags[r];
       }
@@ -99,65 +96,59 @@ struct Elimination {
   }
 
   DEVICE Step receive(int k) const {
-    Step step = {row_of(team.slot.notes[k])};
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r)
+    Step step = {Tags<Team>::row(team.slot.pivots[k])};
+    UNROLL for (int r = 0; r < ROWS; ++r)
       step.multipliers[r] = team.mailbox().multipliers[k & 1][team.row(r)];
     return step;
   }
 
   DEVICE void receive_tags() {
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r) tags[r] = team.mailbox().tags[team.row(r)];
+    UNROLL for (int r = 0; r < ROWS; ++r) tags[r] = team.mailbox().tags[team.row(r)];
   }
 
   // Column c of any row, from the lane that holds it.
   DEVICE Scalar entry(int row, int c) const {
     Scalar x = a[c][0];
-#pragma unroll
-    for (int r = 1; r < LANE_ROWS; ++r) x = row >= r * GROUP_LANES ? a[c][r] : x;
-    return shuffle(x, row, GROUP_LANES);
+    UNROLL for (int r = 1; r < ROWS; ++r) x = row >= r * Team::WIDTH ? a[c][r] : x;
+    return team.broadcast(x, row);
   }
 
   DEVICE void subtract(const Step &step, Scalar u, int from, int to) {
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r) a[to][r] = mul_add(-step.multipliers[r], u, a[from][r]);
+    UNROLL for (int r = 0; r < ROWS; ++r) a[to][r] = mul_add(-step.multipliers[r], u, a[from][r]);
   }
 
   // Where a whole wave has the same pivot, a branch picks its row's registers, and saves selects.
   template <int SLIDE, int R = 0> DEVICE void update(const Step &step, int width) {
     const int row = step.pivot_row;
-    if constexpr (TEAMS == 1 && R + 1 < LANE_ROWS)
+    constexpr bool IS_ALONE = Team::TEAMS == 1;
+    if constexpr (IS_ALONE && R + 1 < ROWS)
       if (row >= (R + 1) * LANES) return update<SLIDE, R + 1>(step, width);
-    const auto fetch = [&](int c) { return TEAMS == 1 ? shuffle(a[c][R], row) : entry(row, c); };
+    const auto fetch = [&](int c) { return IS_ALONE ? shuffle(a[c][R], row) : entry(row, c); };
 
     // The shuffles run a few columns ahead, so that no stage starts by waiting for them.
     constexpr int LEAD = 4;
     Scalar u[THREAD_COLUMNS];
-#pragma unroll
-    for (int c = SLIDE; c < LEAD; ++c) u[c] = fetch(c);
-#pragma unroll
-    for (int c = 0; c < THREAD_COLUMNS; ++c) {
+    UNROLL for (int c = SLIDE; c < LEAD; ++c) u[c] = fetch(c);
+    UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
       if (c > 0 && c % STAGE_COLUMNS == 0 && c >= width) break;
       if (c + LEAD < THREAD_COLUMNS) u[c + LEAD] = fetch(c + LEAD);
       if (c >= SLIDE) subtract(step, u[c], c, c - SLIDE);
     }
   }
 
-  // Completes the notes of a tall matrix, and the columns of a wide one.
+  // Completes the pivots of a tall matrix, and the columns of a wide one.
   DEVICE void write_remainder(int steps, int n) {
-    if constexpr (TEAM_WAVES > 1) receive_tags();
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r)
-      if (team.wave == 0 && tags[r] >= 0) team.slot.notes[position_of(tags[r])] = tags[r];
-    const int first = steps + unsigned(team.wave - steps) % TEAM_WAVES;
-#pragma unroll
-    for (int c = 0; c < THREAD_COLUMNS; ++c) {
-      const int j = first + c * TEAM_WAVES;
+    if constexpr (WAVES > 1) receive_tags();
+    UNROLL for (int r = 0; r < ROWS; ++r)
+      if (team.wave == 0 && tags[r] >= 0) team.slot.pivots[Tags<Team>::position(tags[r])] = tags[r];
+    const int first = steps + unsigned(team.wave - steps) % WAVES;
+    UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
+      const int j = first + c * WAVES;
       if (j >= n) break;
-#pragma unroll
-      for (int r = 0; r < LANE_ROWS; ++r) team.slot.matrix[team.row(r)][j] = a[c][r];
+      UNROLL for (int r = 0; r < ROWS; ++r) team.slot.matrix[team.row(r)][j] = a[c][r];
     }
     team.sync();
   }
 };
+
+}  // namespace lu

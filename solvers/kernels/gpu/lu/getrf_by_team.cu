@@ -5,6 +5,9 @@
 #include "lu/elimination.cuh"
 #include "lu/transfer.cuh"
 
+using namespace lu;
+using Team = RowTeam<GROUP_LANES, TEAM_WAVES, LANE_ROWS, MOST_COLUMNS, WAVE_RHS, SLOT_BYTES>;
+
 struct Arguments {
   Batch<const Scalar> a;
   Batch<Scalar> lu;
@@ -13,20 +16,18 @@ struct Arguments {
   Index count, m, n;
 };
 
-DEVICE Scalar factor(const Slot &slot, int i, int j) {
-  return slot.matrix[row_of(slot.notes[i])][j];
+DEVICE Scalar factor(const Team::Slot &slot, int i, int j) {
+  return slot.matrix[Tags<Team>::row(slot.pivots[i])][j];
 }
 
 // A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
 DEVICE int factors_fault(const Team &team, int m, int n) {
   int fault = NO_FAULT;
-#pragma unroll
-  for (int r = 0; r < LANE_ROWS; ++r) {
+  UNROLL for (int r = 0; r < LANE_ROWS; ++r) {
     const int i = team.row(r);
     if (i >= m) continue;
     int bits = 0;
-#pragma unroll 4
-    for (int j = team.wave; j < n; j += TEAM_WAVES)
+    UNROLL_BY(4) for (int j = team.wave; j < n; j += TEAM_WAVES)
       bits = larger(bits, magnitude(team.slot.matrix[i][j]));
     if (!is_finite_magnitude(bits)) fault = FAULT_NOT_FINITE;
     if (i < n) fault = larger(fault, pivot_fault(factor(team.slot, i, i), i));
@@ -34,33 +35,32 @@ DEVICE int factors_fault(const Team &team, int m, int n) {
   return team.worst(fault);
 }
 
-DEVICE void spoil(const Team &team, int n) {
-#pragma unroll 1
-  for (int j = team.wave; j < n; j += TEAM_WAVES)
+DEVICE void fill_nan(const Team &team, int n) {
+  NO_UNROLL for (int j = team.wave; j < n; j += TEAM_WAVES)
     for (int r = 0; r < LANE_ROWS; ++r) team.slot.matrix[team.row(r)][j] = not_a_number();
 }
 
 KERNEL(TEAM_WAVES * LANES, LEAST_BLOCKS) getrf_by_team(const Arguments args) {
   Team team;
   const int m = args.m, n = args.n, steps = smaller(m, n);
-  team.each_job(args.count, [&](Job job) {
+  team.run(args.count, [&](Job job) {
     load_matrix(team, args.a, job.index, m, n);
     team.finish_loads();
-    Elimination elimination(team, m);
+    Elimination<Team, STAGE_COLUMNS> elimination(team, m);
     elimination.run(steps, n);
     elimination.write_remainder(steps, n);
 
     const int fault = factors_fault(team, m, n);
     team.sync();
-    if (fault == FAULT_NOT_FINITE) spoil(team, n);
+    if (fault == FAULT_NOT_FINITE) fill_nan(team, n);
     team.sync();
-    each_matrix_element(team, args.lu, job.index, m, job.is_real ? n : 0,
-                        [](Scalar &to, Scalar &, Entry at, Slot &slot) {
+    each_matrix_element(team, args.lu, job.index, m, job.is_present ? n : 0,
+                        [](Scalar &to, Scalar &, Entry at, Team::Slot &slot) {
                           if (at.exists) to = factor(slot, at.i, at.j);
                         });
-    if (!job.is_real) return;
+    if (!job.is_present) return;
     for (int k = team.wave * GROUP_LANES + team.lane; k < steps; k += TEAM_WAVES * GROUP_LANES)
-      args.pivots(job.index, k) = position_of(team.slot.notes[k]) + 1;
+      args.pivots(job.index, k) = Tags<Team>::position(team.slot.pivots[k]) + 1;
     if (team.is_leader()) args.status.report(job.index, failure_code(fault));
   });
 }

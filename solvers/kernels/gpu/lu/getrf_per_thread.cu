@@ -1,8 +1,10 @@
-// LU factors of tiny matrices, N x N. A thread owns a whole matrix, in registers. Shared memory
-// only turns the wave's consecutive accesses into a matrix for each lane.
+// LU factors of N x N matrices, for N up to 9. A thread owns a whole matrix, in registers. Shared
+// memory only carries a wave's matrices to and from global memory.
 
-#include "include/tile.cuh"
+#include "include/per_thread.cuh"
 #include "lu/thread.cuh"
+
+using namespace lu;
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -13,16 +15,15 @@ struct Arguments {
 };
 
 KERNEL(BLOCK_THREADS) getrf_per_thread(const Arguments args) {
-  Tile<Scalar, TILE_SLOT>::each(args.count, [&](auto tile) {
+  WaveMatrices<SLOT_SIZE, IS_PACKED>::each(args.count, [&](auto wave) {
     Scalar a[N][N], no_right_side[N][1] = {};
     int pivots[N], from_one[N][1];
-    tile.template load<IS_PACKED>(args.a, a);
+    wave.load(args.a, a);
     const int fault = eliminate(a, no_right_side, pivots);
-    spoil_if(fault == FAULT_NOT_FINITE, a);
-#pragma unroll
-    for (int k = 0; k < N; ++k) from_one[k][0] = pivots[k] + 1;
-    tile.template store<IS_PACKED>(args.lu, a);
-    tile.template store<IS_PACKED>(args.pivots, from_one);
-    if (tile.is_present()) args.status.report(tile.matrix(), failure_code(fault));
+    fill_nan_if(fault == FAULT_NOT_FINITE, a);
+    UNROLL for (int k = 0; k < N; ++k) from_one[k][0] = pivots[k] + 1;
+    wave.store(args.lu, a);
+    wave.store(args.pivots, from_one);
+    if (wave.is_present()) args.status.report(wave.matrix(), failure_code(fault));
   });
 }

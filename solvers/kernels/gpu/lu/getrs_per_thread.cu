@@ -1,8 +1,10 @@
-// Solves with tiny LU factors, N x N. A thread owns one right-hand side, in registers, and reads
-// the factors through the cache. There is no shared memory.
+// Solves with N x N LU factors, for N up to 9. A thread owns one right-hand side, in registers, and
+// reads the factors through the cache. There is no shared memory.
 
 #include "lu/columns.cuh"
 #include "lu/valid_pivot.cuh"
+
+using namespace lu;
 
 struct Arguments {
   Batch<const Scalar> lu;  // transposed already, if TRANSPOSED
@@ -15,13 +17,11 @@ struct Arguments {
 // Applies the interchanges, or undoes them. Returns whether all of them are valid.
 DEVICE bool permute(const Batch<const int> &pivots, Index matrix, Scalar (&x)[N][1]) {
   bool valid = true;
-#pragma unroll
-  for (int step = 0; step < N; ++step) {
+  UNROLL for (int step = 0; step < N; ++step) {
     const int k = TRANSPOSED ? N - 1 - step : step;
     const unsigned pivot = pivots(matrix, k) - 1u;
     valid &= is_valid_pivot(pivot, k, N);
-#pragma unroll
-    for (int i = 0; i < N; ++i)
+    UNROLL for (int i = 0; i < N; ++i)
       if (i != k) swap_if(i == pivot, x[k][0], x[i][0]);
   }
   return valid;
@@ -33,13 +33,13 @@ KERNEL(BLOCK_THREADS) getrs_per_thread(const Arguments args) {
     Scalar x[N][1];
     bool valid;
     load_column(args.b, matrix, column, args.conjugate, x);
-    const Lifted lifted = lift_columns<1>(x);
+    const ColumnMask scaled = scale_up_columns<1>(x);
     if (!TRANSPOSED) valid = permute(args.pivots, matrix, x);
     substitute<true>(entry, !TRANSPOSED, x);
     substitute<false>(entry, TRANSPOSED, x);
     if (TRANSPOSED) valid = permute(args.pivots, matrix, x);
-    restore(x, 0, lifted);
-    spoil_if(!valid, x);
+    unscale(x, 0, scaled);
+    fill_nan_if(!valid, x);
     store_column(args.x, matrix, column, args.conjugate, x);
   });
 }

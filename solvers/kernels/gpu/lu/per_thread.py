@@ -25,9 +25,7 @@ def solve(runtime: GpuRuntime, problem: Solve) -> Launch | None:
     if n > _LARGEST[problem.a.dtype.itemsize] or nrhs > (_TINY if n <= _TINY else 1):
         return None
     matrices, status = (problem.a, problem.b, problem.x), (problem.info, ALARM)
-    return per_thread_launch(
-        runtime, "lu/solve_per_thread.cu", matrices, status, ORDER=n, NRHS=nrhs
-    )
+    return per_thread_launch(runtime, "lu/solve_per_thread.cu", matrices, status, N=n, NRHS=nrhs)
 
 
 def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
@@ -35,7 +33,7 @@ def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
     if m != n or n > _LARGEST[problem.a.dtype.itemsize]:
         return None
     matrices, status = (problem.a, problem.lu, problem.pivots), (problem.info, ALARM)
-    return per_thread_launch(runtime, "lu/getrf_per_thread.cu", matrices, status, ORDER=n)
+    return per_thread_launch(runtime, "lu/getrf_per_thread.cu", matrices, status, N=n)
 
 
 def getrs(runtime: GpuRuntime, problem: Getrs) -> Launch | None:
@@ -62,9 +60,7 @@ def _by_column(
     if n > (_LARGEST[b.dtype.itemsize] if nrhs >= _SEVERAL_COLUMNS else _TINY):
         return None
     threads = _COLUMN_THREADS
-    kernel = Kernel.of(
-        f"lu/{name}_per_thread.cu", b.dtype, ORDER=n, BLOCK_THREADS=threads, **constants
-    )
+    kernel = Kernel.of(f"lu/{name}_per_thread.cu", b.dtype, N=n, BLOCK_THREADS=threads, **constants)
     return Launch(
         runtime,
         kernel,

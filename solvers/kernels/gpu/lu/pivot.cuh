@@ -1,7 +1,10 @@
-// Comparing pivots, dividing by them, and what they say about failure.
+// Comparing pivots, dividing by them, and turning them into failure codes.
 
+#pragma once
 #include "include/batch.cuh"
 #include "include/range.cuh"
+
+namespace lu {
 
 // What LAPACK's i?amax compares.
 DEVICE Real pivot_size(Real x) { return fabs(x); }
@@ -22,7 +25,7 @@ struct Divisor {
     inverse = reciprocal(scaled);
   }
 
-  // Right to a few ulp.
+  // Accurate to a few ulp.
   DEVICE Scalar rough_quotient(Scalar x) const { return x * scale * inverse; }
 
   // One correction makes x / x exactly 1, so that equal rows cancel and are found singular.
@@ -60,3 +63,5 @@ DEVICE int pivot_fault(Scalar pivot, int k) {
 DEVICE int failure_code(int fault) {
   return fault == NO_FAULT ? 0 : fault == FAULT_NOT_FINITE ? NOT_FINITE : FAULT_NOT_FINITE - fault;
 }
+
+}  // namespace lu

@@ -1,8 +1,10 @@
-// Solves tiny systems, N x N with NRHS right-hand sides. A thread owns a whole system, in
-// registers. Shared memory only turns the wave's consecutive accesses into a matrix for each lane.
+// Solves N x N systems with NRHS right-hand sides, for N up to 9. A thread owns a whole system, in
+// registers. Shared memory only carries a wave's matrices to and from global memory.
 
-#include "include/tile.cuh"
+#include "include/per_thread.cuh"
 #include "lu/thread.cuh"
+
+using namespace lu;
 
 struct Arguments {
   Batch<const Scalar> a, b;
@@ -12,18 +14,18 @@ struct Arguments {
 };
 
 KERNEL(BLOCK_THREADS) solve_per_thread(const Arguments args) {
-  Tile<Scalar, TILE_SLOT>::each(args.count, [&](auto tile) {
+  WaveMatrices<SLOT_SIZE, IS_PACKED>::each(args.count, [&](auto wave) {
     Scalar a[N][N], x[N][NRHS];
     int pivots[N];
-    tile.template fetch<IS_PACKED>(args.a, a);
-    tile.template fetch<IS_PACKED>(args.b, x);
-    tile.deal(a), tile.deal(x);
-    const Lifted in_a = lift_columns<N>(a), in_b = lift_columns<NRHS>(x);
+    wave.fetch(args.a, a);
+    wave.fetch(args.b, x);
+    wave.distribute(a), wave.distribute(x);
+    const ColumnMask in_a = scale_up_columns<N>(a), in_b = scale_up_columns<NRHS>(x);
     const int fault = eliminate(a, x, pivots);
     substitute<false>([&](int i, int j) { return a[i][j]; }, false, x);
-    restore(x, in_a, in_b);
-    spoil_if(fault != NO_FAULT, x);
-    tile.template store<IS_PACKED>(args.x, x);
-    if (tile.is_present()) args.status.report(tile.matrix(), failure_code(fault));
+    unscale(x, in_a, in_b);
+    fill_nan_if(fault != NO_FAULT, x);
+    wave.store(args.x, x);
+    if (wave.is_present()) args.status.report(wave.matrix(), failure_code(fault));
   });
 }

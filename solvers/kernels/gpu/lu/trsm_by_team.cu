@@ -3,6 +3,9 @@
 
 #include "lu/substitution.cuh"
 
+using namespace lu;
+using Team = RowTeam<GROUP_LANES, TEAM_WAVES, LANE_ROWS, MOST_COLUMNS, WAVE_RHS, SLOT_BYTES>;
+
 struct Arguments {
   Batch<const Scalar> a, b;
   Batch<Scalar> x;
@@ -15,10 +18,8 @@ DEVICE bool is_read(int i, int j) { return i == j ? !IS_UNIT : IS_LOWER ? i > j 
 
 DEVICE int triangle_fault(const Team &team, int n) {
   int bits = 0;
-#pragma unroll 2
-  for (int j = team.wave; j < n; j += TEAM_WAVES)
-#pragma unroll
-    for (int r = 0; r < LANE_ROWS; ++r)
+  UNROLL_BY(2) for (int j = team.wave; j < n; j += TEAM_WAVES)
+    UNROLL for (int r = 0; r < LANE_ROWS; ++r)
       if (const int i = team.row(r); i < n && is_read(i, j))
         bits = larger(bits, magnitude(team.slot.matrix[i][j]));
   const int fault = IS_UNIT ? NO_FAULT : diagonal_fault(team, Rows(team), n);
@@ -28,21 +29,21 @@ DEVICE int triangle_fault(const Team &team, int n) {
 KERNEL(TEAM_WAVES * LANES) trsm_by_team(const Arguments args) {
   Team team;
   const int n = args.split.n;
-  team.each_job(args.split.jobs(), [&](Job job) {
-    Columns columns = args.split.columns(team, job, args.b, args.x);
+  team.run(args.split.jobs(), [&](Job job) {
+    auto columns = args.split.columns(team, job, args.b, args.x);
     load_matrix(team, args.a, columns.matrix, n, n, [](int i, int j) { return is_read(i, j); });
     columns.load();
     team.finish_loads();
 
     const int fault = args.checked ? triangle_fault(team, n) : NO_FAULT;
-    if (args.checked && job.is_real && team.is_leader() && columns.first == 0)
+    if (args.checked && job.is_present && team.is_leader() && columns.first == 0)
       args.status.report(columns.matrix, failure_code(fault));
 
     const Rows rows(team);
     columns.each_panel(args.split.passes, [&] {
       Unknowns unknowns(team, rows, n, args.conjugate);
       unknowns.substitute<IS_LOWER, IS_UNIT>(rows, n);
-      unknowns.restore();
+      unknowns.unscale();
       unknowns.write(rows, args.conjugate, fault != NO_FAULT);
     });
   });

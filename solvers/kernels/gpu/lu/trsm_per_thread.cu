@@ -1,7 +1,9 @@
-// Solves tiny triangular systems, N x N. A thread owns one right-hand side, in registers, and
-// reads the triangle through the cache. There is no shared memory.
+// Solves N x N triangular systems, for N up to 9. A thread owns one right-hand side, in registers,
+// and reads the triangle through the cache. There is no shared memory.
 
 #include "lu/columns.cuh"
+
+using namespace lu;
 
 struct Arguments {
   Batch<const Scalar> a, b;
@@ -20,10 +22,10 @@ KERNEL(BLOCK_THREADS) trsm_per_thread(const Arguments args) {
     };
     Scalar x[N][1];
     load_column(args.b, matrix, column, args.conjugate, x);
-    const Lifted lifted = lift_columns<1>(x);
+    const ColumnMask scaled = scale_up_columns<1>(x);
     substitute<IS_LOWER>(entry, args.unit, x);
-    restore(x, 0, lifted);
-    spoil_if(args.checked && fault != NO_FAULT, x);
+    unscale(x, 0, scaled);
+    fill_nan_if(args.checked && fault != NO_FAULT, x);
     store_column(args.x, matrix, column, args.conjugate, x);
     if (args.checked && column == 0) args.status.report(matrix, failure_code(fault));
   });

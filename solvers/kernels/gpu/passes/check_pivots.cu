@@ -1,8 +1,11 @@
 // Copies pivots, so that no invalid one reaches a vendor's routine, and sets `info` for its matrix.
-// A thread owns one pivot. It serves any size, and uses no shared memory.
+// A thread owns one element. Any size; no shared memory.
 
 #include "lu/valid_pivot.cuh"
 #include "passes/elements.cuh"
+
+using namespace lu;
+using namespace passes;
 
 struct Arguments {
   Batch<const int> pivots;

@@ -1,9 +1,12 @@
 // Copying a band of each matrix, conjugated and scaled by powers of two on the way.
 
+#pragma once
 #include "include/range.cuh"
 #include "passes/elements.cuh"
 
-struct Arguments {
+namespace passes {
+
+struct CopyArguments {
   Batch<const Scalar> source;
   Batch<Scalar> target;
   Batch<const int> up, down;
@@ -22,3 +25,5 @@ struct Arguments {
     if (clear || band.has(row, column)) target(matrix, row, column) = x;
   }
 };
+
+}  // namespace passes

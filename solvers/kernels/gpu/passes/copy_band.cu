@@ -1,8 +1,10 @@
-// The copy, one element a thread.
+// The copy of copy.cuh. A thread owns one element. Any size; no shared memory.
 
 #include "passes/copy.cuh"
 
-KERNEL(256) copy_band(const Arguments args) {
+using namespace passes;
+
+KERNEL(256) copy_band(const CopyArguments args) {
   args.extent.each([&](Index matrix, Index row, Index column) {
     args.write(matrix, row, column, args.read(matrix, row, column));
   });

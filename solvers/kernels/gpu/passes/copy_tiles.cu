@@ -1,11 +1,13 @@
-// The copy between row-major and column-major. A block turns a tile over in shared memory, so that
-// neighbouring threads touch neighbouring addresses on both sides.
+// The copy between row-major and column-major, from 32 x 32 on. A block transposes a tile in shared
+// memory, four elements per thread, so that its accesses are consecutive on both sides.
 
 #include "passes/copy.cuh"
 
+using namespace passes;
+
 constexpr int TILE = 32, THREADS = 256;
 
-KERNEL(THREADS) copy_tiles(const Arguments args) {
+KERNEL(THREADS) copy_tiles(const CopyArguments args) {
   const Extent &extent = args.extent;
   const Index down = (extent.rows + TILE - 1) / TILE, across = (extent.columns + TILE - 1) / TILE;
   Scalar *tile = shared_memory<Scalar>();
@@ -13,8 +15,7 @@ KERNEL(THREADS) copy_tiles(const Arguments args) {
     const Index matrix = t / (down * across);
     const Index top = t / across % down * TILE, left = t % across * TILE;
     const auto sweep = [&](bool rows_first, auto move) {
-#pragma unroll
-      for (int start = 0; start < TILE * TILE; start += THREADS) {
+      UNROLL for (int start = 0; start < TILE * TILE; start += THREADS) {
         const int fast = threadIdx.x % TILE, slow = (start + threadIdx.x) / TILE;
         const int i = rows_first ? fast : slow, j = rows_first ? slow : fast;
         if (top + i < extent.rows && left + j < extent.columns)

@@ -1,4 +1,5 @@
-// Moves each element by about a unit in its last place, so that no column decays to underflow.
+// Moves each element by about a unit in its last place, so that no column decays to underflow. A
+// thread owns one element. Any size; no shared memory.
 //
 // A Householder reduction of a matrix of ones leaves rounding errors that are themselves of low
 // rank, so each step shrinks what remains by a factor of EPSILON. Errors that differ from element
@@ -6,6 +7,8 @@
 
 #include "include/range.cuh"
 #include "passes/elements.cuh"
+
+using namespace passes;
 
 struct Arguments {
   Batch<Scalar> target;

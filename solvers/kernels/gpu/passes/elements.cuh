@@ -1,6 +1,9 @@
-// Dealing out a batch's elements, one a thread.
+// Loops that give one of a batch's elements to each thread.
 
+#pragma once
 #include "include/batch.cuh"
+
+namespace passes {
 
 template <class Work> DEVICE void each_index(Index count, Work work) {
   for (Index i = Index(blockIdx.x) * blockDim.x + threadIdx.x; i < count;
@@ -28,3 +31,5 @@ struct Band {
     return first <= column - row && column - row <= last;
   }
 };
+
+}  // namespace passes

@@ -1,10 +1,12 @@
 // Fills every matrix, or those that have failed. A complex NaN is NaN in both parts.
 //
-// A thread owns every `threads`-th element of one matrix, so where nothing has failed, few threads
-// have to find that out.
+// A thread owns every `threads`-th element of one matrix, so few threads run where nothing has
+// failed. Any size; no shared memory.
 
 #include "include/scalar.cuh"
 #include "passes/elements.cuh"
+
+using namespace passes;
 
 struct Arguments {
   Batch<Scalar> target;

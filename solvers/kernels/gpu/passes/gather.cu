@@ -1,10 +1,13 @@
-// Converts an array of RANK dimensions and any byte strides into a C-contiguous one.
+// Converts an array of RANK dimensions and any byte strides into a C-contiguous one. A thread owns
+// one element. Any size; no shared memory.
 //
 // An element of the source is PARTS values of type SOURCE. They are moved UNIT at a time, which is
 // SOURCE itself unless the array is misaligned, and SWAP reverses their bytes.
 
 #include "include/scalar.cuh"
 #include "passes/elements.cuh"
+
+using namespace passes;
 
 struct Arguments {
   Batch<const char> source;
@@ -29,14 +32,14 @@ KERNEL(256) gather(const Arguments args) {
   each_index(args.size, [&](Index element) {
     const char *address = args.source.data;
     Index rest = element;
-#pragma unroll
-    for (int axis = RANK - 1; axis > 0; --axis) {
+    UNROLL for (int axis = RANK - 1; axis > 0; --axis) {
       address += rest % args.shape[axis] * args.strides[axis];
       rest /= args.shape[axis];
     }
     address += rest * args.strides[0];
-#if PARTS == 2
-    args.target(element) = {converted(address), converted(address + sizeof(SOURCE))};
+#if IS_COMPLEX
+    const Real re = converted(address);
+    args.target(element) = {re, PARTS == 2 ? converted(address + sizeof(SOURCE)) : 0};
 #else
     args.target(element) = converted(address);
 #endif

@@ -23,15 +23,15 @@ _BLOCKS_PER_MULTIPROCESSOR = 32
 _STRIP = 16
 #: Elements for each thread that asks whether its matrix has failed.
 _RARELY_FILLED = 128
-#: The rows that a wave of lift_faint.cu takes, until its block has the most threads.
-_LIFTED_ROWS, _MOST_LIFT_THREADS = 128, 1024
+#: The rows that a wave of scale_up.cu takes, until its block has the most threads.
+_SCALED_ROWS, _MOST_SCALING_THREADS = 128, 1024
 #: It copies slowly, but for this many elements that costs less than another launch.
-_MOST_COPIED_BY_LIFT = 128 * 128
+_MOST_COPIED_BY_SCALING = 128 * 128
 #: The side of a tile in copy_tiles.cu.
 _TILE = 32
-#: As in geqrf_again.cu.
+#: As in geqrf_safe_norms.cu.
 _QR_THREADS = 256
-#: The bound in getrf_again.cu and substitute_again.cu.
+#: The bound in getrf_safe_division.cu and substitute_safe_division.cu.
 _MOST_LU_THREADS = 512
 _BYTE: DType = np.dtype(np.uint8)
 _C_TYPES = {
@@ -163,14 +163,14 @@ class GpuPasses:
     def lift(self, source: View, target: View, lifts: View) -> None:
         count, rows, cols = target.shape
         lanes = self._runtime.limits.lanes
-        if target.layout.size > _MOST_COPIED_BY_LIFT:
+        if target.layout.size > _MOST_COPIED_BY_SCALING:
             self.copy(source, target)
             source = target
-        share = 2 if source.ptr != target.ptr else _LIFTED_ROWS
-        threads = min(-(-rows // share) * lanes, _MOST_LIFT_THREADS)
+        share = 2 if source.ptr != target.ptr else _SCALED_ROWS
+        threads = min(-(-rows // share) * lanes, _MOST_SCALING_THREADS)
         work = -(-count * cols // lanes) * threads
         views, shared = (source, target, lifts), threads * INT32.itemsize
-        self._run("lift_faint", target.dtype, views, target.shape, work, threads, shared)
+        self._run("scale_up", target.dtype, views, target.shape, work, threads, shared)
 
     def settle(
         self,
@@ -186,7 +186,7 @@ class GpuPasses:
         strips = (count, -(-rows // _RARELY_FILLED), cols)
         views = (x, lifts.spread(strips), _spread(failed, strips))
         scalars = (*_extent(x, strips), *band, rows, 1 if of_matrix else -1)
-        self._run("settle_columns", x.dtype, views, scalars, math.prod(strips))
+        self._run("unscale", x.dtype, views, scalars, math.prod(strips))
 
     def square_norms(self, source: View, norms: View, *, up: View | None = None) -> None:
         count, rows, cols = source.shape
@@ -210,7 +210,7 @@ class GpuPasses:
         views = (diagonal, unconverged, info, View(alarm, ALARM))
         count, long = info.shape[0], length > 4 * _STRIP
         work = count * (self._runtime.limits.lanes if long else 1)
-        self._run("conclude", dtype, views, (count, length), work, IS_LONG=long)
+        self._run("finish_info", dtype, views, (count, length), work, IS_LONG=long)
 
     def _threads_for(self, rows: int) -> int:
         lanes = self._runtime.limits.lanes
@@ -219,36 +219,39 @@ class GpuPasses:
     def getrf_again(self, a: View, lu: View, pivots: View, lifts: View | None) -> None:
         threads = self._threads_for(a.shape[1])
         work, shared = a.shape[0] * threads, 16 * threads // self._runtime.limits.lanes
-        self._run("getrf_again", a.dtype, (a, lu, pivots, lifts), a.shape, work, threads, shared)
+        self._run(
+            "getrf_safe_division", a.dtype, (a, lu, pivots, lifts), a.shape, work, threads, shared
+        )
 
     def getrs_again(
         self, lu: View, pivots: View, b: View, x: View, lifts: View, *, trans: str
     ) -> None:
         a = lu if trans == "N" else lu.transposed
-        self._substitute_again((a, pivots, b, x, lifts), x, trans != "N", trans == "C", False)
+        self._substitute((a, pivots, b, x, lifts), x, trans != "N", trans == "C", False)
 
     def trsm_again(
         self, a: View, b: View, x: View, lifts: View, *, lower: bool, conjugate_b: bool
     ) -> None:
-        self._substitute_again((a, None, b, x, lifts), x, lower, False, conjugate_b)
+        self._substitute((a, None, b, x, lifts), x, lower, False, conjugate_b)
 
-    def _substitute_again(self, views: Sequence[View | None], x: View, *options: bool) -> None:
+    def _substitute(self, views: Sequence[View | None], x: View, *options: bool) -> None:
         count, n, nrhs = x.shape
-        # Each sharer reads the whole diagonal, mostly to find nothing to do.
-        sharers = min(nrhs, -(-self._runtime.limits.multiprocessors // count))
-        threads, scalars = self._threads_for(n), (*x.shape, sharers, *options)
-        self._run("substitute_again", x.dtype, views, scalars, count * sharers * threads, threads)
+        # Each of a matrix's blocks reads the whole diagonal, mostly to find nothing to do.
+        blocks = min(nrhs, -(-self._runtime.limits.multiprocessors // count))
+        threads, scalars = self._threads_for(n), (*x.shape, blocks, *options)
+        self._run(
+            "substitute_safe_division", x.dtype, views, scalars, count * blocks * threads, threads
+        )
 
     # The rest serve the GPU vendors' routines, and the host has no need of them.
 
     def geqrf_again(self, a: View, h: View, tau: View) -> None:
-        """Factor anew where the squares of a column have underflowed. Columns are near 1."""
+        """Factor again where the squares of a column have underflowed. Columns are near 1."""
         work = a.shape[0] * _QR_THREADS
-        self._run("geqrf_again", a.dtype, (a, h, tau), a.shape, work, _QR_THREADS, 64)
+        self._run("geqrf_safe_norms", a.dtype, (a, h, tau), a.shape, work, _QR_THREADS, 64)
 
     def dither(self, a: View, off_diagonal: View, floor: float) -> None:
-        """Move each element by about a rounding error plus `floor`, unless that exponent is the
-        one of zero."""
+        """Move each element by a rounding error plus `floor`, unless the matrix is diagonal."""
         self._run("dither", a.dtype, (a, off_diagonal), (*_extent(a), floor), a.layout.size)
 
     def make_ascending(self, values: View, unconverged: View) -> None:
@@ -260,4 +263,4 @@ class GpuPasses:
         """Write the address of each matrix into `table`."""
         count, step = view.shape[0], view.strides[0] * view.dtype.itemsize
         views = (_flat(view.ptr, _BYTE, step), _flat(table, np.dtype(np.int64)))
-        self._run("tabulate", INT32, views, (count,), count)
+        self._run("pointer_array", INT32, views, (count,), count)

@@ -1,5 +1,5 @@
 // Raises each eigenvalue to the one before it, where a vendor's rounding has left it lower. A fall
-// that rounding cannot explain is a failure. A wave owns a matrix; there is no shared memory.
+// that rounding cannot explain is a failure. A wave owns a matrix. Any size; no shared memory.
 
 #include "include/batch.cuh"
 #include "include/range.cuh"

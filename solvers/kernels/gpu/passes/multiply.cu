@@ -1,7 +1,10 @@
-// Multiplies by real factors, or by their signs.
+// Multiplies by real factors, or by their signs. A thread owns one element. Any size; no shared
+// memory.
 
 #include "include/scalar.cuh"
 #include "passes/elements.cuh"
+
+using namespace passes;
 
 struct Arguments {
   Batch<Scalar> target;

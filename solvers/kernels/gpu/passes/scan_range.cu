@@ -1,8 +1,10 @@
 // Finds the scale of each column or matrix, and whether it is finite. A thread owns every
-// extent.rows-th element of one column.
+// extent.rows-th element of one column. Any size; no shared memory.
 
 #include "include/range.cuh"
 #include "passes/elements.cuh"
+
+using namespace passes;
 
 struct Arguments {
   Batch<const Scalar> source;
@@ -15,8 +17,7 @@ struct Arguments {
 KERNEL(256) scan_range(const Arguments args) {
   args.extent.each([&](Index matrix, Index start, Index column) {
     int peak = 0;
-#pragma unroll 4
-    for (Index row = start; row < args.rows; row += args.extent.rows)
+    UNROLL_BY(4) for (Index row = start; row < args.rows; row += args.extent.rows)
       if (args.band.has(row, column))
         peak = larger(peak, magnitude(args.source(matrix, row, column)));
     if (args.info && !is_finite_magnitude(peak)) atomicMin(&args.info(matrix), NOT_FINITE);

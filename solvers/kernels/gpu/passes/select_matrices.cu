@@ -1,7 +1,10 @@
-// Copies whole matrices, from and to chosen places in their batches.
+// Copies whole matrices, from and to chosen places in their batches. A thread owns one element. Any
+// size; no shared memory.
 
 #include "include/scalar.cuh"
 #include "passes/elements.cuh"
+
+using namespace passes;
 
 struct Arguments {
   Batch<const Scalar> source;

@@ -1,5 +1,5 @@
-// The squared norm of each column. A team of threads owns a column, and adds up its partial sums
-// in shared memory, in a fixed order and in double precision.
+// The squared norm of each column. A team of threads owns a column of any length, and adds up its
+// partial sums in shared memory, in a fixed order and in double precision.
 
 #include "include/batch.cuh"
 #include "include/range.cuh"
@@ -21,8 +21,7 @@ KERNEL(1024) square_norms(const Arguments args) {
     const Index matrix = job / args.columns, column = job % args.columns;
     const double scale = args.up && job < total ? power_of_two(args.up(matrix, 0, column)) : 1;
     double sum = 0;
-#pragma unroll 4
-    for (Index row = member; job < total && row < args.rows; row += args.team) {
+    UNROLL_BY(4) for (Index row = member; job < total && row < args.rows; row += args.team) {
       const Scalar x = args.source(matrix, row, column);
       const double re = real(x) * scale, im = imag(x) * scale;
       sum += re * re + im * im;

@@ -6,6 +6,9 @@
 #include "eigen/blocked/history.cuh"
 #include "eigen/divide.cuh"
 
+using namespace eigen;
+using Team = ColumnTeam<ThreadCoord<TEAM, PARTS>, N, STAGES, VECTORS, WORKSPACE_BYTES>;
+
 struct Arguments {
   Batch<const Real> tridiagonal;
   Batch<const int> largest;
@@ -31,25 +34,25 @@ struct Recorder {
     history.leaf(1, team.column) = pair.bottom;
   }
 
-  DEVICE void merge(const Block &block, Mixture mixture) const {
+  DEVICE void merge(const Subproblem<Team> &block, MergeCoefficients coefficients) const {
     const int j = block.team.column;
     if (records(block.team)) {
       history.merge(block.size, POLE, j) = block.team.shared.merge.pole[j];
       history.merge(block.size, COMPONENT, j) = block.team.shared.merge.weight[j];
-      history.merge(block.size, ORIGIN, j) = mixture.nearness.origin;
-      history.merge(block.size, INVERSE_OFFSET, j) = mixture.nearness.inverse_offset;
-      history.merge(block.size, SCALE, j) = mixture.scale;
+      history.merge(block.size, ORIGIN, j) = coefficients.inverse_distance.origin;
+      history.merge(block.size, INVERSE_OFFSET, j) = coefficients.inverse_distance.inverse_offset;
+      history.merge(block.size, SCALE, j) = coefficients.scale;
     }
     block.sync();
   }
 };
 
 KERNEL(TEAM) eigh_divide(const Arguments args) {
-  const Team team = Team::of_this_thread(args.n);
+  const Team team(args.n);
   const int j = team.column;
   for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {
     Real value = j < team.n ? args.tridiagonal(matrix, 0, j) : 0;
-    if (j < team.n - 1) team.shared.coupling[j] = args.tridiagonal(matrix, 1, j);
+    if (j < team.n - 1) team.shared.subdiagonal[j] = args.tridiagonal(matrix, 1, j);
     const Recorder recorder = {{args.history, matrix}};
     const bool stalled = any_thread(!divide_and_conquer(team, value, recorder));
     const int largest = args.largest(matrix);

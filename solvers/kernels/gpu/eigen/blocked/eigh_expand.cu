@@ -5,8 +5,10 @@
 // of the merged block that those rows lie in.
 
 #include "eigen/blocked/history.cuh"
-#include "eigen/mixture.cuh"
+#include "eigen/merge_coefficients.cuh"
 #include "include/range.cuh"
+
+using namespace eigen;
 
 constexpr int PITCH = HEIGHT + 16 / sizeof(Real);  // the padding spreads the columns over the banks
 
@@ -33,27 +35,25 @@ struct Strip {
 
   DEVICE void merge(int size) const {
     const int reach = larger(size, HEIGHT), j = (top & -reach) + 2 * threadIdx.x;
-    Mixture mixtures[2] = {};
-#pragma unroll
-    for (int c = 0; c < 2; ++c) {
+    MergeCoefficients coefficients[2] = {};
+    UNROLL for (int c = 0; c < 2; ++c) {
       if (2 * threadIdx.x >= reach || j >= width) break;
-      const auto field = [&](Field name) { return history.merge(size, name, j + c); };
+      const auto field = [&](HistoryField name) { return history.merge(size, name, j + c); };
       poles[j + c] = field(POLE);
       components[j + c] = field(COMPONENT);
-      mixtures[c] = {{field(ORIGIN), field(INVERSE_OFFSET)}, field(SCALE)};
+      coefficients[c] = {{field(ORIGIN), field(INVERSE_OFFSET)}, field(SCALE)};
     }
     sync_block();
 
     // Rows that lie in one half of a block are zero in the other half's vectors.
     const int length = size > HEIGHT ? size / 2 : size, from = (size > HEIGHT ? top : j) & -length;
-    Blend<HEIGHT> blend{mixtures};
-    const int to = blend.is_needed() ? smaller(from + length, width) : from;
-#pragma unroll 1
-    for (int i = from; i < to; i += 4)
-      blend.add(quad(poles + i), quad(components + i), vectors + i * PITCH, PITCH);
+    MergedRows<HEIGHT> merged{coefficients};
+    const int to = merged.is_needed() ? smaller(from + length, width) : from;
+    NO_UNROLL for (int i = from; i < to; i += 4)
+      merged.add(quad(poles + i), quad(components + i), vectors + i * PITCH, PITCH);
     sync_block();
-    blend.store(0, vectors + j * PITCH);
-    blend.store(1, vectors + (j + 1) * PITCH);
+    merged.store(0, vectors + j * PITCH);
+    merged.store(1, vectors + (j + 1) * PITCH);
   }
 
   DEVICE void store_sorted(const Arguments &args) const {
@@ -61,8 +61,7 @@ struct Strip {
     for (int j = threadIdx.x; j < args.n; j += blockDim.x) {
       const int column = args.columns(history.matrix, j);
       Scalar *to = &args.v(history.matrix, top, j);
-#pragma unroll 4
-      for (int r = 0; r < rows; ++r, to += args.v.row_stride)
+      UNROLL_BY(4) for (int r = 0; r < rows; ++r, to += args.v.row_stride)
         *to = column < 0 ? not_a_number() : Scalar(vectors[column * PITCH + r]);
     }
   }
@@ -76,8 +75,7 @@ KERNEL(512) eigh_expand(const Arguments args) {
     const int top = task % strips * HEIGHT;
     const Strip strip = {history, top, width, vectors, poles, poles + width};
     strip.start();
-#pragma unroll 1
-    for (int size = 4; size / 2 < args.n; size *= 2) strip.merge(size);
+    NO_UNROLL for (int size = 4; size / 2 < args.n; size *= 2) strip.merge(size);
     sync_block();
     strip.store_sorted(args);
     sync_block();

@@ -1,14 +1,17 @@
 // Householder reduction of a Hermitian matrix of order up to 1024 towards a real tridiagonal one,
 // until only a corner is left that eigh_reduce_corner can hold in registers.
 //
-// A block owns a matrix, which stays in global memory. Step s, from n - 1 down, clears row s with a
-// reflector v of length s, and owes the leading block an update by v w^H + w v^H. As in LAPACK's
-// xLATRD, several such pairs wait in shared memory, so that most steps only read the matrix.
+// A block owns a matrix, which stays in global memory, and a wave one tile at a time. Step s, from
+// n - 1 down, clears row s with a reflector v of length s. The leading block then needs an update
+// by v w^H + w v^H. As in LAPACK's xLATRD, several such pairs wait in shared memory, so that most
+// steps only read the matrix.
 
 #include "eigen/blocked/tiles.cuh"
-#include "eigen/reflection.cuh"
 #include "include/batch.cuh"
 #include "include/group.cuh"
+#include "include/reflector.cuh"
+
+using namespace eigen;
 
 constexpr int MOST_WAVES = MOST_THREADS / 32;
 
@@ -33,7 +36,7 @@ struct Reduction {
   const Arguments &args;
   Index matrix;
   int pitch;
-  Tiles tiles;
+  TiledMatrix tiles;
   Exchange &exchange;
   Scalar *vectors, *terms;  // v and w of each pending step in turn, and the terms of A v
   int pending = 0;          // vectors
@@ -41,18 +44,16 @@ struct Reduction {
   DEVICE Scalar *vector(int i) const { return vectors + i * pitch; }
 
   template <class Visit> static DEVICE void each_below(int end, Visit visit) {
-#pragma unroll 1
-    for (int j = threadIdx.x; j < end; j += blockDim.x) visit(j);
+    NO_UNROLL for (int j = threadIdx.x; j < end; j += blockDim.x) visit(j);
   }
 
-  // Also a barrier. Successive calls alternate `turn`.
+  // It is also a barrier. Successive calls alternate `turn`.
   DEVICE Real sum(Real x, int turn) const {
-    x = group_sum<LANES>(x);
+    x = Group<LANES>::sum(x);
     if (threadIdx.x % LANES == 0) exchange.sums[turn][threadIdx.x / LANES] = x;
     sync_block();
     Real total = 0;
-#pragma unroll
-    for (int i = 0; i < MOST_WAVES; i += 4) {
+    UNROLL for (int i = 0; i < MOST_WAVES; i += 4) {
       const Quad<Real> sums = quad(exchange.sums[turn] + i);
       total += (sums.at[0] + sums.at[1]) + (sums.at[2] + sums.at[3]);
     }
@@ -61,9 +62,8 @@ struct Reduction {
 
   // Calls visit(place in the tiles, entry of a there) for each, reading a's lower triangle alone.
   template <class Visit> DEVICE void each_entry(Visit visit) const {
-    tiles.each(args.n, false, [&](Tile tile) {
-#pragma unroll 8
-      for (int e = threadIdx.x % LANES; e < TILE * TILE; e += LANES) {
+    tiles.each(args.n, false, [&](StoredTile tile) {
+      UNROLL_BY(8) for (int e = threadIdx.x % LANES; e < TILE * TILE; e += LANES) {
         const int i = tile.top + e / TILE, j = tile.left + e % TILE;
         const int row = larger(i, j), column = smaller(i, j);
         const Scalar x = row < args.n ? args.a(matrix, row, column) : Scalar(0);
@@ -79,7 +79,7 @@ struct Reduction {
     sync_block();
     int largest = 0;
     each_entry([&](Scalar &, Scalar x) { largest = larger(largest, magnitude(x)); });
-    largest = group_max<LANES>(largest);
+    largest = Group<LANES>::max(largest);
     if (threadIdx.x % LANES == 0) atomicMax(&exchange.largest, largest);
     sync_block();
     largest = exchange.largest;
@@ -96,8 +96,7 @@ struct Reduction {
     Real squares = 0;
     each_below(s + 1, [&](int j) {
       Scalar x = conj(tiles.at(s, j));
-#pragma unroll 4
-      for (int i = 0; i < pending; ++i) x = mul_add(-vector(i)[j], conj(vector(i ^ 1)[s]), x);
+      UNROLL_BY(4) for (int i = 0; i < pending; ++i) x = mul_add(-vector(i)[j], conj(vector(i ^ 1)[s]), x);
       if (j == s) args.tridiagonal(matrix, 0, s) = real(x);
       else if (j == s - 1) exchange.alpha = x;
       else v[j] = x, squares += abs_squared(x);
@@ -122,33 +121,28 @@ struct Reduction {
   // The stale matrix times v, and each pending vector's overlap with v.
   DEVICE void multiply(int s) const {
     Scalar *v = vector(pending);
-    tiles.each(s, s % 2, [&](Tile tile) { tile.multiply(v, terms, pitch); });
+    tiles.each(s, s % 2, [&](StoredTile tile) { tile.multiply(v, terms, pitch); });
     const int waves = blockDim.x / LANES;
-#pragma unroll 1
-    for (int i = waves - 1 - threadIdx.x / LANES; i < pending; i += waves) {
+    NO_UNROLL for (int i = waves - 1 - threadIdx.x / LANES; i < pending; i += waves) {
       Scalar overlap = 0;
-#pragma unroll 1
-      for (int j = threadIdx.x % LANES * PACKET; j < s; j += LANES * PACKET) {
+      NO_UNROLL for (int j = threadIdx.x % LANES * PACKET; j < s; j += LANES * PACKET) {
         const Packet x = packet(vector(i) + j), y = packet(v + j);
-#pragma unroll
-        for (int m = 0; m < PACKET; ++m) overlap = mul_add(conj(x.at[m]), y.at[m], overlap);
+        UNROLL for (int m = 0; m < PACKET; ++m) overlap = mul_add(conj(x.at[m]), y.at[m], overlap);
       }
-      overlap = group_sum<LANES>(overlap);
+      overlap = Group<LANES>::sum(overlap);
       if (threadIdx.x % LANES == 0) exchange.overlaps[i] = overlap;
     }
     sync_block();
   }
 
   // w is tau A v, less half its projection on the reflector.
-  DEVICE void form_partner(int s, Scalar tau) const {
+  DEVICE void form_w(int s, Scalar tau) const {
     Scalar *v = vector(pending), *w = vector(pending + 1);
     Real overlap = 0;
     each_below(s, [&](int j) {
       Scalar y = 0;
-#pragma unroll 4
-      for (int b = 0; b < tiles_across(s); ++b) y += terms[b * pitch + j];
-#pragma unroll 4
-      for (int i = 0; i < pending; ++i) y = mul_add(-vector(i)[j], exchange.overlaps[i ^ 1], y);
+      UNROLL_BY(4) for (int b = 0; b < tiles_across(s); ++b) y += terms[b * pitch + j];
+      UNROLL_BY(4) for (int i = 0; i < pending; ++i) y = mul_add(-vector(i)[j], exchange.overlaps[i ^ 1], y);
       w[j] = y = tau * y;
       overlap += real(conj(tau * v[j]) * y);
     });
@@ -159,14 +153,13 @@ struct Reduction {
 
   DEVICE void run() {
     load();
-#pragma unroll 1
-    for (int s = args.n - 1; s >= args.corner; --s) {
+    NO_UNROLL for (int s = args.n - 1; s >= args.corner; --s) {
       const Reflector h = form_reflector(s);
       record(s, h);
       multiply(s);
-      form_partner(s, h.tau);
+      form_w(s, h.tau);
       if ((pending += 2) < args.most_pending && s > args.corner) continue;
-      tiles.each(s, s % 2 == 0, [&](Tile tile) { tile.subtract(vectors, pending, pitch); });
+      tiles.each(s, s % 2 == 0, [&](StoredTile tile) { tile.subtract(vectors, pending, pitch); });
       sync_block();
       pending = 0;
     }
@@ -178,7 +171,7 @@ KERNEL(MOST_THREADS, 1) eigh_reduce(const Arguments args) {
   Scalar *vectors = shared_memory<Scalar>() + EXCHANGE_BYTES / sizeof(Scalar);
   for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {
     Scalar *terms = args.terms ? &args.terms(matrix) : vectors + args.most_pending * pitch;
-    const Tiles tiles = {&args.tiles(matrix)};
+    const TiledMatrix tiles = {&args.tiles(matrix)};
     Reduction{args, matrix, pitch, tiles, *shared_memory<Exchange>(), vectors, terms}.run();
   }
 }

@@ -1,10 +1,14 @@
 // Finishes what eigh_reduce began: the leading N x N corner, or all of a smaller matrix.
 //
-// A block owns a matrix, and holds its corner in registers as eigh_per_team does. A step there
-// takes a quarter of the time of one that goes through global memory.
+// A block owns a matrix, and holds its corner in registers as eigh_per_team does, with one
+// reflector in shared memory. A step takes a quarter of the time of one through global memory.
 
 #include "eigen/blocked/tiles.cuh"
 #include "eigen/tridiagonal.cuh"
+
+using namespace eigen;
+using Team = ColumnTeam<ThreadCoord<TEAM, PARTS>, N, STAGES, VECTORS, WORKSPACE_BYTES>;
+using Tile = RegisterTile<Team, N, COLUMNS_PER_THREAD, STAGES>;
 
 struct Arguments {
   Batch<Scalar> tiles, reflectors;
@@ -13,35 +17,33 @@ struct Arguments {
 };
 
 DEVICE void reduce_corner(const Team &team, const Arguments &args, Index matrix) {
-  const Tiles tiles = {&args.tiles(matrix)};
+  const TiledMatrix tiles = {&args.tiles(matrix)};
   const auto read = [&](int i, int j) {
     const int row = larger(i, j);
     return row < team.n ? conj_if(i < j, tiles.at(row, smaller(i, j))) : Scalar(0);
   };
   const int j = team.column;
-  Patch a(team);
-#pragma unroll
-  for (int m = 0; m < MATES; ++m) {
-#pragma unroll
-    for (int i = 0; i < DEPTH; ++i) a.at[m][i] = read(a.row(i), a.column(m));
+  Tile a(team);
+  UNROLL for (int m = 0; m < COLUMNS_PER_THREAD; ++m) {
+    UNROLL for (int i = 0; i < Tile::DEPTH; ++i) a.at[m][i] = read(a.row(i), a.column(m));
   }
   Scalar last = read(team.n - 1, j);
 
   Scalar *reflectors = &args.reflectors(matrix, 0, j);
-  const bool records = args.reflectors && team.leads() && j < args.reflectors.row_stride;
+  const bool records = args.reflectors && team.is_leader() && j < args.reflectors.row_stride;
   tridiagonalise(team, a, last, [&](int s, Scalar v) {
     if (records) reflectors[s * int(args.reflectors.row_stride)] = v;
   });
   team.sync();
-  if (!team.leads() || j >= team.n) return;
+  if (!team.is_leader() || j >= team.n) return;
   args.tridiagonal(matrix, 0, j) = real(last);
   if (j == team.n - 1) return;
-  args.tridiagonal(matrix, 1, j) = team.shared.coupling[j];
+  args.tridiagonal(matrix, 1, j) = team.shared.subdiagonal[j];
   if (records) *reflectors = team.shared.tau[j];
 }
 
 KERNEL(TEAM, LEAST_BLOCKS) eigh_reduce_corner(const Arguments args) {
-  const Team team = Team::of_this_thread(args.order);
+  const Team team(args.order);
   for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x)
     reduce_corner(team, args, matrix);
 }

@@ -30,8 +30,8 @@ _PAIRED_BYTES = 2**18
 _STRIP_BYTES = 128
 #: A thread that transforms back holds at most this much of the eigenvectors: half its registers.
 _THREAD_BYTES = 512
-#: There, the columns that pool their rows, the stages, a block, and a group of reflectors.
-_MATES, _STAGES, _BACK_THREADS, _GROUP_BYTES = 4, 4, 128, 16384
+#: In that kernel: a thread's columns, the stages, a block's threads, and a set of reflectors.
+_COLUMNS_PER_THREAD, _STAGES, _BACK_THREADS, _SET_BYTES = 4, 4, 128, 16384
 
 
 class Scratch(NamedTuple):
@@ -134,7 +134,9 @@ def _reduce_corner(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
 
 
 def _roots_class(n: int) -> per_team.SizeClass:
-    return per_team.SizeClass(_size_class(n), parts=1, mates=1, stages=1, chunk=4, registers=64)
+    return per_team.SizeClass(
+        _size_class(n), parts=1, columns_per_thread=1, stages=1, chunk=4, registers=64
+    )
 
 
 def _divide(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
@@ -174,18 +176,18 @@ def _transform_back(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
     dtype, (count, n, _), _ = problem.a
     lanes, size = runtime.limits.lanes, _size_class(n)
     column = size * dtype.itemsize
-    slices = min(column * _MATES // _THREAD_BYTES, lanes)
-    mates = min(_MATES, slices * _THREAD_BYTES // column)
-    group = _GROUP_BYTES // column
+    slices = min(column * _COLUMNS_PER_THREAD // _THREAD_BYTES, lanes)
+    columns_per_thread = min(_COLUMNS_PER_THREAD, slices * _THREAD_BYTES // column)
+    at_once = _SET_BYTES // column
     kernel = Kernel.of(
         "eigen/blocked/eigh_transform_back.cu",
         dtype,
         N=size,
         TEAM=lanes,
-        PARTS=slices // mates,
-        MATES=mates,
+        PARTS=slices // columns_per_thread,
+        COLUMNS_PER_THREAD=columns_per_thread,
         STAGES=_STAGES,
-        GROUP=group,
+        SET=at_once,
         BLOCK_THREADS=_BACK_THREADS,
     )
     launch = Launch(
@@ -193,8 +195,8 @@ def _transform_back(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
         kernel,
         (work.reflectors, problem.v, problem.v),
         (count, n),
-        blocks=count * -(-n // (_BACK_THREADS * mates // slices)),
+        blocks=count * -(-n // (_BACK_THREADS * columns_per_thread // slices)),
         threads=_BACK_THREADS,
-        shared=2 * round_up(group * (column + dtype.itemsize), 16),
+        shared=2 * round_up(at_once * (column + dtype.itemsize), 16),
     )
     return Step(launch, ("reflectors", "v", "v"))

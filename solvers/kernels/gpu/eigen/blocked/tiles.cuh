@@ -1,42 +1,41 @@
 // A Hermitian matrix in global memory as 32 x 32 tiles: those of the lower triangle, row after row,
 // with the diagonal ones in full. The leading block of any order is then a prefix of them.
 //
-// A wave works on one tile at a time. A lane has four columns of ROWS consecutive rows, placed so
+// A wave works on one tile at a time. A lane has four columns of LANE_ROWS consecutive rows, placed so
 // that eight lanes read a run of 128 bytes.
 
-#include "include/run.cuh"
+#pragma once
+#include "include/packet.cuh"
 
-constexpr int TILE = 32, ROWS = TILE * 8 / LANES;
+namespace eigen {
+
+constexpr int TILE = 32, LANE_ROWS = TILE * 8 / LANES;
 
 DEVICE int tiles_across(int order) { return (order + TILE - 1) / TILE; }
 DEVICE int tiles_before(int tile_row) { return tile_row * (tile_row + 1) / 2; }
 
-DEVICE int first_row_of_lane() { return threadIdx.x % LANES / 8 * ROWS; }
+DEVICE int first_row_of_lane() { return threadIdx.x % LANES / 8 * LANE_ROWS; }
 DEVICE int column_of_lane(int k) {
   return (k / PACKET * 8 + threadIdx.x % 8) * PACKET + k % PACKET;
 }
 
 // The lane's entries of a tile's row, or of 32 entries of a vector.
-struct Four {
+struct RowFragment {
   Scalar at[4];
 
-  static DEVICE Four load(Scalar *row) {
-    Four four;
-#pragma unroll
-    for (int k = 0; k < 4; k += PACKET) {
+  static DEVICE RowFragment load(Scalar *row) {
+    RowFragment fragment;
+    UNROLL for (int k = 0; k < 4; k += PACKET) {
       const Packet loaded = packet(row + column_of_lane(k));
-#pragma unroll
-      for (int m = 0; m < PACKET; ++m) four.at[k + m] = loaded.at[m];
+      UNROLL for (int m = 0; m < PACKET; ++m) fragment.at[k + m] = loaded.at[m];
     }
-    return four;
+    return fragment;
   }
 
   DEVICE void store(Scalar *row) const {
-#pragma unroll
-    for (int k = 0; k < 4; k += PACKET) {
+    UNROLL for (int k = 0; k < 4; k += PACKET) {
       Packet stored;
-#pragma unroll
-      for (int m = 0; m < PACKET; ++m) stored.at[m] = at[k + m];
+      UNROLL for (int m = 0; m < PACKET; ++m) stored.at[m] = at[k + m];
       packet(row + column_of_lane(k)) = stored;
     }
   }
@@ -44,77 +43,67 @@ struct Four {
 
 // Sums each of COUNT values over the lanes that differ in the bits from MASK up to below END. Each
 // exchange halves what a lane keeps, so it ends with one total, in values[0]. Returns which.
-template <int COUNT, int MASK, int END> DEVICE int fold(Scalar *values) {
+template <int COUNT, int MASK, int END> DEVICE int reduce_scatter(Scalar *values) {
   if constexpr (MASK == END) {
     return 0;
   } else {
     constexpr int HALF = COUNT / 2, KEPT = COUNT - HALF;
     const bool is_upper = threadIdx.x & MASK;
-#pragma unroll
-    for (int i = 0; i < KEPT; ++i) {
+    UNROLL for (int i = 0; i < KEPT; ++i) {
       const Scalar low = values[i], high = values[i + HALF];
       values[i] = (is_upper ? high : low) + shuffle_xor(is_upper ? low : high, MASK);
     }
-    return is_upper * HALF + fold<KEPT, 2 * MASK, END>(values);
+    return is_upper * HALF + reduce_scatter<KEPT, 2 * MASK, END>(values);
   }
 }
 
-struct Tile {
+struct StoredTile {
   Scalar *entries;
   int top, left;
 
   // Puts this tile's terms of A x in `terms`, which has a row of them for every 32 columns of A.
   DEVICE void multiply(Scalar *x, Scalar *terms, int pitch) const {
     const int first = first_row_of_lane();
-    const Four of_columns = Four::load(x + left);
-    Scalar by_row[ROWS] = {}, by_column[4] = {};
-#pragma unroll
-    for (int r = 0; r < ROWS; r += PACKET) {
+    const RowFragment of_columns = RowFragment::load(x + left);
+    Scalar by_row[LANE_ROWS] = {}, by_column[4] = {};
+    UNROLL for (int r = 0; r < LANE_ROWS; r += PACKET) {
       const Packet of_rows = packet(x + top + first + r);
-#pragma unroll
-      for (int m = 0; m < PACKET; ++m) {
-        const Four row = Four::load(entries + (first + r + m) * TILE);
-#pragma unroll
-        for (int k = 0; k < 4; ++k) {
+      UNROLL for (int m = 0; m < PACKET; ++m) {
+        const RowFragment row = RowFragment::load(entries + (first + r + m) * TILE);
+        UNROLL for (int k = 0; k < 4; ++k) {
           by_row[r + m] = mul_add(row.at[k], of_columns.at[k], by_row[r + m]);
           by_column[k] = mul_add(conj(row.at[k]), of_rows.at[m], by_column[k]);
         }
       }
     }
-    const int r = fold<ROWS, 1, 8>(by_row), k = fold<4, 8, LANES>(by_column);
+    const int r = reduce_scatter<LANE_ROWS, 1, 8>(by_row), k = reduce_scatter<4, 8, LANES>(by_column);
     terms[left / TILE * pitch + top + first + r] = by_row[0];
     if (top != left) terms[top / TILE * pitch + left + column_of_lane(k)] = by_column[0];
   }
 
   // Subtracts x y^H for `count` vectors x, where y is the other of its pair.
   DEVICE void subtract(Scalar *vectors, int count, int pitch) const {
-    constexpr int AT_ONCE = sizeof(Scalar) > 8 ? 4 : ROWS;
-#pragma unroll 1
-    for (int done = 0; done < ROWS; done += AT_ONCE) {
+    constexpr int AT_ONCE = sizeof(Scalar) > 8 ? 4 : LANE_ROWS;
+    NO_UNROLL for (int done = 0; done < LANE_ROWS; done += AT_ONCE) {
       const int first = first_row_of_lane() + done;
-      Four rows[AT_ONCE];
-#pragma unroll
-      for (int r = 0; r < AT_ONCE; ++r) rows[r] = Four::load(entries + (first + r) * TILE);
-#pragma unroll 2
-      for (int i = 0; i < count; ++i) {
-        const Four y = Four::load(vectors + (i ^ 1) * pitch + left);
-#pragma unroll
-        for (int r = 0; r < AT_ONCE; r += PACKET) {
+      RowFragment rows[AT_ONCE];
+      UNROLL for (int r = 0; r < AT_ONCE; ++r) rows[r] = RowFragment::load(entries + (first + r) * TILE);
+      UNROLL_BY(2) for (int i = 0; i < count; ++i) {
+        const RowFragment y = RowFragment::load(vectors + (i ^ 1) * pitch + left);
+        UNROLL for (int r = 0; r < AT_ONCE; r += PACKET) {
           const Packet x = packet(vectors + i * pitch + top + first + r);
-#pragma unroll
-          for (int m = 0; m < PACKET * 4; ++m) {
+          UNROLL for (int m = 0; m < PACKET * 4; ++m) {
             Scalar &entry = rows[r + m / 4].at[m % 4];
             entry = mul_add(-x.at[m / 4], conj(y.at[m % 4]), entry);
           }
         }
       }
-#pragma unroll
-      for (int r = 0; r < AT_ONCE; ++r) rows[r].store(entries + (first + r) * TILE);
+      UNROLL for (int r = 0; r < AT_ONCE; ++r) rows[r].store(entries + (first + r) * TILE);
     }
   }
 };
 
-struct Tiles {
+struct TiledMatrix {
   Scalar *entries;
 
   // For j <= i.
@@ -126,12 +115,13 @@ struct Tiles {
   // one starts with what that left in the caches.
   template <class Visit> DEVICE void each(int order, bool backwards, Visit visit) const {
     const int count = tiles_before(tiles_across(order));
-#pragma unroll 1
-    for (int turn = threadIdx.x / LANES; turn < count; turn += blockDim.x / LANES) {
+    NO_UNROLL for (int turn = threadIdx.x / LANES; turn < count; turn += blockDim.x / LANES) {
       const int t = backwards ? count - 1 - turn : turn;
       const float square = 2 * t + 1;
       const int row = square * rough_rsqrt(square) - 0.5f;
-      visit(Tile{entries + t * TILE * TILE, row * TILE, (t - tiles_before(row)) * TILE});
+      visit(StoredTile{entries + t * TILE * TILE, row * TILE, (t - tiles_before(row)) * TILE});
     }
   }
 };
+
+}  // namespace eigen

@@ -1,11 +1,13 @@
 // Factors one panel of a blocked LU: up to DEPTH columns, from the diagonal down. A block takes a
 // matrix, and a thread owns THREAD_ROWS whole rows of the panel, in registers. Shared memory takes
-// the panel in, collects its finished columns, and passes each pivot's row round.
+// the panel in, collects its finished columns, and broadcasts each pivot's row.
 //
-// As in elimination.cuh, rows stay put and carry their positions, and columns slide left.
+// As in elimination.cuh, rows never move but carry their positions, and columns slide left.
 
 #include "lu/blocked/moves.cuh"
 #include "lu/pivot.cuh"
+
+using namespace lu;
 
 struct Arguments {
   Batch<Scalar> a;
@@ -33,8 +35,8 @@ struct alignas(16) Candidate {
   DEVICE Candidate best_of_wave() const {
     Candidate best = {wave_max(high), 0, 0};
     if (IS_DOUBLE) best.low = wave_max(high == best.high ? low : LOWEST);
-    const bool is_level = high == best.high && (!IS_DOUBLE || low == best.low);
-    best.position = -wave_max(is_level ? -position : LOWEST);
+    const bool is_equal = high == best.high && (!IS_DOUBLE || low == best.low);
+    best.position = -wave_max(is_equal ? -position : LOWEST);
     return best;
   }
 };
@@ -57,17 +59,14 @@ struct Panel {
   static DEVICE int row(int r) { return r * blockDim.x + threadIdx.x; }
 
   DEVICE Panel(Shared &shared, int height) : shared(shared) {
-#pragma unroll
-    for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
       positions[r] = row(r) < height ? row(r) : -1;
-#pragma unroll
-      for (int c = 0; c < DEPTH; ++c) a[r][c] = shared.rows[row(r)][c];
+      UNROLL for (int c = 0; c < DEPTH; ++c) a[r][c] = shared.rows[row(r)][c];
     }
   }
 
   template <int WIDTH = DEPTH> DEVICE void eliminate(int width) {
-#pragma unroll 1
-    for (int k = DEPTH - WIDTH; k < smaller(width, DEPTH - WIDTH + STAGE); ++k) {
+    NO_UNROLL for (int k = DEPTH - WIDTH; k < smaller(width, DEPTH - WIDTH + STAGE); ++k) {
       interchange<WIDTH>(k, find_pivot(k));
       update<WIDTH>(k);
     }
@@ -76,8 +75,7 @@ struct Panel {
 
   DEVICE int find_pivot(int k) const {
     Candidate best = Candidate::none();
-#pragma unroll
-    for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
       const Candidate own = Candidate::of(a[r][0], positions[r]);
       if (positions[r] >= k && own.beats(best)) best = own;
     }
@@ -90,12 +88,10 @@ struct Panel {
   }
 
   template <int WIDTH> DEVICE void interchange(int k, int pivot) {
-#pragma unroll
-    for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
       if (positions[r] == pivot) {
         shared.pivots[k] = pivot;
-#pragma unroll
-        for (int c = 0; c < WIDTH; ++c) shared.pivot_row[c] = a[r][c];
+        UNROLL for (int c = 0; c < WIDTH; ++c) shared.pivot_row[c] = a[r][c];
       }
       positions[r] = positions[r] == pivot ? k : positions[r] == k ? pivot : positions[r];
     }
@@ -105,19 +101,15 @@ struct Panel {
   template <int WIDTH> DEVICE void update(int k) {
     const Divisor divisor = pivot_divisor(shared.pivot_row[0]);
     Scalar multipliers[THREAD_ROWS], finished[THREAD_ROWS];
-#pragma unroll
-    for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
       const Scalar quotient = divisor.quotient(a[r][0]);
       finished[r] = positions[r] > k ? quotient : a[r][0];
       multipliers[r] = positions[r] > k ? quotient : Scalar(0);
     }
-#pragma unroll
-    for (int c = 1; c < WIDTH; ++c)
-#pragma unroll
-      for (int r = 0; r < THREAD_ROWS; ++r)
+    UNROLL for (int c = 1; c < WIDTH; ++c)
+      UNROLL for (int r = 0; r < THREAD_ROWS; ++r)
         a[r][c - 1] = mul_add(-multipliers[r], shared.pivot_row[c], a[r][c]);
-#pragma unroll
-    for (int r = 0; r < THREAD_ROWS; ++r) shared.rows[row(r)][k] = finished[r];
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) shared.rows[row(r)][k] = finished[r];
   }
 };
 
@@ -137,8 +129,7 @@ KERNEL(MOST_THREADS) getrf_panel(const Arguments args) {
     Panel panel(shared, height);
     panel.eliminate(width);
     const Moves moves{args.moves, matrix};
-#pragma unroll
-    for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
       shared.position(panel.row(r)) = panel.positions[r];
       if (panel.row(r) < height) moves.record(panel.row(r), panel.positions[r], width);
     }

@@ -1,9 +1,12 @@
-// What a panel's interchanges come to, so that they can be applied all at once.
+// The net effect of a panel's interchanges, so that they can be applied all at once.
 //
 // Rows count from the panel's top. Its first `width` rows are filled from anywhere, and each of
 // them that was not itself a pivot goes to a place that a pivot's row has left. No other row moves.
 
+#pragma once
 #include "include/batch.cuh"
+
+namespace lu {
 
 struct Moves {
   const Batch<int> &table;
@@ -17,3 +20,5 @@ struct Moves {
     if (row < width) destination(row) = position;
   }
 };
+
+}  // namespace lu

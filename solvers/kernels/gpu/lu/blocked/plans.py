@@ -93,13 +93,13 @@ def elimination(runtime: GpuRuntime, a: Layout, pivots: Layout | None) -> list[L
 
 
 def back_substitution(
-    runtime: GpuRuntime, augmented: Layout, x: Layout, lifts: Layout, info: Layout
+    runtime: GpuRuntime, augmented: Layout, x: Layout, scales: Layout, info: Layout
 ) -> Launch:
-    """It takes the addresses of U and its right-hand sides, x, their lifts, info and the alarm."""
+    """Its addresses are U, its right-hand sides, x, their two scales, info and the error flag."""
     dtype, (count, n, nrhs), _ = x
     strip = _strip(runtime.limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
     strips = -(-nrhs // strip.columns)
-    operands = (augmented, augmented, x, lifts, lifts, info, ALARM)
+    operands = (augmented, augmented, x, scales, scales, info, ALARM)
     scalars = (count, n, nrhs, strips)
     return _launch(runtime, "solve_by_strip", strip, operands, scalars, count * strips)
 
@@ -108,15 +108,22 @@ def getrs(runtime: GpuRuntime, problem: Getrs, work: Layout) -> Launch:
     """It takes the problem's addresses, then that of `work`, which has the shape of b."""
     lu, pivots, b, x, trans = problem
     dtype, (count, n, nrhs), _ = b
-    notes = 2 * n * INT32.itemsize
-    limits = runtime.limits._replace(shared_bytes=runtime.limits.shared_bytes - notes)
+    pivot_bytes = 2 * n * INT32.itemsize
+    limits = runtime.limits._replace(shared_bytes=runtime.limits.shared_bytes - pivot_bytes)
     strip = _strip(limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
     strips = -(-nrhs // strip.columns)
     operands = (lu if trans == "N" else lu.transposed, pivots, b, x, work)
     scalars = (count, n, nrhs, strips, trans == "C")
     jobs, transposed = count * strips, trans != "N"
     return _launch(
-        runtime, "getrs_by_strip", strip, operands, scalars, jobs, notes, TRANSPOSED=transposed
+        runtime,
+        "getrs_by_strip",
+        strip,
+        operands,
+        scalars,
+        jobs,
+        pivot_bytes,
+        TRANSPOSED=transposed,
     )
 
 

@@ -5,14 +5,12 @@
 // each wave takes LANES rows at a time, stages their multipliers in its own part of shared memory,
 // and holds them in register tiles of ROW_LANES rows by THREAD_COLUMNS columns.
 
-#include "include/faint.cuh"
-#include "include/group.cuh"
-#include "include/run.cuh"
+#pragma once
+#include "include/packet.cuh"
+#include "include/underflow.cuh"
 #include "lu/pivot.cuh"
 
-constexpr int THREADS = BLOCK_WAVES * LANES;
-constexpr int STRIP_COLUMNS = ROW_LANES * THREAD_COLUMNS;
-constexpr int PIECE = smaller(PACKET, THREAD_COLUMNS), PIECES = THREAD_COLUMNS / PIECE;
+namespace lu {
 
 // A matrix at one address.
 template <class T> struct Matrix {
@@ -29,9 +27,9 @@ template <class T> DEVICE Matrix<T> matrix_of(const Batch<T> &batch, Index matri
   return {&batch(matrix), batch.row_stride, batch.column_stride};
 }
 
-// Up to STRIP_COLUMNS adjacent columns of a row-major matrix. For subtract(), its rows must start
-// on 16 bytes, and have room to end on them.
-struct Strip {
+// Up to COLUMNS adjacent columns of a row-major matrix. For subtract(), its rows must start on 16
+// bytes, and have room to end on them.
+template <int COLUMNS, int THREADS> struct ColumnStrip {
   Scalar *corner;
   Index down;
   int width;
@@ -40,79 +38,78 @@ struct Strip {
 
   // Calls visit(i, j) for this thread's share of the first rows.
   template <class Visit> DEVICE void each(int rows, Visit visit) const {
-    if (const int j = threadIdx.x % STRIP_COLUMNS; j < width)
-#pragma unroll 1
-      for (int i = threadIdx.x / STRIP_COLUMNS; i < rows; i += THREADS / STRIP_COLUMNS) visit(i, j);
+    if (const int j = threadIdx.x % COLUMNS; j < width)
+      NO_UNROLL for (int i = threadIdx.x / COLUMNS; i < rows; i += THREADS / COLUMNS) visit(i, j);
   }
 };
-DEVICE Strip strip_of(const Batch<Scalar> &batch, Index matrix, int row, Index column, Index end) {
-  const int width = smaller<Index>(end - column, STRIP_COLUMNS);
-  return {&batch(matrix, row, column), batch.row_stride, width};
-}
 
-struct alignas(16) Workspace {
+template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct alignas(16) StripSolver {
+  static constexpr int THREADS = WAVES * LANES, COLUMNS = ROW_LANES * THREAD_COLUMNS;
+  static constexpr int PIECE = smaller(PACKET, THREAD_COLUMNS), PIECES = THREAD_COLUMNS / PIECE;
+  using Strip = ColumnStrip<COLUMNS, THREADS>;
+
   Scalar staged[THREADS][DEPTH + PACKET];
-  Scalar known[DEPTH][STRIP_COLUMNS + PACKET];
+  Scalar known[DEPTH][COLUMNS + PACKET];
   Scalar triangle[DEPTH][DEPTH + 1];
 
-  // Fills the strip with given(i, j), and lifts its faint columns. Returns whether this thread's
-  // column is one of them.
+  static DEVICE Strip strip(const Batch<Scalar> &a, Index matrix, int row, Index first, Index end) {
+    const int width = smaller<Index>(end - first, COLUMNS);
+    return {&a(matrix, row, first), a.row_stride, width};
+  }
+
+  // Fills the strip with given(i, j), and scales up the columns that are near underflow. Returns
+  // whether this thread's column is one of them.
   template <class Given> DEVICE bool load_strip(const Strip &strip, int n, Given given) {
     bool has_plain = false;
-    strip.each(n, [&](int i, int j) { has_plain |= !is_faint(strip(i, j) = given(i, j)); });
-    int *const is_plain = reinterpret_cast<int *>(staged), own = threadIdx.x % STRIP_COLUMNS;
-    if (threadIdx.x < STRIP_COLUMNS) is_plain[own] = false;
+    strip.each(n, [&](int i, int j) { has_plain |= !is_near_underflow(strip(i, j) = given(i, j)); });
+    int *const is_plain = reinterpret_cast<int *>(staged), own = threadIdx.x % COLUMNS;
+    if (threadIdx.x < COLUMNS) is_plain[own] = false;
     sync_block();
     if (has_plain) atomicMax(&is_plain[own], 1);
     sync_block();
-    const bool faint = !is_plain[own];
-    if (faint) strip.each(n, [&](int i, int j) { strip(i, j) *= LIFT; });
+    const bool is_tiny = !is_plain[own];
+    if (is_tiny) strip.each(n, [&](int i, int j) { strip(i, j) *= SCALE_UP; });
     sync_block();
-    return faint;
+    return is_tiny;
   }
 
   template <class T> DEVICE void load_triangle(Matrix<T> block, int depth) {
-#pragma unroll 2
-    for (int e = threadIdx.x; e < DEPTH * DEPTH; e += THREADS) {
+    UNROLL_BY(2) for (int e = threadIdx.x; e < DEPTH * DEPTH; e += THREADS) {
       const int i = block.down == 1 ? e % DEPTH : e / DEPTH;
       const int j = block.down == 1 ? e / DEPTH : e % DEPTH;
       start_copy(triangle[i][j], block(i, j), i < depth && j < depth);
     }
   }
 
-  // Solves for the known rows in place, once they and the triangle have been asked for. DEPTH
-  // lanes share a column. Rows past `depth` become zero.
+  // Solves for the known rows in place. The copies of them and of the triangle must have started.
+  // Each column is split across DEPTH lanes. Rows past `depth` become zero.
   template <bool LOWER, bool UNIT> DEVICE void solve(int depth) {
-    constexpr int GROUPS = THREADS / DEPTH, SHARE = (STRIP_COLUMNS + GROUPS - 1) / GROUPS;
+    constexpr int GROUPS = THREADS / DEPTH, SHARE = (COLUMNS + GROUPS - 1) / GROUPS;
     const int i = threadIdx.x % DEPTH, first = threadIdx.x / DEPTH * SHARE;
     finish_copies();
     sync_block();
-    if (any_lane(first < STRIP_COLUMNS)) {
+    if (any_lane(first < COLUMNS)) {
       const Divisor divisor(triangle[i][i]);
       Scalar x[SHARE];
-#pragma unroll
-      for (int c = 0; c < SHARE; ++c)
-        x[c] = first < STRIP_COLUMNS ? known[i][first + c] : Scalar(0);
-#pragma unroll 8
-      for (int step = 0; step < DEPTH; ++step) {
+      UNROLL for (int c = 0; c < SHARE; ++c)
+        x[c] = first < COLUMNS ? known[i][first + c] : Scalar(0);
+      UNROLL_BY(8) for (int step = 0; step < DEPTH; ++step) {
         const int k = LOWER ? step : DEPTH - 1 - step;
         const Scalar factor = -triangle[i][k];
-#pragma unroll
-        for (int c = 0; c < SHARE; ++c) {
+        UNROLL for (int c = 0; c < SHARE; ++c) {
           const Scalar found = shuffle(UNIT ? x[c] : divisor.rough_quotient(x[c]), k, DEPTH);
           const Scalar reduced = mul_add(factor, found, x[c]);
           x[c] = (LOWER ? i > k : (i < k) & (k < depth)) ? reduced : x[c];
         }
       }
-#pragma unroll
-      for (int c = 0; c < SHARE; ++c)
-        if (first < STRIP_COLUMNS)
+      UNROLL for (int c = 0; c < SHARE; ++c)
+        if (first < COLUMNS)
           known[i][first + c] = i >= depth ? Scalar(0) : UNIT ? x[c] : divisor.quotient(x[c]);
     }
     sync_block();
   }
 
-  // Rows begin..end of the strip lose the product of those rows of `factor` with the known rows.
+  // Subtracts from rows begin..end of the strip those rows of `factor` times the known rows.
   template <class T>
   DEVICE void subtract(Matrix<T> factor, int depth, const Strip &strip, int begin, int end) {
     constexpr int SPACING = LANES / ROW_LANES;
@@ -120,27 +117,21 @@ struct alignas(16) Workspace {
     const int i = lane / ROW_LANES, j = lane % ROW_LANES * PIECE;
     for (int top = begin + wave_start; top < end; top += THREADS) {
       stage(factor.from(top, 0), end - top, depth, &staged[wave_start]);
-      Run<Scalar, PIECE> tile[ROW_LANES][PIECES] = {};
+      AlignedArray<Scalar, PIECE> tile[ROW_LANES][PIECES] = {};
       const auto each_piece = [&](auto visit) {
         Scalar *row = &strip(top + i, j);
-#pragma unroll
-        for (int r = 0; r < ROW_LANES; ++r, row += SPACING * strip.down)
-#pragma unroll
-          for (int p = 0; p < PIECES; ++p)
+        UNROLL for (int r = 0; r < ROW_LANES; ++r, row += SPACING * strip.down)
+          UNROLL for (int p = 0; p < PIECES; ++p)
             if ((r * SPACING < end - top - i) & (p * ROW_LANES * PIECE < strip.width - j))
-              visit(tile[r][p], run<PIECE>(row + p * ROW_LANES * PIECE));
+              visit(tile[r][p], aligned<PIECE>(row + p * ROW_LANES * PIECE));
       };
       each_piece([](auto &held, auto &stored) { held = stored; });
       finish_copies();
       sync_wave();
-#pragma unroll 2
-      for (int start = 0; start < DEPTH; start += PACKET)
-#pragma unroll
-        for (int r = 0; r < ROW_LANES; ++r)
-#pragma unroll
-          for (int k = start; k < start + PACKET; ++k)
-#pragma unroll
-            for (int c = 0; c < THREAD_COLUMNS; ++c) {
+      UNROLL_BY(2) for (int start = 0; start < DEPTH; start += PACKET)
+        UNROLL for (int r = 0; r < ROW_LANES; ++r)
+          UNROLL for (int k = start; k < start + PACKET; ++k)
+            UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
               Scalar &entry = tile[r][c / PIECE].at[c % PIECE];
               const int column = j + c / PIECE * ROW_LANES * PIECE + c % PIECE;
               entry = mul_add(-staged[wave_start + i + r * SPACING][k], known[k][column], entry);
@@ -156,16 +147,14 @@ struct alignas(16) Workspace {
     const int lane = threadIdx.x % LANES;
     if (from.down == 1) {
       T *element = &from(lane, 0);
-#pragma unroll 8
-      for (int k = 0; k < DEPTH; ++k, element += from.across)
+      UNROLL_BY(8) for (int k = 0; k < DEPTH; ++k, element += from.across)
         start_copy(to[lane][k], *element, (lane < rows) & (k < depth));
     } else if (depth == DEPTH && from.has_aligned_rows()) {
       stage_rows<PACKET>(from, rows, depth, to);
     } else {
       stage_rows<1>(from, rows, depth, to);
     }
-#pragma unroll 1
-    for (int k = depth; k < DEPTH; ++k) to[lane][k] = 0;
+    NO_UNROLL for (int k = depth; k < DEPTH; ++k) to[lane][k] = 0;
   }
 
   template <int LENGTH, class T>
@@ -174,9 +163,8 @@ struct alignas(16) Workspace {
     const int i = threadIdx.x % LANES / RUNS, k = threadIdx.x % RUNS * LENGTH;
     const int left = k < depth ? rows - i : 0;
     Scalar *element = const_cast<Scalar *>(&from(i, k));
-#pragma unroll 8
-    for (int below = 0; below < LANES; below += STEP, element += STEP * from.down)
-      start_copy(run<LENGTH>(&to[i + below][k]), run<LENGTH>(element), below < left);
+    UNROLL_BY(8) for (int below = 0; below < LANES; below += STEP, element += STEP * from.down)
+      start_copy(aligned<LENGTH>(&to[i + below][k]), aligned<LENGTH>(element), below < left);
   }
 
   // Solves with a whole triangle of `factors`, in place.
@@ -194,3 +182,5 @@ struct alignas(16) Workspace {
     }
   }
 };
+
+}  // namespace lu

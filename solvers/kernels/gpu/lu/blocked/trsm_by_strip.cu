@@ -3,6 +3,9 @@
 
 #include "lu/blocked/strip.cuh"
 
+using namespace lu;
+using Solver = StripSolver<DEPTH, ROW_LANES, THREAD_COLUMNS, BLOCK_WAVES>;
+
 struct Arguments {
   Batch<const Scalar> a, b;
   Batch<Scalar> x;
@@ -11,22 +14,22 @@ struct Arguments {
   Index count, n, nrhs, strips, conjugate;
 };
 
-KERNEL(THREADS) trsm_by_strip(const Arguments args) {
-  Workspace &workspace = *shared_memory<Workspace>();
+KERNEL(Solver::THREADS) trsm_by_strip(const Arguments args) {
+  Solver &solver = *shared_memory<Solver>();
   const int n = args.n;
   for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
-    const Index matrix = job / args.strips, column = job % args.strips * STRIP_COLUMNS;
-    const Strip strip = strip_of(args.work, matrix, 0, column, args.nrhs);
+    const Index matrix = job / args.strips, column = job % args.strips * Solver::COLUMNS;
+    const auto strip = solver.strip(args.work, matrix, 0, column, args.nrhs);
 
     // conj(A) x = b is A conj(x) = conj(b), so the strip is conjugated in place of the matrix.
-    const bool lifted = workspace.load_strip(strip, n, [&](int i, int j) {
+    const bool scaled = solver.load_strip(strip, n, [&](int i, int j) {
       return conj_if(args.conjugate, args.b(matrix, i, column + j));
     });
-    workspace.substitute<IS_LOWER, IS_UNIT>(matrix_of(args.a, matrix), n, strip);
+    solver.substitute<IS_LOWER, IS_UNIT>(matrix_of(args.a, matrix), n, strip);
     const bool failed = args.info && args.info(matrix) != 0;
     strip.each(n, [&](int i, int j) {
       args.x(matrix, i, column + j) =
-          failed ? not_a_number() : conj_if(args.conjugate, restored(strip(i, j), false, lifted));
+          failed ? not_a_number() : conj_if(args.conjugate, unscaled(strip(i, j), false, scaled));
     });
   }
 }

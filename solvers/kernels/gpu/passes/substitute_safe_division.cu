@@ -1,17 +1,19 @@
-// Does a vendor's trsm or getrs anew, with true divisions, if the diagonal has an extreme element.
+// Repeats a vendor's trsm or getrs, with safe divisions, if the diagonal has an extreme element.
 //
-// `sharers` blocks deal out a matrix's right-hand sides, and each works on one at a time, in global
-// memory. There is no shared memory.
+// A matrix's right-hand sides are split across `blocks` blocks. Each works on one at a time, in
+// global memory, with its rows split across the threads. Any size; no shared memory.
 
-#include "passes/extreme.cuh"
+#include "passes/fallback.cuh"
+
+using namespace passes;
 
 struct Arguments {
   Batch<const Scalar> a;
   Batch<const int> pivots;  // With them, the other triangle is a factor too, with a unit diagonal.
   Batch<const Scalar> b;
   Batch<Scalar> x;
-  Batch<const int> lifts;
-  Index count, n, nrhs, sharers;
+  Batch<const int> exponents;
+  Index count, n, nrhs, blocks;
   Index lower, conjugate_a, conjugate_b;  // `lower` tells which triangle owns the diagonal.
 };
 
@@ -44,9 +46,9 @@ struct Column {
   }
 
   DEVICE void solve() const {
-    const Real lift = power_of_two(args.lifts(matrix, 0, column));
+    const Real scale = power_of_two(args.exponents(matrix, 0, column));
     for (Index i = threadIdx.x; i < args.n; i += blockDim.x)
-      x(i) = conj_if(args.conjugate_b, args.b(matrix, i, column)) * lift;
+      x(i) = conj_if(args.conjugate_b, args.b(matrix, i, column)) * scale;
     sync_block();
     if (args.pivots && !args.lower) permute(false), substitute(true, true);
     substitute(args.lower, false);
@@ -54,14 +56,14 @@ struct Column {
   }
 };
 
-KERNEL(512) substitute_again(const Arguments args) {
-  for (Index job = blockIdx.x; job < args.count * args.sharers; job += gridDim.x) {
-    const Index matrix = job / args.sharers;
+KERNEL(512) substitute_safe_division(const Arguments args) {
+  for (Index job = blockIdx.x; job < args.count * args.blocks; job += gridDim.x) {
+    const Index matrix = job / args.blocks;
     bool found = false;
     for (Index k = threadIdx.x; k < args.n; k += blockDim.x)
       found |= is_extreme(args.a(matrix, k, k));
     if (!any_thread(found)) continue;
-    for (Index column = job % args.sharers; column < args.nrhs; column += args.sharers)
+    for (Index column = job % args.blocks; column < args.nrhs; column += args.blocks)
       Column{args, matrix, column}.solve();
   }
 }

@@ -1,4 +1,5 @@
-// Settles each matrix's failure code. A thread owns a matrix, or a whole wave does if IS_LONG.
+// Completes each matrix's failure code. A thread owns a matrix, or a whole wave does if IS_LONG.
+// Any size; no shared memory.
 
 #include "include/batch.cuh"
 #include "include/group.cuh"
@@ -12,16 +13,15 @@ struct Arguments {
   Index count, length;
 };
 
-KERNEL(256) conclude(const Arguments args) {
+KERNEL(256) finish_info(const Arguments args) {
   const int lane = threadIdx.x % WIDTH, length = args.length;
   const Index groups = Index(gridDim.x) * blockDim.x / WIDTH;
   for (Index matrix = (Index(blockIdx.x) * blockDim.x + threadIdx.x) / WIDTH; matrix < args.count;
        matrix += groups) {
     int from_end = 0;  // how far the first zero lies from the end
-#pragma unroll 16
-    for (Index i = lane; i < length; i += WIDTH)
+    UNROLL_BY(16) for (Index i = lane; i < length; i += WIDTH)
       if (args.diagonal(matrix, i) == Scalar(0)) from_end = larger(from_end, int(length - i));
-    from_end = group_max<WIDTH>(from_end);
+    from_end = Group<WIDTH>::max(from_end);
     if (lane != 0) continue;
     int code = args.status.info(matrix);
     if (code == 0 && from_end != 0) code = length - from_end + 1;

@@ -1,16 +1,17 @@
-// Factors a matrix anew, with true divisions, if a vendor's LU of it met an extreme pivot.
+// Factors a matrix again, with safe divisions, if a vendor's LU of it met an extreme pivot.
 //
-// A block owns a column-major matrix, in global memory, and shares one candidate pivot a wave.
-// This is slow on a large matrix.
+// A block owns a column-major matrix of any size, in global memory, so it is slow on a large one.
+// Shared memory holds a candidate pivot for each wave.
 
-#include "passes/again.cuh"
-#include "passes/extreme.cuh"
+#include "passes/fallback.cuh"
+
+using namespace passes;
 
 struct Arguments {
   Batch<const Scalar> original;
   Batch<Scalar> lu;
   Batch<int> pivots;
-  Batch<const int> lifts;  // may be absent
+  Batch<const int> exponents;  // may be absent
   Index count, rows, columns;
 };
 
@@ -25,7 +26,7 @@ struct Candidate {
 
 // A routine that takes a subnormal pivot for zero can leave a true zero in its place, and one whose
 // search passes over NaN can put a zero where an overflow should have met the diagonal.
-DEVICE bool is_suspect(const Factors &lu, Index k) {
+DEVICE bool is_suspect(const BlockMatrix &lu, Index k) {
   if (lu(k, k) != Scalar(0)) return is_extreme(lu(k, k));
   bool found = false;
   for (Index row = 0; row < lu.rows; ++row)
@@ -33,10 +34,10 @@ DEVICE bool is_suspect(const Factors &lu, Index k) {
   return found;
 }
 
-DEVICE int find_pivot(const Factors &a, int k) {
+DEVICE int find_pivot(const BlockMatrix &a, int k) {
   Candidate best{0, k}, *const of_wave = shared_memory<Candidate>();
   for (Index row = k + threadIdx.x; row < a.rows; row += blockDim.x)
-    best.consider({pivot_size(a(row, k)), int(row)});
+    best.consider({lu::pivot_size(a(row, k)), int(row)});
   for (int mask = LANES / 2; mask > 0; mask /= 2)
     best.consider({shuffle_xor(best.size, mask), shuffle_xor(best.row, mask)});
   if (threadIdx.x % LANES == 0) of_wave[threadIdx.x / LANES] = best;
@@ -46,7 +47,7 @@ DEVICE int find_pivot(const Factors &a, int k) {
 }
 
 // Returns the pivot's row.
-DEVICE int eliminate(const Factors &a, int k) {
+DEVICE int eliminate(const BlockMatrix &a, int k) {
   const int chosen = find_pivot(a, k);
   for (Index column = threadIdx.x; column < a.columns; column += blockDim.x)
     exchange(a(k, column), a(chosen, column));
@@ -59,12 +60,12 @@ DEVICE int eliminate(const Factors &a, int k) {
   return chosen;
 }
 
-KERNEL(512) getrf_again(const Arguments args) {
+KERNEL(512) getrf_safe_division(const Arguments args) {
   for (Index index = blockIdx.x; index < args.count; index += gridDim.x) {
-    const Factors a{args.lu, index, args.rows, args.columns};
+    const BlockMatrix a{args.lu, index, args.rows, args.columns};
     if (!a.any_step([&](Index k) { return is_suspect(a, k); })) continue;
     a.each_from(0, [&](Index i, Index j) {
-      a(i, j) = args.original(index, i, j) * power_of_two(args.lifts ? args.lifts(index, 0, j) : 0);
+      a(i, j) = args.original(index, i, j) * power_of_two(args.exponents ? args.exponents(index, 0, j) : 0);
     });
     for (int k = 0; k < a.steps(); ++k)
       if (const int row = eliminate(a, k); threadIdx.x == 0) args.pivots(index, k) = row + 1;

@@ -4,6 +4,7 @@
 // H^H (alpha, tail) = (beta, 0). Beta is real, and opposite in sign to alpha's real part. No entry
 // of v exceeds 1, so applying H is safe at any scale: only the sum of squares here needs care.
 
+#pragma once
 #include "include/range.cuh"
 
 struct Reflector {
@@ -37,4 +38,12 @@ DEVICE Reflector make_reflector(Scalar alpha, Real tail_squares, bool has_tail, 
   Reflector h = make_reflector(alpha * power_of_two(-exponent), tail_squares);
   h.beta *= power_of_two(exponent);
   return has_tail || imag(alpha) != 0 ? h : Reflector{real(alpha), 0, 0};
+}
+
+// For a matrix that was scaled so that its largest entry is near 1. Nothing can overflow, and a
+// tail whose squares might underflow is far below the rounding of the rest, so it is dropped.
+DEVICE Reflector reflector_or_identity(Scalar alpha, Real tail_squares) {
+  const bool needed = tail_squares + imag(alpha) * imag(alpha) > SAFE_SQUARES;
+  const Reflector h = make_reflector(alpha, tail_squares);
+  return {needed ? h.beta : real(alpha), needed ? h.tau : Scalar(0), needed ? h.scale : Scalar(0)};
 }

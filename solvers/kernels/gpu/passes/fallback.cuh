@@ -1,10 +1,28 @@
-// What the passes that factor a matrix anew have in common.
+// What the passes share that repeat a vendor's work, slowly but safely, where it may have failed.
 
+#pragma once
 #include "include/batch.cuh"
-#include "include/scalar.cuh"
+#include "lu/pivot.cuh"
+
+namespace passes {
+
+// A vendor's routine cannot be trusted to divide by an extreme pivot, as passes.py defines it.
+constexpr Real LEAST_SAFE = SMALLEST_NORMAL * 1024;
+
+DEVICE bool is_extreme(Scalar x) {
+  const Real size = lu::pivot_size(x);
+  return size != 0 && !(size >= LEAST_SAFE && size <= 1 / LEAST_SAFE);
+}
+
+DEVICE Scalar divided(Scalar x, Scalar y) { return lu::Divisor(y).quotient(x); }
+
+template <class T> DEVICE void exchange(T &x, T &y) {
+  const T kept = x;
+  x = y, y = kept;
+}
 
 // One matrix of a batch, in global memory, on which a whole block works.
-struct Factors {
+struct BlockMatrix {
   const Batch<Scalar> &batch;
   Index index, rows, columns;
 
@@ -22,9 +40,10 @@ struct Factors {
   template <class Work> DEVICE void each_from(Index first, Work work) const {
     const int waves = blockDim.x / LANES;
     for (Index column = first + threadIdx.x / LANES; column < columns; column += waves) {
-#pragma unroll 4
-      for (Index row = first + threadIdx.x % LANES; row < rows; row += LANES) work(row, column);
+      UNROLL_BY(4) for (Index row = first + threadIdx.x % LANES; row < rows; row += LANES) work(row, column);
     }
     sync_block();
   }
 };
+
+}  // namespace passes

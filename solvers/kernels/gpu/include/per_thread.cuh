@@ -1,75 +1,72 @@
-// Loads and stores for kernels in which a thread owns a whole matrix.
+// Loads and stores for kernels with one thread per matrix.
 //
-// Were each thread to read its own matrix, a wave's accesses would lie a matrix apart. So the wave
-// moves its LANES matrices as one run of consecutive elements, and deals them out through shared
+// If each thread read its own matrix, a wave's accesses would lie a matrix apart. So the wave moves
+// its LANES matrices as one run of consecutive elements, and distributes them through shared
 // memory. A matrix's slot there has an odd length, which keeps the lanes on different banks.
 
+#pragma once
 #include "include/batch.cuh"
+#include "include/scalar.cuh"
 
-// SLOT is the most elements of type Element that one matrix needs, made odd.
-template <class Element, int SLOT> struct Tile {
+// SLOT is the most scalars that one matrix needs, made odd. PACKED promises C-contiguous batches.
+template <int SLOT, bool PACKED> struct WaveMatrices {
   Index first;  // the wave's first matrix
   int present;  // how many of its matrices exist
   int lane;
-  Element *slots;
+  Scalar *slots;
 
   DEVICE Index matrix() const { return first + lane; }
   DEVICE bool is_present() const { return lane < present; }
 
-  // Calls work(tile) for each of this wave's tiles.
+  // Calls work(wave) for each of this wave's sets of LANES matrices.
   template <class Work> static DEVICE void each(Index count, Work work) {
     const int lane = threadIdx.x % LANES, wave_start = threadIdx.x - lane;
-    Element *slots = shared_memory<Element>() + wave_start * SLOT;
+    Scalar *slots = shared_memory<Scalar>() + wave_start * SLOT;
     for (Index first = Index(blockIdx.x) * blockDim.x + wave_start; first < count;
          first += Index(gridDim.x) * blockDim.x)
-      work(Tile{first, int(count - first < LANES ? count - first : LANES), lane, slots});
+      work(WaveMatrices{first, int(count - first < LANES ? count - first : LANES), lane, slots});
   }
 
-  // A lane past the end of the batch gets zeros. PACKED promises a C-contiguous batch.
-  template <bool PACKED, class T, int ROWS, int COLS>
+  // A lane past the end of the batch gets zeros.
+  template <class T, int ROWS, int COLS>
   DEVICE void load(const Batch<const T> &from, T (&to)[ROWS][COLS]) const {
-    fetch<PACKED>(from, to);
-    deal(to);
+    fetch(from, to);
+    distribute(to);
   }
 
   // The two halves of a load, so that several can wait for memory together. In between, `run`
   // holds this lane's part of the wave's run.
-  template <bool PACKED, class T, int ROWS, int COLS>
+  template <class T, int ROWS, int COLS>
   DEVICE void fetch(const Batch<const T> &from, T (&run)[ROWS][COLS]) const {
     constexpr int SIZE = ROWS * COLS;
     const int lane = recomputed(this->lane);
-#pragma unroll
-    for (int i = 0; i < SIZE; ++i) {
+    UNROLL for (int i = 0; i < SIZE; ++i) {
       const unsigned e = i * LANES + lane;
-      run[i / COLS][i % COLS] = e < present * SIZE ? element<PACKED, ROWS, COLS>(from, e) : T(0);
+      run[i / COLS][i % COLS] = e < present * SIZE ? element<ROWS, COLS>(from, e) : T(0);
     }
   }
 
-  template <class T, int ROWS, int COLS> DEVICE void deal(T (&run)[ROWS][COLS]) const {
+  template <class T, int ROWS, int COLS> DEVICE void distribute(T (&run)[ROWS][COLS]) const {
     constexpr int SIZE = ROWS * COLS;
     T *slot = reinterpret_cast<T *>(slots);
     const int lane = recomputed(this->lane);
     sync_wave();
-#pragma unroll
-    for (int i = 0; i < SIZE; ++i) slot[padded<SIZE>(i * LANES + lane)] = run[i / COLS][i % COLS];
+    UNROLL for (int i = 0; i < SIZE; ++i) slot[padded<SIZE>(i * LANES + lane)] = run[i / COLS][i % COLS];
     sync_wave();
-#pragma unroll
-    for (int i = 0; i < SIZE; ++i) run[i / COLS][i % COLS] = slot[lane * (SIZE | 1) + i];
+    UNROLL for (int i = 0; i < SIZE; ++i) run[i / COLS][i % COLS] = slot[lane * (SIZE | 1) + i];
   }
 
-  template <bool PACKED, class T, int ROWS, int COLS>
+  template <class T, int ROWS, int COLS>
   DEVICE void store(const Batch<T> &to, const T (&from)[ROWS][COLS]) const {
     constexpr int SIZE = ROWS * COLS;
     T *slot = reinterpret_cast<T *>(slots);
     const int lane = recomputed(this->lane);
     sync_wave();
-#pragma unroll
-    for (int i = 0; i < SIZE; ++i) slot[lane * (SIZE | 1) + i] = from[i / COLS][i % COLS];
+    UNROLL for (int i = 0; i < SIZE; ++i) slot[lane * (SIZE | 1) + i] = from[i / COLS][i % COLS];
     sync_wave();
-#pragma unroll
-    for (int i = 0; i < SIZE; ++i) {
+    UNROLL for (int i = 0; i < SIZE; ++i) {
       const unsigned e = i * LANES + lane;
-      if (e < present * SIZE) element<PACKED, ROWS, COLS>(to, e) = slot[padded<SIZE>(e)];
+      if (e < present * SIZE) element<ROWS, COLS>(to, e) = slot[padded<SIZE>(e)];
     }
   }
 
@@ -78,7 +75,7 @@ template <class Element, int SLOT> struct Tile {
     return SIZE % 2 ? e : e + e / SIZE;
   }
 
-  template <bool PACKED, int ROWS, int COLS, class T>
+  template <int ROWS, int COLS, class T>
   DEVICE T &element(const Batch<T> &batch, unsigned e) const {
     if constexpr (PACKED) return (batch.data + first * (ROWS * COLS))[e];
     else return batch(first + e / (ROWS * COLS), e / COLS % ROWS, e % COLS);
