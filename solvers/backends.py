@@ -58,7 +58,9 @@ def _open_cuda(index: int) -> Parts:
     from solvers.vendors.underflow import GuardedEigh
 
     runtime = _cuda_module().CudaRuntime(index)
-    vendor = Cusolver(runtime, lambda queue, view, table: GpuPasses(queue).tabulate(view, table))
+    vendor = Cusolver(
+        runtime, lambda queue, view, table: GpuPasses(queue).pointer_array(view, table)
+    )
     return runtime, GuardedEigh(vendor), GpuPasses, GPU_PATHS
 
 

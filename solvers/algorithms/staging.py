@@ -33,6 +33,6 @@ def readable(job: Job, source: View) -> View:
     return source if is_column_major(source.layout) else copy_of(job, source)
 
 
-def lifts_for(job: Job, a: View) -> View:
-    """Where `Passes.lift` can say what it did to each column."""
+def shifts_for(job: Job, a: View) -> View:
+    """Where `Passes.scale_up` can say what it did to each column."""
     return job.scratch(INT32, a.shape[0], 1, a.shape[2])

@@ -48,12 +48,12 @@ def _peak(values: NDArray, axes: tuple[int, ...], inside: NDArray | bool = True)
     return np.asarray(np.abs(extremes).max(0))
 
 
-def _lifted(source: View, lifts: View | None, chosen: NDArray) -> NDArray:
+def _scaled_up(source: View, shifts: View | None, chosen: NDArray) -> NDArray:
     """A copy of the chosen matrices."""
     values: NDArray = elements_of(source)[chosen]
-    if lifts:
+    if shifts:
         for part in _parts(values):
-            np.ldexp(part, elements_of(lifts)[chosen], out=part)
+            np.ldexp(part, elements_of(shifts)[chosen], out=part)
     return values
 
 
@@ -135,28 +135,28 @@ class HostPasses:
             found = np.frexp(np.fmin(np.maximum(peak, tiny), 1 / tiny))[1] - 1
             np.maximum(elements_of(exponents), found, out=elements_of(exponents))
 
-    def lift(self, source: View, target: View, lifts: View) -> None:
+    def scale_up(self, source: View, target: View, shifts: View) -> None:
         self.copy(source, target)
-        values, exponents, limits = elements_of(target), elements_of(lifts), np.finfo(target.dtype)
+        values, exponents, limits = elements_of(target), elements_of(shifts), np.finfo(target.dtype)
         columns, bound = np.arange(target.shape[2]), limits.tiny / limits.eps
         exponents[...] = 0
-        # One entry of each column is nearly always enough to show that none is faint.
+        # One entry of each column is nearly always enough to show that none is near underflow.
         probes = values[:, columns % target.shape[1], columns]
         if (np.maximum(abs(probes.real), abs(probes.imag)) < bound).any():
             exponents[_peak(values, (1,)) < bound] = 2 * limits.nmant
-            self.copy(target, target, up=lifts)
+            self.copy(target, target, up=shifts)
 
-    def settle(
+    def unscale(
         self,
         x: View,
-        lifts: View,
+        shifts: View,
         failed: View | None,
         band: Band = WHOLE,
         *,
         of_matrix: bool = False,
     ) -> None:
-        if elements_of(lifts).any():
-            up, down = (lifts.transposed, None) if of_matrix else (None, lifts)
+        if elements_of(shifts).any():
+            up, down = (shifts.transposed, None) if of_matrix else (None, shifts)
             self.copy(x, x, band, up=up, down=down)
         if failed:
             self.fill(x, np.nan, where=failed)
@@ -178,7 +178,7 @@ class HostPasses:
         elements_of(valid)[...] = np.where(stray, n, swaps)
         elements_of(info)[stray.any((1, 2))] = 1
 
-    def conclude(
+    def finish_info(
         self,
         info: View,
         alarm: int,
@@ -196,30 +196,30 @@ class HostPasses:
             ctypes.c_int32.from_address(alarm).value = 1
 
     @np.errstate(all="ignore")
-    def getrf_again(self, a: View, lu: View, pivots: View, lifts: View | None) -> None:
+    def getrf_safe_division(self, a: View, lu: View, pivots: View, shifts: View | None) -> None:
         factors = elements_of(lu)
         suspect = host_elimination.has_extreme_diagonal(factors)
         for chosen in _in_strips(suspect | host_elimination.has_false_zero_pivot(factors), a):
-            part = _lifted(a, lifts, chosen)
+            part = _scaled_up(a, shifts, chosen)
             elements_of(pivots)[chosen, :, 0] = host_elimination.factor(part)
             factors[chosen] = part
 
     @np.errstate(all="ignore")
-    def getrs_again(
-        self, lu: View, pivots: View, b: View, x: View, lifts: View, *, trans: str
+    def getrs_safe_division(
+        self, lu: View, pivots: View, b: View, x: View, shifts: View, *, trans: str
     ) -> None:
         for chosen in _in_strips(host_elimination.has_extreme_diagonal(elements_of(lu)), lu, b):
             factors, swaps = (elements_of(each)[chosen] for each in (lu, pivots))
-            part = _lifted(b, lifts, chosen)
+            part = _scaled_up(b, shifts, chosen)
             host_elimination.solve_lu(factors, swaps[..., 0], part, trans)
             elements_of(x)[chosen] = part
 
     @np.errstate(all="ignore")
-    def trsm_again(
-        self, a: View, b: View, x: View, lifts: View, *, lower: bool, conjugate_b: bool
+    def trsm_safe_division(
+        self, a: View, b: View, x: View, shifts: View, *, lower: bool, conjugate_b: bool
     ) -> None:
         for chosen in _in_strips(host_elimination.has_extreme_diagonal(elements_of(a)), a, b):
-            part = _lifted(b, lifts, chosen)
+            part = _scaled_up(b, shifts, chosen)
             part = part.conj() if conjugate_b else part
             host_elimination.substitute(elements_of(a)[chosen], part, lower=lower)
             elements_of(x)[chosen] = part

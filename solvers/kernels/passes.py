@@ -76,27 +76,27 @@ class Passes(Protocol):
         band gets NOT_FINITE in `info`.
         """
 
-    def lift(self, source: View, target: View, lifts: View) -> None:
-        """Copy, with each *faint* column times 1 / eps^2. `lifts` gets each column's exponent.
+    def scale_up(self, source: View, target: View, shifts: View) -> None:
+        """Copy, and multiply each column near underflow by 1 / eps^2. `shifts` gets the exponents.
 
-        A column is faint if all its parts are below the smallest normal number over eps. Underflow
-        would cost an elimination more than rounding does. The lift is exact, takes even the last
-        subnormal past that bound, and changes no choice of a pivot.
+        A column is near underflow if all its parts are below the smallest normal number over eps.
+        Underflow would cost an elimination more than rounding does. The scaling is exact, takes
+        even the last subnormal past that bound, and changes no choice of a pivot.
         """
 
-    def settle(
+    def unscale(
         self,
         x: View,
-        lifts: View,
+        shifts: View,
         failed: View | None,
         band: Band = WHOLE,
         *,
         of_matrix: bool = False,
     ) -> None:
-        """Undo the lifts of x's own columns, within the band.
+        """Undo `scale_up` on x's own columns, within the band.
 
-        With `of_matrix`, x is a whole solution, and its rows make up for the lifts of the matrix's
-        columns. A matrix whose code in `failed` is not 0 becomes NaN.
+        With `of_matrix`, x is a whole solution, and its rows make up for the shifts of the
+        matrix's columns. A matrix whose code in `failed` is not 0 becomes NaN.
         """
 
     def square_norms(self, source: View, norms: View, *, up: View | None = None) -> None:
@@ -108,7 +108,7 @@ class Passes(Protocol):
     def check_pivots(self, pivots: View, valid: View, info: View) -> None:
         """Copy, but replace a pivot outside 1..n by a harmless one and set `info` to 1."""
 
-    def conclude(
+    def finish_info(
         self,
         info: View,
         alarm: int,
@@ -121,19 +121,19 @@ class Passes(Protocol):
         Then sound the alarm, unless its address is 0, if any matrix has failed.
         """
 
-    # These follow a vendor's routine, and do its work anew, slowly but with true divisions, for the
-    # matrices with an extreme element on the diagonal. Results do not overlap the inputs.
-    # `lifts` is what `lift` did to the copy of a or b that the vendor was given.
+    # These follow a vendor's routine, and repeat its work, slowly but with safe divisions, for
+    # the matrices with an extreme element on the diagonal. Results do not overlap the inputs.
+    # `shifts` is what `scale_up` did to the copy of a or b that the vendor was given.
 
-    def getrf_again(self, a: View, lu: View, pivots: View, lifts: View | None) -> None:
+    def getrf_safe_division(self, a: View, lu: View, pivots: View, shifts: View | None) -> None:
         """Also where a zero pivot has anything but zeros below it, or NaN or Inf above it."""
 
-    def getrs_again(
-        self, lu: View, pivots: View, b: View, x: View, lifts: View, *, trans: str
+    def getrs_safe_division(
+        self, lu: View, pivots: View, b: View, x: View, shifts: View, *, trans: str
     ) -> None:
         """The pivots lie in 1..n."""
 
-    def trsm_again(
-        self, a: View, b: View, x: View, lifts: View, *, lower: bool, conjugate_b: bool
+    def trsm_safe_division(
+        self, a: View, b: View, x: View, shifts: View, *, lower: bool, conjugate_b: bool
     ) -> None:
         """The diagonal is not a unit one."""

@@ -91,7 +91,7 @@ class Job:
         self.passes.fill(a, 0)
         self.passes.fill(a.diagonal, 1)
 
-    def spoil(self, info: View, *results: View | None) -> None:
+    def fill_nan(self, info: View, *results: View | None) -> None:
         """Make the results of failed matrices NaN."""
         for result in results:
             if result:

@@ -24,8 +24,8 @@ WORKSPACE_BYTES = 128 << 20
 _SIDE_STREAMS = 8
 _FEWEST_ELEMENTS_TO_SPREAD = 64 * 64
 
-#: `tabulate(queue, view, table)` writes the address of each matrix into device memory.
-Tabulate = Callable[[Queue, View, int], None]
+#: `pointer_array(queue, view, table)` writes the address of each matrix into device memory.
+PointerArray = Callable[[Queue, View, int], None]
 
 
 def pointer(address: int) -> Any:
@@ -40,9 +40,9 @@ def each(*views: View) -> Iterator[tuple[Any, ...]]:
 class Resources:
     """What lasts from call to call on one device."""
 
-    def __init__(self, runtime: CudaRuntime, tabulate: Tabulate) -> None:
+    def __init__(self, runtime: CudaRuntime, pointer_array: PointerArray) -> None:
         self._runtime = runtime
-        self.tabulate = tabulate
+        self.pointer_array = pointer_array
         self.blas_handles = self._pool(cublas, "cublas")
         self.solver_handles = self._pool(cusolver, "cusolverDn")
         # Handles refer to these streams, which hold no memory, so they are kept for good.
@@ -121,7 +121,7 @@ class Call:
     def table(self, view: View) -> Any:
         """The matrices' addresses, on the device."""
         table = self.memory(8 * view.shape[0])
-        self._resources.tabulate(self._queue, view, int(cublas.ffi.cast("uintptr_t", table)))
+        self._resources.pointer_array(self._queue, view, int(cublas.ffi.cast("uintptr_t", table)))
         return table
 
     def workspaces(self, sizes: tuple[int, int]) -> tuple[Any, int, Any, int]:

@@ -14,7 +14,7 @@ from solvers.planning import crossovers
 from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.runtime.host import address_of
-from solvers.vendors.cuda_calls import Call, Resources, Tabulate, each, pointer
+from solvers.vendors.cuda_calls import Call, PointerArray, Resources, each, pointer
 from solvers.vendors.protocol import leading_dimension
 
 #: The batched Jacobi routines take no more.
@@ -111,8 +111,8 @@ def _syevj_batched(call: Call, head: tuple[object, ...], a: View, w: View, info:
 class Cusolver:
     name = "cuSOLVER/cuBLAS"
 
-    def __init__(self, runtime: CudaRuntime, tabulate: Tabulate) -> None:
-        self._resources = Resources(runtime, tabulate)
+    def __init__(self, runtime: CudaRuntime, pointer_array: PointerArray) -> None:
+        self._resources = Resources(runtime, pointer_array)
         self._limits = runtime.limits
 
     def release(self) -> None:

@@ -67,7 +67,7 @@ class Guarded(GuardedEigh):
             original = View(pointer, Layout.column_major(a.dtype, *h.shape))
             passes.copy(h, original)
             self._vendor.geqrf(queue, h, scalars)
-            passes.geqrf_again(original, h, scalars)
+            passes.geqrf_safe_norms(original, h, scalars)
 
     def gesvd(
         self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View

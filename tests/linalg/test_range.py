@@ -150,7 +150,7 @@ def dense(count, n, dtype):
     return a.astype(dtype)
 
 
-def faint_cases(n, dtype):
+def tiny_cases(n, dtype):
     """Exponents for the columns of six matrices, and for those of their two right-hand sides."""
     limits = np.finfo(dtype)
     deep, small = limits.minexp - limits.nmant + 11, limits.minexp // 2
@@ -171,7 +171,7 @@ def assert_solves(solve, a, b, of_a, of_b, matrix_of=lambda a: a):
 
 @cases.small_sizes_every_dtype
 def test_a_dense_subnormal_system_loses_nothing(n, dtype):
-    of_a, of_b = faint_cases(n, dtype)
+    of_a, of_b = tiny_cases(n, dtype)
     a, b = times_power(dense(6, n, dtype), of_a), matrices.normal((6, n, 2), dtype, 1)
     b[::2, 0] = 0
     b = times_power(b, of_b)
@@ -183,7 +183,7 @@ def test_a_dense_subnormal_system_loses_nothing(n, dtype):
 
 @cases.small_sizes
 def test_a_subnormal_system_with_one_right_hand_side_or_with_many(n, dtype):
-    of_a, of_b = faint_cases(n, dtype)
+    of_a, of_b = tiny_cases(n, dtype)
     a = times_power(dense(6, n, dtype), of_a)
     for nrhs in 1, 70:
         of_each = np.tile(of_b, 35)[..., :nrhs]
@@ -194,7 +194,7 @@ def test_a_subnormal_system_with_one_right_hand_side_or_with_many(n, dtype):
 @cases.small_sizes_every_dtype
 @cases.looping("trans", "NC")
 def test_substitution_with_a_subnormal_right_hand_side_loses_nothing(trans, n, dtype):
-    of_a, of_b = (np.delete(each, 4, 0) for each in faint_cases(n, dtype))
+    of_a, of_b = (np.delete(each, 4, 0) for each in tiny_cases(n, dtype))
     up, low = times_power(np.triu(dense(1, n, dtype)), of_a), np.tril(dense(1, n, dtype), -1)
     b, pivots = times_power(matrices.normal((5, n, 2), dtype, 1), of_b), np.full((5, n), n, "int32")
     assert_solves(
@@ -213,9 +213,9 @@ def test_substitution_with_a_subnormal_right_hand_side_loses_nothing(trans, n, d
 @cases.small_sizes
 def test_a_subnormal_neighbour_changes_not_one_bit(n, dtype):
     a, b = dense(6, n, dtype), matrices.normal((6, n, 2), dtype, 1)
-    faint_a, faint_b = map(times_power, (a, b), faint_cases(n, dtype))
-    assert solvers.solve(faint_a, faint_b)[3].tobytes() == solvers.solve(a, b)[3].tobytes()
-    assert solvers.qr(faint_a).Q[3].tobytes() == solvers.qr(a).Q[3].tobytes()
+    tiny_a, tiny_b = map(times_power, (a, b), tiny_cases(n, dtype))
+    assert solvers.solve(tiny_a, tiny_b)[3].tobytes() == solvers.solve(a, b)[3].tobytes()
+    assert solvers.qr(tiny_a).Q[3].tobytes() == solvers.qr(a).Q[3].tobytes()
 
 
 @cases.cheap_targets
@@ -228,7 +228,7 @@ def test_a_pivot_that_would_round_to_zero_is_not_a_failure():
 @cases.looping("shape", [cases.square, cases.tall, cases.wide])
 def test_q_of_subnormal_columns_is_that_of_the_scaled_matrix(shape, n, dtype):
     (m, n), limits = shape(n), np.finfo(dtype)
-    shifts = faint_cases(n, dtype)[0][[0, 1, 4]]
+    shifts = tiny_cases(n, dtype)[0][[0, 1, 4]]
     a = times_power(dense(3, max(m, n), dtype)[:, :m, :n] + 2 * np.eye(m, n, dtype=dtype), shifts)
     (q, r), (h, tau) = solvers.qr(a), solvers.geqrf(a)
     plain_q, plain_r = solvers.qr(times_power(a, -shifts))

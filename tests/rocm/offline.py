@@ -151,7 +151,7 @@ def _other_passes(queue, dtype):
     passes.multiply(a, a.real)
     passes.select(a, a)
     passes.square_norms(a, a.real[:, :, :1])
-    passes.tabulate(a, 512)
+    passes.pointer_array(a, 512)
     arithmetic.combine(queue.runtime, arithmetic.ADD, dtype, (3,), (1,), (1,))(queue, [256] * 3)
     largest = [Layout.row_major(dtype, 2, *[problems.QR_SIDES_ROWS[-1]] * 2)] * 5
     arithmetic.qr_sides(queue.runtime, problems.QrSides(*largest, True, True))(queue, [256] * 5)

@@ -208,15 +208,15 @@ def _factor(
         panels.apply(panel, scalars, h[:, start:, end:], adjoint=True)
 
 
-def _factor_lifted(job: Job, panels: _Panels, width: int, h: View, tau: View) -> None:
-    """Between the panels, a faint column would be rounded to the last places of the subnormals."""
+def _factor_scaled(job: Job, panels: _Panels, width: int, h: View, tau: View) -> None:
+    """Between the panels, a column near underflow would be rounded to a subnormal's few digits."""
     if h.shape[1] > _MOST_LIFTED_ROWS:
         _factor(job, panels, width, h, tau)
         return
-    lifts = staging.lifts_for(job, h)
-    job.passes.lift(h, h, lifts)
+    shifts = staging.shifts_for(job, h)
+    job.passes.scale_up(h, h, shifts)
     _factor(job, panels, width, h, tau)
-    job.passes.settle(h, lifts, None, UPPER)
+    job.passes.unscale(h, shifts, None, UPPER)
 
 
 def _reduce(width: int, job: Job, work: View, tau: View) -> None:
@@ -247,7 +247,7 @@ def _qr(width: int, job: Job, a: View, q: View, r: View, *, positive: bool) -> N
     h, tau = work[:, :, :n], job.scratch(a.dtype, count, n)
     panels = _Panels(job, width, h, work)
     job.passes.copy(a, h)
-    _factor_lifted(job, panels, width, h, tau)
+    _factor_scaled(job, panels, width, h, tau)
     job.passes.copy(h[:, : r.shape[1]], r, UPPER, clear=True)
     _form_q(job, panels, width, h, tau, work)
     job.passes.copy(work, q)
@@ -256,7 +256,7 @@ def _qr(width: int, job: Job, a: View, q: View, r: View, *, positive: bool) -> N
 def _geqrf(width: int, job: Job, a: View, h: View, tau: View) -> None:
     work = products.workplace(job, h)
     job.passes.copy(a, work)
-    _factor_lifted(job, _Panels(job, width, work, work), width, work, tau)
+    _factor_scaled(job, _Panels(job, width, work, work), width, work, tau)
     job.passes.copy(work, h)
 
 

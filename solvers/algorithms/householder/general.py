@@ -15,7 +15,7 @@ from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Problem, Qr
 def _finite_reflectors(job: Job, reflectors: View, tau: View) -> tuple[View, View]:
     """Zero those of a matrix that has NaN or Inf among them, on which cuSOLVER's ormqr can hang.
 
-    Gives a packed copy of tau, and the codes that tell which results to spoil.
+    Gives a packed copy of tau, and the codes that tell which results to fill with NaN.
     """
     scalars, not_finite = job.scratch_like(tau), job.scratch(INT32, tau.shape[0])
     job.passes.fill(not_finite, 0)
@@ -41,7 +41,7 @@ def geqrf(job: Job, a: View, h: View, tau: View) -> None:
     job.passes.fill(work, 0, where=not_finite)  # A vendor's norms can pass over a NaN.
     job.vendor.geqrf(job.queue, work, scalars)
     job.passes.copy(work, work, UPPER, up=exponents)
-    job.spoil(not_finite, work, scalars)
+    job.fill_nan(not_finite, work, scalars)
     job.passes.copy(work, h)
     job.passes.copy(scalars, tau)
 
@@ -58,7 +58,7 @@ def orgqr(job: Job, h: View, tau: View, q: View) -> None:
     scalars, not_finite = _finite_reflectors(job, work[:, :, :k], tau)
     job.vendor.orgqr(job.queue, work, scalars)
     job.passes.copy(work, q)
-    job.spoil(not_finite, q)
+    job.fill_nan(not_finite, q)
 
 
 @by_vendor(Ormqr)
@@ -75,7 +75,7 @@ def ormqr(
     scalars, not_finite = _finite_reflectors(job, reflectors, tau)
     job.vendor.ormqr(job.queue, reflectors, scalars, work, adjoint=adjoint)
     job.passes.copy(work, out, conjugate=conjugate)
-    job.spoil(not_finite, out)
+    job.fill_nan(not_finite, out)
 
 
 def qr(job: Job, a: View, q: View | None, r: View, *, positive: bool) -> None:

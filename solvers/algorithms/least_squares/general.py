@@ -174,9 +174,9 @@ class _Operands(NamedTuple):
             part = slice(start, start + width)
             yield self.b[:, :, part], self.x[:, :, part], self.residuals and self.residuals[:, part]
 
-    def conclude(self, job: Job, diagonal: View | None = None) -> None:
-        job.passes.conclude(self.info, job.alarm, diagonal=diagonal)
-        job.spoil(self.info, self.x, self.residuals, self.singular_values)
+    def finish_info(self, job: Job, diagonal: View | None = None) -> None:
+        job.passes.finish_info(self.info, job.alarm, diagonal=diagonal)
+        job.fill_nan(self.info, self.x, self.residuals, self.singular_values)
         if self.rank:
             job.passes.fill(self.rank, -1, where=self.info)
 
@@ -199,7 +199,7 @@ def _lstsq(
     job.enqueue(_at_full_rank, *views, work, tau, exponents, norms, reduction=methods.reduction)
     factors = _Factors.within(job, operands.a, work, tau, exponents)
     if rcond is None or k == 0:
-        operands.conclude(job, factors.r.diagonal if k else None)
+        operands.finish_info(job, factors.r.diagonal if k else None)
         return
     test = None
     if norms:
@@ -216,7 +216,7 @@ def _lstsq(
         padded = np.resize(group, size) if methods.group else group
         with job.scope():
             _at_any_rank(methods, job, operands, factors, job.upload(padded.astype(INT32)), rcond)
-    operands.conclude(job)
+    operands.finish_info(job)
 
 
 def _at_full_rank(job: Job, *views: View, reduction: Reduction) -> None:

@@ -44,8 +44,8 @@ def measure(job: Job, r: View, info: View, norms: View) -> None:
     # rocBLAS's trsm takes a zero on the diagonal for a one, so the inverse may not show it.
     codes = job.scratch_like(info)
     job.passes.copy(info, codes)
-    job.passes.conclude(codes, 0, diagonal=r.diagonal)
-    job.spoil(codes, norms)
+    job.passes.finish_info(codes, 0, diagonal=r.diagonal)
+    job.fill_nan(codes, norms)
 
 
 class RankTest:
@@ -83,7 +83,7 @@ class RankTest:
             bound[close] = self._by_powers(doubtful[close]) * self._rcond
             slack = np.where(close, k ** (1 / _POWER), k)
         passed = bound * _MARGIN < 1
-        # Without `equilibrate`, the decomposition that solves the problem settles it as well.
+        # Without `equilibrate`, the decomposition that solves the problem decides it as well.
         if self._equilibrate and (close := ~passed & (bound < slack * _MARGIN)).any():
             with self._job.scope():
                 spectrum = decompose(self._job, self._weighted(doubtful[close]), False)

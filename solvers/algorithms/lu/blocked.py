@@ -89,11 +89,11 @@ def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     sides = work[:, :, n + gap :]
     job.passes.copy(a, work[:, :, :n])
     job.passes.copy(b, sides)
-    lifts = staging.lifts_for(job, work)
-    job.passes.lift(work, work, lifts)
+    shifts = staging.shifts_for(job, work)
+    job.passes.scale_up(work, work, shifts)
     _eliminate(job, work, None)
-    finish = _back_substitution(job.engine.gpu, work.layout, x.layout, lifts.layout, info.layout)
-    operands = (work, sides, x, lifts, lifts[:, :, n + gap :], info)
+    finish = _back_substitution(job.engine.gpu, work.layout, x.layout, shifts.layout, info.layout)
+    operands = (work, sides, x, shifts, shifts[:, :, n + gap :], info)
     finish(job.queue, (*(each.ptr for each in operands), job.alarm))
 
 
@@ -105,7 +105,7 @@ def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> 
     job.passes.fill(info, 0)
     job.passes.scan(work, WHOLE, None, info)
     job.passes.fill(work, np.nan, where=info)
-    job.passes.conclude(info, job.alarm, diagonal=work.diagonal)
+    job.passes.finish_info(info, job.alarm, diagonal=work.diagonal)
     job.passes.copy(work, lu)
 
 

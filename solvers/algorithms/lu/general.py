@@ -23,25 +23,25 @@ def getrf(
     info: View,
     *,
     keep_singular: bool,
-    lifts: View | None = None,
+    shifts: View | None = None,
 ) -> None:
-    """With `lifts`, the factors are those of a with its faint columns lifted."""
+    """With `shifts`, the columns of a that are near underflow are first scaled up."""
     job.passes.fill(info, 0)
     if pivots.shape[1] == 0:
         return
     work, swaps = staging.apart_from(job, a, lu), staging.packed(job, pivots)
     job.passes.scan(a, WHOLE, None, info)
-    if lifts:
-        job.passes.lift(a, work, lifts)
+    if shifts:
+        job.passes.scale_up(a, work, shifts)
     else:
         job.passes.copy(a, work)
     job.passes.fill(work, 0, where=info)
     job.vendor.getrf(job.queue, work, swaps, keep_singular=keep_singular)
-    job.passes.getrf_again(a, work, swaps, lifts)
+    job.passes.getrf_safe_division(a, work, swaps, shifts)
     # An overflow spreads along its row and down its column, so in a square it meets the diagonal.
     job.passes.scan(work.diagonal if a.shape[1] == a.shape[2] else work, WHOLE, None, info)
     job.passes.fill(work, np.nan, where=info)
-    job.passes.conclude(info, job.alarm, diagonal=work.diagonal)
+    job.passes.finish_info(info, job.alarm, diagonal=work.diagonal)
     job.passes.copy(work, lu)
     job.passes.copy(swaps, pivots)
 
@@ -53,12 +53,12 @@ def getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> 
     swaps, stray = job.scratch_like(pivots), job.scratch(INT32, x.shape[0])
     job.passes.fill(stray, 0)
     job.passes.check_pivots(pivots, swaps, stray)
-    work, lifts = staging.apart_from(job, b, x), staging.lifts_for(job, b)
-    job.passes.lift(b, work, lifts)
+    work, shifts = staging.apart_from(job, b, x), staging.shifts_for(job, b)
+    job.passes.scale_up(b, work, shifts)
     job.vendor.getrs(job.queue, staging.readable(job, lu), swaps, work, trans=trans)
-    job.passes.getrs_again(lu, swaps, b, work, lifts, trans=trans)
+    job.passes.getrs_safe_division(lu, swaps, b, work, shifts, trans=trans)
     job.passes.copy(work, x)
-    job.passes.settle(x, lifts, stray)
+    job.passes.unscale(x, shifts, stray)
 
 
 def check_triangle(job: Job, a: View, info: View | None, *, lower: bool, unit: bool) -> None:
@@ -67,7 +67,7 @@ def check_triangle(job: Job, a: View, info: View | None, *, lower: bool, unit: b
     bands = (BELOW_DIAGONAL, ABOVE_DIAGONAL) if unit else (LOWER, UPPER)
     job.passes.fill(info, 0)
     job.passes.scan(a, bands[not lower], None, info)
-    job.passes.conclude(info, job.alarm, diagonal=None if unit else a.diagonal)
+    job.passes.finish_info(info, job.alarm, diagonal=None if unit else a.diagonal)
 
 
 @by_vendor(Trsm)
@@ -87,16 +87,16 @@ def trsm(
         return
     triangle, trans = _stored(job, a)
     work = staging.writable(job, x) if unit else staging.apart_from(job, b, x)
-    lifts = staging.lifts_for(job, b)
+    shifts = staging.shifts_for(job, b)
     job.passes.copy(b, work, conjugate=conjugate)
-    job.passes.lift(work, work, lifts)
+    job.passes.scale_up(work, work, shifts)
     job.vendor.trsm(
         job.queue, triangle, work, lower=lower == (trans == "N"), trans=trans, unit=unit
     )
     if not unit:
-        job.passes.trsm_again(a, b, work, lifts, lower=lower, conjugate_b=conjugate)
+        job.passes.trsm_safe_division(a, b, work, shifts, lower=lower, conjugate_b=conjugate)
     job.passes.copy(work, x, conjugate=conjugate)
-    job.passes.settle(x, lifts, info)
+    job.passes.unscale(x, shifts, info)
 
 
 def _stored(job: Job, a: View) -> tuple[View, str]:
@@ -111,18 +111,18 @@ def solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     count, n, _ = distinct.shape
     lu, pivots = job.scratch_like(distinct), job.scratch(INT32, count, n)
     codes = info if distinct is a else job.scratch(INT32, 1)
-    lifts = staging.lifts_for(job, lu)
+    shifts = staging.shifts_for(job, lu)
     step = Getrf(distinct.layout, lu.layout, pivots.layout, codes.layout, keep_singular=False)
     if job.engine.is_general(step):
-        # It needs its input to last, so lifting a copy here would take twice the scratch.
-        getrf(job, distinct, lu, pivots, codes, keep_singular=False, lifts=lifts)
+        # It needs its input to last, so scaling a copy here would take twice the scratch.
+        getrf(job, distinct, lu, pivots, codes, keep_singular=False, shifts=shifts)
     else:
-        job.passes.lift(distinct, lu, lifts)
+        job.passes.scale_up(distinct, lu, shifts)
         job.run(Getrf, lu, lu, pivots, codes, alarm=job.alarm, keep_singular=False)
     job.run(Getrs, lu.spread(a.shape), pivots.spread((a.shape[0], n, 1)), b, x, trans="N")
     if distinct is not a:
         job.passes.copy(codes.spread(info.shape), info)
-    job.passes.settle(x, lifts, info, of_matrix=True)
+    job.passes.unscale(x, shifts, info, of_matrix=True)
 
 
 @general(Solve)

@@ -160,7 +160,7 @@ class GpuPasses:
         scalars = (*_extent(source, strips), *band, rows)
         self._run("scan_range", source.dtype, views, scalars, math.prod(strips))
 
-    def lift(self, source: View, target: View, lifts: View) -> None:
+    def scale_up(self, source: View, target: View, shifts: View) -> None:
         count, rows, cols = target.shape
         lanes = self._runtime.limits.lanes
         if target.layout.size > _MOST_COPIED_BY_SCALING:
@@ -169,13 +169,13 @@ class GpuPasses:
         share = 2 if source.ptr != target.ptr else _SCALED_ROWS
         threads = min(-(-rows // share) * lanes, _MOST_SCALING_THREADS)
         work = -(-count * cols // lanes) * threads
-        views, shared = (source, target, lifts), threads * INT32.itemsize
+        views, shared = (source, target, shifts), threads * INT32.itemsize
         self._run("scale_up", target.dtype, views, target.shape, work, threads, shared)
 
-    def settle(
+    def unscale(
         self,
         x: View,
-        lifts: View,
+        shifts: View,
         failed: View | None,
         band: Band = WHOLE,
         *,
@@ -184,7 +184,7 @@ class GpuPasses:
         x = x.transposed if of_matrix else x
         count, rows, cols = x.shape
         strips = (count, -(-rows // _RARELY_FILLED), cols)
-        views = (x, lifts.spread(strips), _spread(failed, strips))
+        views = (x, shifts.spread(strips), _spread(failed, strips))
         scalars = (*_extent(x, strips), *band, rows, 1 if of_matrix else -1)
         self._run("unscale", x.dtype, views, scalars, math.prod(strips))
 
@@ -198,7 +198,7 @@ class GpuPasses:
     def check_pivots(self, pivots: View, valid: View, info: View) -> None:
         self._run("check_pivots", INT32, (pivots, valid, info), _extent(valid), valid.layout.size)
 
-    def conclude(
+    def finish_info(
         self,
         info: View,
         alarm: int,
@@ -216,23 +216,23 @@ class GpuPasses:
         lanes = self._runtime.limits.lanes
         return min(-(-rows // lanes) * lanes, _MOST_LU_THREADS)
 
-    def getrf_again(self, a: View, lu: View, pivots: View, lifts: View | None) -> None:
+    def getrf_safe_division(self, a: View, lu: View, pivots: View, shifts: View | None) -> None:
         threads = self._threads_for(a.shape[1])
         work, shared = a.shape[0] * threads, 16 * threads // self._runtime.limits.lanes
         self._run(
-            "getrf_safe_division", a.dtype, (a, lu, pivots, lifts), a.shape, work, threads, shared
+            "getrf_safe_division", a.dtype, (a, lu, pivots, shifts), a.shape, work, threads, shared
         )
 
-    def getrs_again(
-        self, lu: View, pivots: View, b: View, x: View, lifts: View, *, trans: str
+    def getrs_safe_division(
+        self, lu: View, pivots: View, b: View, x: View, shifts: View, *, trans: str
     ) -> None:
         a = lu if trans == "N" else lu.transposed
-        self._substitute((a, pivots, b, x, lifts), x, trans != "N", trans == "C", False)
+        self._substitute((a, pivots, b, x, shifts), x, trans != "N", trans == "C", False)
 
-    def trsm_again(
-        self, a: View, b: View, x: View, lifts: View, *, lower: bool, conjugate_b: bool
+    def trsm_safe_division(
+        self, a: View, b: View, x: View, shifts: View, *, lower: bool, conjugate_b: bool
     ) -> None:
-        self._substitute((a, None, b, x, lifts), x, lower, False, conjugate_b)
+        self._substitute((a, None, b, x, shifts), x, lower, False, conjugate_b)
 
     def _substitute(self, views: Sequence[View | None], x: View, *options: bool) -> None:
         count, n, nrhs = x.shape
@@ -245,7 +245,7 @@ class GpuPasses:
 
     # The rest serve the GPU vendors' routines, and the host has no need of them.
 
-    def geqrf_again(self, a: View, h: View, tau: View) -> None:
+    def geqrf_safe_norms(self, a: View, h: View, tau: View) -> None:
         """Factor again where the squares of a column have underflowed. Columns are near 1."""
         work = a.shape[0] * _QR_THREADS
         self._run("geqrf_safe_norms", a.dtype, (a, h, tau), a.shape, work, _QR_THREADS, 64)
@@ -259,7 +259,7 @@ class GpuPasses:
         work = values.shape[0] * self._runtime.limits.lanes
         self._run("make_ascending", values.dtype, (values, unconverged), values.shape[:2], work)
 
-    def tabulate(self, view: View, table: int) -> None:
+    def pointer_array(self, view: View, table: int) -> None:
         """Write the address of each matrix into `table`."""
         count, step = view.shape[0], view.strides[0] * view.dtype.itemsize
         views = (_flat(view.ptr, _BYTE, step), _flat(table, np.dtype(np.int64)))
