@@ -9,6 +9,8 @@ import pytest
 
 os.environ.setdefault("SOLVERS_CACHE_DIR", str(Path(__file__).parent.parent / ".cache" / "kernels"))
 
+pytest_plugins = ["tests.passed"]
+
 #: Each target's device, and whether it uses our factorisation kernels.
 TARGETS = {
     "cpu": ("cpu", True),
@@ -49,7 +51,16 @@ def pytest_addoption(parser):
     )
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """The tests that fill the GPU need it to themselves."""
+    return 0 if os.environ.get("FILL_THE_GPU") else None
+
+
 def pytest_configure(config):
+    if config.getoption("numprocesses", None):  # The workers, which start later, fill the cores.
+        for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
+            os.environ.setdefault(name, "1")
     config.addinivalue_line("markers", "targets(*names): the targets that `ctx` stands for")
     kinds = {name.removesuffix("-vendor") for name in config.getoption("target") or ()}
     if {"rocm", "stand-in"} <= kinds:

@@ -21,6 +21,10 @@ Where the packages are installed already, run python -m tools.demo, python -m py
 python -m tools.benchmark from the top of the checkout instead."""
 
 
+#: The user's arguments follow these, so that ``-n 0`` runs the tests in one process.
+ON_EVERY_CORE = ["-n", "logical", "--maxprocesses", "8", "--dist", "worksteal"]
+
+
 class Command(NamedTuple):
     """A module to run, and the dependency groups of pyproject.toml that it needs."""
 
@@ -41,7 +45,7 @@ def parse(argv: Sequence[str]) -> Command:
         case ["test", *arguments]:
             if "--quick" in arguments:
                 arguments = ["-m", "not slow", *(word for word in arguments if word != "--quick")]
-            return Command("pytest", arguments, ["test"])
+            return Command("pytest", [*ON_EVERY_CORE, *arguments], ["test"])
         case ["-h" | "--help"]:
             print(USAGE)
             raise SystemExit(0)

@@ -106,7 +106,8 @@ def test_needs_come_from_pyproject():
 
 def test_quick_deselects_slow_tests_and_the_rest_goes_to_pytest():
     command = launcher.parse(["test", "-x", "--quick", "tests/tools"])
-    assert command == ("pytest", ["-m", "not slow", "-x", "tests/tools"], ["test"])
+    arguments = [*launcher.ON_EVERY_CORE, "-m", "not slow", "-x", "tests/tools"]
+    assert command == ("pytest", arguments, ["test"])
 
 
 @pytest.mark.parametrize("argv", [[], ["tset"]])
