@@ -13,34 +13,33 @@ from solvers.kernels.cpu.launch import Launch
 from solvers.kernels.host_passes import elements_of
 from solvers.layout import Layout, View
 from solvers.planning.engine import Engine, Paths
-from solvers.problems import Plan, Problem, can_fail, operands_of
+from solvers.problems import Plan, Problem, operands_of
 from solvers.runtime import Queue
 from solvers.runtime.host import address_of
 
-#: The matrices in doubt are copied out in chunks of about this size.
+#: The matrices for the fallback are copied out in chunks of about this size.
 _CHUNK_BYTES = 16_000_000
-#: The problems in which LAPACK divides by a diagonal.
-_DIVIDING = (problems.Getrf, problems.Getrs, problems.Solve, problems.Trsm, problems.Lstsq)
 
 
-class _Checked:
-    """A native kernel, and then the general path for the matrices that it leaves in doubt."""
+class _WithFallback:
+    """A native kernel, and then the general path for the matrices that it marks."""
 
-    def __init__(self, engine: Engine, problem: Problem, launch: Launch, path: str) -> None:
-        self.path = path
+    def __init__(self, engine: Engine, problem: Problem, launch: Launch) -> None:
+        self.path = launch.path
+        if isinstance(problem, problems.Lstsq) and problem.rcond is not None:
+            self.path += "; SVD where the rank is in doubt"
         self._engine = engine
         self._problem = problem
         self._launch = launch
-        self._no_alarm = [] if can_fail(type(problem)) else [0]
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
         marks = np.zeros(self._problem[0].batch, np.bool_)
-        if self._launch.run([*pointers, *self._no_alarm, address_of(marks)]):
-            doubtful = np.flatnonzero(marks)
+        if self._launch.run([*pointers, address_of(marks)]):
+            marked = np.flatnonzero(marks)
             elements = sum(each.rows * each.cols for each in operands_of(self._problem) if each)
             chunk = max(_CHUNK_BYTES // (elements * self._problem[0].dtype.itemsize), 1)
-            for first in range(0, len(doubtful), chunk):
-                self._solve_again(queue, pointers, doubtful[first : first + chunk])
+            for first in range(0, len(marked), chunk):
+                self._solve_again(queue, pointers, marked[first : first + chunk])
 
     def _solve_again(
         self, queue: Queue, pointers: Sequence[int], chosen: np.ndarray[Any, Any]
@@ -59,7 +58,7 @@ class _Checked:
         kind: Any = type(self._problem)
         problem = kind(*packed, *self._problem[len(packed) :])
         addresses = [address_of(parts[i]) if i in parts else 0 for i in range(len(layouts))]
-        # Lanes suit some counts and not others, and this count depends on the neighbours' values.
+        # This count depends on the neighbours' values, so the choice of path must not depend on it.
         base, steps = self._engine, _STEPS_BY_LAPACK if isinstance(problem, problems.Lstsq) else {}
         engine = Engine(base.runtime, base.vendor, base.passes, steps)
         engine.plan(problem)(queue, [*addresses, *pointers[len(layouts) :]])
@@ -67,12 +66,8 @@ class _Checked:
             wholes[i][chosen] = parts[i]
 
 
-def _checked(engine: Engine, problem: Problem, launch: Launch | None) -> Plan | None:
-    if launch and isinstance(problem, problems.Lstsq) and problem.rcond is not None:
-        return _Checked(engine, problem, launch, f"{launch.path}; SVD where the rank is in doubt")
-    if launch and launch.shuns_extreme_pivots and isinstance(problem, _DIVIDING):
-        return _Checked(engine, problem, launch, launch.path)
-    return launch
+def _with_fallback(engine: Engine, problem: Problem, launch: Launch | None) -> Plan | None:
+    return _WithFallback(engine, problem, launch) if launch and launch.has_fallback else launch
 
 
 def _fastest(engine: Engine, problem: Problem) -> Plan | None:
@@ -81,17 +76,17 @@ def _fastest(engine: Engine, problem: Problem) -> Plan | None:
     if native is None or (isinstance(problem, problems.Solve) and problem.a.is_shared):
         return None
     vectors = native.instruction_sets[-1]
-    is_serial = bool(native.serial_families) and costs.suits_serial(problem)
+    is_blocked = bool(native.blocked_families) and costs.suits_blocked(problem)
     launch = None
-    if costs.suits_lanes(problem, lanes.width(problem[0].dtype, vectors), is_serial):
+    if costs.suits_lanes(problem, lanes.width(problem[0].dtype, vectors), is_blocked):
         launch = lanes.plan(native, problem, vectors)
-    family = native.serial_families[-1] if is_serial else "lapack"
-    return _checked(engine, problem, launch or looped.plan(native, problem, family))
+    family = native.blocked_families[-1] if is_blocked else "lapack"
+    return _with_fallback(engine, problem, launch or looped.plan(native, problem, family))
 
 
 def _by_lapack(engine: Engine, problem: Problem) -> Plan | None:
     native = library.load()
-    return _checked(engine, problem, looped.plan(native, problem)) if native else None
+    return _with_fallback(engine, problem, looped.plan(native, problem)) if native else None
 
 
 _STEPS = (

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers import backends
+from solvers import Batch, backends, batched
 from solvers.kernels.cpu import lanes, library, looped
 from solvers.planning import cpu
 from solvers.planning.engine import Engine
@@ -21,7 +21,7 @@ from tests.linalg.operations import OPERATIONS, every_operation, those_that_fail
 _NATIVE = library.load()
 #: Those that this processor can run. Without the library one stands for all, and skips.
 VECTORS = _NATIVE.instruction_sets if _NATIVE else ["baseline"]
-SERIAL = _NATIVE.serial_families if _NATIVE else ["serial_avx2"]
+BLOCKED = _NATIVE.blocked_families if _NATIVE else ["blocked_avx2"]
 FAMILIES = [*VECTORS, "lapack"]
 #: More than a group of the widest vectors, and not a multiple of any.
 COUNT = 11
@@ -36,8 +36,8 @@ def engine_of(family):
     def path(engine, problem):
         native = library.load()
         if family not in VECTORS:
-            return cpu._checked(engine, problem, looped.plan(native, problem, family))
-        return cpu._checked(engine, problem, lanes.plan(native, problem, family))
+            return cpu._with_fallback(engine, problem, looped.plan(native, problem, family))
+        return cpu._with_fallback(engine, problem, lanes.plan(native, problem, family))
 
     base = backends.engine_for(HOST)
     return Engine(base.runtime, base.vendor, base.passes, dict.fromkeys(cpu.CPU_PATHS, (path,)))
@@ -176,8 +176,7 @@ def test_subnormal_matrices(vectors, dtype):
 @pytest.mark.parametrize("shape", [(7, 5), (5, 7)], ids=str)
 @pytest.mark.parametrize("driver", [None, "gelsd"])
 def test_every_rank_side_by_side(family, monkeypatch, driver, shape, dtype):
-    """The loop over LAPACK leaves the deficient ones to the general path, in several chunks."""
-    monkeypatch.setattr(cpu, "_CHUNK_BYTES", 500)
+    monkeypatch.delattr(cpu._WithFallback, "_solve_again")
     ranks = [5, 4, 5, 0, 1, 5, 5, 2, 3, 5, 4]
     a, b = matrices.of_rank(*shape, dtype, ranks), matrices.normal((COUNT, shape[0], 2), dtype)
     x, squares, rank, values = solvers.lstsq(a, b, driver=driver)
@@ -192,24 +191,83 @@ def test_every_rank_side_by_side(family, monkeypatch, driver, shape, dtype):
     assert solvers.lstsq(others, b, driver=driver)[0][::2].tobytes() == x[::2].tobytes()
 
 
-@pytest.mark.parametrize("vectors", VECTORS)
 @cases.every_dtype
-@pytest.mark.parametrize("n", [1, 2, 3, 9, 20, 48])
-def test_the_lanes_svd_converges_on_every_kind(monkeypatch, vectors, n, dtype):
-    monkeypatch.delattr(cpu._Checked, "_solve_again")
+@pytest.mark.parametrize("n", [1, 2, 3, 9, 20, 53])
+def test_every_kind_has_its_svd_without_the_fallback(family, monkeypatch, n, dtype):
+    monkeypatch.delattr(cpu._WithFallback, "_solve_again")
     for shape in [(n + 3, n), (n, n + 1)]:
         a = matrices.general(*shape, dtype)
         b = matrices.normal((len(a), shape[0], 2), dtype)
-        with using(vectors):
-            assert "lanes" in solvers.explain(solvers.lstsq, a, b, driver="gelss")
-            x, _, _, values = solvers.lstsq(a, b, driver="gelss")
+        x, _, _, values = solvers.lstsq(a, b, driver="gelss")
         ratios.assert_passes(ratios.singular_values(a, values))
         ratios.assert_passes(ratios.lstsq(a, b, x))
 
 
+@pytest.mark.parametrize("vectors", VECTORS)
+@cases.every_dtype
+@pytest.mark.parametrize("n", [2, 3, 4, 7, 16])
+def test_the_lanes_svd_converges_past_zeros_and_grading(monkeypatch, vectors, n, dtype):
+    """A zero or a tiny entry on a bidiagonal's diagonal stops a shifted sweep."""
+    monkeypatch.delattr(cpu._WithFallback, "_solve_again")
+    rng, shape = np.random.default_rng(n), (4000 // n**2, n, n)
+    signs, band = rng.integers(-1, 2, shape), np.eye(n) + np.eye(n, k=1)
+    graded = matrices.normal(shape, dtype) * np.finfo(dtype).eps ** (1.2 * rng.random(shape))
+    rotations = np.linalg.qr(matrices.normal(shape, dtype)).Q
+    a = np.concatenate([signs, signs * band, graded, graded * band, rotations]).astype(dtype)
+    b = matrices.normal((len(a), n, 1), dtype)
+    with using(vectors):
+        x, _, _, values = solvers.lstsq(a, b, driver="gelsd")
+        apart = solvers.lstsq(a[::-3], b[::-3], driver="gelsd")
+    ratios.assert_passes(ratios.singular_values(a, values))
+    ratios.assert_passes(ratios.lstsq(a, b, x))
+    assert (apart[0].tobytes(), apart[3].tobytes()) == (x[::-3].tobytes(), values[::-3].tobytes())
+
+
+@cases.every_dtype
+@pytest.mark.parametrize("shape", [(48, 48), (60, 40), (40, 60)], ids=str)
+@pytest.mark.parametrize("rcond", [None, 1e-2])
+def test_lost_rank_with_a_gap_and_without(family, monkeypatch, rcond, shape, dtype):
+    """Pivoted QR may solve the first kind. The second must go on to an SVD."""
+    monkeypatch.delattr(cpu._WithFallback, "_solve_again")
+    k, ranks = min(shape), [1, 24, min(shape) - 1]
+    tails = [np.full(k, 0 if rcond is None else rcond / 2), np.zeros(k)]
+    spectra = [np.where(np.arange(k) < rank, 1, tail) for tail in tails for rank in ranks]
+    a = np.array([matrices.with_singular_values(*shape, dtype, s) for s in spectra], dtype)
+    b = matrices.normal((len(a), shape[0], 3), dtype)
+    b[:, 0, 1] = np.inf
+    x, _, rank, _ = solvers.lstsq(a, b, rcond)
+    assert rank.tolist() == ranks * 2
+    expected = np.linalg.pinv(a.astype(np.result_type(dtype, float)), 0.1) @ b[..., ::2]
+    ratios.assert_passes(ratios.forward(x[..., ::2], expected, max(shape)))
+    assert not np.isfinite(x[..., 1]).any()
+    assert solvers.lstsq(a, b[..., :0], rcond)[2].tolist() == ranks * 2
+
+
+@pytest.mark.parametrize("driver", [None, "gelsd"])
+def test_a_cutoff_below_eps_goes_to_the_fallback_in_chunks(family, monkeypatch, driver):
+    monkeypatch.setattr(cpu, "_CHUNK_BYTES", 200)
+    diagonals = np.array([[1, 1e-20, 1e-40], [1, 1, 1], [0, 2, 0]] * 3)
+    x, _, rank, _ = solvers.lstsq(
+        diagonals[..., None] * np.eye(3), np.ones(3), 1e-30, driver=driver
+    )
+    assert rank.tolist() == [2, 3, 1] * 3
+    np.testing.assert_allclose(x, [[1, 1e20, 0], [1, 1, 1], [0, 0.5, 0]] * 3, rtol=1e-14)
+
+
+@pytest.mark.parametrize("trans", "NC")
+def test_pivots_that_count_from_zero_give_nan(family, trans):
+    a = np.array([[[1.0, 2, 0], [4, 1, 1], [0, 5, 2]]] * 2)
+    lu, pivots = solvers.lu_factor(a)
+    pivots[1] -= 1
+    assert pivots.tolist() == [[2, 3, 3], [1, 2, 2]]
+    x = ratios.transposed(a, trans) @ [[1.0], [2], [3]]
+    batched.getrs(family, Batch.of(lu), Batch.of(pivots, core_ndim=1), Batch.of(x), trans=trans)
+    np.testing.assert_allclose(x[..., 0], [[1, 2, 3], [np.nan] * 3], rtol=1e-14)
+
+
 @pytest.mark.parametrize("shape", [(52, 50), (50, 52)], ids=str)
-def test_a_well_conditioned_matrix_is_never_in_doubt(family, monkeypatch, shape):
-    monkeypatch.delattr(cpu._Checked, "_solve_again")
+def test_a_well_conditioned_matrix_never_needs_the_fallback(family, monkeypatch, shape):
+    monkeypatch.delattr(cpu._WithFallback, "_solve_again")
     a = matrices.general(*shape, "float32", matrices.WELL_CONDITIONED)
     assert (solvers.lstsq(a, matrices.right_sides(a, 1))[2] == min(shape)).all()
 
@@ -225,7 +283,7 @@ def test_the_planner_chooses_by_size_and_count():
     assert "lanes" in path(100, 128, 128)
     assert "native loop" in path(1, 200, 200)
     assert "native loop" in path(100, 600, 600)
-    assert ("serial" in path(4, 600, 600, function=solvers.eigh)) == bool(SERIAL)
+    assert ("blocked" in path(4, 600, 600, function=solvers.eigh)) == bool(BLOCKED)
     assert "native loop" in path(1, 600, 600, function=solvers.eigh)
     assert "native" not in path(1, 2_000_000, 20)
     assert path(100, 8, 8, kernels=False) == "cpu: LAPACK geqrf, then LAPACK orgqr"

@@ -6,7 +6,7 @@ import pytest
 import solvers
 from solvers.planning import cpu
 from tests import matrices, ratios
-from tests.kernels.test_cpu import FAMILIES, SERIAL, using
+from tests.kernels.test_cpu import BLOCKED, FAMILIES, using
 from tests.linalg import cases
 from tests.linalg import test_range as ends
 
@@ -24,7 +24,7 @@ def test_every_operation(monkeypatch, family, dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("family", SERIAL)
+@pytest.mark.parametrize("family", BLOCKED)
 def test_the_blocked_solve(family, dtype):
     with using(family):
         ends.test_one_matrix_alone_from_end_to_end(n=50, dtype=dtype)
@@ -35,7 +35,7 @@ def test_the_blocked_solve(family, dtype):
 
 
 def test_ordinary_and_singular_matrices_are_left_to_lapack(monkeypatch):
-    monkeypatch.delattr(cpu._Checked, "_solve_again")
+    monkeypatch.delattr(cpu._WithFallback, "_solve_again")
     a = matrices.general(20, 20, "complex64")
     with using("lapack"):
         ratios.assert_passes(ratios.lu(a, *solvers.lu_factor(a, check=False)))

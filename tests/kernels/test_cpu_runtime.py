@@ -10,9 +10,11 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers.kernels.cpu import build, launch, library, threads
+from solvers import problems
+from solvers.kernels.cpu import build, costs, lanes, launch, library, threads
+from solvers.layout import Layout
 from solvers.runtime.host import address_of
-from tests import matrices
+from tests import matrices, ratios
 from tests.kernels.test_cpu import family, require_library  # noqa: F401 - a fixture
 from tests.linalg.operations import each_of
 
@@ -88,7 +90,8 @@ def test_the_blas_setting_is_read_and_left_alone():
 def test_threads_and_slices_change_not_one_bit(monkeypatch, operation):
     monkeypatch.setattr(threads, "blas_threads", lambda: 1)
     monkeypatch.setattr(launch, "_THREAD_SECONDS", 1e-9)
-    monkeypatch.setattr(launch, "_SLICE_SECONDS", 2e-5)
+    monkeypatch.setattr(launch, "_CALL_SECONDS", 2e-5)
+    monkeypatch.setattr(launch, "_CHUNK_SECONDS", 2e-5)
     few = operation.operands((7, 6), "float64", count=7)
     which = np.arange(1013) % 7
     results = operation(*(x[which] for x in few))
@@ -96,6 +99,43 @@ def test_threads_and_slices_change_not_one_bit(monkeypatch, operation):
     monkeypatch.setenv("SOLVERS_NUM_THREADS", "1")
     for result, alone in zip(results, operation(*few), strict=True):
         np.testing.assert_array_equal(result, alone[which])
+
+
+def qr_plan(count, positive=False):
+    a = Layout.row_major(np.dtype("float64"), count, 16, 16)
+    return lanes.plan(require_library(), problems.Qr(a, None, a, positive), "baseline")
+
+
+@pytest.mark.parametrize("useful_threads", [1, 3])
+@pytest.mark.usefixtures("cores")
+def test_a_call_returns_by_the_clock_whatever_the_estimate(monkeypatch, useful_threads):
+    monkeypatch.setattr(costs, "group_seconds", lambda *_: launch._CHUNK_SECONDS / 8)
+    monkeypatch.setattr(launch, "_CALL_SECONDS", 0)
+    a = matrices.normal((600, 16, 16), "float64")
+    r, plan, starts = np.empty_like(a), qr_plan(len(a)), []
+    run, plan._useful_threads = plan._run, useful_threads
+    plan._run = lambda *arguments: starts.append(arguments[2]) or run(*arguments)
+    plan.run([address_of(a), 0, address_of(r)])
+    assert len(starts) >= 10
+    ratios.assert_passes(ratios.r_factor(a, r))
+
+
+@pytest.mark.parametrize("value", [0.5, np.float32(0.5), 2, "N", None])
+def test_an_option_of_the_wrong_type_is_refused(value):
+    assert qr_plan(1, np.True_).task.options.positive is True
+    with pytest.raises((TypeError, OverflowError)):
+        qr_plan(1, value)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("folder", ["", "lanes", "lapack", "blocked"])
+def test_every_header_stands_alone(folder):
+    compiler = shutil.which("c++") or pytest.skip("needs a C++ compiler")
+    # interface.h has no directives, since cffi reads it.
+    headers = set((build.SOURCES / folder).glob("*.h")) - {build.SOURCES / "interface.h"}
+    assert headers
+    flags = ["-std=c++17", "-fsyntax-only", "-w", "-DIS_DOUBLE=1", "-DIS_COMPLEX=0", "-xc++"]
+    subprocess.run([compiler, *flags, *headers], check=True)
 
 
 FORK = """
@@ -243,7 +283,7 @@ for call in (lambda: a @ a, lambda: solvers.eigh(a), lambda: solvers.solve(a, a[
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_our_blocked_code_wakes_none_of_the_blas_threads(monkeypatch):
-    if not require_library().serial_families or len(os.sched_getaffinity(0)) < 2:
+    if not require_library().blocked_families or len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs AVX2 and two cores")
     monkeypatch.delenv("DYNLOAD_LAPACK", raising=False)
     variables = {"OPENBLAS_NUM_THREADS": "2", "SOLVERS_NUM_THREADS": "1"}

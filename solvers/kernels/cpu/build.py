@@ -18,8 +18,8 @@ SOURCES = FOLDER / "native"
 _PREFIX = "libsolvers-"
 NOT_BUILT = "The CPU's native library was not built, so LAPACK will do its work"
 
-# These follow CXXFLAGS, which must not take away NaN or subnormals. The kernels fuse products where
-# they mean to, and need nothing of the C++ run-time library.
+# These come after CXXFLAGS, so that it cannot switch off NaN or subnormals. The kernels fuse
+# products explicitly, and they do not use the C++ run-time library.
 FLAGS = (
     *("-std=c++17", "-fPIC", "-pthread", "-fvisibility=hidden", "-fno-fast-math"),
     *("-ffp-contract=off", "-fno-math-errno", "-fno-exceptions", "-fno-rtti"),
@@ -28,7 +28,7 @@ FLAGS = (
 # The tuning selects no instructions. Without it GCC copies structures in half vectors, and a load
 # of the whole then waits for both stores to reach the cache.
 _AVX2 = ("-mavx2", "-mfma", "-mtune=skylake-avx512")
-_SERIAL = (*_AVX2, "-ffp-contract=fast", "-fopenmp-simd")
+_BLOCKED = (*_AVX2, "-ffp-contract=fast", "-fopenmp-simd")
 _AVX512 = ("-mavx512f", "-mprefer-vector-width=512")
 
 
@@ -69,22 +69,22 @@ def _run(command: Sequence[str | Path]) -> str:
 
 
 def units(is_x86: bool) -> Iterator[tuple[str, list[str]]]:
-    """Each source, and its own flags, once for every object that is made of it."""
+    """The source and the extra flags of each object file."""
     yield "threads.cpp", []
     for letter in "sdcz":
         dtype = [f"-DIS_DOUBLE={int(letter in 'dz')}", f"-DIS_COMPLEX={int(letter in 'cz')}"]
-        yield "lanes/kernels.cpp", [*dtype, f"-DFINDER=solvers_baseline_{letter}"]
+        yield "lanes/kernels.cpp", [*dtype, f"-DLOOKUP=solvers_baseline_{letter}"]
         if is_x86:
-            yield "lanes/kernels.cpp", [*dtype, f"-DFINDER=solvers_avx2_{letter}", *_AVX2]
-        yield "lapack/kernels.cpp", [*dtype, f"-DFINDER=solvers_lapack_{letter}"]
+            yield "lanes/kernels.cpp", [*dtype, f"-DLOOKUP=solvers_avx2_{letter}", *_AVX2]
+        yield "lapack/kernels.cpp", [*dtype, f"-DLOOKUP=solvers_lapack_{letter}"]
         if is_x86 and letter in "sd":
             for name, extra in (("avx2", ()), ("avx512", _AVX512)):
-                finder = f"-DFINDER=solvers_serial_{name}_{letter}"
-                yield "serial/kernels.cpp", [*dtype, finder, *_SERIAL, *extra]
+                lookup = f"-DLOOKUP=solvers_blocked_{name}_{letter}"
+                yield "blocked/kernels.cpp", [*dtype, lookup, *_BLOCKED, *extra]
 
 
 def build(folder: Path = FOLDER) -> Path:
-    """The library in `folder`, built unless it is there. Those of other sources are removed."""
+    """Builds the library in `folder` unless it is there, and removes those of other sources."""
     import tempfile
     from concurrent.futures import ThreadPoolExecutor
 
@@ -94,7 +94,7 @@ def build(folder: Path = FOLDER) -> Path:
         is_x86 = "__x86_64__" in _run([*compiler, "-dM", "-E", "-x", "c++", "-"])
         print(f"Building {library} (a minute or two, once)", file=sys.stderr, flush=True)
         folder.mkdir(parents=True, exist_ok=True)
-        # Beside the library, so that it appears whole even if two builds run at once.
+        # A rename within one folder is atomic, so two builds can run at once.
         with tempfile.TemporaryDirectory(prefix=".build-", dir=folder) as name:
             commands = [
                 [*compiler, *flags, "-c", str(SOURCES / source), "-o", f"{name}/{i}.o"]

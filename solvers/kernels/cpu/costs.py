@@ -9,14 +9,12 @@ from __future__ import annotations
 from solvers import problems
 from solvers.problems import Problem, operands_of
 
-#: Vector multiply-adds a second, with a group's matrices within the second cache and beyond it.
+#: Vector multiply-adds a second, with a group's matrices within the L2 cache and beyond it.
 _LANE_RATES = 2e9, 1e9
 _CACHE_BYTES = 700_000
 #: Past this the lanes wait for memory, while LAPACK's one matrix is still in cache.
 _MOST_GROUP_BYTES = 2_500_000
-#: A lane adds a column's terms one after another, so its error grows with their number.
-_MOST_SINGLE_PRECISION_TERMS = 4096
-#: LAPACK's multiply-adds a second in double precision. Single is half as fast again.
+#: LAPACK's multiply-adds a second in double precision. Single is 1.5 times as fast.
 _LAPACK_RATE = 7e9
 #: What LAPACK spends on each column in calls, which dominates its time on small matrices.
 _LAPACK_COLUMN_SECONDS: dict[type, float] = {
@@ -25,14 +23,14 @@ _LAPACK_COLUMN_SECONDS: dict[type, float] = {
     problems.Getrs: 0.1e-6, problems.Trsm: 0.1e-6,
 }  # fmt: skip
 #: The same two figures for our own blocked code.
-_SERIAL_RATE = 13e9
-_SERIAL_COLUMN_SECONDS: dict[type, float] = {problems.Solve: 0.35e-6, problems.Evd: 6e-6}
+_BLOCKED_RATE = 13e9
+_BLOCKED_COLUMN_SECONDS: dict[type, float] = {problems.Solve: 0.35e-6, problems.Evd: 6e-6}
 #: Several groups are spread over the cores, which a BLAS's own threads use poorly at these sizes.
 _CREDIT_FOR_THREADS = 1.5
 
 
 def _multiply_adds(problem: Problem) -> float:
-    """Roughly how many real ones a matrix takes, with an allowance for moving its elements."""
+    """Roughly the real multiply-adds for one matrix, with an allowance for moving it."""
     m, n = problem[0].shape[1:]
     k, p = min(m, n), max(m, n)
     factoring = p * k * k - k**3 / 3
@@ -54,15 +52,12 @@ def _multiply_adds(problem: Problem) -> float:
         case problems.Evd(v=v):
             count = (6 if v else 1) * n**3 + 80 * n * n
         case problems.Lstsq(b=b, singular_values=values):
-            count = factoring + k**3 * (30 if values else 1 / 6) + 2 * m * n * b.cols
+            count = factoring + k**3 / 6 + 2 * m * n * b.cols
+            count += 4 * k**3 / 3 + 100 * k * k if values else 0
         case _:
             raise TypeError(f"there is no native kernel for {type(problem).__name__}")
     elements = sum(each.rows * each.cols for each in operands_of(problem) if each)
     return (count + 8 * elements) * (4 if problem[0].dtype.kind == "c" else 1)
-
-
-def _is_single(problem: Problem) -> bool:
-    return problem[0].dtype.char in "fF"
 
 
 def scratch_shape(problem: Problem) -> tuple[int, int, int]:
@@ -85,14 +80,15 @@ def group_seconds(problem: Problem, lanes: int) -> float:
     return _multiply_adds(problem) / _LANE_RATES[_group_bytes(problem, lanes) > _CACHE_BYTES]
 
 
-def matrix_seconds(problem: Problem, is_serial: bool) -> float:
-    """By our own blocked code, or else by LAPACK."""
-    by_column = (_SERIAL_COLUMN_SECONDS if is_serial else _LAPACK_COLUMN_SECONDS)[type(problem)]
-    rate = (_SERIAL_RATE if is_serial else _LAPACK_RATE) * (1.5 if _is_single(problem) else 1)
+def matrix_seconds(problem: Problem, is_blocked: bool) -> float:
+    """The time for one matrix in our own blocked code, or else in LAPACK."""
+    by_column = (_BLOCKED_COLUMN_SECONDS if is_blocked else _LAPACK_COLUMN_SECONDS)[type(problem)]
+    rate = _BLOCKED_RATE if is_blocked else _LAPACK_RATE
+    rate *= 1.5 if problem[0].dtype.char in "fF" else 1
     return 2e-6 + by_column * min(problem[0].shape[1:]) + _multiply_adds(problem) / rate
 
 
-def suits_serial(problem: Problem) -> bool:
+def suits_blocked(problem: Problem) -> bool:
     """Whether our own blocked code serves it, and beats LAPACK with its threads."""
     dtype, (count, n, _), _ = problem[0]
     if dtype.kind == "c":
@@ -104,14 +100,12 @@ def suits_serial(problem: Problem) -> bool:
     return isinstance(problem, problems.Evd) and n <= (1024 if count >= 4 else 512)
 
 
-def suits_lanes(problem: Problem, lanes: int, is_serial: bool) -> bool:
-    """Better than a matrix at a time. A group takes as long for one as for `lanes` of them."""
+def suits_lanes(problem: Problem, lanes: int, is_blocked: bool) -> bool:
+    """Whether the lanes beat one matrix at a time. A partly filled group costs the full time."""
     if _group_bytes(problem, lanes) > _MOST_GROUP_BYTES:
-        return False
-    if _is_single(problem) and scratch_shape(problem)[0] > _MOST_SINGLE_PRECISION_TERMS:
         return False
     count = problem[0].batch
     groups = -(-count // lanes)
-    credit = _CREDIT_FOR_THREADS if groups > 1 and not is_serial else 1
-    one_by_one = count * matrix_seconds(problem, is_serial)
+    credit = _CREDIT_FOR_THREADS if groups > 1 and not is_blocked else 1
+    one_by_one = count * matrix_seconds(problem, is_blocked)
     return groups * group_seconds(problem, lanes) <= credit * one_by_one

@@ -15,18 +15,18 @@ def width(dtype: DType, instruction_set: str) -> int:
 
 
 def plan(native: Native, problem: Problem, instruction_set: str) -> launch.Launch | None:
-    """None if singular values are wanted that the kernel would leave to LAPACK."""
-    if isinstance(problem, Lstsq) and problem.singular_values:
-        too_large = problem.singular_values.rows > native.exports.MOST_FOR_JACOBI
-        if too_large or (problem.rcond or 0) < float(np.finfo(problem.a.dtype).eps):
-            return None
+    """None if singular values are wanted below eps times the largest, which needs LAPACK."""
+    eps = float(np.finfo(problem[0].dtype).eps)
+    if isinstance(problem, Lstsq) and problem.singular_values and (problem.rcond or 0) < eps:
+        return None
     lanes = width(problem[0].dtype, instruction_set)
     return launch.Launch(
         native,
-        launch.new_task(native, instruction_set, problem),
+        instruction_set,
+        problem,
         f"{type(problem).__name__.lower()} in {lanes} vector lanes ({instruction_set})",
-        problem[0].batch,
         group=lanes,
         seconds=costs.group_seconds(problem, lanes),
         threads=threads.allowed,
+        has_fallback=isinstance(problem, Lstsq) and problem.rcond is not None,
     )

@@ -2,83 +2,83 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
-from solvers import problems
 from solvers.kernels.cpu.library import Native
-from solvers.problems import Problem, operands_of
+from solvers.problems import Problem, can_fail, operands_of
 from solvers.runtime import Queue
 
-#: The least work, in seconds, that repays starting a thread.
+#: The least work, in seconds, that is worth starting a thread for.
 _THREAD_SECONDS = 100e-6
-#: Python handles Ctrl-C between native calls, so each gives a thread about this much work.
-_SLICE_SECONDS = 0.1
-
-
-def new_task(native: Native, family: str, problem: Problem) -> Any:
-    task = native.new_task(family, type(problem).__name__.lower(), problem[0].dtype)
-    layouts = operands_of(problem)
-    task.operand_count = len(layouts)
-    for i, layout in enumerate(layouts):
-        if layout:
-            task.operands[i] = (layout.rows, layout.cols, *layout.strides)
-    for i, option in enumerate(problem[len(layouts) :]):
-        task.options[i] = ord(option) if isinstance(option, str) else bool(option)
-    if isinstance(problem, problems.Lstsq):
-        task.rcond = -1 if problem.rcond is None else problem.rcond
-    return task
+#: Python handles Ctrl-C between native calls, so each returns after this time on the clock.
+_CALL_SECONDS = 0.1
+#: The estimated work between two readings of the clock. It is small because the true cost depends
+#: on the values: a matrix that needs an SVD takes up to ten times as long as its estimate.
+_CHUNK_SECONDS = 0.002
 
 
 class Launch:
-    """A thread takes `group` matrices at once, and about `seconds` over them.
+    """A thread takes `group` matrices at once, and needs about `seconds` for them.
 
     `threads` is asked at each long call, since affinity and the BLAS's setting can change. A kernel
-    can use up to `team` of them on one matrix. One that `shuns_extreme_pivots` leaves those
-    matrices in doubt.
+    can use `per_matrix` of them on one matrix. If it `has_fallback`, it takes one more address
+    after the plan's, where it marks the matrices that the general path must solve.
     """
 
     def __init__(
         self,
         native: Native,
-        task: Any,
+        family: str,
+        problem: Problem,
         path: str,
-        count: int,
         *,
         group: int,
         seconds: float,
         threads: Callable[[], int],
-        team: int = 1,
-        shuns_extreme_pivots: bool = False,
+        per_matrix: int = 1,
+        has_fallback: bool,
     ) -> None:
         threads()  # A bad setting is refused whatever the size of the call.
-        self.path = path
-        self.native = native
-        self.shuns_extreme_pivots = shuns_extreme_pivots
-        self._task = task
-        self._run = native.exports.solvers_run
-        self._count = count
-        self._threads = threads
-        groups = -(-count // group)
-        self._useful_threads = min(groups * team, int(groups * seconds / _THREAD_SECONDS))
-        self._slice = group * max(int(_SLICE_SECONDS / seconds), 1)
+        self.path, self.has_fallback = path, has_fallback
+        self.task = native.new_task(family, type(problem).__name__.lower(), problem[0].dtype)
+        self.task.seconds = _CALL_SECONDS
+        self.task.chunk = group * max(int(_CHUNK_SECONDS / seconds), 1)
+        self._exports, self._run = native.exports, native.exports.solvers_run
+        self._count, self._threads = problem[0].batch, threads
+        groups = -(-self._count // group)
+        self._useful_threads = min(groups * per_matrix, int(groups * seconds / _THREAD_SECONDS))
+        self._describe(problem)
+
+    def _describe(self, problem: Problem) -> None:
+        """Fills the task by name. cffi refuses a name or a type that interface.h does not have."""
+        task, names = self.task, [*problem.operands]
+        names += ["error_flag"] * can_fail(type(problem)) + ["fallback"] * self.has_fallback
+        task.address_count = len(names)
+        task.names = slots = [getattr(self._exports, name.upper()) for name in names]
+        for slot, layout in zip(slots, operands_of(problem), strict=False):
+            if layout:
+                task.operands[slot] = (layout.rows, layout.cols, *layout.strides)
+        for name, value in problem.options.items():
+            # cffi would round a NumPy float to an integer, but it refuses a Python float.
+            value = value.item() if hasattr(value, "item") else value
+            value = value.encode() if isinstance(value, str) else value
+            setattr(task.options, name, math.nan if value is None else value)
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
         self.run(pointers)
 
     def run(self, pointers: Sequence[int]) -> bool:
-        """Returns whether any matrix is left in doubt."""
-        if self._useful_threads <= 1:
-            outcome = self._run(self._task, pointers, 0, self._count, 1)
-        else:
-            outcome, threads = 0, min(self._threads(), self._useful_threads)
-            for first in range(0, self._count, threads * self._slice):
-                last = min(first + threads * self._slice, self._count)
-                outcome |= self._run(self._task, pointers, first, last, threads)
-        if not outcome:
-            return False
-        if outcome & self.native.exports.OUT_OF_MEMORY:
-            raise MemoryError(f"there is no memory for the scratch of {self.path}")
-        if outcome & self.native.exports.REFUSED:
-            raise RuntimeError(f"LAPACK refused an argument in {self.path}: please report this")
-        return True
+        """Returns whether any matrix is marked for the fallback."""
+        threads = min(self._threads(), self._useful_threads) if self._useful_threads > 1 else 1
+        first, needs_fallback = 0, False
+        while status := self._run(self.task, pointers, first, self._count, threads):
+            if status & self._exports.OUT_OF_MEMORY:
+                raise MemoryError(f"there is no memory for the scratch of {self.path}")
+            if status & self._exports.BAD_ARGUMENT:
+                raise RuntimeError(f"LAPACK refused an argument in {self.path}: please report this")
+            needs_fallback |= bool(status & self._exports.NEEDS_FALLBACK)
+            first = self._count - (status >> self._exports.STATUS_BITS)
+            if first == self._count:
+                break
+        return needs_fallback

@@ -11,8 +11,8 @@ from solvers.layout import LETTERS, DType
 
 #: The bytes in a vector of each instruction set, from worst to best.
 VECTOR_BYTES = {"baseline": 16, "avx2": 32}
-#: The builds of native/serial, from worst to best.
-SERIAL_FAMILIES = ("serial_avx2", "serial_avx512")
+#: The builds of native/blocked, from worst to best.
+BLOCKED_FAMILIES = ("blocked_avx2", "blocked_avx512")
 _FIX = "with a C++17 compiler, run: python -m solvers.kernels.cpu.build"
 
 
@@ -23,20 +23,20 @@ class Native:
         self.path = path
         self.ffi = cast("Any", FFI())
         self.exports = self.ffi.dlopen(path)
-        families = (*VECTOR_BYTES, "lapack", *SERIAL_FAMILIES)
-        finders = [f"solvers_{family}_{letter}" for family in families for letter in "sdcz"]
+        families = (*VECTOR_BYTES, "lapack", *BLOCKED_FAMILIES)
+        lookups = [f"solvers_{family}_{letter}" for family in families for letter in "sdcz"]
         self.ffi.cdef(
             (build.SOURCES / "interface.h").read_text(encoding="utf-8")
-            + f"typedef Kernel Finder(const char *); Finder {', '.join(finders)};"
+            + f"typedef Kernel Lookup(const char *); Lookup {', '.join(lookups)};"
         )
         self._task = self.ffi.typeof("Task *")
         level = self.exports.solvers_vector_level()
-        #: Those that this processor can run.
+        #: This processor can run these.
         self.instruction_sets = list(VECTOR_BYTES)[: 1 + level]
-        self.serial_families = SERIAL_FAMILIES[:level]
+        self.blocked_families = BLOCKED_FAMILIES[:level]
 
     def new_task(self, family: str, name: str, dtype: DType) -> Any:
-        """`family` is an instruction set of the lanes, "lapack", or one of SERIAL_FAMILIES."""
+        """`family` is an instruction set of the lanes, "lapack", or one of BLOCKED_FAMILIES."""
         task = self.ffi.new(self._task)
         task.kernel = getattr(self.exports, f"solvers_{family}_{LETTERS[dtype]}")(name.encode())
         return task
@@ -53,7 +53,7 @@ def _open() -> Native | str:
 
 
 def load() -> Native | None:
-    with lock:  # cffi's parser is not for two threads at once, nor for a fork to interrupt.
+    with lock:  # cffi's parser is not safe against other threads or a fork.
         native = _open()
     return native if isinstance(native, Native) else None
 

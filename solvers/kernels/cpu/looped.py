@@ -1,4 +1,4 @@
-"""Plans that take a matrix at a time through a thread's scratch, by LAPACK or by native/serial."""
+"""Plans that take a matrix at a time through a thread's scratch, by LAPACK or native/blocked."""
 
 from __future__ import annotations
 
@@ -12,12 +12,8 @@ from solvers.kernels.cpu.library import Native
 from solvers.layout import LETTERS, DType, real_dtype
 from solvers.problems import Problem
 
-#: In the order of native/lapack/routines.h.
-ROUTINES = (
-    *("gemm", "trsm", "geqrt3", "getrf", "getrs", "trtri", "sytrd"),
-    *("stedc", "sterf", "laed4"),
-)
-_REAL_ROUTINES = ROUTINES[-3:]
+#: In these LAPACK divides by a diagonal, so a matrix with an extreme pivot needs the fallback.
+_DIVIDING = (problems.Getrf, problems.Getrs, problems.Solve, problems.Trsm, problems.Lstsq)
 _STEPS: dict[type, str] = {
     problems.Qr: "geqrf and orgqr",
     problems.Solve: "getrf and getrs",
@@ -30,15 +26,19 @@ _PANEL = 1024
 _PACKING_BYTES = 300_000
 #: The panels of an LU have one thread, so more than this gain nothing.
 _MOST_ON_ONE_MATRIX = 8
-#: For all threads together. It also keeps every length within 32-bit integers.
+#: This is for all threads together. It also keeps every length within 32-bit integers.
 _SCRATCH_BYTES = 240_000_000
 
 
 @functools.cache
-def _addresses(dtype: DType) -> list[int] | None:
-    """None if this LAPACK lacks a routine."""
+def _addresses(native: Native, dtype: DType) -> list[int] | None:
+    """The routines of interface.h, or None if this LAPACK lacks one."""
     own, real = LETTERS[dtype], LETTERS[real_dtype(dtype)]
-    names = [(real if name in _REAL_ROUTINES else own) + name for name in ROUTINES]
+    routines, exports = native.ffi.typeof("enum Routine").elements, native.exports
+    names = [
+        (own if i < exports.STEDC else real) + routines[i].lower()
+        for i in range(exports.ROUTINE_COUNT)
+    ]
     if dtype.kind == "c":
         names = [name.replace("sytrd", "hetrd") for name in names]
     found = [routine_address(name) or 0 for name in names]
@@ -49,38 +49,36 @@ def _scratch_bytes(problem: Problem) -> int:
     """A bound on one thread's: copies of the operands, LAPACK's workspace, and thin panels."""
     long, short, sides = costs.scratch_shape(problem)
     sides = min(sides, _PANEL)
-    squares = {problems.Evd: 4, problems.Lstsq: 1}.get(type(problem), 0) * short * short
+    squares = {problems.Evd: 4, problems.Lstsq: 2}.get(type(problem), 0) * short * (short + sides)
     panels = min(short, 64) * (3 * long + short + 2 * sides)
     elements = (long + 32) * (short + sides) + squares + panels
     return elements * problem[0].dtype.itemsize + _PACKING_BYTES
 
 
 def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Launch | None:
-    """None leaves the problem to the general path, which has the SVD and works in place."""
-    if isinstance(problem, problems.Lstsq) and problem.singular_values:
-        return None
+    """None leaves the problem to the general path, which works in place."""
     a = problem[0]
     room = _SCRATCH_BYTES // _scratch_bytes(problem)
     if not room or (isinstance(problem, problems.Evd) and a.rows == 1) or not lapack.available():
         return None
-    addresses = _addresses(a.dtype)
+    addresses = _addresses(native, a.dtype)
     if addresses is None:
         return None
-    task = launch.new_task(native, family, problem)
-    task.routines = addresses
-    task.has_wide_integers = lapack.int_type == "int64_t"
     steps = _STEPS.get(type(problem), type(problem).__name__.lower())
-    is_serial = family != "lapack"
-    way = f"by our own blocked code ({family})" if is_serial else "in a native loop over LAPACK"
-    allowed = threads.allowed if is_serial else threads.allowed_in_lapack
-    return launch.Launch(
+    is_blocked = family != "lapack"
+    way = f"by our own blocked code ({family})" if is_blocked else "in a native loop over LAPACK"
+    allowed = threads.allowed if is_blocked else threads.allowed_in_lapack
+    result = launch.Launch(
         native,
-        task,
+        family,
+        problem,
         f"{steps} {way}",
-        a.batch,
         group=1,
-        seconds=costs.matrix_seconds(problem, is_serial),
+        seconds=costs.matrix_seconds(problem, is_blocked),
         threads=lambda: min(allowed(), room),
-        team=_MOST_ON_ONE_MATRIX if is_serial and isinstance(problem, problems.Solve) else 1,
-        shuns_extreme_pivots=not is_serial,
+        per_matrix=_MOST_ON_ONE_MATRIX if is_blocked and isinstance(problem, problems.Solve) else 1,
+        has_fallback=not is_blocked and isinstance(problem, _DIVIDING),
     )
+    result.task.routines = addresses
+    result.task.has_wide_integers = lapack.int_type == "int64_t"
+    return result

@@ -27,20 +27,20 @@ def allowed() -> int:
 
 @functools.cache
 def _query(*names: str) -> Callable[[], int]:
-    """A BLAS's function without arguments. One that it lacks answers 1."""
+    """A function of the BLAS that has no arguments. If it is missing, the answer is 1."""
     symbols = [f"{a}{name}{z}" for name in names for a in ("", "scipy_") for z in ("", "64_")]
     address = next(filter(None, map(symbol_address, symbols)), None)
     return ctypes.CFUNCTYPE(ctypes.c_int)(address) if address else lambda: 1
 
 
 def blas_threads() -> int:
-    """What the BLAS is set to now. The setting is its user's, and process-wide, so it stays."""
+    """The BLAS's present setting. It belongs to the user's whole process, so we only read it."""
     getters = ("openblas_get_num_threads", "MKL_Get_Max_Threads", "flexiblas_get_num_threads")
     return max(_query(*getters, "bli_thread_get_num_threads")(), 1)
 
 
 def allowed_in_lapack() -> int:
-    """So many that, each with the BLAS's own threads, they fill the cores."""
+    """How many callers fill the cores, when each has the BLAS's own threads."""
     callers = min(max(allowed() // blas_threads(), 1), _MOST_LAPACK_CALLERS)
     # An OpenBLAS built without threads may also have been built without locks.
     return callers if _query("openblas_get_parallel")() else 1

@@ -1,38 +1,54 @@
 // What Python sees. cffi parses this file as it stands, so it is plain C without directives.
 
-// One of a problem's layouts. Strides are in elements.
+// The operands of all problems, by their field names. ERROR_FLAG is an int32 that a kernel sets if
+// any matrix fails. FALLBACK has a byte for each matrix, set if the general path must solve it.
+enum Name {
+  A, B, C, H, LU, OUT, PIVOTS, Q, R, TAU, V, W, X, RANK, RESIDUALS, SINGULAR_VALUES, INFO,
+  ERROR_FLAG, FALLBACK, NAME_COUNT
+};
+
+// The options of all problems, by their field names. A number that is None arrives as NaN.
 typedef struct {
-  int64_t rows, cols, step, down, across;
+  bool adjoint, conjugate, equilibrate, keep_singular, lower, positive, unit;
+  char trans;
+  double rcond;
+} Options;
+
+// The LAPACK routines that kernels call. Those from STEDC on are real for a complex dtype too.
+enum Routine {
+  GEMM, TRSM, GEQRT3, GETRF, GETRS, TRTRI, GELSY, GELSD, GESDD, SYTRD, STEDC, STERF, LAED4,
+  ROUTINE_COUNT
+};
+
+// Strides are in elements. An operand that is None has no rows.
+typedef struct {
+  int64_t rows, cols, batch_stride, row_stride, col_stride;
 } Operand;
 
 typedef struct Work Work;
 
-// Runs once on each thread, and takes matrices from the batch until none is left.
+// A kernel runs once on each thread, and takes matrices from the batch until none is left.
 typedef void (*Kernel)(Work *);
 
-// A problem, with the operands and the options in the order of solvers/problems.py.
 typedef struct {
   Kernel kernel;
-  int operand_count;
-  Operand operands[7];
-  int options[3];
-  double rcond;  // Negative where full rank is assumed.
-  // For the loops over LAPACK: its routines by the order of lapack/routines.h, and its integers.
-  uintptr_t routines[16];
-  int has_wide_integers;
+  // The names of the addresses that a call passes, in their order.
+  int address_count, names[NAME_COUNT];
+  Operand operands[NAME_COUNT];
+  Options options;
+  // A call returns after about `seconds`. Threads read the clock at least every `chunk` matrices.
+  double seconds;
+  int64_t chunk;
+  uintptr_t routines[ROUTINE_COUNT];
+  bool has_wide_integers;
 } Task;
 
-// The bits of a run's outcome.
-enum { OUT_OF_MEMORY = 1, IN_DOUBT = 2, REFUSED = 4 };
+enum { OUT_OF_MEMORY = 1, NEEDS_FALLBACK = 2, BAD_ARGUMENT = 4, STATUS_BITS = 3 };
 
-// The largest min(m, n) at which the lanes' least squares has an SVD of its own.
-enum { MOST_FOR_JACOBI = 48 };
+// Solves matrices first..last in order, until the time is up. The low STATUS_BITS of the result are
+// the flags above, and the higher bits count the matrices that are left.
+int64_t solvers_run(const Task *task, const uintptr_t *addresses, int64_t first, int64_t last,
+                    int threads);
 
-// Solves matrices first..last. The operands' addresses are followed by the alarm's, if the problem
-// can fail. A kernel that can leave a matrix in doubt takes the alarm's place and one more: the
-// address of a byte a matrix, which it then sets.
-int solvers_run(const Task *task, const uintptr_t *addresses, int64_t first, int64_t last,
-                int threads);
-
-// 0 for the baseline alone, 1 with AVX2 and FMA, 2 with AVX-512 as well.
+// Returns 0 for the baseline alone, 1 with AVX2 and FMA, and 2 with AVX-512 as well.
 int solvers_vector_level(void);

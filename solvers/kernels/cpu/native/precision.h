@@ -20,17 +20,18 @@ constexpr Number EPSILON = FLT_EPSILON, SMALLEST_NORMAL = FLT_MIN;
 constexpr int FRACTION_BITS = FLT_MANT_DIG - 1;
 #endif
 
-// The numbers in one element.
+// The count of real numbers in one element.
 constexpr int PARTS = IS_COMPLEX ? 2 : 1;
 
 constexpr Number NOT_A_NUMBER = __builtin_nan("");
 constexpr Word SIGN_BIT = ~(~Word(0) >> 1);
 constexpr Word EXPONENT_BITS = ~SIGN_BIT >> FRACTION_BITS << FRACTION_BITS;
 
-// A column with nothing as large as FAINT is multiplied by LIFT, by the rule in passes.py.
-constexpr Number FAINT = SMALLEST_NORMAL / EPSILON, LIFT = 1 / (EPSILON * EPSILON);
+// A column whose entries are all below NEAR_UNDERFLOW would lose digits in its products. It is
+// multiplied by SCALE_UP, which is exact, and the result is unscaled afterwards.
+constexpr Number NEAR_UNDERFLOW = SMALLEST_NORMAL / EPSILON, SCALE_UP = 1 / (EPSILON * EPSILON);
 
-// How much room the bound on a condition number leaves for the errors of a computed inverse.
+// A bound on a condition number is multiplied by this, to allow for a computed inverse's errors.
 constexpr Number RANK_MARGIN = 2;
 
 }  // namespace

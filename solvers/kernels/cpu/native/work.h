@@ -1,7 +1,7 @@
-// What the threads of one run share, and the scratch memory that each has to itself.
+// What the threads of one call share, and the scratch memory that each has to itself.
 //
-// Files that include this are compiled for different instruction sets. Nothing here may become a
-// symbol that the linker could merge across them, hence the unnamed namespace.
+// The files that include this are compiled for different instruction sets. The unnamed namespace
+// stops the linker from merging a function of one set with the same function of another.
 
 #pragma once
 
@@ -18,21 +18,31 @@ extern "C" {
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 #define INLINE inline __attribute__((always_inline))
-// For what has many callers and gains nothing by being copied into them, but time to compile.
-#define OUTLINE inline __attribute__((noinline))
+// This saves time to compile where a function has many callers and gains nothing by inlining.
+#define NOINLINE inline __attribute__((noinline))
+#define UNLIKELY(condition) __builtin_expect(condition, false)
+#define UNROLLED _Pragma("GCC unroll 16")
 
 using Index = int64_t;
 
 struct Work {
   const Task &task;
-  const uintptr_t *addresses;
-  Index last;
-  // The threads that take matrices, and how many each may use on one, itself included.
-  int threads, team;
-  // These change, so they keep off the cache line of the others.
+  uintptr_t addresses[NAME_COUNT];
+  Index first, last;
+  // So many threads take matrices, and each may use `threads_per_matrix`, itself included.
+  int threads, threads_per_matrix;
+  double deadline;  // It is 0 if the call has no time limit.
+  // These two change, so they have a cache line of their own.
   alignas(64) Index next;
-  int outcome;
+  int status;
 };
+
+struct Chunk {
+  Index first, last;
+};
+
+// Returns this thread's next matrices, in whole groups. An empty chunk means that the call is over.
+Chunk claim_chunk(Work &work, Index group);
 
 namespace {
 
@@ -41,27 +51,26 @@ constexpr int NOT_FINITE = -1, NO_CONVERGENCE = -2;
 template <class T> INLINE constexpr T min(T a, T b) { return b < a ? b : a; }
 template <class T> INLINE constexpr T max(T a, T b) { return b > a ? b : a; }
 
-// An operand that is None has no rows, and an `info` that nobody wants has no address.
-INLINE bool has(const Work &work, int operand) {
-  return work.task.operands[operand].rows > 0 && work.addresses[operand] != 0;
+// An operand that is None has no rows, and an `info` that the caller skips has no address.
+INLINE bool has(const Work &work, Name name) {
+  return work.task.operands[name].rows > 0 && work.addresses[name] != 0;
 }
 
-INLINE void note(Work &work, int outcome) {
-  __atomic_fetch_or(&work.outcome, outcome, __ATOMIC_RELAXED);
+INLINE void set_status(Work &work, int flag) {
+  __atomic_fetch_or(&work.status, flag, __ATOMIC_RELAXED);
 }
 
-INLINE void sound_alarm(const Work &work) {
-  if (const uintptr_t alarm = work.addresses[work.task.operand_count])
-    __atomic_store_n(reinterpret_cast<int32_t *>(alarm), 1, __ATOMIC_RELAXED);
+INLINE void set_error_flag(const Work &work) {
+  if (const uintptr_t flag = work.addresses[ERROR_FLAG])
+    __atomic_store_n(reinterpret_cast<int32_t *>(flag), 1, __ATOMIC_RELAXED);
 }
 
-// Leaves a matrix to the general path: its rank is in doubt, or it has an extreme pivot.
-INLINE void mark_in_doubt(Work &work, Index matrix) {
-  reinterpret_cast<char *>(work.addresses[work.task.operand_count + 1])[matrix] = 1;
-  note(work, IN_DOUBT);
+INLINE void request_fallback(Work &work, Index matrix) {
+  reinterpret_cast<char *>(work.addresses[FALLBACK])[matrix] = 1;
+  set_status(work, NEEDS_FALLBACK);
 }
 
-// Freed when the kernel returns. A request that fails gives null, and is remembered.
+// Memory that is freed with this object. A request that fails returns null and sets `failed`.
 class Scratch {
  public:
   Scratch() {}
@@ -82,7 +91,7 @@ class Scratch {
  private:
   static constexpr size_t LINE = 64;
 
-  OUTLINE void *allocate(size_t bytes) {
+  NOINLINE void *allocate(size_t bytes) {
     void *block = malloc(bytes + 2 * LINE);
     if (!block) return failed = true, nullptr;
 #ifdef MADV_HUGEPAGE
@@ -102,26 +111,25 @@ class Scratch {
   void *blocks = nullptr;
 };
 
-// Calls body(first, count) on this thread's share of the batch, at most `step` matrices at a time.
-// Shares start long, so that threads seldom touch one page, and shrink so that all end together.
-template <class Body> INLINE void share(Work &work, const Scratch &scratch, Index step, Body body) {
-  if (scratch.failed) return note(work, OUT_OF_MEMORY);
+// Calls body(first, count) on this thread's part of the batch, at most `group` matrices at a time.
+template <class Body>
+INLINE void share_batch(Work &work, const Scratch &scratch, Index group, Body body) {
+  if (scratch.failed) return set_status(work, OUT_OF_MEMORY);
   while (true) {
-    const Index left = work.last - __atomic_load_n(&work.next, __ATOMIC_RELAXED);
-    if (left <= 0) return;
-    const Index length = work.threads == 1 ? left : (left / (3 * work.threads * step) + 1) * step;
-    Index first = __atomic_fetch_add(&work.next, length, __ATOMIC_RELAXED);
-    for (const Index last = min(first + length, work.last); first < last; first += step)
-      body(first, min(step, last - first));
+    auto [first, last] = claim_chunk(work, group);
+    if (first == last) return;
+    for (; first < last; first += group) body(first, min(group, last - first));
   }
 }
 
-// Calls body(0) to body(count - 1), on as many threads.
+// Calls body(0) to body(count - 1), each on a thread of its own.
 template <class Body> void in_parallel(Index count, Body body) {
+  if (count == 1) return body(0);
   Task task = {};
+  task.address_count = 1, task.names[0] = A, task.chunk = count;
   task.kernel = [](Work *work) {
-    const Body &body = *reinterpret_cast<const Body *>(work->addresses[0]);
-    share(*work, Scratch(), 1, [&](Index part, Index) { body(part); });
+    const Body &body = *reinterpret_cast<const Body *>(work->addresses[A]);
+    share_batch(*work, Scratch(), 1, [&](Index part, Index) { body(part); });
   };
   const uintptr_t address = reinterpret_cast<uintptr_t>(&body);
   solvers_run(&task, &address, 0, count, count);

@@ -1,7 +1,7 @@
-// Triangular solves, and LU with exact partial pivoting, both on one blocked product.
+// Triangular solves and LU with partial pivoting, for every size that the lanes serve.
 //
-// Every element has its products subtracted one at a time and in order, whatever the blocking, so
-// equal rows stay equal and end in a pivot that is exactly zero.
+// The products are subtracted from an element one at a time and in order, whatever the blocking.
+// Equal rows therefore stay equal, and end in a pivot that is exactly zero.
 
 #pragma once
 
@@ -34,7 +34,7 @@ inline void subtract_product(const Tile &c, const Tile &a, const Tile &b) {
   for (; i < c.rows; ++i) subtract_rows<1>(c.from(i, 0), a.from(i, 0), b);
 }
 
-// Rows start..end of the solution of l x = b, once those above them are known.
+// Finds rows start..end of the solution of l x = b. The rows above them must be known.
 template <bool IS_UNIT> INLINE void substitute(Tile l, Tile x, int start, int end) {
   if (start > 0)
     subtract_product(x.part(start, 0, end - start, x.cols), l.part(start, 0, end - start, start),
@@ -57,25 +57,25 @@ template <bool IS_UNIT> inline void solve_lower(const Tile &l, const Tile &x) {
 }
 
 template <bool IS_UNIT> INLINE void solve_upper(Tile u, Tile x) {
-  solve_lower<IS_UNIT>(u.reversed(), x.upside_down());
+  solve_lower<IS_UNIT>(u.reversed(), x.flipped());
 }
 
-// What LAPACK's ixAMAX compares.
+// This is the size that LAPACK's ixAMAX compares.
 INLINE Real pivot_size(Real x) { return absolute(x); }
 INLINE Real pivot_size(Complex x) { return absolute(x.re) + absolute(x.im); }
 
 // Eliminates column j from the columns before `end`, and returns the pivot's row.
 INLINE Real eliminate(Tile a, int j, int end) {
-  Real row = all(j), pivot_row = row, largest = pivot_size(a(j, j));
+  Real row = splat(j), pivot_row = row, largest = pivot_size(a(j, j));
   for (int i = j + 1; i < a.rows; ++i) {
     const Real size = pivot_size(a(i, j));
     row += 1;
     pivot_row = select(size > largest, row, pivot_row);
-    largest = larger(size, largest);
+    largest = maximum(size, largest);
   }
   exchange_rows(a, j, pivot_row, j);
   // Below a zero pivot there are only zeros, which stay.
-  const Divisor pivot(select(largest == 0, scalar(all(1)), a(j, j)));
+  const Divisor pivot(select(largest == 0, scalar(splat(1)), a(j, j)));
   const Scalar *const pivots_row = &a(j, j);
   for (int i = j + 1; i < a.rows; ++i) {
     Scalar *const x = &a(i, j);
@@ -96,16 +96,16 @@ INLINE void factor_columns(Tile a, Real *pivots, int start, int end) {
 }
 
 // xGETRF in Crout's order, which writes each element once. Columns are adjacent, and pivots count
-// from 0. Returns the failure codes. A NaN or Inf stays one under every update, so the factors tell
-// of those in the matrix as well as of an overflow.
+// from 0. Returns the failure codes. A NaN or Inf stays one under every update, so one look at the
+// factors finds both bad input and overflow.
 inline Real factor_lu(Tile a, Real *pivots) {
   const int steps = min(a.rows, a.cols);
   for (int start = 0; start < steps; start += BLOCK)
     factor_columns(a, pivots, start, min(start + BLOCK, steps));
-  return select(is_not_finite(a), all(NOT_FINITE), first_zero_on_diagonal(a));
+  return select(is_not_finite(a), splat(NOT_FINITE), first_zero_on_diagonal(a));
 }
 
-// Pivots from a factorisation point at or below their own row. A caller's need not.
+// Our own pivots point at or below their row. A caller's pivots may point anywhere.
 template <bool IS_OURS> inline void solve_lu(Tile lu, const Real *pivots, Tile x) {
   for (int j = 0; j < x.rows; ++j) exchange_rows(x, j, pivots[j], IS_OURS ? j : 0);
   solve_lower<true>(lu, x);

@@ -1,7 +1,7 @@
-// A group of LANES matrices of the batch, and their way to and from tiles.
+// Loads a group of LANES matrices from the batch into tiles, and stores them back.
 //
-// Where the batch ends within a group, the spare lanes repeat its last matrix. They compute the
-// same results and store them in the same place.
+// If the batch ends within a group, the spare lanes repeat its last matrix. They compute the same
+// results and store them in the same place.
 
 #pragma once
 
@@ -9,9 +9,9 @@
 
 namespace {
 
-// Moves `length` numbers that lie side by side in each lane's matrix. Number e goes with vector
+// Moves `length` adjacent numbers of each lane's matrix. Number e belongs to vector
 // e / WIDTH * stride + e % WIDTH. The processor's own prefetcher loses track of so many short
-// streams, so the same place in the next group, `ahead` numbers on, is asked for.
+// streams, so we prefetch the same place in the next group, `ahead` numbers further on.
 template <bool IS_STORE, int WIDTH>
 INLINE void move_run(Number *const (&lanes)[LANES], Index start, int length, Real *vectors,
                      Index stride, Index ahead) {
@@ -52,81 +52,81 @@ class Group {
     UNROLLED for (int lane = 0; lane < LANES; ++lane) matrices[lane] = first + min(lane, count - 1);
   }
 
-  INLINE bool has(int operand) const { return ::has(work, operand); }
+  INLINE bool has(Name operand) const { return ::has(work, operand); }
 
   // The tile stands for the part of each matrix that starts at (row, col).
-  template <class T> INLINE void load(int operand, TileOf<T> tile, Index col = 0) const {
+  template <class T> INLINE void load(Name operand, TileOf<T> tile, Index col = 0) const {
     move<false>(operand, tile, 0, col);
   }
   template <class T>
-  INLINE void store(int operand, TileOf<T> tile, Index col = 0, Index row = 0) const {
+  INLINE void store(Name operand, TileOf<T> tile, Index col = 0, Index row = 0) const {
     move<true>(operand, tile, row, col);
   }
 
-  // For an operand whose matrices are each one run of elements.
+  // Each matrix of the operand must be contiguous.
   template <bool IS_STORE, int LENGTH>
-  INLINE void move_packed(int operand, Scalar *elements) const {
+  INLINE void move_packed(Name operand, Scalar *elements) const {
     Number *lanes[LANES];
     locate(operand, 0, PARTS, lanes);
     move_run<IS_STORE, PARTS>(lanes, 0, LENGTH * PARTS, reinterpret_cast<Real *>(elements), PARTS,
-                              work.task.operands[operand].step * PARTS * LANES);
+                              work.task.operands[operand].batch_stride * PARTS * LANES);
   }
 
   // Pivots, ranks and codes are held as reals, which every instruction set can compare.
-  INLINE Real load_integer(int operand, int i) const {
+  INLINE Real load_integer(Name operand, int i) const {
     Real x = {};
     UNROLLED for (int lane = 0; lane < LANES; ++lane) x[lane] = integer(operand, lane, i);
     return x;
   }
-  INLINE void store_integer(int operand, int i, Real x) const {
+  INLINE void store_integer(Name operand, int i, Real x) const {
     UNROLLED for (int lane = 0; lane < LANES; ++lane) integer(operand, lane, i) = x[lane];
   }
 
-  // Returns the lanes that have failed.
-  INLINE Mask report(int info, Real codes) const {
+  // Stores the failure codes, and returns the lanes that have failed.
+  INLINE Mask finish_info(Real codes) const {
     const Mask failed = codes != 0;
-    if (has(info)) store_integer(info, 0, codes);
-    if (any(failed)) sound_alarm(work);
+    if (has(INFO)) store_integer(INFO, 0, codes);
+    if (any(failed)) set_error_flag(work);
     return failed;
   }
 
-  INLINE void mark(Mask is_in_doubt) const {
-    if (!any(is_in_doubt)) return;
+  INLINE void request_fallback(Mask chosen) const {
+    if (!any(chosen)) return;
     for (int lane = 0; lane < LANES; ++lane)
-      if (is_in_doubt[lane]) mark_in_doubt(work, matrices[lane]);
+      if (chosen[lane]) ::request_fallback(work, matrices[lane]);
   }
 
  private:
-  INLINE int32_t &integer(int operand, int lane, int i) const {
+  INLINE int32_t &integer(Name operand, int lane, int i) const {
     const Operand &layout = work.task.operands[operand];
-    const Index at = matrices[lane] * layout.step + i * layout.down;
+    const Index at = matrices[lane] * layout.batch_stride + i * layout.row_stride;
     return reinterpret_cast<int32_t *>(work.addresses[operand])[at];
   }
 
-  INLINE void locate(int operand, Index offset, int width, Number *(&lanes)[LANES]) const {
+  INLINE void locate(Name operand, Index offset, int width, Number *(&lanes)[LANES]) const {
     Number *const start = reinterpret_cast<Number *>(work.addresses[operand]) + offset * width;
-    const Index step = work.task.operands[operand].step * width;
+    const Index step = work.task.operands[operand].batch_stride * width;
     UNROLLED for (int lane = 0; lane < LANES; ++lane) lanes[lane] = start + matrices[lane] * step;
   }
 
-  // Any strides, in the longest runs that they allow.
+  // Handles any strides, in the longest contiguous runs that they allow.
   template <bool IS_STORE, class T>
-  OUTLINE void move(int operand, TileOf<T> tile, Index row, Index col) const {
+  NOINLINE void move(Name operand, TileOf<T> tile, Index row, Index col) const {
     constexpr int WIDTH = sizeof(T) / sizeof(Real);
     const Operand &layout = work.task.operands[operand];
-    Index down = layout.down, across = layout.across;
+    Index outer = layout.row_stride, inner = layout.col_stride;
     Number *lanes[LANES];
-    locate(operand, row * down + col * across, WIDTH, lanes);
-    if (tile.cols == 1 || (across != 1 && down == 1))
-      tile = tile.transposed(), down = layout.across, across = layout.down;
-    if (down == tile.cols * across && tile.down == tile.cols * tile.across)
+    locate(operand, row * outer + col * inner, WIDTH, lanes);
+    if (tile.cols == 1 || (inner != 1 && outer == 1))
+      tile = tile.transposed(), outer = layout.col_stride, inner = layout.row_stride;
+    if (outer == tile.cols * inner && tile.row_stride == tile.cols * tile.col_stride)
       tile.cols *= tile.rows, tile.rows = 1;
-    const int run = across == 1 ? tile.cols : 1;
+    const int run = inner == 1 ? tile.cols : 1;
     for (int i = 0; i < tile.rows; ++i)
       for (int j = 0; j < tile.cols; j += run)
-        move_run<IS_STORE, WIDTH>(lanes, (i * down + j * across) * WIDTH, run * WIDTH,
-                                  reinterpret_cast<Real *>(&tile(i, j)), tile.across * WIDTH,
-                                  layout.step * WIDTH * LANES);
+        move_run<IS_STORE, WIDTH>(lanes, (i * outer + j * inner) * WIDTH, run * WIDTH,
+                                  reinterpret_cast<Real *>(&tile(i, j)), tile.col_stride * WIDTH,
+                                  layout.batch_stride * WIDTH * LANES);
   }
 
   Work &work;
@@ -134,7 +134,7 @@ class Group {
 };
 
 template <class Body> INLINE void each_group(Work &work, const Scratch &scratch, Body body) {
-  share(work, scratch, LANES, [&](Index first, int count) { body(Group(work, first, count)); });
+  share_batch(work, scratch, LANES, [&](Index first, int n) { body(Group(work, first, n)); });
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Householder QR with LAPACK's conventions and packing. Tiles here have adjacent columns.
+// Householder QR with LAPACK's conventions and packing, for every size that the lanes serve.
 //
 // Reflectors are applied two at a time to BLOCK columns at a time. That halves the passes over the
 // columns, and gives enough independent sums to keep the multipliers busy.
@@ -9,7 +9,7 @@
 
 namespace {
 
-// The columns that are finished together, while they are in cache. Even, to keep pairs whole.
+// So many columns are finished together while they are in cache. It is even, to keep pairs whole.
 constexpr int STRIP = 16;
 
 struct Reflectors {
@@ -27,7 +27,9 @@ struct Reflectors {
 
   void find_overlap(int j) const {
     Scalar sum = h(j + 1, j);
-    for (int i = j + 2; i < h.rows; ++i) sum = conj_mul_add(h(i, j + 1), h(i, j), sum);
+    add_terms(sum, j + 2, h.rows, [v = &h(0, j), stride = h.row_stride](Index i, Scalar &s) {
+      s = conj_mul_add(v[i * stride + 1], v[i * stride], s);
+    });
     overlaps[j / 2] = sum;
   }
 
@@ -36,7 +38,13 @@ struct Reflectors {
   }
 };
 
-inline Real sum_of_squares(Tile column) {
+NOINLINE Real long_sum_of_squares(const Scalar *x, Index stride, int length) {
+  return sum_pairwise<Real>(0, length, [=](Index i, Real &s) { s = add_square(x[i * stride], s); });
+}
+
+INLINE Real sum_of_squares(Tile column) {
+  if (UNLIKELY(column.rows > LONG_SUM))
+    return long_sum_of_squares(column.data, column.row_stride, column.rows);
   Real even = {}, odd = {};
   int i = 0;
   for (; i + 1 < column.rows; i += 2)
@@ -45,14 +53,15 @@ inline Real sum_of_squares(Tile column) {
 }
 
 // Divides each column by a power of two near its largest entry, in the `chosen` lanes.
-OUTLINE void normalise_columns(Tile a, Real *powers, Mask chosen = ~Mask{}) {
+NOINLINE void normalise_columns(Tile a, Real *powers, Mask chosen = ~Mask{}) {
   for (int j = 0; j < a.cols; ++j) {
     Real even = magnitude(a(a.rows - 1, j)), odd = {};
     for (int i = 0; i + 1 < a.rows; i += 2)
-      even = larger(magnitude(a(i, j)), even), odd = larger(magnitude(a(i + 1, j)), odd);
-    powers[j] = select(chosen, power_near(larger(even, odd)), all(1));
+      even = maximum(magnitude(a(i, j)), even), odd = maximum(magnitude(a(i + 1, j)), odd);
+    powers[j] = select(chosen, power_near(maximum(even, odd)), splat(1));
+    const Real factor = inverse_of_power(powers[j]);
+    for (int i = 0; i < a.rows; ++i) a(i, j) = a(i, j) * factor;
   }
-  a.each([&](Scalar &x, int, int j) { x = x * inverse_of_power(powers[j]); });
 }
 
 struct Rescaled {
@@ -61,14 +70,14 @@ struct Rescaled {
 };
 
 // Divides the column by a power of two near its largest entry, in the lanes that need it.
-OUTLINE Rescaled rescale(Tile column, Mask is_safe) {
+NOINLINE Rescaled rescale(Tile column, Mask is_safe) {
   Real largest = {};
   Mask has_tail = {};
   column.each([&](Scalar x, int i, int) {
-    largest = larger(magnitude(x), largest);
+    largest = maximum(magnitude(x), largest);
     if (i > 0) has_tail |= ~(x == Scalar{});
   });
-  const Real power = select(is_safe, all(1), power_near(largest));
+  const Real power = select(is_safe, splat(1), power_near(largest));
   column.each([&](Scalar &x, int, int) { x = x * inverse_of_power(power); });
   return {power, has_tail};
 }
@@ -80,7 +89,7 @@ inline Scalar make_reflector(Tile column) {
   constexpr Number LEAST = SMALLEST_NORMAL / (EPSILON * EPSILON);
   const Tile tail = column.from(1, 0);
   const Scalar unscaled = column(0, 0);
-  Real squares = sum_of_squares(tail), power = all(1);
+  Real squares = sum_of_squares(tail), power = splat(1);
   Mask is_needed = squares > LEAST;
   const Mask is_safe = is_needed & (add_square(unscaled, squares) < 1 / LEAST);
   if (any(~is_safe)) {
@@ -90,7 +99,7 @@ inline Scalar make_reflector(Tile column) {
     squares = sum_of_squares(tail);
   }
   const Scalar alpha = column(0, 0);
-  const Real beta = -with_sign_of(real(alpha), root(add_square(alpha, squares)));
+  const Real beta = -with_sign_of(real(alpha), sqrt(add_square(alpha, squares)));
   const Scalar gap = alpha - scalar(beta);
   const Scalar inverse = IS_COMPLEX ? conj(gap) / add_square(gap, Real{}) : scalar(1 / real(gap));
   const Scalar factor = select(is_needed, inverse, Scalar{});
@@ -99,26 +108,39 @@ inline Scalar make_reflector(Tile column) {
   return select(is_needed, -gap / beta, Scalar{});
 }
 
-// Multiplies the first COLS columns of x by reflector j, or by the product of j and j + 1.
-template <bool IS_ADJOINT, bool IS_PAIR, int COLS>
+// The products of COLS columns with the first and the second reflector of a pair.
+template <int COLS> struct Products {
+  Scalar first[COLS], second[COLS];
+
+  INLINE Products operator+(Products other) const {
+    UNROLLED for (int c = 0; c < COLS; ++c)
+      other.first[c] = other.first[c] + first[c], other.second[c] = other.second[c] + second[c];
+    return other;
+  }
+};
+
+// Multiplies the first COLS columns of x by reflector j, or by the product of j and j + 1. The
+// columns of x must be adjacent unless IS_STRIDED, and so must the reflectors of a pair.
+template <bool IS_ADJOINT, bool IS_PAIR, int COLS, bool IS_STRIDED = false>
 INLINE void reflect_block(const Reflectors &q, int j, Tile x) {
   const auto tau = [&](int i) { return IS_ADJOINT ? conj(q.tau[i]) : q.tau[i]; };
-  const Index v_down = q.h.down, length = x.rows - j;
+  const Index v_stride = q.h.row_stride, length = x.rows - j;
   const Scalar *const v = &q.h(j, j);
-  Scalar *const y = &x(j, 0);
-  Scalar first[COLS], second[COLS];
+  const auto y = [data = &x(j, 0), stride = x.row_stride, gap = x.col_stride](Index i, int c)
+      -> Scalar & { return data[i * stride + (IS_STRIDED ? c * gap : c)]; };
+  Products<COLS> sums = {};
+  auto &first = sums.first, &second = sums.second;
   UNROLLED for (int c = 0; c < COLS; ++c) {
-    first[c] = y[c];
-    if (IS_PAIR) second[c] = y[x.down + c], first[c] = conj_mul_add(v[v_down], second[c], first[c]);
+    first[c] = y(0, c);
+    if (IS_PAIR) second[c] = y(1, c), first[c] = conj_mul_add(v[v_stride], second[c], first[c]);
   }
-  for (Index i = 1 + IS_PAIR; i < length; ++i) {
+  add_terms(sums, 1 + IS_PAIR, length, [=](Index i, Products<COLS> &s) {
     UNROLLED for (int c = 0; c < COLS; ++c) {
-      const Scalar element = y[i * x.down + c];
-      first[c] = conj_mul_add(v[i * v_down], element, first[c]);
-      if (IS_PAIR) second[c] = conj_mul_add(v[i * v_down + 1], element, second[c]);
+      s.first[c] = conj_mul_add(v[i * v_stride], y(i, c), s.first[c]);
+      if (IS_PAIR) s.second[c] = conj_mul_add(v[i * v_stride + 1], y(i, c), s.second[c]);
     }
-  }
-  // Whichever of a pair acts later sees the column as the other has left it.
+  });
+  // The reflector of a pair that acts later must see the column as the other one has left it.
   UNROLLED for (int c = 0; c < COLS; ++c) {
     if (IS_PAIR && !IS_ADJOINT) {
       second[c] = tau(j + 1) * second[c];
@@ -127,35 +149,35 @@ INLINE void reflect_block(const Reflectors &q, int j, Tile x) {
     first[c] = tau(j) * first[c];
     if (IS_PAIR && IS_ADJOINT)
       second[c] = tau(j + 1) * mul_sub(q.overlaps[j / 2], first[c], second[c]);
-    y[c] = y[c] - first[c];
-    if (IS_PAIR) y[x.down + c] = mul_sub(v[v_down], first[c], y[x.down + c]) - second[c];
+    y(0, c) = y(0, c) - first[c];
+    if (IS_PAIR) y(1, c) = mul_sub(v[v_stride], first[c], y(1, c)) - second[c];
   }
   for (Index i = 1 + IS_PAIR; i < length; ++i) {
-    const Scalar left = v[i * v_down], right = v[i * v_down + IS_PAIR];
+    const Scalar left = v[i * v_stride], right = v[i * v_stride + IS_PAIR];
     UNROLLED for (int c = 0; c < COLS; ++c) {
-      const Scalar element = mul_sub(left, first[c], y[i * x.down + c]);
-      y[i * x.down + c] = IS_PAIR ? mul_sub(right, second[c], element) : element;
+      const Scalar element = mul_sub(left, first[c], y(i, c));
+      y(i, c) = IS_PAIR ? mul_sub(right, second[c], element) : element;
     }
   }
 }
 
-template <bool IS_ADJOINT, bool IS_PAIR> inline void reflect(const Reflectors &q, int j, Tile x) {
+template <bool IS_ADJOINT, bool IS_PAIR, bool IS_STRIDED = false>
+inline void reflect(const Reflectors &q, int j, Tile x) {
   int c = 0;
   for (; c + BLOCK <= x.cols; c += BLOCK)
-    reflect_block<IS_ADJOINT, IS_PAIR, BLOCK>(q, j, x.from(0, c));
+    reflect_block<IS_ADJOINT, IS_PAIR, BLOCK, IS_STRIDED>(q, j, x.from(0, c));
   if (BLOCK > 2 && c + 2 <= x.cols)
-    reflect_block<IS_ADJOINT, IS_PAIR, 2>(q, j, x.from(0, c)), c += 2;
-  if (c < x.cols) reflect_block<IS_ADJOINT, IS_PAIR, 1>(q, j, x.from(0, c));
+    reflect_block<IS_ADJOINT, IS_PAIR, 2, IS_STRIDED>(q, j, x.from(0, c)), c += 2;
+  if (c < x.cols) reflect_block<IS_ADJOINT, IS_PAIR, 1, IS_STRIDED>(q, j, x.from(0, c));
 }
 
-// By the pair that starts at the even j, which may lack its second.
+// Applies the pair that starts at the even j. The last pair may have only one reflector.
 template <bool IS_ADJOINT> INLINE void reflect_by_pair(const Reflectors &q, int j, Tile x) {
   if (j + 1 < q.count) reflect<IS_ADJOINT, true>(q, j, x);
   else reflect<IS_ADJOINT, false>(q, j, x);
 }
 
-// x becomes Q x or Q^H x, where Q is the product of the first `count` reflectors: all, or an even
-// number of them.
+// x becomes Q x or Q^H x. Q has the first `count` reflectors: all of them, or an even number.
 template <bool IS_ADJOINT> inline void multiply_by_q(const Reflectors &q, int count, Tile x) {
   const int pairs = (count + 1) / 2;
   for (int step = 0; step < pairs; ++step)
@@ -180,14 +202,14 @@ inline void factor_qr(const Reflectors &q) {
   }
 }
 
-// xORGQR: the first `cols` columns of Q take the reflectors' place. Going backwards, reflector j
-// finds column j still that of the identity, and the columns after it no longer needed.
+// xORGQR: the first `cols` columns of Q replace the reflectors. We go backwards, so when reflector
+// j is applied, column j is still that of the identity and later reflectors are no longer needed.
 inline void form_q(const Reflectors &q, int cols) {
   const Tile a = q.h;
   const auto start_column = [&](int j) {
     const Scalar factor = j < q.count ? -q.tau[j] : Scalar{};
     for (int i = 0; i < j; ++i) a(i, j) = Scalar{};
-    a(j, j) = scalar(all(1)) + factor;
+    a(j, j) = scalar(splat(1)) + factor;
     for (int i = j + 1; i < a.rows; ++i) a(i, j) = j < q.count ? a(i, j) * factor : Scalar{};
   };
   for (int start = (cols - 1) / STRIP * STRIP; start >= 0; start -= STRIP) {

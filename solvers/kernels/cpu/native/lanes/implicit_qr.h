@@ -1,7 +1,7 @@
 // The implicit QR iteration with Wilkinson's shift, on tridiagonal matrices of norm near 1.
 //
 // Each lane works on its own last unreduced block. A sweep runs over the union of those blocks, and
-// outside its own a lane rotates by exactly the identity.
+// outside its own block a lane rotates by exactly the identity.
 
 #pragma once
 
@@ -9,8 +9,8 @@
 
 namespace {
 
-// Rotations wait here until there are enough to be worth a pass over the eigenvectors. A few rows
-// of those then stay in the nearest cache while all the rotations go by.
+// Collects the rotations of several sweeps. They are then applied to a few rows of the eigenvectors
+// at a time, which stay in the L1 cache.
 class Rotations {
  public:
   struct Rotation {
@@ -21,7 +21,7 @@ class Rotations {
   INLINE Rotations(Scratch &scratch, Tile vectors)
       : vectors(vectors), waiting(scratch.take<Rotation>(SWEEPS * vectors.cols)) {}
 
-  // Room for the rotations of columns (first, first + 1) to (last - 1, last).
+  // Returns room for the rotations of columns (first, first + 1) to (last - 1, last).
   INLINE Rotation *add_sweep(int first, int last) {
     if (count == SWEEPS) apply();
     sweeps[count++] = {first, last};
@@ -42,11 +42,11 @@ class Rotations {
   // Real rotations treat real and imaginary parts alike.
   template <int ROWS> INLINE void apply_to_rows(int i) const {
     constexpr int CHAINS = ROWS * PARTS;
-    const Index down = vectors.down * PARTS;
+    const Index row_stride = vectors.row_stride * PARTS;
     const Rotation *rotation = waiting;
     for (int sweep = 0; sweep < count; ++sweep) {
       Real *x = reinterpret_cast<Real *>(&vectors(i, sweeps[sweep].first)), left[CHAINS];
-      const auto at = [&](int chain) { return chain / PARTS * down + chain % PARTS; };
+      const auto at = [&](int chain) { return chain / PARTS * row_stride + chain % PARTS; };
       UNROLLED for (int r = 0; r < CHAINS; ++r) left[r] = x[at(r)];
       for (int steps = sweeps[sweep].last - sweeps[sweep].first; steps > 0; --steps, x += PARTS) {
         const Real cosine = rotation->cosine, sine = rotation->sine;
@@ -69,18 +69,18 @@ class Rotations {
   int count = 0, used = 0;
 };
 
-// Rows first..last of each lane, inclusive. Where nothing is left to do, last is 0.
+// Each lane's block has rows first..last, inclusive. In a lane that has converged, last is 0.
 struct Unreduced {
   Real first, last, shift;
 };
 
 // Sets the negligible entries of e[0..end) to zero, and finds the last block between them.
 INLINE Unreduced find_unreduced(const Real *d, Real *e, int end) {
-  Real first = {}, last = {}, start = {}, row = {}, above = {}, beside = all(1), corner = {};
+  Real first = {}, last = {}, start = {}, row = {}, above = {}, beside = splat(1), corner = {};
   for (int i = 0; i < end; ++i) {
     const Real neighbours = absolute(d[i]) + absolute(d[i + 1]);
     const Mask is_kept =
-        absolute(e[i]) > mul_add(neighbours, all(EPSILON / 2), all(EPSILON * EPSILON));
+        absolute(e[i]) > mul_add(neighbours, splat(EPSILON / 2), splat(EPSILON * EPSILON));
     row += 1;
     e[i] = select(is_kept, e[i], Real{});
     start = select(is_kept, start, row);
@@ -89,26 +89,26 @@ INLINE Unreduced find_unreduced(const Real *d, Real *e, int end) {
     beside = select(is_kept, e[i], beside);
   }
   const Real half_gap = (above - corner) / 2, square = beside * beside;
-  const Real radius = with_sign_of(half_gap, root(add_square(half_gap, square)));
+  const Real radius = with_sign_of(half_gap, sqrt(add_square(half_gap, square)));
   return {first, last, corner - square / (half_gap + radius)};
 }
 
 // Chases each lane's bulge down its block, within rows first..last.
 INLINE void sweep(Real *d, Real *e, Unreduced block, int first, int last,
                   Rotations::Rotation *rotations) {
-  // Above this a sum of squares has lost nothing to underflow, and below it is of no account.
+  // Above this a sum of squares loses nothing to underflow. Below it, the entries are negligible.
   constexpr Number LEAST = SMALLEST_NORMAL / EPSILON;
-  Real cosine = all(1), sine = {}, row = all(first), diagonal = d[first], beside = {};
+  Real cosine = splat(1), sine = {}, row = splat(first), diagonal = d[first], beside = {};
   for (int i = first; i < last; ++i, row += 1) {
     const Mask starts = row == block.first;
     const Real pivot = select(starts, diagonal - block.shift, beside);
     const Real bulge = select(starts, e[i], sine * e[i]), below = cosine * e[i];
-    const Real squares = add_square(pivot, bulge * bulge), length = root(squares);
-    const Mask turns = (row >= block.first) & (row < block.last) & (squares > LEAST);
-    cosine = select(turns, pivot / length, all(1));
-    sine = select(turns, bulge / length, Real{});
+    const Real squares = add_square(pivot, bulge * bulge), length = sqrt(squares);
+    const Mask rotates = (row >= block.first) & (row < block.last) & (squares > LEAST);
+    cosine = select(rotates, pivot / length, splat(1));
+    sine = select(rotates, bulge / length, Real{});
     *rotations++ = {cosine, sine};
-    if (i > first) e[i - 1] = select(turns & ~starts, length, beside);
+    if (i > first) e[i - 1] = select(rotates & ~starts, length, beside);
     const Real mixed = mul_add(d[i + 1] - diagonal, sine, (below + below) * cosine);
     d[i] = mul_add(sine, mixed, diagonal);
     diagonal = mul_sub(sine, mixed, d[i + 1]);
@@ -124,8 +124,8 @@ inline Mask diagonalise(Real *d, Real *e, int n, Rotations &rotations) {
     const Mask is_unfinished = block.last > 0;
     if (!any(is_unfinished) || sweeps_left == 0) return rotations.apply(), is_unfinished;
     int first = 0;
-    while (!any(block.last == all(end))) --end;
-    while (!any(is_unfinished & (block.first == all(first)))) ++first;
+    while (!any(block.last == splat(end))) --end;
+    while (!any(is_unfinished & (block.first == splat(first)))) ++first;
     sweep(d, e, block, first, end, rotations.add_sweep(first, end));
   }
 }

@@ -1,12 +1,12 @@
 // The kernels with one matrix in each vector lane, for one dtype and one instruction set. The build
-// defines FINDER, the name under which they are exported.
+// defines LOOKUP, the name under which they are exported.
 
 #include "eigen_kernel.h"
 #include "least_squares_kernel.h"
 #include "lu_kernels.h"
 #include "qr_kernels.h"
 
-EXPORT Kernel FINDER(const char *name) {
+EXPORT Kernel LOOKUP(const char *name) {
   const Named kernels[] = {
       {"qr", qr},       {"solve", solve}, {"evd", evd},     {"lstsq", lstsq}, {"geqrf", geqrf},
       {"orgqr", orgqr}, {"ormqr", ormqr}, {"getrf", getrf}, {"getrs", getrs}, {"trsm", trsm},

@@ -1,16 +1,15 @@
-// solve and its steps.
+// solve, getrf, getrs and trsm with one matrix in each lane, for batches up to about 128 x 128.
 
 #pragma once
 
 #include "elimination.h"
-#include "faint.h"
+#include "underflow.h"
 #include "group.h"
 #include "small_solve.h"
 
 namespace {
 
 void solve(Work *work) {
-  enum { A, B, X, INFO };
   const int n = work->task.operands[A].rows;
   const Index nrhs = work->task.operands[B].cols;
   Scratch scratch;
@@ -18,14 +17,14 @@ void solve(Work *work) {
   Real *const pivots = scratch.take<Real>(n);
   Real *const factors = scratch.take<Real>(n);
   const auto general = [&](const Group &group) __attribute__((noinline)) {
-    Lifts lifts{factors};
+    ColumnScales scales{factors};
     group.load(A, a);
-    lifts.lift(a);
-    const Mask failed = group.report(INFO, factor_lu(a, pivots));
+    scales.scale_up(a);
+    const Mask failed = group.finish_info(factor_lu(a, pivots));
     each_panel(panel, nrhs, [&](Tile x, Index first) {
       group.load(B, x, first);
-      solve_lifted(x, lifts, [&] { solve_lu<true>(a, pivots, x); });
-      spoil(x, failed);
+      solve_scaled(x, scales, [&] { solve_lu<true>(a, pivots, x); });
+      fill_nan(x, failed);
       group.store(X, x, first);
     });
   };
@@ -33,7 +32,6 @@ void solve(Work *work) {
 }
 
 void getrf(Work *work) {
-  enum { A, LU, PIVOTS, INFO };
   const Operand *const operands = work->task.operands;
   Scratch scratch;
   const Tile a = new_tile(scratch, operands[A].rows, operands[A].cols);
@@ -41,16 +39,15 @@ void getrf(Work *work) {
   each_group(*work, scratch, [&](const Group &group) {
     group.load(A, a);
     const Real codes = factor_lu(a, pivots);
-    group.report(INFO, codes);
-    spoil(a, codes < 0);
+    group.finish_info(codes);
+    fill_nan(a, codes < 0);
     group.store(LU, a);
     for (int j = 0; j < operands[PIVOTS].rows; ++j) group.store_integer(PIVOTS, j, pivots[j] + 1);
   });
 }
 
 void getrs(Work *work) {
-  enum { LU, PIVOTS, B, X };
-  const int n = work->task.operands[LU].rows, trans = work->task.options[0];
+  const int n = work->task.operands[LU].rows, trans = work->task.options.trans;
   const Index nrhs = work->task.operands[B].cols;
   Scratch scratch;
   const Tile lu = new_tile(scratch, n, n), panel = new_tile(scratch, n, min<Index>(nrhs, PANEL));
@@ -58,27 +55,27 @@ void getrs(Work *work) {
   each_group(*work, scratch, [&](const Group &group) {
     group.load(LU, lu);
     conjugate(lu, trans == 'C');
-    Mask has_stray = {};
+    // The last pivot of a square LU is n. Checking it catches pivots that count from 0.
+    Mask has_bad_pivot = group.load_integer(PIVOTS, n - 1) != splat(n);
     for (int j = 0; j < n; ++j) {
       const Real pivot = group.load_integer(PIVOTS, j);
-      has_stray |= (pivot < 1) | (pivot > all(n));
-      pivots[j] = select(has_stray, Real{}, pivot - 1);
+      has_bad_pivot |= (pivot < 1) | (pivot > splat(n));
+      pivots[j] = select(has_bad_pivot, Real{}, pivot - 1);
     }
     each_panel(panel, nrhs, [&](Tile x, Index first) {
       group.load(B, x, first);
-      solve_lifted(x, {}, [&] {
+      solve_scaled(x, {}, [&] {
         trans == 'N' ? solve_lu<false>(lu, pivots, x) : solve_lu_transposed(lu, pivots, x);
       });
-      spoil(x, has_stray);
+      fill_nan(x, has_bad_pivot);
       group.store(X, x, first);
     });
   });
 }
 
 void trsm(Work *work) {
-  enum { A, B, X, INFO };
   const Task &task = work->task;
-  const bool is_lower = task.options[0], is_conjugate = task.options[1], is_unit = task.options[2];
+  const bool is_lower = task.options.lower, is_unit = task.options.unit;
   const bool is_checked = task.operands[INFO].rows > 0;
   const int n = task.operands[A].rows;
   const Index nrhs = task.operands[B].cols;
@@ -86,21 +83,21 @@ void trsm(Work *work) {
   const Tile a = new_tile(scratch, n, n), panel = new_tile(scratch, n, min<Index>(nrhs, PANEL));
   each_group(*work, scratch, [&](const Group &group) {
     group.load(A, a);
-    conjugate(a, is_conjugate);
+    conjugate(a, task.options.conjugate);
     const Tile l = is_lower ? a : a.reversed();
     Mask failed = {};
     if (is_checked) {
       for (int i = 0; i < n; ++i) failed |= is_not_finite(l.part(i, 0, 1, i + !is_unit));
       const Real zero = is_unit ? Real{} : first_zero_on_diagonal(a);
-      failed = group.report(INFO, select(failed, all(NOT_FINITE), zero));
+      failed = group.finish_info(select(failed, splat(NOT_FINITE), zero));
     }
     each_panel(panel, nrhs, [&](Tile x, Index first) {
       group.load(B, x, first);
-      const Tile ordered = is_lower ? x : x.upside_down();
-      solve_lifted(x, {}, [&] {
+      const Tile ordered = is_lower ? x : x.flipped();
+      solve_scaled(x, {}, [&] {
         is_unit ? solve_lower<true>(l, ordered) : solve_lower<false>(l, ordered);
       });
-      spoil(x, failed);
+      fill_nan(x, failed);
       group.store(X, x, first);
     });
   });

@@ -29,7 +29,7 @@ INLINE Complex mul_sub(Complex a, Complex b, Complex c) {
           mul_sub(a.im, b.re, mul_sub(a.re, b.im, c.im))};
 }
 
-// c + conj(a) b.
+// Returns c + conj(a) b.
 INLINE Real conj_mul_add(Real a, Real b, Real c) { return mul_add(a, b, c); }
 INLINE Complex conj_mul_add(Complex a, Complex b, Complex c) {
   return {mul_add(a.im, b.im, mul_add(a.re, b.re, c.re)),
@@ -51,35 +51,35 @@ INLINE Real conj(Real x) { return x; }
 INLINE Complex conj(Complex x) { return {x.re, -x.im}; }
 
 INLINE Real absolute(Real x) { return Real(Bits(x) & ~SIGN_BIT); }
-// For an x that is not negative.
+// x must not be negative.
 INLINE Real with_sign_of(Real sign, Real x) { return Real(Bits(x) | (Bits(sign) & SIGN_BIT)); }
 
-// Within a factor of two of the modulus, and unable to overflow.
+// This is within a factor of two of the modulus, and it cannot overflow.
 INLINE Real magnitude(Real x) { return absolute(x); }
-INLINE Real magnitude(Complex x) { return larger(absolute(x.re), absolute(x.im)); }
+INLINE Real magnitude(Complex x) { return maximum(absolute(x.re), absolute(x.im)); }
 
 INLINE Real add_square(Real x, Real sum) { return mul_add(x, x, sum); }
 INLINE Real add_square(Complex x, Real sum) { return add_square(x.im, add_square(x.re, sum)); }
 
-// NaN's bits where x is not finite, and zero elsewhere. They can be gathered by `|`.
-INLINE Bits flaws(Real x) { return Bits(x - x); }
-INLINE Bits flaws(Complex x) { return flaws(x.re) | flaws(x.im); }
-INLINE Mask is_flawed(Bits found) { return Real(found) != Real(found); }
+// Returns the bits of a NaN where x is not finite, and zero elsewhere. Combine them with `|`.
+INLINE Bits nan_bits(Real x) { return Bits(x - x); }
+INLINE Bits nan_bits(Complex x) { return nan_bits(x.re) | nan_bits(x.im); }
+INLINE Mask is_nan(Bits found) { return Real(found) != Real(found); }
 
-// The power of two at or below a magnitude, kept to where it and its inverse are both normal.
+// Rounds down to a power of two, clamped so that the power and its inverse are both normal.
 INLINE Real power_near(Real size) {
-  return smaller(larger(Real(Bits(size) & EXPONENT_BITS), all(SMALLEST_NORMAL)),
-                 all(1 / SMALLEST_NORMAL));
+  return minimum(maximum(Real(Bits(size) & EXPONENT_BITS), splat(SMALLEST_NORMAL)),
+                 splat(1 / SMALLEST_NORMAL));
 }
-INLINE Real inverse_of_power(Real power) { return Real(Bits(all(1)) * 2 - Bits(power)); }
+INLINE Real inverse_of_power(Real power) { return Real(Bits(splat(1)) * 2 - Bits(power)); }
 
 #if IS_COMPLEX
 using Scalar = Complex;
 INLINE Scalar scalar(Real x) { return {x, Real{}}; }
-INLINE Scalar not_a_number() { return {all(NOT_A_NUMBER), all(NOT_A_NUMBER)}; }
+INLINE Scalar not_a_number() { return {splat(NOT_A_NUMBER), splat(NOT_A_NUMBER)}; }
 
-// Division without the overflow or underflow of the divisor's square. x / x is exactly 1, so that
-// equal rows cancel and are found singular.
+// The divisor is scaled so that its square stays in range. x / x is exactly 1, so that equal rows
+// cancel and the matrix is found to be singular.
 struct Divisor {
   Real scale;
   Complex scaled, inverse;
@@ -91,15 +91,15 @@ struct Divisor {
 
   INLINE Complex divide(Complex x) const {
     const Complex y = x * scale;
-    return select((y == scaled) & (inverse == inverse), scalar(all(1)), y * inverse);
+    return select((y == scaled) & (inverse == inverse), scalar(splat(1)), y * inverse);
   }
 };
 #else
 using Scalar = Real;
 INLINE Scalar scalar(Real x) { return x; }
-INLINE Scalar not_a_number() { return all(NOT_A_NUMBER); }
+INLINE Scalar not_a_number() { return splat(NOT_A_NUMBER); }
 
-// A true division, since the reciprocal of a subnormal overflows.
+// This is a true division, since the reciprocal of a subnormal overflows.
 struct Divisor {
   Real value;
 
@@ -108,13 +108,13 @@ struct Divisor {
 };
 #endif
 
-// x times two powers of two, in steps that leave the range only if the result does.
+// Multiplies x by two powers of two, in steps that leave the range only if the result does.
 INLINE Scalar times_powers(Scalar x, Real first, Real second) {
   const Bits sum = Bits(first) + Bits(second), half = (sum >> 1) & EXPONENT_BITS;
   return x * Real(half) * Real(sum - half);
 }
 
-// The elements along one side of a block of sums that stays in the sixteen registers of x86.
+// BLOCK by 2 sums and their operands fit in the sixteen vector registers of x86.
 constexpr int BLOCK = IS_COMPLEX ? 2 : 4;
 
 }  // namespace

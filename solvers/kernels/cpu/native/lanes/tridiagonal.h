@@ -1,4 +1,4 @@
-// Householder reduction of a Hermitian matrix, given by its lower triangle: xHETD2.
+// xHETD2: reduces a Hermitian matrix, given by its lower triangle, to tridiagonal form.
 
 #pragma once
 
@@ -6,16 +6,16 @@
 
 namespace {
 
-// Adds to y = A v all that comes from ROWS rows of the lower triangle, and from their mirror image.
+// Adds to y = A v the terms of ROWS rows of the lower triangle, and of their mirror image.
 template <int ROWS> INLINE void multiply_rows(Tile a, int i, const Scalar *v, Scalar *y) {
   const Scalar *const row = &a(i, 0);
   Scalar sums[ROWS], own[ROWS];
   UNROLLED for (int r = 0; r < ROWS; ++r)
-    own[r] = v[i + r], sums[r] = own[r] * real(row[r * a.down + i + r]);
+    own[r] = v[i + r], sums[r] = own[r] * real(row[r * a.row_stride + i + r]);
   for (int j = 0; j < i; ++j) {
     Scalar mirrored = y[j];
     UNROLLED for (int r = 0; r < ROWS; ++r) {
-      const Scalar element = row[r * a.down + j];
+      const Scalar element = row[r * a.row_stride + j];
       sums[r] = mul_add(element, v[j], sums[r]);
       mirrored = conj_mul_add(element, own[r], mirrored);
     }
@@ -23,7 +23,7 @@ template <int ROWS> INLINE void multiply_rows(Tile a, int i, const Scalar *v, Sc
   }
   UNROLLED for (int r = 1; r < ROWS; ++r) {
     UNROLLED for (int c = 0; c < r; ++c) {
-      const Scalar element = row[r * a.down + i + c];
+      const Scalar element = row[r * a.row_stride + i + c];
       sums[r] = mul_add(element, own[c], sums[r]);
       sums[c] = conj_mul_add(element, own[r], sums[c]);
     }
@@ -31,7 +31,7 @@ template <int ROWS> INLINE void multiply_rows(Tile a, int i, const Scalar *v, Sc
   UNROLLED for (int r = 0; r < ROWS; ++r) y[i + r] = sums[r];
 }
 
-// ROWS rows of the lower triangle of A - v y^H - y v^H. Some of the upper one changes too.
+// Subtracts v y^H + y v^H from ROWS rows of the lower triangle, and from part of the upper one.
 template <int ROWS> INLINE void update_rows(Tile a, int i, const Scalar *v, const Scalar *y) {
   Scalar *const row = &a(i, 0);
   Scalar own_v[ROWS], own_y[ROWS];
@@ -39,7 +39,7 @@ template <int ROWS> INLINE void update_rows(Tile a, int i, const Scalar *v, cons
   for (int j = 0; j < i + ROWS; ++j) {
     const Scalar v_j = v[j], y_j = y[j];
     UNROLLED for (int r = 0; r < ROWS; ++r) {
-      Scalar &element = row[r * a.down + j];
+      Scalar &element = row[r * a.row_stride + j];
       element = conj_mul_add(y_j, own_v[r], conj_mul_add(v_j, own_y[r], element));
     }
   }
@@ -66,7 +66,7 @@ inline void tridiagonalise(Tile a, Real *d, Real *e, Scalar *tau, Scalar *v, Sca
     tau[k] = make_reflector(column);
     d[k] = real(a(k, k)), e[k] = real(column(0, 0));
     if (column.rows == 1) break;  // A phase leaves the last diagonal entry as it is.
-    v[0] = scalar(all(1));
+    v[0] = scalar(splat(1));
     for (int i = 1; i < column.rows; ++i) v[i] = column(i, 0);
     reflect_both_sides(a.from(k + 1, k + 1), tau[k], v, y);
   }
@@ -79,7 +79,7 @@ inline void form_basis(Tile a, const Reflectors &q) {
     for (int j = i - 1; j > 0; --j) a(i, j) = a(i, j - 1);
     a(i, 0) = a(0, i) = Scalar{};
   }
-  a(0, 0) = scalar(all(1));
+  a(0, 0) = scalar(splat(1));
   q.find_overlaps();
   form_q(q, q.count);
 }

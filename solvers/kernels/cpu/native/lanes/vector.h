@@ -1,8 +1,8 @@
-// A vector register of real numbers, one from each of LANES matrices. All that depends on the
-// instruction set is here: x86, Arm, or whatever the compiler makes of plain loops.
+// A vector register that holds one real number from each of LANES matrices. All the code that
+// depends on the instruction set is here: for x86, for Arm, and plain loops for the others.
 //
-// Products and sums are fused only where the code says so. Two routes through a kernel then round
-// alike, and a matrix's result cannot depend on which route its neighbours chose.
+// Products and sums are fused only where the code says so. Two branches of a kernel then round
+// alike, so a matrix's result cannot depend on which branch its neighbours caused.
 
 #pragma once
 
@@ -26,8 +26,6 @@
 #define ARM(name) name##_f32
 #endif
 
-#define UNROLLED _Pragma("GCC unroll 16")
-
 namespace {
 
 #ifdef __AVX2__
@@ -41,7 +39,7 @@ typedef Number Real __attribute__((vector_size(VECTOR_BYTES)));
 typedef Word Bits __attribute__((vector_size(VECTOR_BYTES)));
 using Mask = decltype(Real{} < Real{});
 
-INLINE Real all(Number x) { return x - Real{}; }
+INLINE Real splat(Number x) { return x - Real{}; }
 
 INLINE Real select(Mask mask, Real yes, Real no) {
 #ifdef __AVX2__
@@ -61,16 +59,16 @@ INLINE bool any(Mask mask) {
 #endif
 }
 
-// Both give b if either is NaN.
+// Both return b if either is NaN.
 #ifdef __SSE2__
-INLINE Real larger(Real a, Real b) { return X86(max)(a, b); }
-INLINE Real smaller(Real a, Real b) { return X86(min)(a, b); }
+INLINE Real maximum(Real a, Real b) { return X86(max)(a, b); }
+INLINE Real minimum(Real a, Real b) { return X86(min)(a, b); }
 #else
-INLINE Real larger(Real a, Real b) { return select(a > b, a, b); }
-INLINE Real smaller(Real a, Real b) { return select(a < b, a, b); }
+INLINE Real maximum(Real a, Real b) { return select(a > b, a, b); }
+INLINE Real minimum(Real a, Real b) { return select(a < b, a, b); }
 #endif
 
-INLINE Real root(Real x) {
+INLINE Real sqrt(Real x) {
 #if defined(__SSE2__)
   return X86(sqrt)(x);
 #elif defined(__aarch64__)
@@ -81,7 +79,7 @@ INLINE Real root(Real x) {
 #endif
 }
 
-// c + a b, and c - a b.
+// These return c + a b and c - a b.
 #if defined(__AVX2__)
 INLINE Real mul_add(Real a, Real b, Real c) { return X86(fmadd)(a, b, c); }
 INLINE Real mul_sub(Real a, Real b, Real c) { return X86(fnmadd)(a, b, c); }
@@ -93,7 +91,7 @@ INLINE Real mul_add(Real a, Real b, Real c) { return c + a * b; }
 INLINE Real mul_sub(Real a, Real b, Real c) { return c - a * b; }
 #endif
 
-// Lane LANE of `yes`, and the others of `no`.
+// Takes lane LANE from `yes` and the other lanes from `no`.
 template <int LANE> INLINE Real with_lane(Real yes, Real no) {
 #ifdef __AVX2__
   return X86(blend)(no, yes, 1 << LANE);
@@ -107,7 +105,7 @@ template <int LANE> INLINE Real with_lane(Real yes, Real no) {
 constexpr int PIECE = 16 / sizeof(Number);
 typedef Number Piece __attribute__((vector_size(16), aligned(sizeof(Number)), may_alias));
 
-// A vector has room for two pieces or for one, and then `second` is ignored.
+// A vector holds one piece or two. If it holds one, `second` is ignored.
 INLINE Real read_pieces(const Number *first, [[maybe_unused]] const Number *second) {
   const Piece low = *reinterpret_cast<const Piece *>(first);
 #ifdef __AVX2__

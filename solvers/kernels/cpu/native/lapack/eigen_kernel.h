@@ -1,4 +1,5 @@
-// eigh and eigvalsh by the steps of xHEEVD, with our block reflectors for the last.
+// eigh and eigvalsh by the steps of xHEEVD, one matrix at a time, for sizes beyond the lanes. Our
+// block reflectors transform the eigenvectors back.
 
 #pragma once
 
@@ -6,46 +7,46 @@
 
 namespace {
 
-// For n x n matrices, of which `wanted` eigenvectors are: all or none.
+// `wanted` is the number of eigenvectors, which is n or 0.
 class LapackEigenSteps : public Lapack {
  public:
   LapackEigenSteps(Work &work, Scratch &scratch, Index n, Index wanted)
       : Lapack(work),
         a(new_matrix(scratch, n, n)),
-        for_reduction(64 * n),
-        for_division(1 + 4 * n + n * wanted),
+        for_hetrd(64 * n),
+        for_stedc(1 + 4 * n + n * wanted),
         indices(3 + 5 * n),
-        space(scratch.take<Number>(max(for_reduction * PARTS, for_division))),
+        space(scratch.take<Number>(max(for_hetrd * PARTS, for_stedc))),
         index_space(new_integers(scratch, indices)),
         reals(new_matrix<Number>(scratch, n, IS_COMPLEX ? wanted : 0)) {}
 
   const Matrix a;
 
   void reduce(Number *d, Number *e, Element *tau) const {
-    checked(SYTRD, 'L', a.rows, a.data, a.across, d, e, tau, space, for_reduction);
+    checked(SYTRD, 'L', a.rows, a.data, a.col_stride, d, e, tau, space, for_hetrd);
   }
 
-  // Those of the tridiagonal matrix, which are real. Returns whether it converged.
+  // Finds the tridiagonal matrix's eigenvectors, which are real. Returns whether it converged.
   bool find_vectors(Number *d, Number *e, Matrix v) const {
-    if (checked(STEDC, 'I', a.rows, d, e, IS_COMPLEX ? reals.data : v.data->parts,
-                IS_COMPLEX ? reals.across : v.across, space, for_division, index_space, indices))
+    Number *const z = IS_COMPLEX ? reals.data : v.data->parts;
+    if (checked(STEDC, 'I', a.rows, d, e, z, IS_COMPLEX ? reals.col_stride : v.col_stride, space,
+                for_stedc, index_space, indices))
       return false;
     if (IS_COMPLEX) v.each([&](Element &x, Index i, Index j) { x = {{reals(i, j)}}; });
     return true;
   }
 
  private:
-  // The lengths that xHETRD and xSTEDC document.
-  const Index for_reduction, for_division, indices;
+  // These are the workspace lengths that xHETRD and xSTEDC document.
+  const Index for_hetrd, for_stedc, indices;
   Number *const space;
   const Integers index_space;
   const MatrixOf<Number> reals;
 };
 
 template <class Steps> void evd(Work *work) {
-  enum { A, W, V, INFO };
   const Index n = work->task.operands[A].rows, wanted = has(*work, V) ? n : 0;
-  const bool is_conjugate = work->task.options[0];
+  const bool is_conjugate = work->task.options.conjugate;
   Scratch scratch;
   const Steps steps(*work, scratch, n, wanted);
   const Matrix a = steps.a, tau = new_matrix(scratch, n, 1), v = new_matrix(scratch, n, wanted);
@@ -63,7 +64,7 @@ template <class Steps> void evd(Work *work) {
     steps.reduce(d, e, tau.data);
     if (!wanted) return steps.checked(STERF, n, d, e) ? NO_CONVERGENCE : 0;
     if (!steps.find_vectors(d, e, v)) return NO_CONVERGENCE;
-    q.adopt(tau);
+    q.build_t(tau);
     q.multiply(false, v.from(1, 0));
     return 0;
   };
@@ -71,11 +72,11 @@ template <class Steps> void evd(Work *work) {
   each_matrix(*work, scratch, [&](Index matrix) {
     copy(operand(*work, A, matrix), a);
     int exponent = 0;
-    const bool failed = report(*work, INFO, matrix, decompose(exponent));
+    const bool failed = finish_info(*work, matrix, decompose(exponent));
     operand<Number>(*work, W, matrix).each([&](Number &w, Index i, Index) {
       w = failed ? NOT_A_NUMBER : ldexp(d[i], exponent);
     });
-    if (wanted) failed ? spoil(operand(*work, V, matrix)) : copy(v, operand(*work, V, matrix));
+    if (wanted) failed ? fill_nan(operand(*work, V, matrix)) : copy(v, operand(*work, V, matrix));
   });
 }
 

@@ -1,14 +1,15 @@
-// solve and its steps. A matrix with an extreme pivot is left to the general path, untouched.
+// solve, getrf, getrs and trsm by LAPACK, one matrix at a time, for sizes beyond the lanes. A
+// matrix with an extreme pivot is left untouched for the general path.
 
 #pragma once
 
-#include "faint.h"
+#include "underflow.h"
 #include "routines.h"
 
 namespace {
 
 // No failure code has this value.
-constexpr int EXTREME = INT32_MIN;
+constexpr int EXTREME_PIVOT = INT32_MIN;
 
 // A LAPACK that takes a subnormal pivot for zero can leave a true zero in its place.
 bool has_false_zero_pivot(Matrix lu) {
@@ -17,42 +18,41 @@ bool has_false_zero_pivot(Matrix lu) {
   return false;
 }
 
-// Returns the failure code, or EXTREME. LAPACK never sees a matrix that is not finite.
+// Returns the failure code, or EXTREME_PIVOT. LAPACK never sees a matrix that is not finite.
 int factor_lu(const Lapack &lapack, Matrix a, Integers pivots) {
   if (!is_finite(a)) return NOT_FINITE;
-  lapack.checked(GETRF, a.rows, a.cols, a.data, a.across, pivots);
-  if (has_extreme_diagonal(a) || has_false_zero_pivot(a)) return EXTREME;
-  // In a square, an overflow has met the diagonal.
+  lapack.checked(GETRF, a.rows, a.cols, a.data, a.col_stride, pivots);
+  if (has_extreme_diagonal(a) || has_false_zero_pivot(a)) return EXTREME_PIVOT;
+  // In a square matrix an overflow reaches the diagonal, which was checked above.
   return a.rows == a.cols || is_finite(a) ? first_zero_on_diagonal(a) : NOT_FINITE;
 }
 
 void solve_lu(const Lapack &lapack, char trans, Matrix lu, Integers pivots, Matrix x) {
-  lapack.checked(GETRS, trans, x.rows, x.cols, lu.data, lu.across, pivots, x.data, x.across);
+  lapack.checked(GETRS, trans, x.rows, x.cols, lu.data, lu.col_stride, pivots, x.data,
+                 x.col_stride);
 }
 
 void solve(Work *work) {
-  enum { A, B, X, INFO };
   const Index n = work->task.operands[A].rows;
   Scratch scratch;
   const Lapack lapack(*work);
   const Matrix a = new_matrix(scratch, n, n);
   const Matrix panel = new_panel(scratch, n, work->task.operands[B].cols);
   const Integers pivots = lapack.new_integers(scratch, n);
-  bool *const lifted = scratch.take<bool>(n);
+  bool *const is_scaled = scratch.take<bool>(n);
   each_matrix(*work, scratch, [&](Index matrix) {
     const Matrix x = operand(*work, X, matrix);
     copy(operand(*work, A, matrix), a);
-    lift_columns(a, lifted);
+    scale_up_columns(a, is_scaled);
     const int code = factor_lu(lapack, a, pivots);
-    if (code == EXTREME) return mark_in_doubt(*work, matrix);
-    if (report(*work, INFO, matrix, code)) return spoil(x);
-    solve_panels(operand(*work, B, matrix), panel, x, lifted,
+    if (code == EXTREME_PIVOT) return request_fallback(*work, matrix);
+    if (finish_info(*work, matrix, code)) return fill_nan(x);
+    solve_panels(operand(*work, B, matrix), panel, x, is_scaled,
                  [&](Matrix part) { solve_lu(lapack, 'N', a, pivots, part); });
   });
 }
 
 void getrf(Work *work) {
-  enum { A, LU, PIVOTS, INFO };
   const Operand *const operands = work->task.operands;
   Scratch scratch;
   const Lapack lapack(*work);
@@ -61,9 +61,9 @@ void getrf(Work *work) {
   each_matrix(*work, scratch, [&](Index matrix) {
     copy(operand(*work, A, matrix), a);
     const int code = factor_lu(lapack, a, pivots);
-    if (code == EXTREME) return mark_in_doubt(*work, matrix);
-    report(*work, INFO, matrix, code);
-    if (code < 0) spoil(a);
+    if (code == EXTREME_PIVOT) return request_fallback(*work, matrix);
+    finish_info(*work, matrix, code);
+    if (code < 0) fill_nan(a);
     copy(a, operand(*work, LU, matrix));
     operand<int32_t>(*work, PIVOTS, matrix).each([&](int32_t &pivot, Index j, Index) {
       pivot = code < 0 ? j + 1 : pivots.get(j);
@@ -72,8 +72,8 @@ void getrf(Work *work) {
 }
 
 void getrs(Work *work) {
-  enum { LU, PIVOTS, B, X };
   const Index n = work->task.operands[LU].rows;
+  const char trans = work->task.options.trans;
   Scratch scratch;
   const Lapack lapack(*work);
   const Matrix lu = new_matrix(scratch, n, n);
@@ -81,16 +81,17 @@ void getrs(Work *work) {
   const Integers pivots = lapack.new_integers(scratch, n);
   each_matrix(*work, scratch, [&](Index matrix) {
     const Matrix x = operand(*work, X, matrix);
-    bool has_stray = false;
+    bool has_bad_pivot = false;
     operand<int32_t>(*work, PIVOTS, matrix).each([&](int32_t pivot, Index j, Index) {
-      has_stray |= pivot < 1 || pivot > n;
+      has_bad_pivot |= pivot < 1 || pivot > n;
       pivots.set(j, pivot);
     });
-    if (has_stray) return spoil(x);
+    // The last pivot of a square LU is n. Checking it catches pivots that count from 0.
+    if (has_bad_pivot || pivots.get(n - 1) != n) return fill_nan(x);
     copy(operand(*work, LU, matrix), lu);
-    if (has_extreme_diagonal(lu)) return mark_in_doubt(*work, matrix);
+    if (has_extreme_diagonal(lu)) return request_fallback(*work, matrix);
     solve_panels(operand(*work, B, matrix), panel, x, nullptr,
-                 [&](Matrix part) { solve_lu(lapack, work->task.options[0], lu, pivots, part); });
+                 [&](Matrix part) { solve_lu(lapack, trans, lu, pivots, part); });
   });
 }
 
@@ -103,24 +104,22 @@ int check_triangle(Matrix a, bool is_lower, bool is_unit) {
 }
 
 void trsm(Work *work) {
-  enum { A, B, X, INFO };
   const Task &task = work->task;
-  const bool is_conjugate = task.options[1], is_unit = task.options[2];
-  const bool is_checked = task.operands[INFO].rows > 0;
+  const bool is_unit = task.options.unit, is_checked = task.operands[INFO].rows > 0;
   const Index n = task.operands[A].rows;
-  // A row-major triangle is kept as it lies, and LAPACK takes it for a transpose.
-  const bool is_transposed = labs(task.operands[A].down) > labs(task.operands[A].across);
-  const bool is_lower = bool(task.options[0]) != is_transposed;
+  // A row-major triangle is copied as it is, and LAPACK solves with its transpose.
+  const bool is_transposed = labs(task.operands[A].row_stride) > labs(task.operands[A].col_stride);
+  const bool is_lower = task.options.lower != is_transposed;
   Scratch scratch;
   const Lapack lapack(*work);
   const Matrix a = new_matrix(scratch, n, n), panel = new_panel(scratch, n, task.operands[B].cols);
   each_matrix(*work, scratch, [&](Index matrix) {
     const Matrix x = operand(*work, X, matrix);
     copy(operand(*work, A, matrix), is_transposed ? a.transposed() : a);
-    conjugate(a, is_conjugate);
-    if (is_checked && report(*work, INFO, matrix, check_triangle(a, is_lower, is_unit)))
-      return spoil(x);
-    if (!is_unit && has_extreme_diagonal(a)) return mark_in_doubt(*work, matrix);
+    conjugate(a, task.options.conjugate);
+    if (is_checked && finish_info(*work, matrix, check_triangle(a, is_lower, is_unit)))
+      return fill_nan(x);
+    if (!is_unit && has_extreme_diagonal(a)) return request_fallback(*work, matrix);
     solve_panels(operand(*work, B, matrix), panel, x, nullptr, [&](Matrix part) {
       lapack.solve_triangle(is_lower ? 'L' : 'U', is_transposed ? 'T' : 'N', is_unit ? 'U' : 'N', a,
                             part);

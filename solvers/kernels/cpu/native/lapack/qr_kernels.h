@@ -1,27 +1,26 @@
-// qr and its steps.
+// qr, geqrf, orgqr and ormqr by block reflectors, one matrix at a time, for sizes beyond the lanes.
 
 #pragma once
 
 #include "block_reflectors.h"
-#include "faint.h"
+#include "underflow.h"
 
 namespace {
 
 // A reflection's intermediate results can be twice a column's norm, so near either end of the range
-// the columns are scaled. That scales those of R and changes nothing else.
+// the columns are scaled. That scales the columns of R and changes nothing else.
 void factor_in_range(const Reflectors &q, int *exponents) {
-  bool is_near_an_end = largest_of(q.h) > 1 / FAINT;
-  for (Index j = 0; j < q.count; ++j) is_near_an_end |= is_faint(q.h, j);
-  if (!is_near_an_end) return q.factor();
+  bool needs_scaling = largest_of(q.h) > 1 / NEAR_UNDERFLOW;
+  for (Index j = 0; j < q.count; ++j) needs_scaling |= is_near_underflow(q.h, j);
+  if (!needs_scaling) return q.factor();
   normalise_columns(q.h, exponents);
   q.factor();
   for (Index j = 0; j < q.h.cols; ++j) scale(q.h.part(0, j, min(j + 1, q.count), 1), exponents[j]);
 }
 
 void qr(Work *work) {
-  enum { A, Q, R };
   const Operand *const operands = work->task.operands;
-  const bool is_positive = work->task.options[0];
+  const bool is_positive = work->task.options.positive;
   const Index m = operands[A].rows, n = operands[A].cols, k = min(m, n), p = operands[R].rows;
   Scratch scratch;
   const Lapack lapack(*work);
@@ -47,7 +46,6 @@ void qr(Work *work) {
 }
 
 void geqrf(Work *work) {
-  enum { A, H, TAU };
   const Operand *const operands = work->task.operands;
   Scratch scratch;
   const Lapack lapack(*work);
@@ -63,13 +61,11 @@ void geqrf(Work *work) {
 }
 
 void load_reflectors(const Work &work, Index matrix, const Reflectors &q) {
-  enum { H, TAU };
   copy(operand(work, H, matrix), q.h.columns(0, q.count));
-  q.adopt(operand(work, TAU, matrix));
+  q.build_t(operand(work, TAU, matrix));
 }
 
 void orgqr(Work *work) {
-  enum { H, TAU, Q };
   const Operand *const operands = work->task.operands;
   Scratch scratch;
   const Lapack lapack(*work);
@@ -83,9 +79,8 @@ void orgqr(Work *work) {
 }
 
 void ormqr(Work *work) {
-  enum { H, TAU, C, OUT };
   const Operand *const operands = work->task.operands;
-  const bool is_adjoint = work->task.options[0], is_conjugate = work->task.options[1];
+  const bool is_adjoint = work->task.options.adjoint, is_conjugate = work->task.options.conjugate;
   const Index m = operands[H].rows, k = operands[TAU].rows;
   Scratch scratch;
   const Lapack lapack(*work);

@@ -6,9 +6,6 @@
 
 namespace {
 
-// In the order of ROUTINES in looped.py.
-enum Routine { GEMM, TRSM, GEQRT3, GETRF, GETRS, TRTRI, SYTRD, STEDC, STERF, LAED4 };
-
 // Memory that holds integers of LAPACK's width.
 struct Integers {
   void *data;
@@ -29,28 +26,50 @@ class Lapack {
   }
 
   // Letters and integers are given by value.
-  template <class... T> OUTLINE void call(Routine routine, T... arguments) const {
+  template <class... T> NOINLINE void call(Routine routine, T... arguments) const {
     invoke(routine, by_reference(arguments)...);
   }
 
-  // For a routine that ends in `info`, which is returned.
+  // Calls a routine whose last argument is `info`, and returns that.
   template <class... T> Index checked(Routine routine, T... arguments) const {
     int64_t cell = 0;
     const Integers info = {&cell, is_wide};
     call(routine, arguments..., info);
-    if (info.get(0) < 0) note(work, REFUSED);
+    if (info.get(0) < 0) set_status(work, BAD_ARGUMENT);
     return info.get(0);
   }
 
   // c = alpha op(a) b, plus c if `adds`, where op is the adjoint or nothing.
   virtual void multiply(Element alpha, bool is_adjoint, Matrix a, Matrix b, bool adds,
                         Matrix c) const {
-    call(GEMM, is_adjoint ? 'C' : 'N', 'N', c.rows, c.cols, b.rows, &alpha, a.data, a.across,
-         b.data, b.across, adds ? &ONE : &ZERO, c.data, c.across);
+    call(GEMM, is_adjoint ? 'C' : 'N', 'N', c.rows, c.cols, b.rows, &alpha, a.data, a.col_stride,
+         b.data, b.col_stride, adds ? &ONE : &ZERO, c.data, c.col_stride);
+  }
+
+  // Calls a routine whose arguments end in a workspace, its length, `reals` real numbers if the
+  // dtype is complex, `indices` integers if any, and `info`. Returns whether it succeeded.
+  template <class... T>
+  bool with_workspace(Routine routine, Index reals, Index indices, T... arguments) const {
+    Scratch scratch;
+    Number *const rwork = scratch.take<Number>(IS_COMPLEX ? reals : 0);
+    const Integers iwork = new_integers(scratch, indices);
+    const auto run = [&](Element *space, Index length) {
+      const auto finish = [&](auto... rest) {
+        if constexpr (IS_COMPLEX)
+          return checked(routine, arguments..., space, length, rwork, rest...);
+        else return checked(routine, arguments..., space, length, rest...);
+      };
+      return !scratch.failed && (indices ? finish(iwork) : finish()) == 0;
+    };
+    Element answer = {};
+    if (!run(&answer, -1)) return false;
+    const Index length = real(answer) * (1 + 2.0 * EPSILON) + 1;  // A float may be rounded down.
+    return run(scratch.take<Element>(length), length);
   }
 
   void solve_triangle(char uplo, char trans, char diag, Matrix a, Matrix x) const {
-    call(TRSM, 'L', uplo, trans, diag, x.rows, x.cols, &ONE, a.data, a.across, x.data, x.across);
+    call(TRSM, 'L', uplo, trans, diag, x.rows, x.cols, &ONE, a.data, a.col_stride, x.data,
+         x.col_stride);
   }
 
  private:
@@ -74,8 +93,8 @@ class Lapack {
 
   template <class> using Pointer = const void *;
 
-  // Each letter's length follows the arguments. No routine has more than four, and the lengths that
-  // one does not expect do no harm.
+  // Fortran takes the length of each letter after the arguments. No routine has more than four
+  // letters, and extra lengths do no harm.
   template <class... T> void invoke(Routine routine, const T &...arguments) const {
     using Function = void (*)(Pointer<T>..., size_t, size_t, size_t, size_t);
     reinterpret_cast<Function>(work.task.routines[routine])(

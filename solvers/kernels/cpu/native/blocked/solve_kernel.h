@@ -1,23 +1,23 @@
-// solve for a few right-hand sides, by recursive LU with exact partial pivoting.
+// solve by recursive LU with partial pivoting, for n up to 1536 and up to 8 right-hand sides.
 //
 // The matrix is row-major, so exchanging rows is cheap. Only the narrow panels at the bottom of the
-// recursion, where pivots are sought, are copied to columns.
+// recursion, where the pivots are chosen, are copied to column-major order.
 
 #pragma once
 
-#include "../lapack/faint.h"
-#include "product.h"
+#include "../lapack/underflow.h"
+#include "gemm.h"
 
 namespace {
 
-class Elimination {
+class RecursiveLu {
  public:
-  Elimination(Scratch &scratch, Index n, int team)
+  RecursiveLu(Scratch &scratch, Index n, int threads)
       : a(new_matrix<Number>(scratch, whole_vectors(n), n).top(n).transposed()),
         panel(new_matrix<Number>(scratch, whole_vectors(n), NARROW)),
         pivots(scratch.take<Index>(n)),
-        multiply(scratch, team),
-        team(team) {}
+        multiply(scratch, threads),
+        threads(threads) {}
 
   const Reals a;
 
@@ -25,19 +25,19 @@ class Elimination {
   bool load(Matrix source) const {
     constexpr Index ROWS = 16, BYTES_FOR_A_THREAD = 1 << 20;
     const Index n = a.rows;
-    const Index parts = min<Index>(team, 1 + n * n * sizeof(Number) / BYTES_FOR_A_THREAD);
-    bool is_sound = true;
+    const Index parts = min<Index>(threads, 1 + n * n * sizeof(Number) / BYTES_FOR_A_THREAD);
+    bool all_finite = true;
     in_parallel(parts, [&](Index part) {
       for (Index i = part * n / parts, last = (part + 1) * n / parts; i < last; i += ROWS) {
         const Matrix rows = elements(a.part(i, 0, min(ROWS, last - i), n));
         copy(source.from(i, 0), rows);
-        if (!is_finite(rows.transposed())) __atomic_store_n(&is_sound, false, __ATOMIC_RELAXED);
+        if (!is_finite(rows.transposed())) __atomic_store_n(&all_finite, false, __ATOMIC_RELAXED);
       }
     });
-    return is_sound;
+    return all_finite;
   }
 
-  // Columns first..last, which have had all that comes from earlier ones.
+  // Factors columns first..last, which must already have the updates from all earlier columns.
   void factor(Index first, Index last) const {
     if (last - first <= NARROW) return factor_panel(first, last);
     const Index middle = first + half_of(last - first);
@@ -66,8 +66,8 @@ class Elimination {
     }
   }
 
-  // Gives column j of the panel all that comes from earlier ones, and returns the row of its first
-  // entry of the largest magnitude. The rows past the first NARROW go by whole vectors.
+  // Updates column j of the panel with the earlier ones, and returns the first row of the largest
+  // magnitude. The rows after the first NARROW are handled in whole vectors.
   static INLINE Index update_column(Reals p, Index j) {
     Number *const column = &p(0, j);
     const Index top = min(NARROW, p.rows);
@@ -93,7 +93,7 @@ class Elimination {
     return row;
   }
 
-  OUTLINE void factor_panel(Index first, Index last) const {
+  NOINLINE void factor_panel(Index first, Index last) const {
     const Reals place = a.columns(first, last).from(first, 0);
     const Reals p = panel.part(0, 0, place.rows, place.cols);
     copy(elements(place), elements(p));
@@ -110,27 +110,27 @@ class Elimination {
     copy(elements(p), elements(place));
   }
 
-  // `right` gets all that comes from `left`, the factored columns beside it. Both start on the
-  // diagonal's row. Its columns are independent, so a large one is shared among the team.
+  // Updates `right` with the factored columns `left`. Both start at the diagonal's row. The columns
+  // of `right` are independent, so several threads share a large update.
   void update(Reals left, Reals right) const {
     constexpr Index WORTH_A_THREAD = 200'000 * WIDTH, STEP = TILE_VECTORS * WIDTH;
-    const Index threads = min<Index>(team, left.rows * left.cols * right.cols / WORTH_A_THREAD);
-    if (threads <= 1) return update(multiply, left, right);
-    const Index width = (right.cols + threads * STEP - 1) / (threads * STEP) * STEP;
+    const Index parts = min<Index>(threads, left.rows * left.cols * right.cols / WORTH_A_THREAD);
+    if (parts <= 1) return update(multiply, left, right);
+    const Index width = (right.cols + parts * STEP - 1) / (parts * STEP) * STEP;
     in_parallel((right.cols + width - 1) / width, [&](Index part) {
       update(multiply.of_thread(part), left,
              right.columns(part * width, min((part + 1) * width, right.cols)));
     });
   }
 
-  static void update(const Multiplier &multiply, Reals left, Reals right) {
+  static void update(const Gemm &multiply, Reals left, Reals right) {
     const Index k = left.cols;
     solve_unit_lower(multiply, left.top(k), right.top(k));
     multiply(-1, left.from(k, 0), right.top(k), true, right.from(k, 0));
   }
 
   // The triangle's size is a multiple of NARROW.
-  static void solve_unit_lower(const Multiplier &multiply, Reals l, Reals x) {
+  static void solve_unit_lower(const Gemm &multiply, Reals l, Reals x) {
     if (l.rows == NARROW) return substitute_rows(l, x);
     const Index half = half_of(l.rows);
     solve_unit_lower(multiply, l.part(0, 0, half, half), x.top(half));
@@ -138,43 +138,42 @@ class Elimination {
     solve_unit_lower(multiply, l.from(half, half), x.from(half, 0));
   }
 
-  template <class T> static INLINE void substitute_columns(Reals l, Number *x, Index down) {
+  template <class T> static INLINE void substitute_columns(Reals l, Number *x, Index row_stride) {
     T known[NARROW];
     UNROLLED for (int i = 0; i < NARROW; ++i) {
-      memcpy(&known[i], x + i * down, sizeof(T));
-      UNROLLED for (int k = 0; k < i; ++k) known[i] -= l.data[i * l.down + k] * known[k];
-      memcpy(x + i * down, &known[i], sizeof(T));
+      memcpy(&known[i], x + i * row_stride, sizeof(T));
+      UNROLLED for (int k = 0; k < i; ++k) known[i] -= l.data[i * l.row_stride + k] * known[k];
+      memcpy(x + i * row_stride, &known[i], sizeof(T));
     }
   }
 
-  static OUTLINE void substitute_rows(Reals l, Reals x) {
+  static NOINLINE void substitute_rows(Reals l, Reals x) {
     typedef Number Aligned __attribute__((vector_size(VECTOR_BYTES)));
     Index j = 0;
-    for (; j + WIDTH <= x.cols; j += WIDTH) substitute_columns<Aligned>(l, &x(0, j), x.down);
-    for (; j < x.cols; ++j) substitute_columns<Number>(l, &x(0, j), x.down);
+    for (; j + WIDTH <= x.cols; j += WIDTH) substitute_columns<Aligned>(l, &x(0, j), x.row_stride);
+    for (; j < x.cols; ++j) substitute_columns<Number>(l, &x(0, j), x.row_stride);
   }
 
   const Reals panel;
   Index *const pivots;
-  const Multiplier multiply;
-  const int team;
+  const Gemm multiply;
+  const int threads;
 };
 
 void solve(Work *work) {
-  enum { A, B, X, INFO };
   const Index n = work->task.operands[A].rows;
   Scratch scratch;
-  const Elimination lu(scratch, n, work->team);
+  const RecursiveLu lu(scratch, n, work->threads_per_matrix);
   const Matrix a = elements(lu.a), column = new_matrix(scratch, n, 1);
-  bool *const lifted = scratch.take<bool>(n);
+  bool *const is_scaled = scratch.take<bool>(n);
   each_matrix(*work, scratch, [&](Index matrix) {
     const Matrix b = operand(*work, B, matrix), x = operand(*work, X, matrix);
-    const bool is_sound = lu.load(operand(*work, A, matrix));
-    if (is_sound) lift_columns(a, lifted), lu.factor(0, n);
-    // An overflow spreads along its row and down its column, so it meets the diagonal.
-    const int code = is_sound && is_finite(a.diagonal()) ? first_zero_on_diagonal(a) : NOT_FINITE;
-    if (report(*work, INFO, matrix, code)) return spoil(x);
-    solve_panels(b, column, x, lifted, [&](Matrix part) { lu.substitute(reals(part).data); });
+    const bool all_finite = lu.load(operand(*work, A, matrix));
+    if (all_finite) scale_up_columns(a, is_scaled), lu.factor(0, n);
+    // An overflow spreads along its row and down its column, so it reaches the diagonal.
+    const int code = all_finite && is_finite(a.diagonal()) ? first_zero_on_diagonal(a) : NOT_FINITE;
+    if (finish_info(*work, matrix, code)) return fill_nan(x);
+    solve_panels(b, column, x, is_scaled, [&](Matrix part) { lu.substitute(reals(part).data); });
   });
 }
 

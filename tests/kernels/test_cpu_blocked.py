@@ -7,17 +7,17 @@ import pytest
 
 import solvers
 from tests import matrices, ratios
-from tests.kernels.test_cpu import SERIAL, using
+from tests.kernels.test_cpu import BLOCKED, using
 from tests.linalg.operations import each_of
 
 pytestmark = [
-    pytest.mark.usefixtures("serial"),
+    pytest.mark.usefixtures("blocked"),
     pytest.mark.parametrize("dtype", ["float32", "float64"]),
 ]
 
 
-@pytest.fixture(params=SERIAL)
-def serial(request):
+@pytest.fixture(params=BLOCKED)
+def blocked(request):
     with using(request.param):
         yield
 
@@ -85,8 +85,8 @@ def test_threads_that_share_a_matrix_change_not_one_bit(monkeypatch, dtype):
     monkeypatch.setenv("SOLVERS_NUM_THREADS", "5")
     x = solvers.solve(a, b)
     ratios.assert_passes(ratios.solve(a, b, x))
-    spoiled = a.copy()
-    spoiled[-1, -1] = np.nan
-    assert solvers.solve(spoiled, b, return_info=True)[1] == -1
+    with_nan = a.copy()
+    with_nan[-1, -1] = np.nan
+    assert solvers.solve(with_nan, b, return_info=True)[1] == -1
     monkeypatch.setenv("SOLVERS_NUM_THREADS", "1")
     np.testing.assert_array_equal(solvers.solve(a, b), x)

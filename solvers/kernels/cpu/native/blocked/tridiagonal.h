@@ -1,19 +1,19 @@
-// Householder reduction to tridiagonal form, with one pass over the matrix for each reflector: a
-// step's update A - v y^T - y v^T is made during the next step's product A u.
+// Householder reduction to tridiagonal form for n up to 1024, with one pass over the matrix for
+// each reflector: one step's update A - v y^T - y v^T is made during the next step's product A u.
 //
-// The matrix is padded with zeros to whole vectors. Its lower triangle is kept, and the whole of
-// the diagonal blocks of one vector's size. Since v, y and u are zero in the finished rows, no loop
-// needs a ragged edge.
+// The matrix is padded with zeros to whole vectors. We keep its lower triangle, and both triangles
+// of the diagonal blocks of one vector's size. Since v, y and u are zero in the finished rows, no
+// loop has to handle a partial vector.
 
 #pragma once
 
-#include "product.h"
+#include "gemm.h"
 
 namespace {
 
-class Reduction {
+class Tridiagonaliser {
  public:
-  Reduction(Scratch &scratch, Index n)
+  Tridiagonaliser(Scratch &scratch, Index n)
       : padded(new_matrix<Number>(scratch, whole_vectors(n), whole_vectors(n))),
         vectors(new_matrix<Number>(scratch, padded.rows, 4)),
         n(n) {}
@@ -53,7 +53,7 @@ class Reduction {
  private:
   static constexpr int COLUMNS = TILE_ROWS / 2;
 
-  // A tail whose squares would underflow is of no account beside entries near 1.
+  // A tail whose squares would underflow is negligible beside entries near 1.
   static Number make_reflector(Number *x, Index length) {
     const Number alpha = x[0], squares = dot(x + 1, x + 1, length - 1);
     if (squares < SMALLEST_NORMAL / EPSILON) return 0;
@@ -66,7 +66,7 @@ class Reduction {
   INLINE void update_and_multiply(Index j, const Number *v, const Number *y, const Number *u,
                                   Number *z) const {
     Number *const columns = &padded(0, j), v_j[COLUMNS], y_j[COLUMNS], u_j[COLUMNS];
-    const Index across = padded.across, size = padded.rows;
+    const Index col_stride = padded.col_stride, size = padded.rows;
     Vector sums[COLUMNS];
     UNROLLED for (int c = 0; c < COLUMNS; ++c)
       v_j[c] = v[j + c], y_j[c] = y[j + c], u_j[c] = u[j + c], sums[c] = Vector{};
@@ -74,8 +74,8 @@ class Reduction {
       const Vector v_i = VECTOR_AT(v + i), y_i = VECTOR_AT(y + i), u_i = VECTOR_AT(u + i);
       Vector z_i = VECTOR_AT(z + i);
       UNROLLED for (int c = 0; c < COLUMNS; ++c) {
-        const Vector x = VECTOR_AT(columns + c * across + i) - v_i * y_j[c] - y_i * v_j[c];
-        VECTOR_AT(columns + c * across + i) = x;
+        const Vector x = VECTOR_AT(columns + c * col_stride + i) - v_i * y_j[c] - y_i * v_j[c];
+        VECTOR_AT(columns + c * col_stride + i) = x;
         sums[c] += x * u_i, z_i += x * u_j[c];
       }
       if (is_mirrored) VECTOR_AT(z + i) = z_i;

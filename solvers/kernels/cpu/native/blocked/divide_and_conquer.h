@@ -1,4 +1,4 @@
-// Cuppen's divide and conquer for a tridiagonal matrix of norm near 1, by xSTEDC's method.
+// Cuppen's divide and conquer (xSTEDC's method) for a tridiagonal matrix of norm near 1, n <= 1024.
 //
 // LAPACK's xLAED4 finds each root of the secular equation. The eigenvectors come from the weights
 // for which those roots are exact (Gu and Eisenstat), which makes them orthogonal.
@@ -6,17 +6,17 @@
 #pragma once
 
 #include "../lapack/routines.h"
-#include "product.h"
+#include "gemm.h"
 
 namespace {
 
-class Division {
+class DivideAndConquer {
  public:
-  Division(const Lapack &lapack, const Multiplier &multiply, Scratch &scratch, Index n)
+  DivideAndConquer(const Lapack &lapack, const Gemm &multiply, Scratch &scratch, Index n)
       : lapack(lapack),
         multiply(multiply),
         old(new_matrix<Number>(scratch, n, n)),
-        mixing(new_matrix<Number>(scratch, n, n)),
+        coefficients(new_matrix<Number>(scratch, n, n)),
         z(scratch.take<Number>(n)),
         poles(scratch.take<Number>(n)),
         weights(scratch.take<Number>(n)),
@@ -37,14 +37,14 @@ class Division {
   }
 
  private:
-  // The rows in which an eigenvector of the two halves is not zero, or none if it is deflated.
+  // This says in which half of the rows an eigenvector is not zero.
   enum { DEFLATED, UPPER, LOWER, BOTH };
 
   static void copy_column(Reals source, Index from, Reals target, Index to) {
     memcpy(&target(0, to), &source(0, from), min(source.rows, target.rows) * sizeof(Number));
   }
 
-  // Insertion, since d is a few ascending runs and the merge is quadratic anyway.
+  // Insertion sort is enough, since d is a few ascending runs and a merge is quadratic anyway.
   void sort(const Number *d, int n) const {
     for (int j = 0, i; j < n; order[i] = j++)
       for (i = j; i > 0 && d[order[i - 1]] > d[j]; --i) order[i] = order[i - 1];
@@ -59,8 +59,8 @@ class Division {
            divide(d + half, e + half, q.from(half, half)) && merge(d, coupling, q);
   }
 
-  // Sets aside the eigenpairs that rho z z^T leaves as they are, once z is rotated out of each
-  // close pair of poles. Returns how many others there are; `kept` lists them, ascending.
+  // Deflates the eigenpairs that rho z z^T does not change, after rotating z out of one of each
+  // close pair of poles. Returns the number of the others, which `kept` lists in ascending order.
   int deflate(Number *d, Number rho, Reals q) const {
     const int n = q.cols;
     Number largest = 0;
@@ -91,9 +91,9 @@ class Division {
     return count;
   }
 
-  // The eigensystem of diag(poles) + rho weights weights^T. Entry i goes to row order[i].
+  // Finds the eigensystem of diag(poles) + rho weights weights^T. Entry i goes to row order[i].
   bool solve_secular(Number rho, Number *roots, Reals u) const {
-    // Copies, since for all the compiler knows a store could change the members.
+    // Without these copies, the compiler must assume that a store can change the members.
     Number *const z = this->z, *const poles = this->poles, *const weights = this->weights;
     const int *const order = this->order;
     const Index k = u.cols;
@@ -104,8 +104,8 @@ class Division {
       if (lapack.checked(LAED4, k, j + 1, poles, weights, gaps, &scaled_rho, roots + j))
         return false;
       if (k <= 2) continue;  // Then xLAED4 gives the eigenvector itself in place of the gaps.
-      // It updates each gap step by step. After a long step, those to a cluster of poles no longer
-      // belong to one root, and half the digits of orthogonality can go. So all follow the least.
+      // xLAED4 updates each gap separately. After a long step they no longer belong to one root,
+      // which can cost half the digits of orthogonality. So we derive them all from the smallest.
       const Index nearest = j + (j + 1 < k && fabs(gaps[j + 1]) < fabs(gaps[j]));
       const Number origin = poles[nearest], least = gaps[nearest];
       _Pragma("omp simd") for (Index i = 0; i < k; ++i) gaps[i] = (poles[i] - origin) + least;
@@ -152,7 +152,7 @@ class Division {
     }
     if (count == 0) return true;
 
-    const Reals u = mixing.part(0, 0, count, count), result = q.columns(0, count);
+    const Reals u = coefficients.part(0, 0, count, count), result = q.columns(0, count);
     if (!solve_secular(rho, d, u)) return false;
     const int upper = count - sizes[LOWER], skipped = sizes[UPPER];
     multiply(1, old.part(0, 0, half, upper), u.top(upper), false, result.top(half));
@@ -162,8 +162,8 @@ class Division {
   }
 
   const Lapack &lapack;
-  const Multiplier &multiply;
-  const Reals old, mixing;
+  const Gemm &multiply;
+  const Reals old, coefficients;
   Number *const z, *const poles, *const weights, *const spare;
   int *const order, *const kept, *const halves;
 };

@@ -1,10 +1,8 @@
-// A matrix product that stays on the calling thread, for AVX2 and AVX-512.
+// A real matrix product for AVX2 and AVX-512 that stays on the calling thread, for n up to 1536.
 
 #pragma once
 
 #include "../lapack/matrix.h"
-
-#define UNROLLED _Pragma("GCC unroll 16")
 
 namespace {
 
@@ -19,12 +17,12 @@ constexpr int TILE_VECTORS = 3, WIDTH = VECTOR_BYTES / sizeof(Number);
 typedef Number Vector __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(Number))));
 using Reals = MatrixOf<Number>;
 
-// Not a function, since through a reference Clang would take the vector to be aligned.
+// This is a macro because Clang would assume that a reference to a vector is aligned.
 #define VECTOR_AT(address) (*(Vector *)(address))
 
 INLINE Index whole_vectors(Index length) { return (length + WIDTH - 1) / WIDTH * WIDTH; }
-INLINE Reals reals(Matrix a) { return {(Number *)a.data, a.rows, a.cols, a.down, a.across}; }
-INLINE Matrix elements(Reals a) { return {(Element *)a.data, a.rows, a.cols, a.down, a.across}; }
+INLINE Reals reals(Matrix a) { return a.cast<Number>(); }
+INLINE Matrix elements(Reals a) { return a.cast<Element>(); }
 
 INLINE Number total(Vector x) {
   UNROLLED for (int half = WIDTH / 2; half > 0; half /= 2)
@@ -41,17 +39,17 @@ inline Number dot(const Number *x, const Number *y, Index length) {
   return total(sums) + rest;
 }
 
-// A block of b is packed to stay in the second cache, and a few rows of a at a time pass over it.
-class Multiplier {
+// A block of b is packed to stay in the L2 cache, and a few rows of a at a time pass over it.
+class Gemm {
  public:
-  explicit Multiplier(Scratch &scratch, int threads = 1)
+  explicit Gemm(Scratch &scratch, int threads = 1)
       : packed(scratch.take<Number>(threads * DEPTH * BREADTH)) {}
 
-  Multiplier of_thread(int thread) const { return Multiplier(packed + thread * DEPTH * BREADTH); }
+  Gemm of_thread(int thread) const { return Gemm(packed + thread * DEPTH * BREADTH); }
 
   // c = alpha a b, plus c if `adds`. One of c's strides is 1.
-  OUTLINE void operator()(Number alpha, Reals a, Reals b, bool adds, Reals c) const {
-    if (c.across != 1) {
+  NOINLINE void operator()(Number alpha, Reals a, Reals b, bool adds, Reals c) const {
+    if (c.col_stride != 1) {
       const Reals old_a = a;
       a = b.transposed(), b = old_a.transposed(), c = c.transposed();
     }
@@ -78,12 +76,12 @@ class Multiplier {
  private:
   static constexpr Index STRIP = TILE_VECTORS * WIDTH, DEPTH = 256, BREADTH = 6 * STRIP;
 
-  explicit Multiplier(Number *packed) : packed(packed) {}
+  explicit Gemm(Number *packed) : packed(packed) {}
 
-  // Row by row, each padded with zeros to whole vectors.
+  // Packs b row by row, and pads each row with zeros to whole vectors.
   static void pack(Reals b, Number *target) {
     const Index length = whole_vectors(b.cols);
-    if (b.across == 1 && b.cols == length) {
+    if (b.col_stride == 1 && b.cols == length) {
       for (Index k = 0; k < b.rows; ++k)
         for (Index j = 0; j < length; j += WIDTH)
           VECTOR_AT(target + k * length + j) = VECTOR_AT(&b(k, j));
@@ -100,12 +98,12 @@ class Multiplier {
     Vector sums[TILE_ROWS][VECTORS];
     UNROLLED for (int i = 0; i < TILE_ROWS; ++i) {
       const Index row = min<Index>(i, a.rows - 1);
-      offsets[i] = row * a.down;
+      offsets[i] = row * a.row_stride;
       UNROLLED for (int j = 0; j < VECTORS; ++j)
         sums[i][j] = Vector{}, __builtin_prefetch(&c(row, j * WIDTH), 1);
     }
     const Number *column = a.data;
-    for (Index k = a.cols; k > 0; --k, column += a.across, b += VECTORS * WIDTH) {
+    for (Index k = a.cols; k > 0; --k, column += a.col_stride, b += VECTORS * WIDTH) {
       UNROLLED for (int i = 0; i < TILE_ROWS; ++i)
         UNROLLED for (int j = 0; j < VECTORS; ++j)
           sums[i][j] += column[offsets[i]] * VECTOR_AT(b + j * WIDTH);
@@ -113,7 +111,7 @@ class Multiplier {
     Number spare[TILE_ROWS][VECTORS * WIDTH];
     const bool is_whole = c.rows == TILE_ROWS && c.cols == VECTORS * WIDTH;
     UNROLLED for (int i = 0; i < TILE_ROWS; ++i) {
-      Number *const row = is_whole ? c.data + i * c.down : spare[i];
+      Number *const row = is_whole ? c.data + i * c.row_stride : spare[i];
       UNROLLED for (int j = 0; j < VECTORS * WIDTH; j += WIDTH)
         VECTOR_AT(row + j) =
             alpha * sums[i][j / WIDTH] + (is_whole && adds ? VECTOR_AT(row + j) : Vector{});

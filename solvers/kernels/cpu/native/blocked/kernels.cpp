@@ -1,0 +1,45 @@
+// solve and eigh of real matrices that are too large for the lanes. Vectors run along one matrix.
+//
+// A BLAS's threads are slow at these sizes, and we must not switch them off. These kernels call
+// nothing that would start them, so each core can take a matrix. The build defines LOOKUP.
+
+#include "../lapack/eigen_kernel.h"
+#include "divide_and_conquer.h"
+#include "tridiagonal.h"
+#include "solve_kernel.h"
+
+namespace {
+
+// This replaces LapackEigenSteps, for n up to 1024.
+class BlockedEigenSteps : public Lapack {
+ public:
+  BlockedEigenSteps(Work &work, Scratch &scratch, Index n, Index wanted)
+      : Lapack(work),
+        gemm(scratch),
+        tridiagonalise(scratch, n),
+        diagonalise(*this, gemm, scratch, wanted),
+        a(tridiagonalise.matrix()) {}
+
+  void multiply(Element alpha, bool is_adjoint, Matrix a, Matrix b, bool adds,
+                Matrix c) const override {
+    gemm(real(alpha), reals(is_adjoint ? a.transposed() : a), reals(b), adds, reals(c));
+  }
+
+  void reduce(Number *d, Number *e, Element *tau) const { tridiagonalise(d, e, tau->parts); }
+  bool find_vectors(Number *d, Number *e, Matrix v) const { return diagonalise(d, e, reals(v)); }
+
+ private:
+  const Gemm gemm;
+  const Tridiagonaliser tridiagonalise;
+  const DivideAndConquer diagonalise;
+
+ public:
+  const Matrix a;
+};
+
+}  // namespace
+
+EXPORT Kernel LOOKUP(const char *name) {
+  const Named kernels[] = {{"solve", solve}, {"evd", evd<BlockedEigenSteps>}};
+  return find(kernels, name);
+}
