@@ -12,7 +12,8 @@ Importing this package opens and parses nothing. Each library is found on its fi
 
 from dynload import enforce
 from dynload.errors import LoadError, StatusError
-from dynload.libraries import module_of as _module_of
+from dynload.lazy import exported as __getattr__  # noqa: F401
+from dynload.lazy import exported_names as __dir__  # noqa: F401
 from dynload.library import Library
 
 TYPE_CHECKING = False
@@ -38,15 +39,3 @@ __all__ = [
     "rocblas",
     "rocsolver",
 ]
-
-
-def __getattr__(name: str) -> Library:
-    if name not in __all__:
-        raise AttributeError(f"module 'dynload' has no attribute {name!r}")
-    library: Library = getattr(_module_of(name), name)
-    globals()[name] = library
-    return library
-
-
-def __dir__() -> list[str]:
-    return __all__

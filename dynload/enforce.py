@@ -7,7 +7,7 @@ them opens a library.
 from __future__ import annotations
 
 from dynload.info import check_info as _check_info
-from dynload.libraries import module_of as _module_of
+from dynload.lazy import module_of as _module_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

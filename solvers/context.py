@@ -14,8 +14,8 @@ import numpy as np
 
 from solvers.array import Array, new_array, new_result
 from solvers.backends import device_named, engine_for, name_of
-from solvers.frameworks import framework_of
-from solvers.frameworks.streams import handle_of
+from solvers.interop.registry import framework_of
+from solvers.interop.streams import handle_of
 from solvers.kernels.passes import Strided
 from solvers.layout import INT32, LETTERS, DType
 from solvers.options import flag

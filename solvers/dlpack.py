@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from solvers.layout import DType, Shape, c_strides
+from solvers.layout import BFLOAT16, DType, Shape, c_strides
 from solvers.runtime import DLPACK_CUDA, HOST, DeviceId
 from solvers.runtime.host import array_at
 
@@ -15,7 +15,9 @@ _VERSION = (1, 0)
 _KINDS = {0: "i", 1: "u", 2: "f", 5: "c", 6: "b"}
 #: Pinned memory is the host's, and CUDA's managed memory is its GPU's.
 _PINNED, _MANAGED = (3, 11), 13
-_READ_ONLY = 1
+#: Flags. What is written to a copy never reaches its original.
+_READ_ONLY, _IS_COPIED = 1, 2
+_BFLOAT = 4
 
 
 class _Tensor(ctypes.Structure):
@@ -61,7 +63,7 @@ def _open(capsule: object) -> tuple[_Tensor, bool]:
     managed = _Versioned.from_address(_pointer(capsule, b"dltensor_versioned"))
     if managed.version[0] != _VERSION[0]:
         raise TypeError(f"DLPack version {managed.version[0]} is not supported")
-    return managed.tensor, not managed.flags & _READ_ONLY
+    return managed.tensor, not managed.flags & (_READ_ONLY | _IS_COPIED)
 
 
 def _device(kind: int, index: int) -> DeviceId:
@@ -83,7 +85,8 @@ def borrow(producer: Any) -> tuple[object, int, DType, Shape, Shape, DeviceId, b
     except TypeError:
         capsule = producer.__dlpack__(**request)
     tensor, writable = _open(capsule)
-    if tensor.code not in _KINDS or tensor.lanes != 1 or tensor.bits % 8:
+    is_bfloat16 = (tensor.code, tensor.bits) == (_BFLOAT, 16)
+    if not (tensor.code in _KINDS or is_bfloat16) or tensor.lanes != 1 or tensor.bits % 8:
         raise TypeError(f"DLPack type {tensor.code} of {tensor.bits} bits is not supported")
     size = tensor.bits // 8
     shape = tuple(tensor.shape[: tensor.ndim]) if tensor.ndim else ()
@@ -91,7 +94,7 @@ def borrow(producer: Any) -> tuple[object, int, DType, Shape, Shape, DeviceId, b
     if tensor.strides and tensor.ndim:
         # CuPy has divided negative byte strides as unsigned numbers; wrapping undoes that.
         strides = tuple(ctypes.c_int64(s * size).value for s in tensor.strides[: tensor.ndim])
-    dtype = np.dtype(f"{_KINDS[tensor.code]}{size}")
+    dtype = BFLOAT16 if is_bfloat16 else np.dtype(f"{_KINDS[tensor.code]}{size}")
     device = _device(tensor.device_type, tensor.device_id)
     return capsule, tensor.data + tensor.byte_offset, dtype, shape, strides, device, writable
 

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from solvers.problems import NO_CONVERGENCE, NOT_FINITE
-
-_CAUSES = {NOT_FINITE: "contains NaN or Inf", NO_CONVERGENCE: "did not converge"}
-_ELIMINATING = ("solve", "lu_factor")
+from solvers.layout import Shape
+from solvers.problems import NO_CONVERGENCE, NOT_FINITE, Problem
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -41,18 +39,17 @@ class LinAlgError(np.linalg.LinAlgError):
         self.info = np.asarray(info, np.int32)
 
 
-def failure(function: str, codes: np.ndarray[Any, Any]) -> LinAlgError:
+def failure(function: str, kind: type[Problem], codes: np.ndarray[Any, Any]) -> LinAlgError:
     """The error for a batch of codes, not all zero."""
     indices = np.flatnonzero(codes)
-    return failure_at(function, codes.shape, indices, codes.ravel()[indices], str(codes.size))
+    return failure_at(function, kind, codes.shape, indices, codes.ravel()[indices], str(codes.size))
 
 
 def failure_at(
-    function: str, batch: tuple[int, ...], indices: Any, info: Any, looked_at: str
+    function: str, kind: type[Problem], batch: Shape, indices: Any, info: Any, looked_at: str
 ) -> LinAlgError:
-    cause = _CAUSES.get(int(info[0]), f"is singular (pivot {info[0]} is exactly zero)")
-    if info[0] == NOT_FINITE and function in _ELIMINATING:
-        cause += ", or its elimination overflowed"
+    causes = {NOT_FINITE: kind.not_finite, NO_CONVERGENCE: "did not converge"}
+    cause = causes.get(int(info[0]), kind.failure).format(k=info[0])
     if not batch:
         return LinAlgError(f"{function}: the matrix {cause}", indices, info)
     index = tuple(map(int, np.unravel_index(indices[0], batch)))

@@ -14,6 +14,8 @@ Shape = tuple[int, ...]
 Dim = tuple[int, int]
 
 INT32: DType = np.dtype(np.int32)
+#: NumPy has no such dtype, so this stands for it. It holds the upper half of a float32.
+BFLOAT16: DType = np.dtype([("bfloat16", np.uint16)])
 #: LAPACK's letter for each dtype that we compute in.
 LETTERS: dict[DType, str] = {
     np.dtype(np.float32): "s",
@@ -26,6 +28,37 @@ LETTERS: dict[DType, str] = {
 def real_dtype(dtype: DType) -> DType:
     """The dtype of a value's real part."""
     return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
+
+
+def common_dtype(dtypes: Sequence[DType]) -> DType:
+    """The one to compute in. Integers count as float64, and half precision as float32."""
+    codes = "".join("e" if each == BFLOAT16 else each.char for each in map(known_dtype, dtypes))
+    for dtype, code in zip(dtypes, codes, strict=True):
+        if dtype.kind not in "biu" and code not in "efdFD":
+            raise TypeError(
+                f"dtype {dtype} is not supported: "
+                "convert to float32, float64, complex64 or complex128"
+            )
+    code = "d" if codes.strip("efF") else "f"
+    return np.dtype(code.upper() if "F" in codes or "D" in codes else code)
+
+
+def known_dtype(dtype: DType) -> DType:
+    """JAX and ml_dtypes give NumPy a bfloat16 of their own."""
+    return BFLOAT16 if dtype.kind == "V" and dtype.name == "bfloat16" else dtype
+
+
+def broadcast(*shapes: Shape) -> Shape:
+    """NumPy's rule, but for any lengths that compare, so that symbolic ones stay symbolic."""
+    lengths = [1] * max(map(len, shapes))
+    for shape in shapes:
+        for axis, length in enumerate(shape, len(lengths) - len(shape)):
+            if lengths[axis] == 1:
+                lengths[axis] = length
+            elif length != 1 and length != lengths[axis]:
+                listed = " and ".join(map(str, shapes))
+                raise ValueError(f"the batch dimensions {listed} do not broadcast together")
+    return tuple(lengths)
 
 
 def c_strides(shape: Shape, itemsize: int = 1) -> Shape:

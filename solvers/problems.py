@@ -85,6 +85,7 @@ class Problem(Record, abstract=True):
     operands: ClassVar[dict[str, Operand]]
     inputs: ClassVar[tuple[str, ...]]
     outputs: ClassVar[tuple[str, ...]]
+    integers: ClassVar[frozenset[str]]
     #: These finish the sentence "the matrix ...", for a positive code k and for NOT_FINITE.
     failure: ClassVar[str] = "failed with code {k}"
     not_finite: ClassVar[str] = "contains NaN or Inf"
@@ -95,6 +96,7 @@ class Problem(Record, abstract=True):
         cls.operands = {name: x for name, x in cls.declared.items() if isinstance(x, Operand)}
         cls.inputs = tuple(name for name, x in cls.operands.items() if not x.is_output)
         cls.outputs = tuple(name for name, x in cls.operands.items() if x.is_output)
+        cls.integers = frozenset(name for name, x in cls.operands.items() if x.kind == "int")
 
     @staticmethod
     def fields_of(name: str, declared: dict[str, Any]) -> dict[str, Any]:
@@ -270,12 +272,24 @@ class Product(Problem):
     negative: bool = False
 
 
-class Pinv(Problem):
-    a: Layout = reads("m n")
-    p: Layout = writes("n m")
-    rank: Layout = writes("", "int")
-    rcond: float | None
-    equilibrate: bool
+class ClearUnused(Problem):
+    """Zero each matrix of x whose two cotangents are all zero. Posed only on a GPU."""
+
+    first: Layout = reads("i j")
+    second: Layout = reads("k l")
+    x: Layout = reads("m n")
+    out: Layout = writes("m n", over="x")  # It is always x.
+
+
+class EighCore(Problem):
+    """eigh's gradient in the basis of the eigenvectors, from t = V^H dv. Posed only on a GPU."""
+
+    t: Layout = reads("n n")
+    dv: Layout = reads("n n")
+    w: Layout = reads("n", "real")
+    dw: Layout = reads("n", "real")  # It is not read unless `has_dw`.
+    core: Layout = writes("n n")
+    has_dw: bool
 
 
 class QrSides(Problem):

@@ -31,6 +31,7 @@ class Record(tuple[Any, ...], metaclass=RecordType, abstract=True):
     #: What the class body gives for each field, or `...` if it gives nothing.
     declared: ClassVar[dict[str, Any]] = {}
     _fields: ClassVar[tuple[str, ...]]
+    _field_defaults: ClassVar[dict[str, Any]]
 
     @staticmethod
     def fields_of(name: str, declared: dict[str, Any]) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import solvers
 from solvers.layout import Layout
 from solvers.planning import crossovers
 from solvers.runtime import Limits
-from tests import matrices, ratios
+from tests import matrices, plans, ratios
 from tests.kernels.offline import H100
 
 LINE = crossovers.Crossover("ours", {100: (1, 1, 1, 1), 200: (5, 9, 13, 17)}, tall=(10, 50))
@@ -63,17 +63,15 @@ def test_explain_reports_the_line_on_both_sides_of_it(ctx, monkeypatch, function
     least = line.least_batch(ctx._engine.gpu.limits, square(333))
     assert least > 1
     for count in (least - 1, least):
-        told = solvers.explain(function, np.zeros((count, 333, 333), "float32"))
-        assert f"at 333 rows, {line.method} wins from a batch of {least}" in told
-        assert ("blocked kernels" in told) == (count == least)
+        a = np.zeros((count, 333, 333), "float32")
+        assert plans.methods(function, a) == {"blocked" if count == least else "general"}
+        assert str(least) in solvers.explain(function, a)
 
 
 @pytest.mark.targets("emulated", "cuda")
 def test_an_lu_with_too_many_rows_for_its_line_goes_by_its_columns(ctx):
     narrow, broad = (np.broadcast_to(np.float32(1), (4000, n)) for n in (20, 600))
-    assert "at 600 columns, blocked LU of few columns wins at no" in solvers.explain(
-        solvers.lu_factor, broad
-    )
-    assert "blocked kernels" in solvers.explain(solvers.lu_factor, narrow)
+    assert plans.methods(solvers.lu_factor, broad) == {"general"}
+    assert plans.methods(solvers.lu_factor, narrow) == {"blocked"}
     a = matrices.normal((2, *narrow.shape), "float32")
     ratios.assert_passes(ratios.lu(a, *solvers.lu_factor(a)))

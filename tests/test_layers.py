@@ -8,40 +8,47 @@ import subprocess
 import sys
 from pathlib import Path
 
+import solvers.exports  # noqa: F401
+from solvers.dispatch.operation import CATALOGUE
+
 ROOT = Path(__file__).parent.parent
-#: From the bottom up. A module may import its own layer and those before it.
+#: From the bottom up. A module may import its own layer and those before it. A module that is named
+#: here lies in that place, and not in its package's.
 LAYERS = [
-    "layout", "runtime", "records", "problems", "options", "errors", "dlpack", "array",
-    "vendors", "kernels", "paths", "backends", "frameworks", "context", "batched", "linalg",
-    "gradients", "transforms", "__init__", "commands", "__main__",
+    "lazy", "layout", "runtime", "records", "problems", "options", "errors", "dlpack", "array",
+    "planning.crossovers", "kernels", "vendors", "planning", "algorithms", "planning.cpu",
+    "planning.gpu", "backends", "interop", "context", "dispatch", "algebra", "linalg", "batched",
+    "interop.dask", "interop.jax", "interop.paddle", "interop.torch.operators",
+    "interop.torch.autograd", "interop.torch.compiling", "exports", "__init__", "commands",
+    "__main__",
 ]  # fmt: skip
-#: The one way up: these ask a registry whether a framework wants to trace a call.
-HOOK = "solvers.transforms.transform_of"
-ASK_THE_HOOK = ["solvers.linalg.call", "solvers.gradients.evaluate"]
+#: The one way up: it imports a framework's transform when it first meets such an array.
+HOOK = "solvers.interop.registry"
 
 CUDA = ["solvers.runtime.cuda", "solvers.runtime.nvrtc", "solvers.vendors.cu*"]
 ROCM = ["solvers.runtime.hip*", "solvers.vendors.roc*"]
 LAPACK = ["solvers.vendors.lapack", "solvers.kernels.cpu.*"]
-TORCH = ["solvers.frameworks.torch", "solvers.transforms.torch*"]
+TORCH = ["solvers.interop.torch.*"]
 #: These put the parts together, so they may name any of them.
-REGISTRIES = ["solvers.backends", "solvers.frameworks.__init__", "solvers.transforms.__init__"]
+REGISTRIES = ["solvers.backends", HOOK]
 #: Each vendor and framework: the words for it, what is imported to reach it, and who owns it.
 OWNED = [
     ("cuda cusolver cublas", ["cuda.*", "dynload.cu*"], CUDA),
     ("rocm hip rocsolver rocblas", ["dynload.hip*", "dynload.roc*"], ROCM),
     ("lapack", ["dynload.lapack", "dynload.libraries.lapack.*"], LAPACK),
     ("torch", ["torch", "torch.*"], TORCH),
-    ("cupy", ["cupy", "cupy.*"], ["solvers.frameworks.cupy"]),
-    ("jax jaxlib", ["jax", "jax.*"], ["solvers.transforms.jax"]),
-    ("paddle", ["paddle", "paddle.*"], ["solvers.transforms.paddle"]),
-    ("dask", ["dask", "dask.*"], ["solvers.transforms.dask"]),
+    ("cupy", ["cupy", "cupy.*"], ["solvers.interop.cupy"]),
+    ("jax jaxlib", ["jax", "jax.*"], ["solvers.interop.jax.*"]),
+    ("paddle", ["paddle", "paddle.*"], ["solvers.interop.paddle"]),
+    ("dask", ["dask", "dask.*"], ["solvers.interop.dask"]),
 ]
 #: A public class hides from users, behind an underscore, what these other modules need of it.
 SHARED_MEMBERS = {
     "_allocator _engine _queue _working": [  # of Context
-        "solvers.batched.operands", "solvers.linalg.call", "solvers.gradients.evaluate",
+        "solvers.batched.operands", "solvers.dispatch.call", "solvers.algebra.evaluate",
+        "solvers.interop.jax.callback",
     ],
-    "_dtype _ptr _queue _shape": ["solvers.frameworks.*"],  # of Array
+    "_dtype _ptr _queue _shape": ["solvers.interop.*"],  # of Array
     "_footprint _layout _ndim _ptr _source": ["solvers.batched.*"],  # of Batch
     "_address _binary _open _routines": ["dynload.toolkit", "dynload.libraries.*"],  # of Library
 }  # fmt: skip
@@ -61,8 +68,16 @@ def nodes(package, kind):
 
 
 def imports(package):
-    """Each module, with the whole dotted name of each thing that it imports."""
+    """Each module, with the whole dotted name of each thing that it imports when it runs."""
+    only_for_types = {
+        each
+        for _, node in nodes(package, ast.If)
+        if ast.unparse(node.test) == "TYPE_CHECKING"
+        for each in node.body
+    }
     for module, node in nodes(package, ast.Import | ast.ImportFrom):
+        if node in only_for_types:
+            continue
         assert not getattr(node, "level", 0), f"{module} has a relative import"
         prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
         yield from ((module, prefix + alias.name) for alias in node.names)
@@ -73,22 +88,43 @@ def among(name, patterns):
 
 
 def height(name):
-    layer = [*name.split("."), "__init__"][1]
-    return LAYERS.index(layer if layer in LAYERS else "__init__")
+    layers = [each for each in LAYERS if f"{name}.".startswith(f"solvers.{each}.")]
+    return LAYERS.index(max(layers, key=len, default="__init__"))
 
 
 def is_private(name):
-    return name.startswith("_") and not name.endswith("__")
+    of_a_named_tuple = name in ("_replace", "_fields", "_field_defaults")
+    return name.startswith("_") and not name.endswith("__") and not of_a_named_tuple
 
 
 def test_imports_point_down():
-    assert {module.split(".")[1] for module in modules("solvers")} == set(LAYERS)
+    assert {module.split(".")[1] for module in modules("solvers")} <= set(LAYERS)
     upward = [
         (module, name)
         for module, name in imports("solvers")
         if name.partition(".")[0] == "solvers" and height(name) > height(module)
     ]
-    assert sorted(upward) == [(module, HOOK) for module in sorted(ASK_THE_HOOK)]
+    registration = ("solvers.interop.torch.autograd", "solvers.interop.torch.compiling")
+    assert [each for each in upward if each[0] != HOOK] == [registration]
+
+
+def test_an_init_only_exports():
+    logic = ast.FunctionDef | ast.ClassDef | ast.Lambda | ast.Call | ast.For | ast.Try
+    found = {module for package in ("dynload", "solvers") for module, _ in nodes(package, logic)}
+    assert [module for module in found if module.endswith("__init__")] == []
+
+
+def test_no_framework_adapter_names_an_operation():
+    names = {name for name, kind in CATALOGUE.items() if kind.is_public}
+    assert names >= {"qr", "lu_solve"}
+    names |= {CATALOGUE[name].__name__ for name in names}
+    strays = [
+        (module, ast.unparse(node))
+        for module, node in nodes("solvers", ast.Name | ast.Attribute | ast.Constant | ast.alias)
+        if module.startswith("solvers.interop")
+        and {getattr(node, field, None) for field in ("id", "attr", "value", "name")} & names
+    ]
+    assert strays == []
 
 
 def test_dynload_needs_cffi_alone():
@@ -117,7 +153,7 @@ def test_nothing_else_is_imported_but_numpy_and_cffi():
 
 def test_no_other_module_branches_on_a_vendor_or_framework():
     # PyTorch's device type for any GPU is "cuda".
-    allowed = [*REGISTRIES, "solvers.commands.*", "solvers.frameworks.torch"]
+    allowed = [*REGISTRIES, "solvers.commands.*", "solvers.interop.torch.arrays"]
     strays = [
         (module, ast.unparse(node))
         for module, node in nodes("solvers", ast.Compare | ast.If | ast.IfExp)
@@ -161,7 +197,7 @@ def test_private_names_stay_in_their_module():
 def test_any_layer_can_be_the_first_one_imported():
     code = f"""
 import importlib, sys
-for layer in {LAYERS[:-3]}:
+for layer in {[each for each in LAYERS[:-3] if not each.startswith("interop.")]}:
     for name in [name for name in sys.modules if name.startswith("solvers")]:
         del sys.modules[name]
     importlib.import_module("solvers." + layer)

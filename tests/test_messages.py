@@ -33,7 +33,7 @@ class OnAGpu:
         (lambda: solvers.solve(A[:2], A[:2]), solvers.LinAlgError, "use lstsq"),
         (lambda: solvers.lu_factor(HUGE), solvers.LinAlgError, "elimination overflowed"),
         (lambda: solvers.eigh(A * np.nan), solvers.LinAlgError, "NaN or Inf$"),
-        (lambda: solvers.lstsq(A, A, -1), ValueError, "None gives the default"),
+        (lambda: solvers.lstsq(A, A, np.nan), ValueError, "None gives the default"),
         (lambda: solvers.lu_solve(A, [0, 1, 2], A), ValueError, "add 1"),
         (lambda: solvers.lu_solve(A, [0, 1, 3], A), ValueError, r"span 0\.\.3$"),
         (lambda: solvers.explain(solvers.qr(A)), TypeError, r"explain\(solvers.qr, a\)"),

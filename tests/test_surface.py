@@ -2,6 +2,7 @@
 
 import inspect
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,12 @@ def surface(home, names, expected):
 def test_names_and_parameters(module):
     assert surface(module, module.__all__, MODULES[module]) == MODULES[module]
     assert not hasattr(module, "svd")
+
+
+def test_the_version_is_what_the_package_is_built_with():
+    metadata = tomllib.loads((Path(__file__).parent.parent / "pyproject.toml").read_text())
+    assert metadata["tool"]["setuptools"]["dynamic"]["version"] == {"attr": "solvers.__version__"}
+    assert re.fullmatch(r"\d+\.\d+\.\d+", solvers.__version__)
 
 
 def test_dynload_has_no_library_for_cudas_driver():

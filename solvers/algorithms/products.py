@@ -1,18 +1,17 @@
-"""The problems that only gradients pose: products of matrices, and pseudo-inverses."""
+"""Products of matrices, by the vendor or by NumPy."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from solvers.algorithms import staging
-from solvers.layout import INT32, Layout, View
+from solvers.layout import Layout, View
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
 from solvers.planning.steps import Steps
-from solvers.problems import Lstsq, Pinv, Plan, Product, Qr, QrSides
+from solvers.problems import Plan, Product
 from solvers.runtime import HOST, Queue
 from solvers.runtime.host import array_at
 from solvers.vendors.protocol import is_column_major
@@ -80,38 +79,3 @@ def product(engine: Engine, problem: Product) -> Plan:
         engine.vendor.check_size(layout.rows, layout.cols)
     path = f"{engine.vendor.name} gemm"
     return Steps(engine, problem, multiply, scratch_for(*problem[:3]), path=path)
-
-
-@general(QrSides)
-def qr_sides(engine: Engine, problem: QrSides) -> Plan:
-    from solvers.kernels.gpu import arithmetic
-
-    return arithmetic.qr_sides(engine.gpu, problem)
-
-
-def _pinv(job: Job, a: View, p: View, rank: View, **rule: Any) -> None:
-    """By least squares on `a` itself, so that the rank is the one that lstsq finds.
-
-    The right-hand sides are a basis that covers the range of `a`. For a tall matrix that is its Q,
-    since the identity could be far larger than `a`.
-    """
-    count, m, n = a.shape
-    basis, info = job.scratch(a.dtype, count, m, min(m, n)), job.scratch(INT32, count)
-    if m <= n:
-        job.set_identity(basis)
-        job.run(Lstsq, a, basis, p, None, rank, None, info, **rule)
-        return
-    square = job.scratch(a.dtype, count, n, n)
-    job.run(Qr, a, basis, square, positive=False)
-    job.run(Lstsq, a, basis, square, None, rank, None, info, **rule)
-    if a.dtype.kind == "c":
-        job.passes.copy(basis, basis, conjugate=True)
-    job.run(Product, square, basis.transposed, p)
-
-
-@general(Pinv)
-def pinv(engine: Engine, problem: Pinv) -> Plan:
-    _, m, n = problem.a.shape
-    scratch = 5 * m * n + 10 * min(m, n) ** 2
-    path = "least squares on a basis of the range"
-    return Steps(engine, problem, _pinv, scratch, path=path, reads_back=True)

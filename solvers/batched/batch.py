@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.frameworks import Form, Framework, framework_of
+from solvers.interop.protocol import Form, Framework
+from solvers.interop.registry import framework_of
 from solvers.layout import INT32, LETTERS, DType, Layout, Shape, c_strides, merged
 
 

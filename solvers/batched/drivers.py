@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from solvers import options, problems
 from solvers.batched.batch import Batch
-from solvers.batched.operands import Operands
+from solvers.batched.operands import drive
 from solvers.context import Context
-from solvers.layout import INT32, View
+from solvers.linalg.eigen import Eigh
+from solvers.linalg.householder import Geqrf, Orgqr, Ormqr, Qr
+from solvers.linalg.least_squares import Lstsq
+from solvers.linalg.lu import LuFactor, LuSolve, Solve, SolveTriangular
 from solvers.options import TRANS, choice, flag
 
 
@@ -29,16 +31,7 @@ def geqrf(ctx: Context, a: Batch, tau: Batch) -> None:
     >>> a.ravel(), tau
     (array([-5. ,  0.5]), array([1.6]))
     """
-    given = Operands(ctx, "a", a, written=True)
-    scalars = given.take("tau", tau, min(given.rows, given.cols), written=True)
-    given.run(problems.Geqrf, given.main, given.main, scalars)
-
-
-def _reflectors(given: Operands, tau: Batch) -> tuple[View, View]:
-    scalars, most = given.take("tau", tau, None), min(given.rows, given.cols)
-    if scalars.shape[1] > most:
-        raise ValueError(f"a holds at most {most} reflectors, but tau has {scalars.shape[1]}")
-    return given.main[:, :, : scalars.shape[1]], scalars
+    drive(ctx, Geqrf(), a=a, tau=tau)
 
 
 def orgqr(ctx: Context, a: Batch, tau: Batch) -> None:
@@ -58,17 +51,7 @@ def orgqr(ctx: Context, a: Batch, tau: Batch) -> None:
     >>> a.ravel()
     array([-0.6, -0.8])
     """
-    given = Operands(ctx, "a", a, written=True)
-    if given.cols > given.rows:
-        raise ValueError(f"Q has no more columns than rows, but a is {given.rows} x {given.cols}")
-    given.run(problems.Orgqr, *_reflectors(given, tau), given.main)
-
-
-def _sides(given: Operands, name: str, batch: Batch, left: bool) -> View:
-    """Right-hand sides that are overwritten, seen from the left."""
-    core = (given.rows, None) if left else (None, given.rows)
-    view = given.take(name, batch, *core, written=True)
-    return view if left else view.transposed
+    drive(ctx, Orgqr(), a=a, tau=tau)
 
 
 def ormqr(
@@ -93,11 +76,7 @@ def ormqr(
     >>> c.ravel()
     array([-0.6, -0.8])
     """
-    given, left = Operands(ctx, "a", a), flag("left", left)
-    adjoint, conjugate = options.reflector_options(given.dtype, left, choice("trans", trans, TRANS))
-    factors, sides = _reflectors(given, tau), _sides(given, "c", c, left)
-    given.reads_only(factors[0])
-    given.run(problems.Ormqr, *factors, sides, sides, adjoint=adjoint, conjugate=conjugate)
+    drive(ctx, Ormqr(flag("left", left), choice("trans", trans, TRANS)), a=a, tau=tau, c=c)
 
 
 def getrf(ctx: Context, a: Batch, pivots: Batch, info: Batch) -> None:
@@ -122,13 +101,7 @@ def getrf(ctx: Context, a: Batch, pivots: Batch, info: Batch) -> None:
     >>> int(info)
     2
     """
-    given = Operands(ctx, "a", a, written=True)
-    swaps = given.take("pivots", pivots, min(given.rows, given.cols), dtype=INT32, written=True)
-    given.run(problems.Getrf, given.main, given.main, swaps, _info(given, info))
-
-
-def _info(given: Operands, info: Batch) -> View:
-    return given.take("info", info, dtype=INT32, written=True)
+    drive(ctx, LuFactor(), a=a, pivots=pivots, info=info)
 
 
 def getrs(ctx: Context, lu: Batch, pivots: Batch, b: Batch, *, trans: str = "N") -> None:
@@ -138,7 +111,7 @@ def getrs(ctx: Context, lu: Batch, pivots: Batch, b: Batch, *, trans: str = "N")
     ----------
     lu : Batch, (count, n, n)
     pivots : int32 Batch, (count, n)
-        A matrix with one outside 1..n gets NaN.
+        Counted from 1. A matrix gets NaN if one is outside 1..n, or if the last is not n.
     b : Batch, (count, n, nrhs)
     trans : {"N", "T", "C"}
 
@@ -151,10 +124,7 @@ def getrs(ctx: Context, lu: Batch, pivots: Batch, b: Batch, *, trans: str = "N")
     >>> b.ravel()
     array([2., 1.])
     """
-    given = Operands(ctx, "lu", lu)
-    swaps = given.take("pivots", pivots, given.square(), dtype=INT32)
-    sides = _sides(given, "b", b, left=True)
-    given.run(problems.Getrs, given.main, swaps, sides, sides, trans=choice("trans", trans, TRANS))
+    drive(ctx, LuSolve(choice("trans", trans, TRANS)), lu=lu, pivots=pivots, b=b)
 
 
 def trsm(
@@ -187,17 +157,7 @@ def trsm(
     >>> b.ravel()
     array([1., 2.])
     """
-    given, left, unit = Operands(ctx, "a", a), flag("left", left), flag("unit", unit)
-    given.square()
-    transposed, lower, conjugate = options.triangle_options(
-        given.dtype, flag("lower", lower), left, choice("trans", trans, TRANS)
-    )
-    triangle, sides = (
-        given.main.transposed if transposed else given.main,
-        _sides(given, "b", b, left),
-    )
-    views = (triangle, sides, sides, None)
-    given.run(problems.Trsm, *views, lower=lower, conjugate=conjugate, unit=unit)
+    drive(ctx, SolveTriangular.of(lower, left, trans, unit), a=a, b=b, info=None)
 
 
 def evd(
@@ -226,19 +186,11 @@ def evd(
     >>> w
     array([1., 2.])
     """
-    in_place = False
+    operation = Eigh(flag("lower", lower))
     if isinstance(a, Batch) and isinstance(v, Batch) and (v.ptr, v._layout) == (a.ptr, a._layout):
-        a, in_place = v, True
-    given = Operands(ctx, "a", a, written=in_place)
-    n, lower = given.square(), flag("lower", lower)
-    given.run(
-        problems.Evd,
-        given.main if lower else given.main.transposed,
-        given.take("w", w, n, dtype=given.real, written=True),
-        given.main if in_place else given.output("v", v, n, n),
-        _info(given, info),
-        conjugate=not lower and given.dtype.kind == "c",
-    )
+        drive(ctx, operation, a=v, w=w, info=info)
+    else:
+        drive(ctx, operation, a=a, w=w, v=v, info=info)
 
 
 def qr(ctx: Context, a: Batch, q: Batch | None, r: Batch, *, positive: bool = False) -> None:
@@ -261,14 +213,9 @@ def qr(ctx: Context, a: Batch, q: Batch | None, r: Batch, *, positive: bool = Fa
     >>> r
     array([[5.]])
     """
-    given = Operands(ctx, "a", a)
-    m, n = given.rows, given.cols
-    triangle = given.take("r", r, None, n, written=True)
-    inner = triangle.shape[1]
-    if inner not in (min(m, n), m):
-        raise ValueError(f"r must have {min(m, n)} rows, or {m} to be complete, not {inner}")
-    basis = given.output("q", q, m, inner)
-    given.run(problems.Qr, given.main, basis, triangle, positive=flag("positive", positive))
+    is_complete = isinstance(a, Batch) and isinstance(r, Batch) and r.shape == a.shape
+    operation = Qr("complete" if is_complete else "reduced", flag("positive", positive))
+    drive(ctx, operation, a=a, q=q, r=r)
 
 
 def solve(ctx: Context, a: Batch, b: Batch, x: Batch, info: Batch) -> None:
@@ -290,10 +237,7 @@ def solve(ctx: Context, a: Batch, b: Batch, x: Batch, info: Batch) -> None:
     >>> x.ravel()
     array([0.5, 0.5])
     """
-    given = Operands(ctx, "a", a)
-    sides = given.take("b", b, given.square(), None)
-    solution = given.take("x", x, *sides.shape[1:], written=True)
-    given.run(problems.Solve, given.main, sides, solution, _info(given, info))
+    drive(ctx, Solve(), a=a, b=b, x=x, info=info)
 
 
 def lstsq(
@@ -333,18 +277,5 @@ def lstsq(
     >>> x
     array([[2.]])
     """
-    given = Operands(ctx, "a", a)
-    m, n, real = given.rows, given.cols, given.real
-    rcond, driver = options.least_squares_options(rcond, driver)
-    sides = given.take("b", b, m, None)
-    nrhs, k = sides.shape[2], min(m, n) if driver in options.SVD_DRIVERS else 0
-    solution = given.take("x", x, n, nrhs, written=True)
-    optional = (
-        given.output("residuals", residuals, nrhs if m > n else 0, dtype=real),
-        given.output("rank", rank, dtype=INT32),
-        given.output("singular_values", singular_values, k, dtype=real),
-    )
-    outputs = [view if view and view.layout.size else None for view in optional]
-    rcond, equilibrate = options.rank_rule(given.dtype, m, n, rcond, driver)
-    views = (given.main, sides, solution, *outputs, _info(given, info))
-    given.run(problems.Lstsq, *views, rcond=rcond, equilibrate=equilibrate)
+    optional = {"residuals": residuals, "rank": rank, "singular_values": singular_values}
+    drive(ctx, Lstsq.of(rcond, driver), a=a, b=b, x=x, **optional, info=info)

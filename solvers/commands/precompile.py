@@ -11,10 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import solvers
+from solvers.dispatch.operation import CATALOGUE
 from solvers.kernels.gpu import cache
 from solvers.layout import LETTERS
+from solvers.lazy import exported_names
 
-_FUNCTIONS = ("qr", "eigh", "eigvalsh", "solve", "lstsq")
+#: The array functions that a call's spelling can describe: they need nothing but a matrix and
+#: any right-hand sides.
+_FUNCTIONS = [
+    name
+    for name in exported_names()
+    if (kind := CATALOGUE.get(name))
+    and kind.problem.inputs in (("a",), ("a", "b"))
+    and kind._field_defaults.keys() == set(kind._fields)
+]
 _SPELLING = "FUNCTION:BATCHxMxN[xNRHS]"
 _CALL = re.compile(rf"({'|'.join(_FUNCTIONS)}):(\d+)x(\d+)x(\d+)(?:x(\d+))?")
 
@@ -69,7 +79,7 @@ def describe(parser: argparse.ArgumentParser) -> None:
 def _operands(context: solvers.Context, call: Call, dtype: str) -> list[Any]:
     """Contiguous, and with the whole batch, since both can decide the kernel."""
     cores = [np.eye(call.rows, call.cols, dtype=dtype)]
-    if call.function in ("solve", "lstsq"):
+    if "b" in CATALOGUE[call.function].problem.inputs:
         cores.append(np.ones((call.rows, call.nrhs), dtype))
     return [context.asarray(np.broadcast_to(core, (call.batch, *core.shape))) for core in cores]
 

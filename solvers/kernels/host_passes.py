@@ -10,10 +10,10 @@ import numpy as np
 
 from solvers.kernels import host_elimination
 from solvers.kernels.passes import WHOLE, Band, Strided
-from solvers.layout import INT32, DType, View
+from solvers.layout import BFLOAT16, INT32, DType, View
 from solvers.problems import NO_CONVERGENCE, NOT_FINITE
 from solvers.runtime import Queue
-from solvers.runtime.host import array_at
+from solvers.runtime.host import array_at, widened
 
 NDArray = np.ndarray[Any, Any]
 
@@ -71,6 +71,8 @@ class HostPasses:
     @np.errstate(all="ignore")
     def gather(self, source: int, form: Strided, target: int, dtype: DType) -> None:
         values = array_at(source, *form)
+        if form.dtype == BFLOAT16:
+            values = widened(values)
         if dtype == INT32:
             values = np.clip(values.astype(np.float64), -(2**31), 2**31 - 1)
         array_at(target, dtype, form.shape)[...] = values
@@ -175,6 +177,7 @@ class HostPasses:
     def check_pivots(self, pivots: View, valid: View, info: View) -> None:
         swaps, n = elements_of(pivots), pivots.shape[1]
         stray = (swaps < 1) | (swaps > n)
+        stray[:, -1] |= swaps[:, -1] != n
         elements_of(valid)[...] = np.where(stray, n, swaps)
         elements_of(info)[stray.any((1, 2))] = 1
 

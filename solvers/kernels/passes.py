@@ -106,7 +106,10 @@ class Passes(Protocol):
         """
 
     def check_pivots(self, pivots: View, valid: View, info: View) -> None:
-        """Copy, but replace a pivot outside 1..n by a harmless one and set `info` to 1."""
+        """Copy, but replace a pivot that no square LU gives by n, and set `info` to 1.
+
+        Pivots lie in 1..n, and the last is n. Those counted from 0 always break the second rule.
+        """
 
     def finish_info(
         self,

@@ -1,1 +1,1 @@
-"""The functions on arrays: shapes, dtypes, broadcasting and errors."""
+"""The operations, by family: each one's declaration, array function and derivative."""

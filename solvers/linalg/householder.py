@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from solvers import problems
-from solvers.layout import DType, Shape
-from solvers.linalg.call import call
-from solvers.linalg.operation import MATRIX, VECTOR, Axes, Result, Signature, matrix_shape, sides
-from solvers.options import TRANS, choice, flag, reflector_options
+from solvers.algebra.base import Algebra
+from solvers.algebra.gradients import gradients_of
+from solvers.algebra.primitives import minus, plus
+from solvers.dispatch.call import call
+from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wanted
+from solvers.layout import DType
+from solvers.linalg.lu import SolveTriangular
+from solvers.options import TRANS, choice, flag
 
 
 class QRResult(NamedTuple):
@@ -22,12 +26,92 @@ class GeqrfResult(NamedTuple):
     tau: Any
 
 
-def qr_signature(dtype: DType, a: Shape, mode: str, positive: bool) -> Signature:
-    m, n = matrix_shape(a)
-    inner = m if mode == "complete" else min(m, n)
-    q = None if mode == "r" else Result(MATRIX, (m, inner), dtype)
-    problem = functools.partial(problems.Qr, positive=positive)
-    return Signature([MATRIX], [q, Result(MATRIX, (inner, n), dtype)], problem)
+class Qr(Operation):
+    """The derivative is for a whose leading min(m, n) columns are independent.
+
+    Q^H dQ is skew-Hermitian, and dR R^-1 is upper triangular with a real diagonal. That splits
+    their sum, Q^H da R^-1, in one way only. A wide a is a square one with more columns, Q R2,
+    beside it.
+    """
+
+    problem = problems.Qr
+    mode: str = "reduced"
+    positive: bool = False
+
+    def fit(self, dtype: DType, size: Sizes) -> Fit:
+        inner = size["m" if self.mode == "complete" else "k"]
+        return Fit({"p": inner}, omitted=["q"] if self.mode == "r" else ())
+
+    def saves(self) -> Collection[str]:
+        return ["a"] if self.mode == "r" else ["q", "r"]
+
+    def _factors(self, xp: Algebra, at: Values) -> tuple[Value, Value]:
+        q, r = (
+            xp.run(Qr("reduced", self.positive), at["a"])
+            if self.mode == "r"
+            else (at["q"], at["r"])
+        )
+        if r.shape[-2] > r.shape[-1]:
+            raise NotImplementedError(
+                "qr has no derivative in mode 'complete' when m > n, since the last columns of Q "
+                "are not unique: use mode 'reduced'"
+            )
+        return q, r
+
+    def tangent(self, xp: Algebra, at: Values, da: Value) -> list[Value]:
+        q, r = self._factors(xp, at)
+        k, wide = r.shape[-2], r.shape[-2] < r.shape[-1]
+        square = r[..., :k] if wide else r
+        b = _divided(xp, da[..., :k] if wide else da, square, "N")
+        c = xp.product(xp.adjoint(q), b)
+        s = _upper_half(xp, c + xp.adjoint(c))
+        dq, dr = b - xp.product(q, s), xp.product(s, square)
+        if wide:
+            dr = xp.join(dr, xp.product(xp.adjoint(q), da[..., k:] - xp.product(dq, r[..., k:])))
+        return [None if self.mode == "r" else dq, dr]
+
+    def cotangent(
+        self, xp: Algebra, at: Values, wanted: Wanted, dq: Value, dr: Value
+    ) -> list[Value]:
+        q, r = self._factors(xp, at)
+        k = r.shape[-2]
+        if k == r.shape[-1]:
+            da = _tall_cotangent(xp, q, r, dq, dr)
+        elif dr is None:
+            left = _tall_cotangent(xp, q, r[..., :k], dq, None)
+            da = xp.join(left, xp.zeros((*left.shape[:-1], r.shape[-1] - k), left))
+        else:
+            carried = xp.chain(q, r[..., k:], xp.adjoint(dr[..., k:]))
+            left = _tall_cotangent(xp, q, r[..., :k], plus(dq, carried), dr[..., :k])
+            da = xp.join(left, xp.product(q, dr[..., k:]))
+        return [xp.clear_unused(da, dq, dr)]
+
+
+class QrSides(Operation):
+    problem, is_public = problems.QrSides, False
+    has_dq: bool
+    has_dr: bool
+
+
+def _divided(xp: Algebra, x: Value, r: Value, trans: str) -> Value:
+    """x op(R)^-1."""
+    return xp.run(SolveTriangular(lower=False, left=False, trans=trans), r, x)[0]
+
+
+def _upper_half(xp: Algebra, x: Value) -> Value:
+    return x * xp.weights(x.shape[-1], 0, 0.5, 1, x)
+
+
+def _tall_cotangent(xp: Algebra, q: Value, r: Value, dq: Value, dr: Value) -> Value:
+    operands = (q, r, q if dq is None else dq, r if dr is None else dr)
+    rows = problems.QR_SIDES_ROWS
+    if xp.may_fuse(*operands) and rows.start <= q.shape[-2] < rows.stop:
+        (sides,) = xp.run(QrSides(dq is not None, dr is not None), *operands)
+        return _divided(xp, sides, r, "C")
+    through_r = None if dr is None else xp.product(dr, xp.adjoint(r))
+    through_q = None if dq is None else xp.product(xp.adjoint(q), dq)
+    s = _upper_half(xp, minus(through_r, through_q))
+    return _divided(xp, plus(dq, xp.product(q, s + xp.adjoint(s))), r, "C")
 
 
 def qr(a: Any, mode: str = "reduced", *, positive: bool = False) -> Any:
@@ -54,14 +138,43 @@ def qr(a: Any, mode: str = "reduced", *, positive: bool = False) -> Any:
            [0., 4.]])
     """
     mode = choice("mode", mode, ("reduced", "complete", "r"))
-    q, r = call(qr_signature, (a,), (mode, flag("positive", positive)))
+    q, r = call(Qr(mode, flag("positive", positive)), (a,))
     return r if mode == "r" else QRResult(q, r)
 
 
-def geqrf_signature(dtype: DType, a: Shape) -> Signature:
-    m, n = matrix_shape(a)
-    results = [Result(MATRIX, (m, n), dtype), Result(VECTOR, (min(m, n),), dtype)]
-    return Signature([MATRIX], results, problems.Geqrf)
+def qr_grad(a: Any, q: Any, r: Any, dq: Any, dr: Any, *, mode: str = "reduced") -> Any:
+    """The gradient with respect to `a` of a real loss, from those with respect to ``qr(a)``.
+
+    Parameters
+    ----------
+    a : array, shape (..., m, n)
+        Its first min(m, n) columns must be independent, or no derivative exists. An exact zero on
+        the diagonal of R gives NaN.
+    q, r : arrays
+        The results of `qr`, with either choice of signs.
+    dq, dr : arrays of the same shapes, or None for zero
+    mode : {"reduced", "complete"}
+        "complete" has a gradient only when m <= n.
+
+    Examples
+    --------
+    >>> import solvers
+    >>> a = [[3.0], [4.0]]
+    >>> solvers.qr_grad(a, *solvers.qr(a, positive=True), None, [[1.0]])  # of the norm
+    array([[0.6],
+           [0.8]])
+    """
+    if isinstance(mode, str) and mode == "r":
+        raise ValueError("mode 'r' has no gradient without Q: use mode 'reduced', with dq=None")
+    operation = Qr(choice("mode", mode, ("reduced", "complete")))
+    try:
+        return gradients_of(operation, {"a": a}, {"q": q, "r": r}, [dq, dr])[0]
+    except NotImplementedError as error:  # Here the mode is the caller's own argument.
+        raise ValueError(str(error)) from None
+
+
+class Geqrf(Operation):
+    problem = problems.Geqrf
 
 
 def geqrf(a: Any) -> GeqrfResult:
@@ -84,20 +197,22 @@ def geqrf(a: Any) -> GeqrfResult:
     >>> solvers.geqrf([[3.0], [4.0]])
     GeqrfResult(h=array([[-5. ], [ 0.5]]), tau=array([1.6]))
     """
-    return GeqrfResult(*call(geqrf_signature, (a,)))
+    return GeqrfResult(*call(Geqrf(), (a,)))
 
 
-def _reflectors(h: Shape, tau: Shape) -> tuple[int, int, Axes]:
-    m, n = matrix_shape(h, "h")
-    if not tau or tau[-1] > min(m, n):
-        raise ValueError(f"h of shape {h} holds {min(m, n)} reflectors, but tau has shape {tau}")
-    return m, n, Axes("rc", cols=tau[-1])
+def _check_reflectors(size: Sizes) -> None:
+    m, n, k = size["m"], size["n"], size["k"]
+    if k > min(m, n):
+        raise ValueError(f"a matrix of shape {m, n} holds {min(m, n)} reflectors, but tau has {k}")
 
 
-def orgqr_signature(dtype: DType, h: Shape, tau: Shape, mode: str) -> Signature:
-    m, n, reflectors = _reflectors(h, tau)
-    q = Result(MATRIX, (m, m if mode == "complete" else min(m, n)), dtype)
-    return Signature([reflectors, VECTOR], [q], problems.Orgqr)
+class Orgqr(Operation):
+    problem, wider = problems.Orgqr, {"h": "m n"}
+    mode: str = "reduced"
+
+    def fit(self, dtype: DType, size: Sizes) -> Fit:
+        _check_reflectors(size)
+        return Fit({"p": size["m"] if self.mode == "complete" else min(size["m"], size["n"])})
 
 
 def orgqr(h: Any, tau: Any, *, mode: str = "reduced") -> Any:
@@ -118,17 +233,28 @@ def orgqr(h: Any, tau: Any, *, mode: str = "reduced") -> Any:
     array([[-0.6],
            [-0.8]])
     """
-    return call(orgqr_signature, (h, tau), (choice("mode", mode, ("reduced", "complete")),))[0]
+    return call(Orgqr(choice("mode", mode, ("reduced", "complete"))), (h, tau))[0]
 
 
-def ormqr_signature(
-    dtype: DType, h: Shape, tau: Shape, c: Shape, left: bool, trans: str
-) -> Signature:
-    m, _, reflectors = _reflectors(h, tau)
-    axes, shape = sides(h, c, m, left, "c")
-    adjoint, conjugate = reflector_options(dtype, left, trans)
-    problem = functools.partial(problems.Ormqr, adjoint=adjoint, conjugate=conjugate)
-    return Signature([reflectors, VECTOR, axes], [Result(axes, shape, dtype)], problem)
+class Ormqr(Operation):
+    """From the right, c op(Q) is (op(Q)^T c^T)^T."""
+
+    problem, wider = problems.Ormqr, {"h": "m n"}
+    left: bool = True
+    trans: str = "N"
+
+    def transposed(self) -> Collection[str]:
+        return () if self.left else ("c", "out")
+
+    def fit(self, dtype: DType, size: Sizes) -> Fit:
+        _check_reflectors(size)
+        if self.trans == "T" and dtype.kind == "c":
+            raise ValueError("trans='T' is for real input only: use 'C'")
+        return Fit()
+
+    def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
+        conjugate = not self.left and dtype.kind == "c"
+        return {"adjoint": (self.trans != "N") == self.left, "conjugate": conjugate}
 
 
 def ormqr(h: Any, tau: Any, c: Any, *, left: bool = True, trans: str = "N") -> Any:
@@ -151,5 +277,4 @@ def ormqr(h: Any, tau: Any, c: Any, *, left: bool = True, trans: str = "N") -> A
     >>> solvers.ormqr(h, tau, [1.0, 0.0])
     array([-0.6, -0.8])
     """
-    options = flag("left", left), choice("trans", trans, TRANS)
-    return call(ormqr_signature, (h, tau, c), options)[0]
+    return call(Ormqr(flag("left", left), choice("trans", trans, TRANS)), (h, tau, c))[0]

@@ -2,25 +2,17 @@
 
 from __future__ import annotations
 
-import functools
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from solvers import problems
-from solvers.layout import INT32, DType, Shape
-from solvers.linalg.call import REPORT, call, on_failure
-from solvers.linalg.operation import (
-    INFO,
-    MATRIX,
-    TRANSPOSED,
-    VECTOR,
-    Axes,
-    Result,
-    Signature,
-    matrix_shape,
-    sides,
-    square_size,
-)
-from solvers.options import TRANS, choice, flag, triangle_options
+from solvers.algebra.base import Algebra
+from solvers.algebra.gradients import gradients_of
+from solvers.algebra.primitives import minus
+from solvers.dispatch.call import REPORT, call, on_failure
+from solvers.dispatch.operation import Operation, Sizes, Value, Values, Wanted
+from solvers.layout import DType
+from solvers.options import TRANS, choice, flag
 
 
 class LUResult(NamedTuple):
@@ -28,11 +20,50 @@ class LUResult(NamedTuple):
     pivots: Any
 
 
-def solve_signature(dtype: DType, a: Shape, b: Shape, left: bool) -> Signature:
-    n = square_size(a, advice=". For a rectangular system, use lstsq")
-    axes, shape = sides(a, b, n, left)
-    inputs = [MATRIX if left else TRANSPOSED, axes]
-    return Signature(inputs, [Result(axes, shape, dtype), INFO], problems.Solve)
+class LinearSystem(Operation, abstract=True):
+    """The derivative of op(a) x = b, or of x op(a) = b, for any kind of matrix."""
+
+    linear_in = "b"
+    if TYPE_CHECKING:
+
+        @property
+        def left(self) -> bool: ...
+
+    def op(self, xp: Algebra, a: Value) -> Value:
+        return a
+
+    def read(self, xp: Algebra, a: Value) -> Value:
+        """Zero in place of the elements that have no effect."""
+        return a
+
+    def solve_adjoint(self, xp: Algebra, a: Value, b: Value) -> Value:
+        return xp.run(self, xp.adjoint(a), b)[0]
+
+    def saves(self) -> Collection[str]:
+        return "a", "x"
+
+    def tangent(self, xp: Algebra, at: Values, da: Value, db: Value) -> list[Value]:
+        if da is not None:
+            factors = self.op(xp, self.read(xp, da)), at["x"]
+            db = minus(db, xp.product(*(factors if self.left else factors[::-1])))
+        return [xp.run(self, at["a"], db)[0]]
+
+    def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dx: Value) -> list[Value]:
+        a_shape, b_shape = wanted
+        y, da = xp.clear_unused(self.solve_adjoint(xp, at["a"], dx), dx), None
+        if a_shape:
+            x = xp.adjoint(at["x"])
+            da = xp.contract_used(*((y, x) if self.left else (x, y)), a_shape, dx, negative=True)
+            da = self.read(xp, self.op(xp, da))
+        return [da, b_shape and xp.reduce(y, b_shape)]
+
+
+class Solve(LinearSystem):
+    problem, if_not_square = problems.Solve, ". For a rectangular system, use lstsq"
+    left: bool = True
+
+    def transposed(self) -> Collection[str]:
+        return () if self.left else ("a", "b", "x")
 
 
 def solve(
@@ -62,14 +93,37 @@ def solve(
     (array([[ 1.,  2.], [nan, nan]]), array([0, 2], dtype=int32))
     """
     policy = on_failure(check, return_info)
-    x, info = call(solve_signature, (a, b), (flag("left", left),), policy)
+    x, info = call(Solve(flag("left", left)), (a, b), policy)
     return (x, info) if policy == REPORT else x
 
 
-def lu_factor_signature(dtype: DType, a: Shape) -> Signature:
-    m, n = matrix_shape(a)
-    results = [Result(MATRIX, (m, n), dtype), Result(VECTOR, (min(m, n),), INT32), INFO]
-    return Signature([MATRIX], results, problems.Getrf)
+def solve_grad(a: Any, b: Any, x: Any, dx: Any, *, left: bool = True) -> tuple[Any, Any]:
+    """The gradients with respect to `a` and `b`, from that with respect to ``x = solve(a, b)``.
+
+    Parameters
+    ----------
+    a, b, left
+        As they were given to `solve`. A singular matrix gets NaN.
+    x : array
+    dx : array of the same shape, or None for zero
+
+    Returns
+    -------
+    da, db : arrays
+        Of the shapes of `a` and `b`: summed over the axes along which those were broadcast.
+
+    Examples
+    --------
+    >>> import solvers
+    >>> solvers.solve_grad([[2.0]], [6.0], [3.0], [1.0])
+    (array([[-1.5]]), array([0.5]))
+    """
+    da, db = gradients_of(Solve(flag("left", left)), {"a": a, "b": b}, {"x": x}, [dx])
+    return da, db
+
+
+class LuFactor(Operation):
+    problem = problems.Getrf
 
 
 def lu_factor(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
@@ -95,17 +149,13 @@ def lu_factor(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
     LUResult(lu=array([[2. , 2. ], [0.5, 1. ]]), pivots=array([2, 2], dtype=int32))
     """
     policy = on_failure(check, return_info)
-    lu, pivots, info = call(lu_factor_signature, (a,), (), policy)
+    lu, pivots, info = call(LuFactor(), (a,), policy)
     return (LUResult(lu, pivots), info) if policy == REPORT else LUResult(lu, pivots)
 
 
-def lu_solve_signature(dtype: DType, lu: Shape, pivots: Shape, b: Shape, trans: str) -> Signature:
-    n = square_size(lu, "lu")
-    if pivots[-1:] != (n,):
-        raise ValueError(f"lu of shape {lu} needs {n} pivots, but their shape is {pivots}")
-    axes, shape = sides(lu, b, n)
-    problem = functools.partial(problems.Getrs, trans=trans)
-    return Signature([MATRIX, Axes("r", pivots=True), axes], [Result(axes, shape, dtype)], problem)
+class LuSolve(Operation):
+    problem = problems.Getrs
+    trans: str = "N"
 
 
 def lu_solve(lu: Any, pivots: Any, b: Any, *, trans: str = "N") -> Any:
@@ -115,7 +165,8 @@ def lu_solve(lu: Any, pivots: Any, b: Any, *, trans: str = "N") -> Any:
     ----------
     lu : array, shape (..., n, n)
     pivots : integer array, shape (..., n)
-        One outside 1..n is a ValueError on the host, and gives that matrix NaN on a GPU.
+        Counted from 1, so they lie in 1..n and the last is n. Others, such as SciPy's and JAX's,
+        are a ValueError on the host, and give that matrix NaN on a GPU.
     b : array, shape (..., n, k) or (n,)
     trans : {"N", "T", "C"}
         `a`, its transpose, or its conjugate transpose.
@@ -126,17 +177,44 @@ def lu_solve(lu: Any, pivots: Any, b: Any, *, trans: str = "N") -> Any:
     >>> solvers.lu_solve(*solvers.lu_factor([[1.0, 2.0], [2.0, 2.0]]), [5.0, 6.0])
     array([1., 2.])
     """
-    return call(lu_solve_signature, (lu, pivots, b), (choice("trans", trans, TRANS),))[0]
+    return call(LuSolve(choice("trans", trans, TRANS)), (lu, pivots, b))[0]
 
 
-def solve_triangular_signature(
-    dtype: DType, a: Shape, b: Shape, lower: bool, left: bool, trans: str, unit: bool
-) -> Signature:
-    axes, shape = sides(a, b, square_size(a), left)
-    transposed, lower, conjugate = triangle_options(dtype, lower, left, trans)
-    problem = functools.partial(problems.Trsm, lower=lower, conjugate=conjugate, unit=unit)
-    inputs = [TRANSPOSED if transposed else MATRIX, axes]
-    return Signature(inputs, [Result(axes, shape, dtype), INFO], problem)
+class SolveTriangular(LinearSystem):
+    problem = problems.Trsm
+    lower: bool
+    left: bool = True
+    trans: str = "N"
+    unit: bool = False
+
+    @classmethod
+    def of(cls, lower: object, left: object, trans: object, unit: object) -> Self:
+        return cls(
+            flag("lower", lower),
+            flag("left", left),
+            choice("trans", trans, TRANS),
+            flag("unit", unit),
+        )
+
+    def transposed(self) -> Collection[str]:
+        matrix = ["a"] if (self.trans != "N") == self.left else []
+        return matrix if self.left else [*matrix, "b", "x"]
+
+    def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
+        lower, conjugate = self.lower != ("a" in self.transposed()), self.trans == "C"
+        return {"lower": lower, "conjugate": conjugate and dtype.kind == "c", "unit": self.unit}
+
+    def op(self, xp: Algebra, a: Value) -> Value:
+        return a if self.trans == "N" else a.mT if self.trans == "T" else xp.adjoint(a)
+
+    def read(self, xp: Algebra, a: Value) -> Value:
+        return a * xp.weights(a.shape[-1], self.lower, not self.unit, not self.lower, a)
+
+    def solve_adjoint(self, xp: Algebra, a: Value, b: Value) -> Value:
+        adjoint = SolveTriangular(
+            self.lower, self.left, "C" if self.trans == "N" else "N", self.unit
+        )
+        return xp.run(adjoint, xp.conjugate(a) if self.trans == "T" else a, b)[0]
 
 
 def solve_triangular(
@@ -174,6 +252,5 @@ def solve_triangular(
     array([1., 2.])
     """
     policy = on_failure(check, return_info)
-    sense = (flag("lower", lower), flag("left", left), choice("trans", trans, TRANS))
-    x, info = call(solve_triangular_signature, (a, b), (*sense, flag("unit", unit)), policy)
+    x, info = call(SolveTriangular.of(lower, left, trans, unit), (a, b), policy)
     return (x, info) if policy == REPORT else x

@@ -12,9 +12,19 @@ from solvers.algorithms.householder import tall as tall_qr
 from solvers.algorithms.least_squares import blocked as blocked_lstsq
 from solvers.algorithms.lu import blocked as blocked_lu
 from solvers.kernels.gpu import arithmetic, eigen, householder, least_squares, lu
-from solvers.planning.engine import Path, Paths
+from solvers.planning.engine import Path, Paths, general
 from solvers.problems import Plan
 from solvers.runtime import GpuRuntime
+
+
+def _only_fused(kind: type[problems.Problem], planner: Callable[[GpuRuntime, Any], Plan]) -> None:
+    """These steps of gradients have no vendor's routine, so they run with `kernels=False` too."""
+    general(kind)(lambda engine, problem: planner(engine.gpu, problem))
+
+
+_only_fused(problems.QrSides, arithmetic.qr_sides)
+_only_fused(problems.EighCore, arithmetic.eigh_core)
+_only_fused(problems.ClearUnused, arithmetic.clear_unused)
 
 
 def _fused(planner: Callable[[GpuRuntime, Any], Plan | None]) -> Path:

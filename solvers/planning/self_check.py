@@ -102,9 +102,13 @@ class _Checked:
         self._plan = plan
 
     @property
-    def path(self) -> str:
+    def parts(self) -> tuple[Plan]:
         trusted = self._check.verdicts.get(self._family, True)
-        return (self._plan if trusted else self._check.vendor.plan(self._problem)).path
+        return (self._plan if trusted else self._check.vendor.plan(self._problem),)
+
+    @property
+    def path(self) -> str:
+        return self.parts[0].path
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
         check, family = self._check, self._family

@@ -85,3 +85,8 @@ def array_at(
         "strides": byte_strides,
     }
     return np.asarray(_Described(interface, owner))
+
+
+def widened(bfloat16: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """As float32, of which each element is the upper half."""
+    return np.asarray(np.left_shift(bfloat16.view(np.uint16), 16, dtype=np.uint32)).view(np.float32)

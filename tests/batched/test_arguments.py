@@ -147,7 +147,7 @@ def test_an_output_cannot_be_broadcast(ctx, recipe):
         ("getrs", "trans", ""),
         ("trsm", "trans", None),
         ("lstsq", "driver", "svd"),
-        ("lstsq", "rcond", -1e-3),
+        ("lstsq", "rcond", np.inf),
         ("lstsq", "rcond", np.nan),
     ],
 )

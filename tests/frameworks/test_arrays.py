@@ -53,9 +53,10 @@ def test_integers_empties_and_failures(kind):
     assert r.shape == (3, 0)
 
 
-def test_half_precision_is_refused(kind):
-    with pytest.raises(TypeError, match="float16"):
-        solvers.qr(kind.make(np.eye(2, dtype=np.float16)))
+def test_half_precision_counts_as_float32(kind):
+    a = normal(4, 3, 3, dtype=np.float16)
+    found, expected = (solvers.qr(kind.make(x), "r") for x in (a, np.float32(a)))
+    np.testing.assert_array_equal(kind.to_numpy(found), kind.to_numpy(expected), strict=True)
 
 
 def test_raw_drivers_take_it_in_place(kind):
@@ -98,9 +99,8 @@ def test_torch_views_and_export(device):
         ratios.assert_passes(ratios.qr(values, *(x.cpu().numpy() for x in solvers.qr(view))))
     with pytest.raises(ValueError, match="lazy view"):
         Batch.of(tensor.conj())
-    for unusable in (tensor.to_sparse(), tensor.to("meta"), tensor.real.bfloat16()):
-        with pytest.raises(TypeError):
-            solvers.qr(unusable)
+    with pytest.raises(TypeError):
+        solvers.qr(tensor.to_sparse())
 
     array = solvers.Context(device).asarray(a)
     alive, pointer, exported = weakref.ref(array), array.ptr, torch.from_dlpack(array)

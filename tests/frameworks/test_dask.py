@@ -47,7 +47,7 @@ def test_results_are_those_of_the_whole():
 
 
 def test_nothing_runs_until_asked_and_each_chunk_is_factored_once(monkeypatch):
-    from solvers.transforms import dask as transform
+    from solvers.interop import dask as transform
 
     shapes, run = [], transform.run
     monkeypatch.setattr(transform, "run", lambda *x: shapes.append(x[1][0].shape) or run(*x))
@@ -113,5 +113,5 @@ def test_on_a_cluster():
     ):
         assert_same(everything(*lazy), everything(*whole))
         assert_names_the_failure(singular())
-        used = client.run(lambda: "solvers.transforms.dask" in __import__("sys").modules)
+        used = client.run(lambda: "solvers.interop.dask" in __import__("sys").modules)
     assert list(used.values()) == [True, True]

@@ -107,8 +107,61 @@ def test_failures_raise_only_outside_tracing(device):
     assert info.tolist() == [0, 2]
     with pytest.raises(solvers.LinAlgError, match="must be square"):
         jax.jit(solvers.eigh)(jnp.ones((2, 3)))
-    with pytest.raises(TypeError, match="bfloat16"):
-        solvers.qr(a.astype(jnp.bfloat16))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_half_precision_counts_as_float32(device, dtype):
+    a = jnp.asarray(normal(4, 3, 3), dtype)
+    for f in (solvers.qr, jax.jit(solvers.qr)):
+        assert_close(f(a), f(a.astype("float32")), 0)
+    # NumPy's arrays hold JAX's bfloat16 too.
+    assert_close(solvers.qr(np.asarray(a)), solvers.qr(np.asarray(a, "float32")), 0)
+    gradient = jax.jit(jax.grad(lambda a: solvers.eigvalsh(a).sum()))(a)
+    assert gradient.dtype == dtype
+    np.testing.assert_allclose(np.float32(gradient[0]), np.eye(3), atol=1e-6)
+
+
+def test_a_new_rcond_compiles_nothing(device, caplog):
+    a, b = jnp.diag(jnp.array([1, 1e-2, 1e-4])), jnp.ones(3)
+    traced = jax.jit(solvers.lstsq)
+    for function in (solvers.lstsq, traced):
+        assert function(a, b, 0.5).rank == 1
+        with jax.log_compiles(), caplog.at_level("WARNING", "jax"):
+            fits = [
+                function(a, b, rcond) for rcond in (1e-3, 1e-5, 1e-2 - 1e-12, 1e-2 + 1e-12, -1.0)
+            ]
+        assert [int(fit.rank) for fit in fits] == [2, 3, 2, 1, 3]
+    assert not caplog.records
+    with jax.log_compiles():
+        solvers.lstsq(a[:2], b[:2], 0.5)
+    assert caplog.records
+
+
+def test_a_traced_rcond_is_mapped_and_reaches_the_gradient(device):
+    a, b = jnp.diag(jnp.array([1, 1e-2, 1e-4])), jnp.ones(3)
+    gradient = jax.grad(lambda b, rcond: solvers.lstsq(a, b, rcond).solution.sum())
+    found = jax.jit(jax.vmap(gradient, (None, 0)))(b, jnp.array([0.5, 1e-3]))
+    assert_close(found, np.array([[1.0, 0, 0], [1, 100, 0]]))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+def test_a_solve_can_be_transposed_in_b(device, dtype):
+    a, b, y = (jnp.asarray(normal(2, 3, 3, dtype=dtype, seed=seed)) for seed in range(3))
+    for solve, matrix in [
+        (lambda b: solvers.solve(a, b), a),
+        (lambda b: solvers.solve_triangular(a, b, lower=True, trans="C"), jnp.tril(a).conj().mT),
+    ]:
+        assert_close(jax.linear_transpose(solve, b)(y), [np.linalg.solve(matrix.mT, y)])
+
+
+def test_an_unused_result_that_has_no_derivative_does_no_harm_in_a_loop(device):
+    a, b = jnp.asarray(normal(2, 4, 2)), jnp.asarray(normal(4))
+
+    def loss(a, driver):
+        fits = jax.lax.map(lambda a: solvers.lstsq(a, b, driver=driver), a)
+        return fits.solution.sum()
+
+    assert_close(jax.grad(loss)(a, "gelsd"), jax.grad(loss)(a, None))
 
 
 def test_what_has_no_derivative_says_so(device):

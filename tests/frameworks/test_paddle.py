@@ -53,8 +53,9 @@ def test_tensors_come_back():
     assert (q.tolist(), r.shape) == ([[1, 0], [0, 1]], [2, 0])
     da = solvers.qr_grad(tensor, *solvers.qr(tensor), tensor, None)
     np.testing.assert_allclose(da.numpy(), solvers.qr_grad(a, *solvers.qr(a), a, None), atol=1e-4)
-    with pytest.raises(TypeError, match="float16"):
-        solvers.qr(tensor.astype("float16"))
+    for half in (tensor.astype("float16"), tensor.astype("bfloat16")):
+        found, expected = (solvers.qr(x, "r").numpy() for x in (half, half.astype("float32")))
+        np.testing.assert_array_equal(found, expected, strict=True)
     with pytest.raises(solvers.LinAlgError, match=r"b\[\.\.\., None\]"):
         solvers.solve(tensor, tensor[..., 0])
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers.linalg import call, staging
+from solvers.dispatch import call, transfers
+from tests import plans
 from tests.gradients.cases import normal
 
 pytestmark = pytest.mark.targets("emulated", "cuda")
@@ -24,7 +25,7 @@ def small_device(ctx, monkeypatch):
         blocks.add(block := ctx.empty(nbytes, "uint8"))
         return block.ptr, block
 
-    monkeypatch.setattr(staging, "CHUNK_BYTES", CHUNK_BYTES)
+    monkeypatch.setattr(transfers, "CHUNK_BYTES", CHUNK_BYTES)
     call._request.cache_clear()
     with solvers.Context(ctx.device, allocator=allocator) as context:
         yield context
@@ -37,7 +38,7 @@ def small_device(ctx, monkeypatch):
 )
 def test_any_arrangement_of_the_batch(small_device, a_batch, b_batch):
     a, b = (normal(*a_batch, 3, 3) + 6 * np.eye(3))[..., ::-1, :], normal(*b_batch, 3, 2)
-    assert "chunks" in solvers.explain(solvers.solve, a, b)
+    assert isinstance(plans.of(solvers.solve, a, b)[0], transfers.InChunks)
     x, info = solvers.solve(a, b, return_info=True)
     np.testing.assert_allclose(x, np.linalg.solve(a, b), atol=1e-14)
     np.testing.assert_array_equal(info, np.zeros(x.shape[:-2]))

@@ -185,6 +185,37 @@ def test_tf32_and_autocast_do_not_reach_the_gradient(dtype, device):
     assert error < 40 * np.finfo(dtype).eps
 
 
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_what_autocast_makes_counts_as_float32(dtype, device):
+    x = leaf(4, 8, 3, dtype=np.float32, device=device)
+    with torch.autocast(device, dtype):
+        gram = x.mT @ x
+        w, v = solvers.eigh(gram)
+    assert (gram.dtype, w.dtype, v.dtype) == (dtype, torch.float32, torch.float32)
+    assert_close(solvers.eigh(gram.detach()), solvers.eigh(gram.detach().float()))
+    assert_close(w, solvers.eigh(gram.float())[0])
+    torch.testing.assert_close(torch.autograd.grad(w.sum(), x)[0], 2 * x, rtol=0.02, atol=0.02)
+
+
+def test_meta_tensors_get_meta_results():
+    a, b = (torch.empty(shape, device="meta") for shape in [(5, 4, 3), (4, 2)])
+    expected = solvers.lstsq(torch.randn(a.shape), torch.randn(b.shape))
+    for x, like in zip(solvers.lstsq(a, b), expected, strict=True):
+        assert (x.device.type, x.shape, x.dtype) == ("meta", like.shape, like.dtype)
+    solvers.qr(a.requires_grad_()).R.sum().backward()
+    assert a.grad.is_meta
+    with pytest.raises(ValueError, match="move them to one device"):
+        solvers.lstsq(a, torch.randn(b.shape))
+
+
+@pytest.mark.filterwarnings("ignore:.*nested tensors")
+@pytest.mark.parametrize("layout", [torch.jagged, torch.strided])
+def test_a_nested_tensor_gets_advice(layout):
+    nested = torch.nested.nested_tensor([torch.ones(4, 2), torch.ones(3, 2)], layout=layout)
+    with pytest.raises(TypeError, match="to_padded_tensor"):
+        solvers.qr(nested)
+
+
 def model(a, b):
     q, r = solvers.qr(a)
     w, p = projectors(a)
@@ -206,6 +237,36 @@ def test_compile(dynamic, device):
             assert_close(compiled(*inputs), model(*inputs))
 
 
+@pytest.mark.parametrize(
+    "function",
+    [solvers.qr, projectors, lambda a: [solvers.solve_triangular(a, a.mT, lower=True)]],
+    ids=["qr", "eigh", "solve_triangular"],
+)
+def test_one_compile_serves_every_size(function):
+    torch.compiler.reset()
+    loss = loss_of(function)
+    compiled = torch.compile(loss, fullgraph=True, backend="aot_eager", dynamic=True)
+    for n in range(5, 17):
+        a = leaves([normal(2, n, n) + n * np.eye(n)])[0]
+        with torch.compiler.set_stance("default" if n == 5 else "fail_on_recompile"):
+            assert_close(*(torch.autograd.grad(f(a), a) for f in (compiled, loss)))
+
+
+def test_a_new_rcond_compiles_nothing(device):
+    torch.compiler.reset()
+    a = torch.diag(torch.tensor([1, 1e-2, 1e-4], dtype=torch.float64, device=device))
+    compiled = torch.compile(
+        lambda rcond: solvers.lstsq(a, a, rcond).rank,
+        fullgraph=True,
+        backend="aot_eager",
+        dynamic=True,
+    )
+    for kind in (float, torch.tensor):
+        assert compiled(kind(0.5)) == 1
+        with torch.compiler.set_stance("fail_on_recompile"):
+            assert [compiled(kind(x)) for x in (1e-3, 1e-5, 0.1)] == [2, 3, 1]
+
+
 def test_compiled_transforms_and_gradient_functions():
     a = torch.tensor(normal(4, 3, 3))
     for f in (
@@ -216,10 +277,17 @@ def test_compiled_transforms_and_gradient_functions():
         assert_close(torch.compile(f, fullgraph=True, backend="aot_eager")(a), f(a))
 
 
-def test_a_compiled_check_is_kept():
-    solve = torch.compile(lambda a: solvers.solve(a, a) * 2, fullgraph=True, backend="aot_eager")
-    with pytest.raises(solvers.LinAlgError, match="singular"):
-        solve(torch.ones(2, 2))
+@pytest.mark.parametrize("backend", ["aot_eager", pytest.param("inductor", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("requires_grad", [False, True])
+def test_a_compiled_check_is_kept_even_if_its_result_is_unused(backend, requires_grad):
+    def unused(a):
+        solvers.solve(a, a)
+        return a
+
+    for function in (lambda a: solvers.solve(a, a), unused):
+        compiled = torch.compile(function, fullgraph=True, backend=backend)
+        with pytest.raises(solvers.LinAlgError, match="singular"):
+            compiled(torch.ones(2, 2, requires_grad=requires_grad))
 
 
 @pytest.mark.filterwarnings("ignore:Converting a tensor")

@@ -133,6 +133,42 @@ def test_where_no_derivative_exists_that_matrix_alone_is_not_finite(ctx):
     np.testing.assert_allclose(trace, np.broadcast_to(np.eye(3), a.shape), atol=1e-15)
 
 
+@pytest.mark.parametrize(("n", "dtype"), [(3, np.float64), (12, np.complex64), (33, np.float64)])
+def test_a_matrix_whose_cotangents_are_zero_gets_zero(ctx, n, dtype):
+    """All have failed. The second has one cotangent that is not zero, in its last element."""
+    a, (zero, d) = np.full((3, n, n), np.nan, dtype), np.zeros((2, 3, n, n), dtype)
+    d[1, -1, -1] = 1j if d.dtype.kind == "c" else 1
+    w = a[..., 0].real
+    for gradient in (
+        *on(ctx, solvers.qr_grad, a, a, a, d, zero),
+        *on(ctx, solvers.qr_grad, a, a, a, None, d),
+        *on(ctx, solvers.eigh_grad, w, a, zero[:, -1].real, d),
+        *on(ctx, solvers.eigh_grad, w, a, abs(d[:, -1]), None),
+        *on(ctx, solvers.solve_grad, a, a, a, d),
+        *on(ctx, solvers.lstsq_grad, a, a, a, d, driver="gels"),
+    ):
+        np.testing.assert_array_equal(gradient[::2], zero[::2])
+        assert np.isnan(gradient[1]).any()
+    for shared in (
+        on(ctx, solvers.solve_grad, a, a[0], a, zero)[1],
+        on(ctx, solvers.solve_grad, a[0], a, a, zero)[0],
+        on(ctx, solvers.lstsq_grad, a[0], a, a, zero, driver="gels")[0],
+    ):
+        np.testing.assert_array_equal(shared, zero[0])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.complex128])
+def test_a_pair_of_equal_eigenvalues_matters_only_if_the_loss_tells_them_apart(ctx, dtype):
+    real = np.finfo(dtype).dtype
+    w, v = np.tile(np.array([0, 1, 1], real), (4, 1)), np.tile(np.eye(3, dtype=dtype), (4, 1, 1))
+    dw, dv = np.zeros_like(w), np.zeros_like(v)
+    dv[:, 2, 0], dw[1, 1:], dw[2, 1], dv[3, 0, 1] = 2, 5, 5, 1e-30
+    (da,) = on(ctx, solvers.eigh_grad, w, v, dw, dv)
+    turn = np.array([[0, 0, -1], [0, 0, 0], [-1, 0, 0]])
+    np.testing.assert_array_equal(da[:2], [turn, turn + np.diag([0, 5, 5])])
+    assert not np.isfinite(da[2:]).all((1, 2)).any()
+
+
 def test_no_cotangent_and_no_elements(ctx):
     for shape in [(2, 3, 3), (0, 3, 3), (2, 0, 0)]:
         a, w = np.ones(shape), np.ones(shape[:-1])
@@ -166,14 +202,14 @@ def test_bad_arguments():
         (ValueError, "mode must be", lambda: solvers.qr_grad(a, q, r, q, r, mode="raw")),
         (ValueError, r"dr must have shape \(2, 2\)", lambda: solvers.qr_grad(a, q, r, q, q)),
         (TypeError, "q must be an array", lambda: solvers.qr_grad(a, None, r, None, r)),
-        (TypeError, "float16", lambda: solvers.qr_grad(a, q, r, np.float16(q), None)),
+        (TypeError, "dtype", lambda: solvers.qr_grad(a, q, r, np.longdouble(q), None)),
         (ValueError, "w must have shape", lambda: solvers.eigh_grad(r, r, None, r)),
         (solvers.LinAlgError, "square", lambda: solvers.eigh_grad(r[0], a, None, a)),
         (solvers.LinAlgError, "b must have 2 rows", lambda: solvers.solve_grad(r, a, a, a)),
         (ValueError, "dx must have shape", lambda: solvers.solve_grad(r, r, r, r[0])),
         (TypeError, "left", lambda: solvers.solve_grad(r, r, r, r, left="right")),
         (ValueError, "dresiduals must", lambda: solvers.lstsq_grad(a, a, r, r, r)),
-        (ValueError, "rcond", lambda: solvers.lstsq_grad(a, a, r, r, rcond=-1)),
+        (ValueError, "rcond", lambda: solvers.lstsq_grad(a, a, r, r, rcond=np.nan)),
     ]:
         with pytest.raises(error, match=message):
             attempt()

@@ -3,10 +3,12 @@
 import numpy as np
 import pytest
 
-from solvers.gradients.algebra import Algebra
+from solvers import problems
+from solvers.algebra.base import Algebra
 from solvers.kernels.gpu import arithmetic
 from solvers.layout import Layout
-from solvers.problems import QR_SIDES_ROWS, QrSides
+from solvers.linalg.householder import QrSides
+from solvers.linalg.least_squares import SolutionOperator
 from solvers.runtime import Limits
 from tests.gradients.cases import adjoint, normal
 from tests.kernels.offline import OfflineRuntime
@@ -36,7 +38,7 @@ def test_the_fused_part_of_qrs_gradient(ctx, dtype):
             upper = np.triu(has_dr * dr @ adjoint(r) - has_dq * adjoint(q) @ dq)
             hermitian = (upper + adjoint(upper)) * (1 - np.eye(n) / 2)
             expected = has_dq * dq + q @ hermitian
-            (found,) = Algebra().run("qr_sides", (q, r, dq, dr), has_dq, has_dr)
+            (found,) = Algebra().run(QrSides(has_dq, has_dr), q, r, dq, dr)
             error = abs(found - expected).max((1, 2)) / abs(expected).max((1, 2))
             assert (error < 30 * np.finfo(dtype).eps).tolist() == [i != 3 for i in range(7)]
 
@@ -45,13 +47,13 @@ def test_the_fused_part_of_qrs_gradient(ctx, dtype):
 def test_pseudo_inverses(ctx, shape):
     a = normal(*shape, dtype=np.complex128)
     a[1] = a[1, :, :2] @ a[1, :2]
-    p, rank = Algebra().run("pinv", (a,), 1e-10, "gelsy")
+    p, rank = Algebra().run(SolutionOperator(1e-10, "gelsy"), a)
     np.testing.assert_allclose(p, np.linalg.pinv(a, 1e-10), atol=1e-12)
     assert rank.tolist() == [3, 2]
 
 
 def test_the_largest_qr_sides_fits_the_least_shared_memory_that_a_gpu_has():
     runtime = OfflineRuntime(compiler=object(), limits=Limits(32, 48 * 1024, 20))
-    square = Layout.row_major(np.dtype("complex128"), 1, *[QR_SIDES_ROWS[-1]] * 2)
-    launch = arithmetic.qr_sides(runtime, QrSides(*[square] * 5, True, True))
+    square = Layout.row_major(np.dtype("complex128"), 1, *[problems.QR_SIDES_ROWS[-1]] * 2)
+    launch = arithmetic.qr_sides(runtime, problems.QrSides(*[square] * 5, True, True))
     assert launch._geometry[2] == runtime.limits.shared_bytes

@@ -9,7 +9,7 @@ import solvers
 from solvers.algorithms.least_squares import general as least_squares
 from solvers.algorithms.least_squares import rank, truncation
 from solvers.kernels.host_passes import elements_of
-from tests import matrices, ratios
+from tests import matrices, plans, ratios
 from tests.batched.memory import Ledger, another_context
 from tests.linalg import cases
 from tests.linalg.test_lstsq import check_every_kind, check_every_rank, checked_lstsq
@@ -65,10 +65,12 @@ def test_by_the_doubled_eigensystem(ctx, monkeypatch, driver, shape, dtype):
 
 
 @pytest.mark.targets("emulated", "cuda")
-@pytest.mark.parametrize(("rcond", "method"), [(None, "eigh"), (1e-3, "eigh"), (1e-7, "SVD")])
+@pytest.mark.parametrize(
+    ("rcond", "method"), [(None, "by_eigh"), (1e-3, "by_eigh"), (1e-7, "by_svd")]
+)
 def test_an_rcond_within_rounding_of_zero_needs_the_svd(rcond, method):
     a = np.zeros((3, *cases.tall(cases.LARGE)), "float32")
-    assert f"{method} where the rank" in solvers.explain(solvers.lstsq, a, a, rcond)
+    assert getattr(truncation, method) in plans.algorithms(solvers.lstsq, a, a, rcond)
 
 
 @pytest.mark.targets("cpu-vendor")

@@ -8,7 +8,7 @@ from solvers import Batch, batched
 from solvers.kernels.gpu.lu import blocked
 from solvers.layout import Layout
 from solvers.runtime import Queue
-from tests import matrices, ratios
+from tests import matrices, plans, ratios
 from tests.kernels.offline import OfflineRuntime
 from tests.matrices import DTYPES, SINGULAR
 
@@ -20,12 +20,12 @@ N = 133
 
 def check_solve(a, nrhs=1):
     b = matrices.right_sides(a, nrhs)
-    assert "blocked" in solvers.explain(solvers.solve, a, b)
+    assert "blocked" in plans.methods(solvers.solve, a, b)
     ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
 
 
 def check_factors(a):
-    assert "blocked" in solvers.explain(solvers.lu_factor, a)
+    assert "blocked" in plans.methods(solvers.lu_factor, a)
     (factors, pivots), info = solvers.lu_factor(a, return_info=True)
     ratios.assert_passes(ratios.lu(a, factors, pivots))
     zeros = np.diagonal(factors, 0, -2, -1) == 0
@@ -36,7 +36,7 @@ def check_factors(a):
 def check_steps(a, nrhs, trans):
     factors, pivots = check_factors(a)
     b = matrices.right_sides(a, nrhs)
-    assert "blocked" in solvers.explain(solvers.lu_solve, factors, pivots, b)
+    assert "blocked" in plans.methods(solvers.lu_solve, factors, pivots, b)
     x = solvers.lu_solve(factors, pivots, b, trans=trans)
     ratios.assert_passes(ratios.solve(a, b, x, trans=trans))
 

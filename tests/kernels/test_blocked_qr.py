@@ -12,7 +12,7 @@ from solvers.kernels.gpu.householder import per_group
 from solvers.layout import Layout
 from solvers.problems import Geqrf
 from solvers.runtime import Queue
-from tests import matrices, ratios
+from tests import matrices, plans, ratios
 from tests.kernels.offline import OfflineRuntime
 from tests.matrices import DTYPES
 
@@ -24,7 +24,7 @@ both_paths = pytest.mark.parametrize(("shape", "path"), [(BLOCKED, "blocked"), (
 
 
 def check_qr(a, path, **options):
-    assert path in solvers.explain(solvers.qr, a, **options)
+    assert path in plans.methods(solvers.qr, a, **options)
     q, r = solvers.qr(a, **options)
     ratios.assert_passes(ratios.qr(a, q, r))
     return q, r
@@ -57,7 +57,7 @@ def test_factors_are_lapacks(ctx, shape, path, dtype):
     """The last is triangular already, where LAPACK reflects nothing but a complex diagonal."""
     a = matrices.general(*shape, dtype, ("normal", "normal", "normal")).copy()
     a[-1] = np.triu(a[-1])
-    assert path in solvers.explain(solvers.geqrf, a)
+    assert path in plans.methods(solvers.geqrf, a)
     for ours, lapacks in zip(check_steps(a), matrices.packed_qr(a), strict=True):
         np.testing.assert_allclose(ours, lapacks, rtol=0, atol=1000 * np.finfo(dtype).eps)
 
@@ -83,9 +83,9 @@ def test_very_wide(ctx, dtype):
     m, n = 5, 4200
     kinds = np.concatenate([matrices.general(m, n, dtype, KINDS), degenerate(m, n, dtype)])
     for a in kinds.reshape(-1, 1, m, n):
-        _, r = check_qr(a, "one product", positive=True)
+        _, r = check_qr(a, "wide", positive=True)
         assert (np.diagonal(r, 0, 1, 2).real >= 0).all()
-        assert "one product" in solvers.explain(solvers.qr, a, mode="r")
+        assert "wide" in plans.methods(solvers.qr, a, mode="r")
         ratios.assert_passes(ratios.r_factor(a, solvers.qr(a, mode="r")))
 
 
@@ -103,13 +103,13 @@ def test_very_wide_in_column_major_order(ctx, spacing):
 
 def test_r_alone_of_a_slightly_wide_matrix_forms_no_q(ctx):
     a = matrices.normal((1, 270, 300), "float64")
-    assert "one product" not in solvers.explain(solvers.qr, a, mode="r")
+    assert "wide" not in plans.methods(solvers.qr, a, mode="r")
     ratios.assert_passes(ratios.r_factor(a, solvers.qr(a, mode="r")))
 
 
 def test_wide_with_more_rows_than_a_panel_of_the_fused_kernel_has_columns(ctx):
     a = matrices.normal((2, 140, 300), "float32")
-    check_qr(a, "")
+    ratios.assert_passes(ratios.qr(a, *solvers.qr(a)))
     check_steps(a)
 
 
@@ -131,7 +131,7 @@ def test_tree_of_several_levels(ctx):
 def test_ormqr(ctx, nrhs, left, trans):
     h, tau = matrices.packed_qr(matrices.normal((3, *BLOCKED), "complex64"))
     c = matrices.normal((3, BLOCKED[0], nrhs) if left else (3, nrhs, BLOCKED[0]), "complex64")
-    assert "blocked" in solvers.explain(solvers.ormqr, h, tau, c, left=left, trans=trans)
+    assert "blocked" in plans.methods(solvers.ormqr, h, tau, c, left=left, trans=trans)
     result = solvers.ormqr(h, tau, c, left=left, trans=trans)
     ratios.assert_passes(ratios.ormqr(h, tau, c, result, left=left, trans=trans))
 
@@ -139,7 +139,7 @@ def test_ormqr(ctx, nrhs, left, trans):
 def test_lstsq(ctx):
     a = matrices.normal((3, *BLOCKED), "float64")
     b = matrices.right_sides(a, 2)
-    assert "blocked" in solvers.explain(solvers.lstsq, a, b)
+    assert "blocked" in plans.methods(solvers.lstsq, a, b)
     ratios.assert_passes(ratios.lstsq(a, b, solvers.lstsq(a, b)[0]))
 
 

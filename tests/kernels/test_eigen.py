@@ -14,7 +14,7 @@ from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, Layout, real_dtype
 from solvers.problems import NO_CONVERGENCE, NOT_FINITE, Evd
 from solvers.runtime import Queue
-from tests import matrices, ratios
+from tests import matrices, plans, ratios
 from tests.emulation import EmulatedRuntime
 from tests.kernels.offline import H100, OfflineRuntime
 from tests.matrices import DTYPES
@@ -35,8 +35,7 @@ each_case = pytest.mark.parametrize(("n", "dtype"), CASES)
 
 
 def is_ours(function, a):
-    path = solvers.explain(function, a)
-    return "fused kernel eigh" in path or "blocked kernels" in path
+    return bool(plans.fused(function, a)) or "blocked" in plans.methods(function, a)
 
 
 def check(a):
@@ -141,9 +140,9 @@ def test_a_large_batch_gets_a_thread_for_each_matrix(ctx, n, dtype):
     a = np.concatenate(
         [matrices.hermitian(n, dtype), np.array([*hard_tridiagonals(n, dtype)], dtype)]
     )
-    assert "per_team" in solvers.explain(solvers.eigh, a[:10])
+    assert plans.fused(solvers.eigh, a[:10]) == ["eigh_per_team"]
     a = np.tile(a, (130, 1, 1))
-    assert "per_thread" in solvers.explain(solvers.eigh, a)
+    assert plans.fused(solvers.eigh, a) == ["eigh_per_thread"]
     check(a)
 
 
@@ -321,8 +320,8 @@ def test_running_out_of_iterations_is_reported(ctx, n, limit):
 
 def test_hundreds_of_shapes_share_a_few_kernels():
     runtime = OfflineRuntime(compiler=object())
-    plans = [eigen.evd(runtime, problem(n, n, "float32")) for n in range(1, 129)]
-    assert len({plan.kernel for plan in plans}) <= 20
+    found = [eigen.evd(runtime, problem(n, n, "float32")) for n in range(1, 129)]
+    assert len({plan.kernel for plan in found}) <= 20
     assert eigen.evd(runtime, problem(1, 129, "float32")) is None
 
 

@@ -8,7 +8,7 @@ from solvers import Batch, batched
 from solvers.kernels.gpu import householder
 from solvers.layout import Layout
 from solvers.problems import Qr
-from tests import matrices, ratios
+from tests import matrices, plans, ratios
 from tests.kernels.offline import OfflineRuntime
 from tests.matrices import DTYPES
 
@@ -34,9 +34,8 @@ BENCHMARK_ROWS = [
 
 def fused(function, *operands, **options):
     """The result of a call that must take one of these kernels."""
-    assert f"fused kernel {function.__name__}_per_" in solvers.explain(
-        function, *operands, **options
-    )
+    (kernel,) = plans.fused(function, *operands, **options)
+    assert kernel.startswith(f"{function.__name__}_per_")
     return function(*operands, **options)
 
 
@@ -257,8 +256,8 @@ def test_benchmark_rows_do_not_spill(m, n, dtype):
 def test_thousands_of_shapes_share_dozens_of_kernels():
     runtime = OfflineRuntime(compiler=object())
     sizes = range(6, 129)
-    plans = [householder.qr(runtime, problem(m, n, "float32")) for m in sizes for n in sizes]
-    assert len({plan.kernel for plan in plans}) < 100
+    found = [householder.qr(runtime, problem(m, n, "float32")) for m in sizes for n in sizes]
+    assert len({plan.kernel for plan in found}) < 100
 
 
 def test_a_complete_r_without_its_q(ctx):

@@ -11,7 +11,7 @@ from solvers.kernels.gpu import least_squares
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, Layout, real_dtype
 from solvers.problems import Lstsq
-from tests import matrices, ratios
+from tests import matrices, plans, ratios
 from tests.kernels.offline import OfflineRuntime
 from tests.linalg.test_range import times_power
 from tests.matrices import DTYPES
@@ -25,7 +25,7 @@ each_shape = pytest.mark.parametrize(("m", "n"), SHAPES)
 
 
 def is_fused(a, b, **options):
-    return "fused kernel lstsq" in solvers.explain(solvers.lstsq, a, b, **options)
+    return bool(plans.fused(solvers.lstsq, a, b, **options))
 
 
 def check(a, b, ranks, **options):
@@ -284,7 +284,7 @@ def test_long_matrices_are_split(ctx, m, n, launches):
     """LAPACK's ratios grow lax with m, so this holds the solution to its rounding."""
     a, b = matrices.normal((m, n), "float32"), matrices.normal((m, 1), "float32", 1)
     b += a.sum(1, keepdims=True)
-    assert solvers.explain(solvers.lstsq, a, b).count("fused kernel") >= launches
+    assert plans.fused(solvers.lstsq, a, b).count("align_parts") >= launches - 1
     x, residuals, _, values = solvers.lstsq(a, b, driver="gelsd")
     exact, squares, _, singular = np.linalg.lstsq(a.astype(float), b.astype(float))
     np.testing.assert_allclose(x, exact, rtol=5e-6)
@@ -304,7 +304,7 @@ def test_the_tree_loses_nothing_of_subnormal_columns(ctx, m, n, dtype, launches)
     a, b = matrices.normal((m, n), dtype), matrices.normal((m, 2), dtype, 1)
     a, b = times_power(a, of_a), times_power(b + a.sum(1, keepdims=True), of_b)
     a[: m // 2, 0], a[100:, 1] = 0, a[100:, 2]
-    assert solvers.explain(solvers.lstsq, a, b).count("fused kernel") >= launches
+    assert plans.fused(solvers.lstsq, a, b).count("align_parts") >= launches - 1
     x = times_power(solvers.lstsq(a, b)[0], of_a[:, None] - of_b)
     exact = np.linalg.lstsq(times_power(a, -of_a).astype(complex), times_power(b, -of_b))[0]
     ratios.assert_passes(ratios.forward(x, exact, np.sqrt(m) / 10))
@@ -313,8 +313,8 @@ def test_the_tree_loses_nothing_of_subnormal_columns(ctx, m, n, dtype, launches)
 def test_few_kernels_serve_all_shapes():
     runtime = OfflineRuntime(compiler=object())
     shapes = [(m, n) for m in range(1, 129) for n in range(9, 129)]
-    plans = [least_squares.lstsq(runtime, problem(1000, m, n, "float32")) for m, n in shapes]
-    assert len({plan.kernel for plan in plans}) < 40
+    found = [least_squares.lstsq(runtime, problem(1000, m, n, "float32")) for m, n in shapes]
+    assert len({plan.kernel for plan in found}) < 40
 
 
 @pytest.mark.slow

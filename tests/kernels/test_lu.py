@@ -8,7 +8,7 @@ from solvers import Batch, batched
 from solvers.kernels.gpu import lu
 from solvers.layout import INT32, Layout
 from solvers.problems import Getrf, Getrs, Solve, Trsm
-from tests import matrices, ratios
+from tests import matrices, plans, ratios
 from tests.kernels.offline import OfflineRuntime
 from tests.matrices import DTYPES, NONSINGULAR, SINGULAR
 
@@ -35,12 +35,12 @@ def problems(count, n, dtype, nrhs=1):
 
 def check_solve(a, nrhs=1):
     b = matrices.right_sides(a, nrhs)
-    assert "fused kernel solve" in solvers.explain(solvers.solve, a, b)
+    assert plans.fused(solvers.solve, a, b)
     ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
 
 
 def check_factors(a):
-    assert "fused kernel getrf" in solvers.explain(solvers.lu_factor, a)
+    assert plans.fused(solvers.lu_factor, a)
     (factors, pivots), info = solvers.lu_factor(a, return_info=True)
     ratios.assert_passes(ratios.lu(a, factors, pivots))
     zeros = np.diagonal(factors, 0, -2, -1) == 0
@@ -58,7 +58,7 @@ def check_steps(a, nrhs=1, trans="N"):
 def check_triangular(n, dtype, nrhs=1, trans="N", **kind):
     a = matrices.triangular(n, dtype, **kind)
     b = matrices.right_sides(a, nrhs)
-    assert "fused kernel trsm" in solvers.explain(solvers.solve_triangular, a, b, **kind)
+    assert plans.fused(solvers.solve_triangular, a, b, **kind)
     x = solvers.solve_triangular(a, b, trans=trans, **kind)
     ratios.assert_passes(ratios.solve_triangular(a, b, x, trans=trans, **kind))
 

@@ -5,6 +5,7 @@ import pytest
 from numpy.linalg import LinAlgError
 
 import solvers
+from solvers import Batch, batched
 from tests import matrices, ratios
 from tests.linalg import cases
 from tests.linalg.operations import OPERATIONS, each_of, every_operation, those_with_a_right_side
@@ -60,7 +61,7 @@ def test_batches_must_broadcast(operation):
 
 
 @every_operation
-@cases.looping("dtype", ["float16", "longdouble", "clongdouble", "O", "U8", "m8[s]"])
+@cases.looping("dtype", ["longdouble", "clongdouble", "O", "U8", "m8[s]"])
 def test_unsupported_dtypes(dtype, operation):
     operands = operands_of(operation)
     for i, x in enumerate(operands):
@@ -84,7 +85,7 @@ def test_things_that_are_not_arrays(thing, operation):
         *[("orgqr", "mode", value) for value in ("r", "full", None)],
         *[(name, "UPLO", value) for name in ("eigh", "eigvalsh") for value in ("X", "lower", "")],
         *[("lstsq", "driver", value) for value in ("qr", "", 0)],
-        *[("lstsq", "rcond", value) for value in (-1, -1e-300, -np.inf, np.nan)],
+        *[("lstsq", "rcond", value) for value in (np.inf, -np.inf, np.nan)],
         *[
             (name, "trans", value)
             for name in ("lu_solve", "solve_triangular", "ormqr")
@@ -162,3 +163,26 @@ def test_a_pivot_out_of_range_is_an_error_or_nan_for_its_matrix(trans, n, dtype)
         else:
             assert np.isnan(x[1]).all(), bad
             ratios.assert_passes(ratios.solve(a, b, x, trans=trans)[::2])
+
+
+def test_scipys_pivots_get_advice():
+    a = np.array([[1.0, 2, 0], [4, 1, 1], [0, 5, 2]])
+    (lu,), (pivots,) = matrices.packed_lu(a[None])
+    assert (pivots - 1).tolist() == [1, 2, 2]  # All of these lie in 1..n.
+    with pytest.raises(ValueError, match="add 1 to SciPy's"):
+        solvers.lu_solve(lu, pivots - 1, a @ [1, 2, 3])
+    np.testing.assert_allclose(solvers.lu_solve(lu, pivots, a @ [1, 2, 3]), [1, 2, 3], rtol=1e-14)
+
+
+@pytest.mark.targets("cpu", "cpu-vendor", "emulated", "emulated-vendor", "cuda", "cuda-vendor")
+@cases.every_size_once
+def test_pivots_from_0_are_nan_where_they_cannot_be_checked_first(ctx, n, dtype):
+    a = matrices.general(n, n, dtype, ("random",), count=3)
+    a[:, -1, 0] = 10 * abs(a).max()  # So the first pivot is not 0.
+    b = matrices.right_sides(a, cases.NRHS)
+    lu, pivots = matrices.packed_lu(a)
+    pivots = np.int32(pivots - [[0], [1], [0]])
+    x, on_device = ctx.asarray(b.copy()), Batch.of(ctx.asarray(pivots), core_ndim=1)
+    batched.getrs(ctx, Batch.of(ctx.asarray(lu)), on_device, Batch.of(x))
+    assert np.isnan(x.numpy()[1]).all()
+    ratios.assert_passes(ratios.solve(a, b, x.numpy())[::2])

@@ -98,3 +98,8 @@ def test_lstsq_without_right_sides_still_finds_rank_and_singular_values(n, dtype
 
 def test_an_empty_matrix_costs_nothing_however_long(ctx):
     assert solvers.qr(np.empty((0, 2**31 - 1), "float32"), "r").shape == (0, 2**31 - 1)
+    q, r = solvers.qr(np.empty((10**12, 0, 3)))
+    assert (q.shape, r.shape) == ((10**12, 0, 0), (10**12, 0, 3))
+    w, v = solvers.eigh(np.empty((10**12, 0, 0)))
+    assert (w.shape, v.shape) == ((10**12, 0), (10**12, 0, 0))
+    assert solvers.solve(v, r).shape == r.shape

@@ -100,6 +100,14 @@ def test_a_float32_line_fit_keeps_its_intercept(ctx):
     assert (slope, intercept) == pytest.approx((0.01, 5), rel=1e-4)
 
 
+@cases.looping("rcond", [-1, -1e-300, np.float32(-1), np.array(-1)])
+def test_a_negative_rcond_means_eps_and_zero_is_literal(rcond, ctx):
+    eps = np.finfo("float32").eps
+    a = np.float32([np.diag([1, 1, small * eps]) for small in (1.5, 0.5)])
+    assert solvers.lstsq(a, a, rcond).rank.tolist() == [3, 2]
+    assert solvers.lstsq(a, a, 0).rank.tolist() == [3, 3]
+
+
 def test_one_singular_matrix_of_two(ctx):
     a, b = np.array([np.eye(2), np.ones((2, 2))]), np.array([3.0, 4.0])
     with pytest.raises(np.linalg.LinAlgError, match=r"\b1\b") as caught:

@@ -5,7 +5,7 @@ import pytest
 
 import solvers
 from solvers import backends
-from tests import matrices, ratios
+from tests import matrices, plans, ratios
 from tests.rocm import offline
 
 pytestmark = [pytest.mark.targets("emulated", "emulated64", "cuda"), pytest.mark.slow]
@@ -28,7 +28,7 @@ def test_lstsq(budgeted, m, n, nrhs, dtype):
     ranks = [min(m, n), 3, min(m, n) - 1]
     a = matrices.of_rank(m, n, dtype, ranks)
     b = matrices.right_sides(a, nrhs)
-    assert "fused kernel lstsq" in solvers.explain(solvers.lstsq, a, b)
+    assert plans.fused(solvers.lstsq, a, b)
     x, _, rank, _ = solvers.lstsq(a, b)
     np.testing.assert_array_equal(rank, ranks)
     ratios.assert_passes(ratios.lstsq(a, b, x))
@@ -39,24 +39,28 @@ def test_lstsq(budgeted, m, n, nrhs, dtype):
 def test_solve_by_more_waves(budgeted):
     a = matrices.normal((5, 45, 45), "float64")
     b = matrices.right_sides(a, 3)
-    assert "solve_by_team: 64 threads" in solvers.explain(solvers.solve, a, b)
+    (launch,) = plans.launches(solvers.solve, a, b)
+    assert (launch.kernel.entry, launch._geometry[1]) == ("solve_by_team", 64)
     ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
 
 
 def test_blocked_solve_by_narrower_strips(budgeted):
     a = matrices.normal((9, 100, 100), "float64")
     b = matrices.right_sides(a, 20)
-    assert "blocked" in solvers.explain(solvers.solve, a, b)
+    assert "blocked" in plans.methods(solvers.solve, a, b)
     ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
 
 
 def test_eigh_without_jacobi(budgeted):
     a = matrices.hermitian(4, "complex128")
-    assert "implicit QR" in solvers.explain(solvers.eigh, a)
+    (launch,) = plans.launches(solvers.eigh, a)
+    assert ("JACOBI", "0") in launch.kernel.constants
     ratios.assert_passes(ratios.eigh(a, *solvers.eigh(a)))
 
 
 def test_qr_by_narrower_tiles(budgeted):
     a = matrices.normal((3, 500, 4), "complex128")
-    assert "qr_per_group: 128 threads" in solvers.explain(solvers.qr, a)
+    (launch,) = plans.launches(solvers.qr, a)
+    constants = dict(launch.kernel.constants)
+    assert int(constants["GRID_ROWS"]) * int(constants["GRID_COLS"]) == 128
     ratios.assert_passes(ratios.qr(a, *solvers.qr(a)))

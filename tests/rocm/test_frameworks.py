@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from solvers import frameworks
+from solvers import interop
 
 #: DLPack's kDLCUDA and kDLROCM.
 each_build = pytest.mark.parametrize(("hip", "dlpack_type"), [(None, 2), ("6.3.3", 10)])
@@ -16,14 +16,14 @@ each_build = pytest.mark.parametrize(("hip", "dlpack_type"), [(None, 2), ("6.3.3
 
 def adapter(name):
     """A fresh copy, since an adapter asks its framework once."""
-    return runpy.run_path(str(Path(frameworks.__file__).with_name(f"{name}.py")))
+    return runpy.run_path(str(Path(interop.__file__).parent / f"{name}.py"))
 
 
 @each_build
 def test_a_tensor_is_on_its_builds_vendor(monkeypatch, hip, dlpack_type):
     torch = pytest.importorskip("torch")
     monkeypatch.setattr(torch.version, "hip", hip)
-    form = adapter("torch")["form"]((torch.float32, (3, 3), (3, 1), torch.device("cuda:1")))
+    form = adapter("torch/arrays")["form"]((torch.float32, (3, 3), (3, 1), torch.device("cuda:1")))
     assert form.device == (dlpack_type, 1)
 
 

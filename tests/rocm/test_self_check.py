@@ -12,6 +12,7 @@ from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, Layout
 from solvers.planning import trial
 from solvers.planning.gpu import GPU_PATHS
+from tests import plans
 from tests.linalg import cases
 from tests.linalg.operations import each_of
 from tests.rocm import offline, stand_in
@@ -80,7 +81,8 @@ def test_a_faulty_family_warns_once_and_gives_way(device, spoil, operation, faul
         run(operation, cases.TINY)
     run(operation, cases.TINY)  # A warning here would be an error.
     operands = operation.operands(cases.TINY, "float32", count=7)
-    assert "rocSOLVER" in solvers.explain(getattr(solvers, operation.name), *operands)
+    assert "general" in plans.methods(getattr(solvers, operation.name), *operands)
+    assert not plans.launches(getattr(solvers, operation.name), *operands)
 
 
 @on_the_stand_in
@@ -93,7 +95,7 @@ def test_a_verdict_is_for_one_family_and_dtype(device, spoil, operation):
         run(operation, cases.TINY)
     for size, dtype in [(cases.TINY, "complex128"), (cases.GROUP, "float32")]:
         run(operation, size, dtype)
-        assert "fused" in solvers.explain(solvers.qr, *operation.operands(size, dtype))
+        assert plans.fused(solvers.qr, *operation.operands(size, dtype))
 
 
 @on_the_stand_in
@@ -157,7 +159,7 @@ def test_every_path_has_a_known_case():
 def test_a_family_that_only_a_long_batch_leads_to_is_itself_tried(device, trials):
     solvers.eigvalsh(np.ones((100, 7, 7), FLOAT32))
     (tried,) = trials
-    assert "eigh_per_thread" in device._engine.plan(tried).path
+    assert plans.within(device._engine.plan(tried))[-1].kernel.entry == "eigh_per_thread"
 
 
 @on_the_stand_in
@@ -166,7 +168,7 @@ def test_a_family_that_only_strides_lead_to_is_itself_tried(device, trials):
     by_columns = solvers.Batch.column_major(a.ptr, FLOAT32, 2, 6, 5)
     batched.qr(device, by_columns, None, solvers.Batch.of(r))
     (tried,) = trials
-    assert "qr_per_group" in device._engine.plan(tried).path
+    assert plans.within(device._engine.plan(tried))[-1].kernel.entry == "qr_per_group"
 
 
 def test_shrinking_keeps_a_problem_tall():

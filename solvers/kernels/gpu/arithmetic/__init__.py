@@ -1,27 +1,12 @@
-"""Small products and elementwise operators."""
+"""Small products, elementwise operators and fused steps of gradients."""
 
 from solvers.kernels.gpu.arithmetic.plans import (
-    ADD,
-    CONJUGATE,
-    DIVIDE_BY_REAL,
-    IS_BELOW,
-    MULTIPLY,
-    NEGATE,
-    SUBTRACT,
+    Operator,
+    clear_unused,
     combine,
+    eigh_core,
     product,
     qr_sides,
 )
 
-__all__ = [
-    "ADD",
-    "CONJUGATE",
-    "DIVIDE_BY_REAL",
-    "IS_BELOW",
-    "MULTIPLY",
-    "NEGATE",
-    "SUBTRACT",
-    "combine",
-    "product",
-    "qr_sides",
-]
+__all__ = ["Operator", "clear_unused", "combine", "eigh_core", "product", "qr_sides"]

@@ -6,7 +6,9 @@
 
 using namespace passes;
 
-enum Operator : Index { ADD, SUBTRACT, MULTIPLY, DIVIDE_BY_REAL, NEGATE, CONJUGATE, IS_BELOW };
+enum Operator : Index {
+  ADD, SUBTRACT, MULTIPLY, DIVIDE_BY_REAL, NEGATE, CONJUGATE, KEEP, LESS, EQUAL, NOT_EQUAL
+};
 
 struct Arguments {
   Batch<const Scalar> x, y;
@@ -24,7 +26,9 @@ DEVICE Scalar combined(Operator op, Scalar x, Scalar y) {
     case DIVIDE_BY_REAL: return x / real(y);
     case NEGATE: return -x;
     case CONJUGATE: return conj(x);
-    default: return Real(real(x) < real(y));
+    case KEEP: return y != Scalar(0) ? x : Scalar(0);
+    case LESS: return Real(real(x) < real(y));
+    default: return Real((x == y) == (op == EQUAL));
   }
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import functools
 import math
 
@@ -9,11 +10,17 @@ from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Shape
-from solvers.problems import Plan, Product, QrSides
+from solvers.problems import ClearUnused, EighCore, Plan, Product, QrSides
 from solvers.runtime import GpuRuntime
 
-#: As `combine.cu` numbers them.
-ADD, SUBTRACT, MULTIPLY, DIVIDE_BY_REAL, NEGATE, CONJUGATE, IS_BELOW = range(7)
+
+class Operator(enum.IntEnum):
+    """As `combine.cu` numbers them."""
+
+    ADD, SUBTRACT, MULTIPLY, DIVIDE_BY_REAL, NEGATE, CONJUGATE, KEEP, LESS, EQUAL, NOT_EQUAL = (
+        range(10)
+    )
+
 
 _THREADS = 256
 #: The elements that each thread makes. With one, it would do little but wait for memory.
@@ -44,6 +51,23 @@ def qr_sides(runtime: GpuRuntime, problem: QrSides) -> Plan:
     scalars = (count, m, n, problem.has_dq, problem.has_dr)
     shared = length * column_bytes
     return Launch(runtime, kernel, problem[:5], scalars, blocks=count, threads=64, shared=shared)
+
+
+def eigh_core(runtime: GpuRuntime, problem: EighCore) -> Plan:
+    kernel = Kernel.of("arithmetic/eigh_core.cu", problem.t.dtype)
+    scalars = (problem.t.batch, problem.t.rows, problem.has_dw)
+    blocks = -(-problem.t.size // _THREADS)
+    return Launch(runtime, kernel, problem[:5], scalars, blocks=blocks, threads=_THREADS)
+
+
+def clear_unused(runtime: GpuRuntime, problem: ClearUnused) -> Plan:
+    first, second, _, out = problem[:4]
+    size = max(each.rows * each.cols for each in (first, second, out))
+    group = 1 if size <= 32 else 8 if size <= 1024 else _THREADS
+    kernel = Kernel.of("arithmetic/clear_unused.cu", out.dtype, THREADS=group)
+    scalars = (out.batch, *first.shape[1:], *second.shape[1:], out.rows * out.cols)
+    blocks = -(-out.batch * group // _THREADS)
+    return Launch(runtime, kernel, problem[:4], scalars, blocks=blocks, threads=_THREADS)
 
 
 @functools.lru_cache(maxsize=1024)

@@ -121,14 +121,15 @@ class _Split:
 
     def __init__(self, first: Launch, align: Launch, stack: Layout, n: int, rest: Plan) -> None:
         self.path = f"{first.path}, then {rest.path}"
-        self._first, self._align, self._rest = first, align, rest
+        self.parts = (first, align, rest)
         self._nbytes = stack.size * stack.dtype.itemsize
         self._sides_offset = n * stack.dtype.itemsize
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
         a, b, *results = pointers
         stack, owner = queue.allocate(self._nbytes)
-        self._first(queue, (a, b, stack, 0, 0, 0, 0, 0))
-        self._align(queue, (stack,))
-        self._rest(queue, (stack, stack + self._sides_offset, *results))
+        first, align, rest = self.parts
+        first(queue, (a, b, stack, 0, 0, 0, 0, 0))
+        align(queue, (stack,))
+        rest(queue, (stack, stack + self._sides_offset, *results))
         del owner

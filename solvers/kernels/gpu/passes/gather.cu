@@ -9,6 +9,21 @@
 
 using namespace passes;
 
+// These need no header of the vendor's. Every value of either is exactly a float.
+struct BFloat16 {
+  unsigned short bits;
+  DEVICE operator float() const { return __int_as_float(unsigned(bits) << 16); }
+};
+struct Float16 {
+  unsigned short bits;
+  DEVICE operator float() const {
+    const int rest = (bits & 0x7fff) << 13;  // in a float's places, with a bias too small by 112
+    float size = __int_as_float(rest) * 0x1p112f;
+    if (size >= 0x1p16f) size = __int_as_float(rest | 0x7f800000);  // Inf or NaN
+    return bits >> 15 ? -size : size;
+  }
+};
+
 struct Arguments {
   Batch<const char> source;
   Batch<Scalar> target;

@@ -1,0 +1,1 @@
+"""From the caller's arrays to a problem: shapes, dtypes, broadcasting, copies and errors."""

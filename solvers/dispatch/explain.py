@@ -1,0 +1,44 @@
+"""Finding a call's plan without running it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from solvers.dispatch.call import Planned, explaining
+from solvers.dispatch.operation import CATALOGUE
+from solvers.options import brief
+
+
+def planned(function: Callable[..., object], *arguments: object, **options: object) -> Planned:
+    module = str(getattr(function, "__module__", ""))
+    if (
+        not module.startswith("solvers.linalg.")
+        or getattr(function, "__name__", "") not in CATALOGUE
+    ):
+        raise TypeError(
+            "explain takes an array function and then its arguments, as in "
+            f"explain(solvers.qr, a), not {brief(function)}"
+        )
+    token = explaining.set(True)
+    try:
+        function(*arguments, **options)
+    except Planned as found:
+        return found
+    finally:
+        explaining.reset(token)
+    raise TypeError(f"{function!r} has no path to explain")
+
+
+def explain(function: Callable[..., object], *arguments: object, **options: object) -> str:
+    """The path that a call would take, without running or compiling anything.
+
+    The wording is for people, and may change.
+
+    Examples
+    --------
+    >>> import numpy as np, solvers
+    >>> solvers.explain(solvers.qr, np.ones((10, 300, 300)), mode="r")
+    'cpu: ...LAPACK...'
+    """
+    found = planned(function, *arguments, **options)
+    return f"{found.device}: {found.plan.path}"

@@ -1,0 +1,163 @@
+"""How an operation is declared. The rest of the package derives what it needs from that."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, dataclass_transform
+
+from solvers.layout import DType, Shape
+from solvers.options import number
+from solvers.problems import Problem
+from solvers.records import Record
+
+if TYPE_CHECKING:
+    from solvers.algebra.base import Algebra
+
+#: An array of whichever kind an `Algebra` works on.
+Value = Any
+#: A call's inputs and results, by the problem's names for them.
+Values = Mapping[str, Value]
+#: For each input, its shape if its gradient is wanted, else None.
+Wanted = Sequence[Shape | None]
+#: The lengths that the problem's operands name.
+Sizes = Mapping[str, int]
+
+#: Every operation that has been declared, by name.
+CATALOGUE: dict[str, type[Operation]] = {}
+
+#: Takes the place of a number that travels beside the arrays.
+_AT_RUN_TIME = "at run time"
+
+
+class Fit(NamedTuple):
+    """What an operation's options make of its results."""
+
+    #: The lengths that no input gives.
+    sizes: Sizes = MappingProxyType({})
+    #: The results that are None, and those whose last dimension is 0.
+    omitted: Collection[str] = ()
+    emptied: Collection[str] = ()
+
+
+@dataclass_transform(frozen_default=True)
+class Operation(Record, abstract=True):
+    """A subclass declares an operation, and its annotated attributes are the options.
+
+    An instance holds the options of one call. Its inputs and results are the operands of `problem`.
+    """
+
+    #: The class's name in lower case, with underscores. As a field it keeps two operations with
+    #: equal options apart in every cache.
+    name: str
+    problem: ClassVar[type[Problem]]
+    #: Whether `solvers` has an array function of this name.
+    is_public: ClassVar[bool] = True
+    #: The options that are numbers. A new value of one compiles nothing.
+    numbers: ClassVar[Sequence[str]] = ()
+    #: The dimensions of an input of which the problem takes only the leading columns.
+    wider: ClassVar[Mapping[str, str]] = {}
+    #: Ends the message for a matrix that should be square.
+    if_not_square: ClassVar[str] = ""
+    #: An input in which the first result is linear, and whose cotangent needs no result.
+    linear_in: ClassVar[str | None] = None
+
+    def __init_subclass__(cls) -> None:
+        if "_fields" in dir(cls):
+            CATALOGUE[cls._field_defaults["name"]] = cls
+
+    @staticmethod
+    def fields_of(name: str, declared: dict[str, Any]) -> dict[str, Any]:
+        return declared | {"name": "_".join(re.findall("[A-Z][^A-Z]*", name)).lower()}
+
+    # From the options to the problem's normal form.
+
+    def transposed(self) -> Collection[str]:
+        """The operands that the problem sees transposed."""
+        return ()
+
+    def fit(self, dtype: DType, size: Sizes) -> Fit:
+        """This raises what the operands' dimensions alone cannot. Lengths may be symbolic."""
+        return Fit()
+
+    def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
+        """By default, those that have the same names as the operation's own."""
+        shared = [name for name in self._fields if name in self.problem._fields]
+        return {name: getattr(self, name) for name in shared}
+
+    # The derivative. Integer operands have no place among the changes and gradients. None stands
+    # for zero, but a formula is never called with nothing else.
+
+    def saves(self) -> Collection[str]:
+        """The operands that the two formulas read from `at`. Nothing else is kept for them."""
+        return ()
+
+    def tangent(self, xp: Algebra, at: Values, /, *changes: Any, **_: Any) -> list[Value]:
+        """Forward mode: from a change of each input to that of each result."""
+        raise self._no_derivative()
+
+    def cotangent(
+        self, xp: Algebra, at: Values, wanted: Wanted, /, *gradients: Any, **_: Any
+    ) -> list[Value]:
+        """Reverse mode: from a gradient for each result to that of each input.
+
+        For a real loss L and z = x + iy, the gradient is dL/dx + i dL/dy, as in PyTorch.
+        """
+        raise self._no_derivative()
+
+    def _no_derivative(self) -> NotImplementedError:
+        names = [name for name, x in CATALOGUE.items() if x.is_public and x.has_formulas()]
+        return NotImplementedError(f"{self.name} has no derivative. These have: {', '.join(names)}")
+
+    @classmethod
+    def has_formulas(cls) -> bool:
+        return cls.cotangent is not Operation.cotangent
+
+    # The same two formulas as frameworks see them, with a place for every operand.
+
+    def saved(self, operands: Sequence[Value]) -> list[Value]:
+        """From all the inputs and results, those that `saves` names, in its order."""
+        return [operands[self.problem._fields.index(name)] for name in self.saves()]
+
+    def forward_mode(self, xp: Algebra, at: Values, changes: Sequence[Value]) -> list[Value]:
+        found = self.tangent(xp, at, *self._floats(self.problem.inputs, changes))
+        return self._spread(self.problem.outputs, found)
+
+    def reverse_mode(
+        self, xp: Algebra, at: Values, wanted: Wanted, gradients: Sequence[Value]
+    ) -> list[Value]:
+        inputs, outputs = self.problem.inputs, self.problem.outputs
+        found = self.cotangent(
+            xp, at, self._floats(inputs, wanted), *self._floats(outputs, gradients)
+        )
+        return self._spread(inputs, found)
+
+    def _floats(self, names: Sequence[str], values: Sequence[Any]) -> list[Any]:
+        return [
+            x for name, x in zip(names, values, strict=True) if name not in self.problem.integers
+        ]
+
+    def _spread(self, names: Sequence[str], values: Sequence[Value]) -> list[Value]:
+        remaining = iter(values)
+        return [None if name in self.problem.integers else next(remaining) for name in names]
+
+    # For the frameworks, which compile once for each value of anything that is not an array.
+
+    def split(self) -> tuple[Self, list[Any]]:
+        """The operation without its numbers' values, and those values."""
+        given = [name for name in self.numbers if getattr(self, name) is not None]
+        values = [getattr(self, name) for name in given]
+        return self._replace(**dict.fromkeys(given, _AT_RUN_TIME)) if given else self, values
+
+    def joined(self, values: Sequence[Any]) -> Self:
+        """Undo `split`."""
+        given = [name for name in self.numbers if getattr(self, name) is not None]
+        return self._replace(**dict(zip(given, values, strict=True))) if values else self
+
+    def concrete(self) -> Self:
+        """With every number as a float."""
+        for name in self.numbers:
+            if (value := getattr(self, name)) is not None and type(value) is not float:
+                return self._replace(**{name: number(name, float(value))}).concrete()
+        return self

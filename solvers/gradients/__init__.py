@@ -1,1 +1,0 @@
-"""Derivatives. Each formula is written once, over an `Algebra` that a kind of array supplies."""

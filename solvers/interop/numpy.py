@@ -1,0 +1,71 @@
+"""NumPy arrays, and whatever NumPy makes one of."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from solvers.array import Array
+from solvers.interop.protocol import Form
+from solvers.layout import DType, Shape, known_dtype
+from solvers.runtime import HOST, Allocator, DeviceId, Queue
+from solvers.runtime.host import address_of
+
+
+def as_numpy(array: Any) -> np.ndarray[Any, Any]:
+    if hasattr(array, "mask") and np.ma.is_masked(array):
+        raise TypeError("masked values would be used as they are: call .filled() first")
+    return np.asarray(array)
+
+
+def _converted(given: Any) -> np.ndarray[Any, Any]:
+    try:
+        array = as_numpy(given)
+    except (ValueError, TypeError, RuntimeError) as error:
+        if not isinstance(given, list | tuple):
+            raise
+        if isinstance(error, ValueError):
+            advice = "the matrices of a batch must have one shape, so make a call for each shape"
+            raise ValueError(f"{advice} ({error})") from error
+        raise TypeError(f"stack a list of arrays into one array first ({error})") from error
+    if array.dtype.kind in "OSU":
+        raise TypeError(
+            f"expected a dense array or nested lists of numbers, not this {type(given).__name__}, "
+            f"whose dtype would be {array.dtype}"
+        )
+    return array
+
+
+def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
+    if type(array) is not np.ndarray:
+        if in_place and not isinstance(array, np.ndarray):
+            raise TypeError(
+                f"a {type(array).__name__} is not an array, and would have to be copied"
+            )
+        array = _converted(array)
+    signature = (array.dtype, array.shape, array.strides, not in_place or array.flags.writeable)
+    return array, address_of(array), signature
+
+
+def form(signature: Any) -> Form:
+    dtype, shape, strides, writable = signature
+    return Form(known_dtype(dtype), shape, strides, HOST, writable)
+
+
+def stream(owner: Any) -> int:
+    return 0
+
+
+def allocator(device: DeviceId) -> Allocator | None:
+    return None
+
+
+def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
+    array = np.empty(shape, dtype)
+    return array, address_of(array)
+
+
+def adopt(array: Array) -> Any:
+    return np.asarray(array)

@@ -1,0 +1,40 @@
+"""`solvers.Array`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any
+
+from solvers.array import Array, new_result
+from solvers.backends import engine_for
+from solvers.interop.protocol import Form
+from solvers.layout import DType, Shape, c_strides
+from solvers.runtime import HOST, Allocator, DeviceId, Queue
+
+
+def describe(array: Array, in_place: bool) -> tuple[Any, int, Hashable]:
+    return array, array._ptr, (array._dtype, array._shape, array._queue.runtime.device)
+
+
+def form(signature: Any) -> Form:
+    dtype, shape, device = signature
+    return Form(dtype, shape, c_strides(shape, dtype.itemsize), device)
+
+
+def stream(owner: Array) -> int:
+    return owner._queue.stream
+
+
+def allocator(device: DeviceId) -> Allocator | None:
+    return None
+
+
+def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
+    if owners[0]._queue.runtime.device == HOST:
+        queue = Queue(engine_for(HOST).runtime)
+    array = new_result(queue, shape, dtype, owners)
+    return array, array._ptr
+
+
+def adopt(array: Array) -> Any:
+    return array

@@ -1,0 +1,85 @@
+"""Finds the adapter and the transform for an array, and imports them on first use."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Sequence
+from typing import Any, cast
+
+from solvers.array import new_result
+from solvers.interop.protocol import Framework, Transform
+from solvers.layout import DType, Shape
+from solvers.runtime import Queue
+
+#: The adapter for each array class, by its top-level package and its name.
+_ADAPTERS = {
+    ("numpy", "ndarray"): "numpy",
+    ("torch", "Tensor"): "torch.arrays",
+    ("cupy", "ndarray"): "cupy",
+    ("solvers", "Array"): "own",
+}
+
+
+def adapter(name: str) -> Framework:
+    return cast("Framework", importlib.import_module(f"solvers.interop.{name}"))
+
+
+_known: dict[type, Framework] = {}
+
+
+def framework_of(array: object) -> Framework:
+    kind = type(array)
+    if framework := _known.get(kind):
+        return framework
+    for base in kind.__mro__:
+        if name := _ADAPTERS.get((base.__module__.partition(".")[0], base.__name__)):
+            _known[kind] = adapter(name)
+            return _known[kind]
+    foreign = hasattr(array, "__dlpack__") or hasattr(array, "__cuda_array_interface__")
+    return adapter("foreign" if foreign else "numpy")
+
+
+def leader(frameworks: Sequence[Framework]) -> int:
+    """Results are of the first kind that is not NumPy's, which lists count as too."""
+    return next((i for i, each in enumerate(frameworks) if each is not adapter("numpy")), 0)
+
+
+def adopted(
+    framework: Framework, shape: Shape, dtype: DType, owners: Any, queue: Queue
+) -> tuple[Any, int]:
+    """As `framework.empty`, but in memory from the queue's allocator."""
+    array = new_result(queue, shape, dtype, owners)
+    return framework.adopt(array), array.ptr
+
+
+def _import_transform(package: str, name: str) -> Any:
+    """By import statements, since a compiler that traces this cannot follow importlib."""
+    if (package, name) == ("torch", "Tensor"):
+        from solvers.interop.torch import autograd
+
+        return autograd
+    if package in ("jax", "jaxlib") and name in ("Array", "ArrayImpl", "Tracer"):
+        from solvers.interop.jax import autodiff
+
+        return autodiff
+    if (package, name) == ("paddle", "Tensor"):
+        from solvers.interop import paddle
+
+        return paddle
+    if (package, name) == ("dask", "Array"):
+        from solvers.interop import dask
+
+        return dask
+    return None
+
+
+_transforms: dict[type, Transform | None] = {}
+
+
+def transform_of(kind: type) -> Transform | None:
+    if kind not in _transforms:
+        found = None
+        for base in kind.__mro__:
+            found = found or _import_transform(base.__module__.partition(".")[0], base.__name__)
+        _transforms[kind] = found
+    return _transforms[kind]

@@ -1,0 +1,1 @@
+"""PyTorch: its tensors' memory, its autograd and its compiler."""

@@ -1,0 +1,117 @@
+"""PyTorch tensors: results and scratch come from its allocator, on its current stream."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+import torch
+
+from solvers.array import Array, hand_over
+from solvers.interop.protocol import Form
+from solvers.layout import BFLOAT16, DType, Shape, c_strides
+from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, HOST, Allocator, DeviceId, Queue
+
+_NAMES = "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64"
+_NAMES += " float16 float32 float64 complex64 complex128"
+TO_TORCH = {np.dtype(n): getattr(torch, n) for n in _NAMES.split() if hasattr(torch, n)}
+TO_TORCH[BFLOAT16] = torch.bfloat16
+_FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
+#: A build for ROCm calls its GPUs "cuda" too.
+_GPU_TYPE = DLPACK_ROCM if torch.version.hip else DLPACK_CUDA
+
+
+def _public_stream(index: int) -> int:
+    return int(torch.cuda.current_stream(index).cuda_stream)
+
+
+#: The private form takes 0.2 us, and the public one several.
+_current_stream = getattr(torch._C, "_cuda_getCurrentRawStream", _public_stream)
+
+
+def refuse_nested(tensor: Any) -> None:
+    if tensor.is_nested:
+        raise TypeError(
+            "the matrices of a batch must have one shape, so a nested tensor is not supported: "
+            "pad it with .to_padded_tensor, or make a call for each part of .unbind()"
+        )
+
+
+def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
+    if array.requires_grad and torch.is_grad_enabled() and not in_place:
+        raise TypeError("this call would lose the tensor's gradient: pass tensor.detach()")
+    if array.is_conj() or array.is_neg():
+        if in_place:
+            raise ValueError("the tensor is a lazy view: call .resolve_conj().resolve_neg() first")
+        array = array.resolve_conj().resolve_neg()
+    try:
+        pointer, shape, strides = array.data_ptr(), array.shape, array.stride()
+    except RuntimeError as error:
+        refuse_nested(array)
+        raise TypeError(f"only dense tensors with memory are supported: {error}") from error
+    if not pointer and array.numel():
+        raise TypeError(f"this {type(array).__name__} on {array.device} has no memory")
+    return array, pointer, (array.dtype, shape, strides, array.device)
+
+
+def our_dtype(dtype: Any) -> DType:
+    if dtype not in _FROM_TORCH:
+        raise TypeError(f"dtype {dtype} is not supported: convert to float32 or float64")
+    return _FROM_TORCH[dtype]
+
+
+def form(signature: Any) -> Form:
+    dtype, shape, strides, device = signature
+    ours = our_dtype(dtype)
+    if device.type not in ("cpu", "cuda"):
+        raise ValueError(f"tensors on {device} are not supported")
+    where = HOST if device.type == "cpu" else (_GPU_TYPE, device.index)
+    return Form(ours, tuple(shape), tuple(stride * ours.itemsize for stride in strides), where)
+
+
+def stream(owner: Any) -> int:
+    index = owner.get_device()
+    return _current_stream(index) if index >= 0 else 0
+
+
+def allocator(device: DeviceId) -> Allocator | None:
+    if device == HOST:
+        return None
+    where = torch.device("cuda", device[1])
+
+    def allocate(nbytes: int, stream: int) -> tuple[int, object]:
+        try:
+            block = torch.empty(nbytes, dtype=torch.uint8, device=where)
+        except torch.cuda.OutOfMemoryError as error:
+            raise MemoryError(str(error)) from error
+        return block.data_ptr(), block
+
+    return allocate
+
+
+def _public_empty(shape: Shape, strides: Shape, dtype: torch.dtype) -> torch.Tensor:
+    return torch.empty(shape, dtype=dtype, device="cuda")
+
+
+#: Allocates on the current GPU. It is what compiled PyTorch code calls, at 2 us in place of 5.
+_empty_on_gpu = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", _public_empty)
+_strides = functools.lru_cache(maxsize=4096)(c_strides)
+
+
+def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
+    index = owners[0].get_device()
+    try:
+        tensor = _empty_on_gpu(shape, _strides(shape), TO_TORCH[dtype]) if index >= 0 else None
+        # PyTorch may have its own idea of the current GPU, if it has put off setting one.
+        if tensor is None or tensor.get_device() != index:
+            tensor = torch.empty(shape, dtype=TO_TORCH[dtype], device=owners[0].device)
+    except torch.cuda.OutOfMemoryError as error:
+        raise MemoryError(str(error)) from error
+    return tensor, tensor.data_ptr()
+
+
+def adopt(array: Array) -> Any:
+    device = array.__dlpack_device__()
+    return torch.from_dlpack(hand_over(array, 0 if device == HOST else _current_stream(device[1])))

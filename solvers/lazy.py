@@ -1,0 +1,25 @@
+"""`solvers.exports` is imported when one of its names is first used, so that a program which embeds
+the package pays nothing until then."""
+
+import importlib
+import sys
+
+
+def exported_names() -> list[str]:
+    return sorted(
+        name for name in vars(importlib.import_module("solvers.exports")) if name[0] != "_"
+    )
+
+
+def exported(name: str) -> object:
+    from importlib.util import find_spec
+
+    if name == "__all__":
+        return exported_names()
+    # `from solvers import layout` asks here first, and that must not import the layers above it.
+    may_be_public = name == "batched" or (name.isidentifier() and not find_spec(f"solvers.{name}"))
+    if name.startswith("_") or not may_be_public or name not in exported_names():
+        raise AttributeError(f"module 'solvers' has no attribute {name!r}")
+    value = getattr(sys.modules["solvers.exports"], name)
+    setattr(sys.modules["solvers"], name, value)
+    return value

@@ -1,0 +1,1 @@
+from tests.frameworks.autodiff import gradients as gradients
