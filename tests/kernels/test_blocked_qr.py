@@ -7,8 +7,7 @@ import pytest
 
 import solvers
 from solvers import Batch, batched
-from solvers.kernels.gpu import blocked_qr
-from solvers.kernels.gpu.householder import per_group
+from solvers.kernels.gpu import blocked_qr, householder
 from solvers.layout import Layout
 from solvers.problems import Geqrf
 from solvers.runtime import Queue
@@ -118,7 +117,8 @@ def test_a_fused_tiling_has_room_for_every_reflector(dtype):
     sizes = [*range(1, 300, 7), 128, 129, 256, 257, 1024, 5000]
     for m, n in itertools.product(sizes, sizes):
         a, tau = Layout.row_major(dtype, 1000, m, n), Layout.row_major(dtype, 1000, min(m, n))
-        if plan := per_group.geqrf(OfflineRuntime(), Geqrf(a, a, tau)):
+        plan = householder.geqrf(OfflineRuntime(), Geqrf(a, a, tau))
+        if plan and plan.kernel.entry != "geqrf_per_thread":
             assert int(dict(plan.kernel.constants)["MOST_STEPS"]) >= min(m, n), (m, n)
 
 

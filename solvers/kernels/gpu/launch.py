@@ -12,6 +12,9 @@ from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
 from solvers.runtime import GpuRuntime, Launcher, Queue
 
+Operands = Sequence[Layout | None]
+Scalars = Sequence[int | float]
+
 #: HIP counts a grid's threads in 32 bits. Kernels cover any more work by looping.
 _MOST_THREADS = 2**31
 
@@ -40,9 +43,8 @@ class Launch:
         self,
         runtime: GpuRuntime,
         kernel: Kernel,
-        operands: Sequence[Layout | None],
-        scalars: Sequence[int | float] = (),
-        *,
+        operands: Operands,
+        scalars: Scalars,
         blocks: int,
         threads: int,
         shared: int = 0,

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.launch import Launch, Operands, Scalars
 from solvers.kernels.gpu.source import Kernel
-from solvers.layout import Layout
 from solvers.runtime import GpuRuntime
 
 THREADS = 64
@@ -15,9 +12,9 @@ THREADS = 64
 def per_thread_launch(
     runtime: GpuRuntime,
     file: str,
-    matrices: Sequence[Layout | None],
-    status: Sequence[Layout] = (),
-    options: Sequence[int] = (),
+    matrices: Operands,
+    status: Operands = (),
+    options: Scalars = (),
     *,
     slot: int = 0,
     path: str = "one matrix a thread",
@@ -28,13 +25,7 @@ def per_thread_launch(
     dtype, (count, _, _), _ = present[0]
     slot = max(slot, *(each.rows * each.cols for each in present)) | 1
     constants.update(SLOT_SIZE=slot, IS_PACKED=all(each.is_packed for each in present))
-    return Launch(
-        runtime,
-        Kernel.of(file, dtype, BLOCK_THREADS=THREADS, **constants),
-        (*matrices, *status),
-        (count, *options),
-        blocks=-(-count // THREADS),
-        threads=THREADS,
-        shared=THREADS * slot * dtype.itemsize,
-        path=path,
-    )
+    kernel = Kernel.of(file, dtype, BLOCK_THREADS=THREADS, **constants)
+    operands, blocks = (*matrices, *status), -(-count // THREADS)
+    shared = THREADS * slot * dtype.itemsize
+    return Launch(runtime, kernel, operands, (count, *options), blocks, THREADS, shared, path)

@@ -4,7 +4,6 @@
 
 #include "blocked_qr/leaves.cuh"
 #include "householder/reflectors.cuh"
-#include "householder/staging.cuh"
 
 using namespace householder;
 using Grid = ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS, GROUP_BYTES,

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import functools
 
-from solvers.kernels.gpu.householder.per_group import tiled_launch
 from solvers.kernels.gpu.householder.tiling import Tiling, choose
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.source import Kernel
@@ -19,7 +18,7 @@ _LEAF_HEIGHTS = (256, 128, 64)
 #: A leaf is at least this many times as tall as it is wide, so that the stack shrinks quickly.
 _LEAST_REDUCTION = 4
 _THREADS = 128
-_UNPACKED_BY_A_BLOCK = 4 * _THREADS
+_PIECE = 4 * _THREADS  # the elements that a block unpacks
 _KEPT_LAUNCHES = 2048
 
 
@@ -40,7 +39,7 @@ def over_leaves(
     """reduce_leaves or expand_leaves."""
     file, leaves = f"blocked_qr/{name}.cu", leaf_count(tiling, tall)
     scalars, items = (*tall.shape, leaves), tall.batch * leaves
-    return tiled_launch(runtime, file, tiling, operands, scalars, items, can_stage=True)
+    return tiling.launch(runtime, file, operands, scalars, items)
 
 
 def leaf_count(tiling: Tiling, tall: Layout) -> int:
@@ -50,15 +49,11 @@ def leaf_count(tiling: Tiling, tall: Layout) -> int:
 @functools.lru_cache(_KEPT_LAUNCHES)
 def unpack(runtime: GpuRuntime, h: Layout, v: Layout, conjugate: bool) -> Launch:
     """Its addresses are those of h and v, and h's again or 0: where to leave the identity."""
-    kernel = Kernel.of(
-        "blocked_qr/unpack_reflectors.cu",
-        h.dtype,
-        BLOCK_THREADS=_THREADS,
-        PIECE=_UNPACKED_BY_A_BLOCK,
-    )
-    blocks = h.batch * -(-h.rows * h.cols // _UNPACKED_BY_A_BLOCK)
+    file = "blocked_qr/unpack_reflectors.cu"
+    kernel = Kernel.of(file, h.dtype, BLOCK_THREADS=_THREADS, PIECE=_PIECE)
+    blocks = h.batch * -(-h.rows * h.cols // _PIECE)
     scalars = (*h.shape, conjugate)
-    return Launch(runtime, kernel, (h, v, h), scalars, blocks=blocks, threads=_THREADS)
+    return Launch(runtime, kernel, (h, v, h), scalars, blocks, _THREADS)
 
 
 @functools.lru_cache(_KEPT_LAUNCHES)
@@ -66,13 +61,8 @@ def weigh(
     runtime: GpuRuntime, width: int, *operands: Layout, adjoint: bool, conjugate: bool
 ) -> Launch:
     """The operands are the Gram matrix, tau and w, for at most `width` reflectors."""
-    w = operands[-1]
-    return Launch(
-        runtime,
-        Kernel.of("blocked_qr/weigh_reflectors.cu", w.dtype, WIDTH=width, BLOCK_THREADS=_THREADS),
-        operands,
-        (*w.shape, adjoint, adjoint != conjugate),
-        blocks=w.batch * -(-w.cols // _THREADS),
-        threads=_THREADS,
-        shared=width * (width + 1) * w.dtype.itemsize,
-    )
+    file, w = "blocked_qr/weigh_reflectors.cu", operands[-1]
+    kernel = Kernel.of(file, w.dtype, WIDTH=width, BLOCK_THREADS=_THREADS)
+    scalars, blocks = (*w.shape, adjoint, adjoint != conjugate), w.batch * -(-w.cols // _THREADS)
+    shared = width * (width + 1) * w.dtype.itemsize
+    return Launch(runtime, kernel, operands, scalars, blocks, _THREADS, shared)

@@ -3,7 +3,6 @@
 
 #include "blocked_qr/leaves.cuh"
 #include "householder/factor.cuh"
-#include "householder/staging.cuh"
 
 using namespace householder;
 using Grid = ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS, GROUP_BYTES,
@@ -25,13 +24,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) reduce_leaves(const Arguments args) {
     store_r(grid, leaf.square_of(args.stack), tile);
     if (!args.h) return;
 
-    auto &reflectors = reflectors_of(grid);
-    each_own(grid, leaf.cols, [&](auto now, int j) {
-      Scalar v[TILE_ROWS];
-      read_share<GRID_ROWS, now.FIRST_ROW>(reflectors.rows(grid, now, j), v);
-      UNROLL for (int i = now.FIRST_ROW; i < TILE_ROWS; ++i) tile[i][now.BAND] = v[i];
-      if (grid.is_present && grid.row == 0) args.tau(grid.item, j) = reflectors.tau[j];
-    });
+    pack_reflectors<false>(grid, leaf.cols, tile, args.tau);
     store_last<IS_STAGED>(grid, leaf.part_of(args.h), tile);
   });
 }

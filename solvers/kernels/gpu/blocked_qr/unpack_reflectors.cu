@@ -2,7 +2,6 @@
 // thread takes an element, in the order of the packed v. Any size; no shared memory.
 
 #include "include/batch.cuh"
-#include "include/scalar.cuh"
 
 struct Arguments {
   Batch<const Scalar> h;
@@ -14,7 +13,7 @@ KERNEL(BLOCK_THREADS) unpack_reflectors(const Arguments args) {
   const unsigned size = args.rows * args.cols, pieces = (size - 1) / PIECE + 1;
   const bool is_row_major = args.v.column_stride == 1;
   const unsigned line = is_row_major ? args.cols : args.rows;
-  for (Index item = blockIdx.x; item < args.count * pieces; item += gridDim.x) {
+  GRID_STRIDE(item, args.count * pieces) {
     const Index matrix = item / pieces;
     const unsigned first = (item - matrix * pieces) * PIECE, end = smaller(first + PIECE, size);
     for (unsigned e = first + threadIdx.x; e < end; e += BLOCK_THREADS) {

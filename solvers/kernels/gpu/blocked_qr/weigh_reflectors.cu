@@ -6,7 +6,6 @@
 // the order in which the reflectors act. Row j of the former starts just past its diagonal.
 
 #include "include/batch.cuh"
-#include "include/scalar.cuh"
 
 struct Arguments {
   Batch<const Scalar> gram, tau;
@@ -23,7 +22,7 @@ KERNEL(BLOCK_THREADS) weigh_reflectors(const Arguments args) {
   const int steps = args.steps;
   const auto reflector = [&](int turn) { return args.is_rising ? turn : steps - 1 - turn; };
   const Index pieces = (args.cols - 1) / BLOCK_THREADS + 1;
-  for (Index item = blockIdx.x; item < args.count * pieces; item += gridDim.x) {
+  GRID_STRIDE(item, args.count * pieces) {
     const Index matrix = item / pieces, col = item % pieces * BLOCK_THREADS + threadIdx.x;
     UNROLL_BY(4) for (int e = threadIdx.x; e < WIDTH * WIDTH; e += BLOCK_THREADS) {
       const int early = e / WIDTH, late = early + 1 + e % WIDTH;
@@ -37,13 +36,13 @@ KERNEL(BLOCK_THREADS) weigh_reflectors(const Arguments args) {
     const int rows = col < args.cols ? steps : 0;
     const Index down = args.w.row_stride * opaque(args.is_rising ? 1 : -1);
     Scalar *column = &args.w(matrix, reflector(0), col), w[WIDTH];
-    UNROLL for (int j = 0; j < WIDTH; ++j) w[j] = j < rows ? column[j * down] : 0;
+    UNROLLED(j, 0, WIDTH) w[j] = j < rows ? column[j * down] : 0;
     finish_copies();
     sync_block();
     // Registers cannot be indexed at run time, so each step moves what is left of w up by one.
     NO_UNROLL for (int j = 0; j < rows; ++j, column += down) {
       const Scalar weight = *column = shared.tau[j] * w[0];
-      UNROLL for (int i = 0; i + 1 < WIDTH; ++i) w[i] = mul_add(shared.gram[j][i], -weight, w[i + 1]);
+      UNROLLED(i, 0, WIDTH - 1) w[i] = mul_add(shared.gram[j][i], -weight, w[i + 1]);
     }
     sync_block();
   }

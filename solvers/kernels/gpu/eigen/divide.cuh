@@ -49,7 +49,7 @@ template <class Block> DEVICE Pole publish_pole(const Block &block, Pole &own) {
     int ties = 0;
     block.each_quad([&](int i) {
       const Quad<Real> poles = quad(merge.pole + i), weights = quad(merge.weight + i);
-      UNROLL for (int k = 0; k < 4; ++k) {
+      UNROLLED(k, 0, 4) {
         if (poles.at[k] > own.at && poles.at[k] < next.at) next = {poles.at[k], weights.at[k]};
         ties += poles.at[k] == own.at && i + k < team.column;
       }
@@ -73,7 +73,7 @@ template <class Block> DEVICE Real implied_weight(const Block &block, Real pole)
     const Quad<Real> poles = quad(merge.pole + i);
     const Quad<Real> origins = quad(merge.origin + i), offsets = quad(merge.offset + i);
     Real to_root[4], to_pole[4];
-    UNROLL for (int k = 0; k < 4; ++k) {
+    UNROLLED(k, 0, 4) {
       to_root[k] = (origins.at[k] - pole) + offsets.at[k];
       to_pole[k] = i + k == team.column ? 1 : poles.at[k] - pole;
     }
@@ -84,7 +84,8 @@ template <class Block> DEVICE Real implied_weight(const Block &block, Real pole)
 }
 
 // The root's vector, of unit length. `merged` gets its first and last entries.
-template <class Block> DEVICE MergeCoefficients normalise(const Block &block, Root root, Eigenpair &merged) {
+template <class Block>
+DEVICE MergeCoefficients normalise(const Block &block, Root root, Eigenpair &merged) {
   const auto &team = block.team;
   auto &merge = team.shared.merge;
   const InverseDistance inverse_distance = InverseDistance::to(root);
@@ -92,7 +93,7 @@ template <class Block> DEVICE MergeCoefficients normalise(const Block &block, Ro
   block.each_quad([&](int i) {
     const Quad<Real> poles = quad(merge.pole + i), components = quad(merge.weight + i);
     const Quad<Real> tops = quad(merge.top + i), bottoms = quad(merge.bottom + i);
-    UNROLL for (int k = 0; k < 4; ++k) {
+    UNROLLED(k, 0, 4) {
       const Real share = components.at[k] * inverse_distance(poles.at[k]);
       squares = fma(share, share, squares);
       top = fma(share, tops.at[k], top);
@@ -180,7 +181,7 @@ template <class Team> DEVICE int rank_of(const Team &team, Real value) {
   int rank = 0;
   NO_UNROLL for (int i = 4 * team.part; i < team.n; i += 4 * Team::PARTS) {
     const Quad<Real> others = quad(values + i);
-    UNROLL for (int k = 0; k < 4; ++k)
+    UNROLLED(k, 0, 4)
       rank += (others.at[k] < value) | ((others.at[k] == value) & (i + k < team.column));
   }
   return team.sum_parts(rank);

@@ -34,9 +34,9 @@ DEVICE void load(const Arguments &args, Index matrix, int order, Tile &a, Scalar
   };
   last = read(address(args.n - 1, a.column(0)), args.n - 1, a.column(0));
   // Along row j as far as the diagonal, then down column j.
-  UNROLL for (int m = 0; m < COLUMNS_PER_THREAD; ++m) {
+  UNROLLED(m, 0, COLUMNS_PER_THREAD) {
     const Scalar *at = nullptr;
-    UNROLL for (int r = 0; r < Tile::DEPTH; ++r) {
+    UNROLLED(r, 0, Tile::DEPTH) {
       const int i = a.row(r), j = a.column(m);
       if (r == 0 || (Tile::SLICES > 1 && r % Tile::RUN == 0)) at = address(i, j);
       a.at[m][r] = read(at, i, j);
@@ -64,12 +64,11 @@ DEVICE void fetch_sorted(const Team &team, int rank, bool failed, Tile &x) {
   const int sorted = failed ? 0 : team.n;
   if (team.is_leader() && team.column < sorted) columns[rank] = team.column;
   team.sync();
-  UNROLL for (int m = 0; m < COLUMNS_PER_THREAD; ++m) {
+  UNROLLED(m, 0, COLUMNS_PER_THREAD) {
     Real *vector = team.shared.vectors[x.column(m) < sorted ? columns[x.column(m)] : 0];
     UNROLL for (int i = 0; i < Tile::DEPTH; i += Tile::RUN) {
       const auto entries = aligned<Tile::RUN>(vector + x.row(i));
-      UNROLL for (int k = 0; k < Tile::RUN; ++k)
-        x.at[m][i + k] = failed ? not_a_number() : Scalar(entries.at[k]);
+      UNROLLED(k, 0, Tile::RUN) x.at[m][i + k] = failed ? not_a_number() : Scalar(entries.at[k]);
     }
   }
 }

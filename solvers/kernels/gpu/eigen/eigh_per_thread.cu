@@ -1,13 +1,11 @@
 // The eigensystem of a Hermitian N x N matrix, for N up to 9.
 //
 // A thread owns a whole matrix and its eigenvectors, in registers, and iterates for as long as that
-// matrix needs. Shared memory only carries a wave's matrices to and from global memory.
+// matrix needs. Shared memory only stages loads and stores.
 
 #include "eigen/implicit_qr.cuh"
 #include "eigen/jacobi.cuh"
 #include "include/per_thread.cuh"
-
-using namespace eigen;
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -21,12 +19,12 @@ struct Arguments {
 // is not finite becomes zero, on which nothing iterates.
 DEVICE int normalise(Scalar (&a)[N][N], bool conjugate) {
   int largest = 0;
-  UNROLL for (int i = 0; i < N; ++i) {
+  UNROLLED(i, 0, N) {
     a[i][i] = real(a[i][i]);
     UNROLL for (int j = 0; j <= i; ++j) largest = larger(largest, magnitude(a[i][j]));
   }
   const Real scale = power_of_two(-exponent_of(largest));
-  UNROLL for (int i = 0; i < N; ++i) {
+  UNROLLED(i, 0, N) {
     UNROLL for (int j = 0; j <= i; ++j)
       a[i][j] = is_finite_magnitude(largest) ? conj_if(conjugate, a[i][j]) * scale : Scalar(0);
   }
@@ -35,11 +33,11 @@ DEVICE int normalise(Scalar (&a)[N][N], bool conjugate) {
 
 // Only neighbours trade places, so equal eigenvalues keep their order.
 DEVICE void sort(Real (&w)[N], Scalar (&v)[N][N]) {
-  UNROLL for (int pass = 0; pass < N; ++pass) {
+  UNROLLED(pass, 0, N) {
     UNROLL for (int j = pass % 2; j + 1 < N; j += 2) {
       const bool descends = w[j + 1] < w[j];
       swap_if(descends, w[j], w[j + 1]);
-      UNROLL for (int i = 0; i < N; ++i) swap_if(descends, v[i][j], v[i][j + 1]);
+      UNROLLED(i, 0, N) swap_if(descends, v[i][j], v[i][j + 1]);
     }
   }
 }
@@ -51,15 +49,15 @@ KERNEL(BLOCK_THREADS, 1) eigh_per_thread(const Arguments args) {
     wave.load(args.a, a);
     const int largest = normalise(a, args.conjugate);
     bool converged;
-    if constexpr (JACOBI) converged = jacobi<VECTORS>(a, w, v);
-    else converged = implicit_qr<VECTORS>(a, w, v);
+    if constexpr (JACOBI) converged = eigen::jacobi<VECTORS>(a, w, v);
+    else converged = eigen::implicit_qr<VECTORS>(a, w, v);
     sort(w, v);
 
     const int code = !is_finite_magnitude(largest) ? NOT_FINITE : converged ? 0 : NO_CONVERGENCE;
     const Real scale = code ? not_a_number<Real>() : power_of_two(exponent_of(largest));
-    UNROLL for (int j = 0; j < N; ++j) {
+    UNROLLED(j, 0, N) {
       values[j][0] = w[j] * scale;
-      UNROLL for (int i = 0; i < N; ++i) v[i][j] = code ? not_a_number() : v[i][j];
+      UNROLLED(i, 0, N) v[i][j] = code ? not_a_number() : v[i][j];
     }
     wave.store(args.w, values);
     if constexpr (VECTORS) wave.store(args.v, v);

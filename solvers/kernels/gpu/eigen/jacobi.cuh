@@ -7,25 +7,25 @@
 namespace eigen {
 
 // Only the lower triangle of `a` is used. Returns whether it converged.
-template <bool WITH_VECTORS, int SIZE>
-DEVICE bool jacobi(Scalar (&a)[SIZE][SIZE], Real (&w)[SIZE], Scalar (&v)[SIZE][SIZE]) {
+template <bool VECTORS, int N>
+DEVICE bool jacobi(Scalar (&a)[N][N], Real (&w)[N], Scalar (&v)[N][N]) {
   constexpr int MOST_SWEEPS = 30;
-  UNROLL for (int i = 0; i < SIZE; ++i) {
+  UNROLLED(i, 0, N) {
     w[i] = real(a[i][i]);
-    UNROLL for (int j = 0; j < SIZE; ++j) v[i][j] = Real(i == j);
+    UNROLLED(j, 0, N) v[i][j] = Real(i == j);
   }
   bool rotated = true;
   NO_UNROLL for (int sweep = 0; rotated && sweep < MOST_SWEEPS; ++sweep) {
     rotated = false;
-    UNROLL for (int p = 0; p < SIZE; ++p) {
-      UNROLL for (int q = p + 1; q < SIZE; ++q) {
+    UNROLLED(p, 0, N) {
+      UNROLLED(q, p + 1, N) {
         const Real negligible = fma(fabs(w[p] * w[q]), EPSILON * EPSILON / 4, SAFE_SQUARES);
         if (abs_squared(a[q][p]) <= negligible) continue;
         rotated = true;
         const Rotation<Scalar> rotation = diagonalise_pair(w[p], w[q], a[q][p]);
         a[q][p] = 0;
-        UNROLL for (int k = 0; k < SIZE; ++k) {
-          if (WITH_VECTORS) rotation.apply(v[k][p], v[k][q]);
+        UNROLLED(k, 0, N) {
+          if (VECTORS) rotation.apply(v[k][p], v[k][q]);
           if (k == p || k == q) continue;
           Scalar &x = k > p ? a[k][p] : a[p][k], &y = k > q ? a[k][q] : a[q][k];
           Scalar left = conj_if(k < p, x), right = conj_if(k < q, y);

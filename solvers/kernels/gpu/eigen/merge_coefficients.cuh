@@ -1,5 +1,5 @@
-// How an eigenvector of two merged blocks is made of theirs. Old vector i has the coefficient scale
-// * component[i] * inverse_distance(pole[i]), which is cheaper to compute again than to store.
+// How an eigenvector of two merged blocks is made of theirs. Old vector i has the coefficient
+// scale * component[i] * inverse_distance(pole[i]), which is cheaper to recompute than to store.
 
 #pragma once
 #include "include/packet.cuh"
@@ -16,7 +16,7 @@ struct Root {
 struct InverseDistance {
   Real origin, inverse_offset;
 
-  static DEVICE InverseDistance to(Root root) { return {root.origin, rough_reciprocal(root.offset)}; }
+  static DEVICE InverseDistance to(Root x) { return {x.origin, rough_reciprocal(x.offset)}; }
   DEVICE Real operator()(Real pole) const {
     return rough_reciprocal(fma(pole - origin, inverse_offset, Real(-1)));
   }
@@ -36,12 +36,12 @@ template <int ROWS> struct MergedRows {
 
   // Adds the same rows of four old vectors, which lie `pitch` apart.
   DEVICE void add(Quad<Real> poles, Quad<Real> components, Real *old, int pitch) {
-    UNROLL for (int k = 0; k < 4; ++k) {
+    UNROLLED(k, 0, 4) {
       const Real shares[2] = {components.at[k] * of[0].inverse_distance(poles.at[k]),
                               components.at[k] * of[1].inverse_distance(poles.at[k])};
       UNROLL for (int r = 0; r < ROWS; r += 4) {
         const Quad<Real> entries = quad(old + k * pitch + r);
-        UNROLL for (int m = 0; m < 4; ++m) {
+        UNROLLED(m, 0, 4) {
           sums[0][r + m] = fma(entries.at[m], shares[0], sums[0][r + m]);
           sums[1][r + m] = fma(entries.at[m], shares[1], sums[1][r + m]);
         }

@@ -62,33 +62,34 @@ class SizeClass(NamedTuple):
 #: The limit on registers admits as many blocks as shared memory does, where that spills nothing.
 #: Beyond the last class a matrix takes more registers than a multiprocessor can spare.
 CLASSES = {
+    # size, parts, columns per thread, stages, chunk, registers
     4: (
-        SizeClass(8, parts=1, columns_per_thread=1, stages=1, chunk=4, registers=64),
-        SizeClass(16, parts=1, columns_per_thread=1, stages=2, chunk=8, registers=64),
-        SizeClass(24, parts=1, columns_per_thread=1, stages=3, chunk=8, registers=72),
-        SizeClass(32, parts=1, columns_per_thread=2, stages=4, chunk=16, registers=96),
-        SizeClass(48, parts=1, columns_per_thread=2, stages=3, chunk=16, registers=96),
-        SizeClass(64, parts=1, columns_per_thread=2, stages=4, chunk=16, registers=128),
-        SizeClass(96, parts=2, columns_per_thread=2, stages=3, chunk=16, registers=112),
-        SizeClass(128, parts=2, columns_per_thread=2, stages=4, chunk=16, registers=128),
+        SizeClass(8, 1, 1, 1, 4, 64),
+        SizeClass(16, 1, 1, 2, 8, 64),
+        SizeClass(24, 1, 1, 3, 8, 72),
+        SizeClass(32, 1, 2, 4, 16, 96),
+        SizeClass(48, 1, 2, 3, 16, 96),
+        SizeClass(64, 1, 2, 4, 16, 128),
+        SizeClass(96, 2, 2, 3, 16, 112),
+        SizeClass(128, 2, 2, 4, 16, 128),
     ),
     8: (
-        SizeClass(8, parts=1, columns_per_thread=1, stages=1, chunk=4, registers=96),
-        SizeClass(16, parts=1, columns_per_thread=1, stages=2, chunk=8, registers=128),
-        SizeClass(24, parts=1, columns_per_thread=1, stages=3, chunk=8, registers=96),
-        SizeClass(32, parts=1, columns_per_thread=2, stages=4, chunk=16, registers=168),
-        SizeClass(48, parts=2, columns_per_thread=2, stages=3, chunk=8, registers=112),
-        SizeClass(64, parts=2, columns_per_thread=2, stages=4, chunk=16, registers=168),
-        SizeClass(96, parts=2, columns_per_thread=2, stages=3, chunk=16, registers=255),
-        SizeClass(128, parts=2, columns_per_thread=4, stages=4, chunk=16, registers=255),
+        SizeClass(8, 1, 1, 1, 4, 96),
+        SizeClass(16, 1, 1, 2, 8, 128),
+        SizeClass(24, 1, 1, 3, 8, 96),
+        SizeClass(32, 1, 2, 4, 16, 168),
+        SizeClass(48, 2, 2, 3, 8, 112),
+        SizeClass(64, 2, 2, 4, 16, 168),
+        SizeClass(96, 2, 2, 3, 16, 255),
+        SizeClass(128, 2, 4, 4, 16, 255),
     ),
     16: (
-        SizeClass(8, parts=1, columns_per_thread=1, stages=1, chunk=4, registers=128),
-        SizeClass(16, parts=1, columns_per_thread=1, stages=2, chunk=8, registers=168),
-        SizeClass(32, parts=2, columns_per_thread=1, stages=2, chunk=8, registers=168),
-        SizeClass(48, parts=2, columns_per_thread=2, stages=3, chunk=8, registers=168),
-        SizeClass(64, parts=2, columns_per_thread=2, stages=4, chunk=16, registers=255),
-        SizeClass(96, parts=4, columns_per_thread=1, stages=3, chunk=16, registers=168),
+        SizeClass(8, 1, 1, 1, 4, 128),
+        SizeClass(16, 1, 1, 2, 8, 168),
+        SizeClass(32, 2, 1, 2, 8, 168),
+        SizeClass(48, 2, 2, 3, 8, 168),
+        SizeClass(64, 2, 2, 4, 16, 255),
+        SizeClass(96, 4, 1, 3, 16, 168),
     ),
 }
 
@@ -103,13 +104,7 @@ def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
     shared = teams * shape.workspace_bytes(lanes, a.dtype, vectors=vectors)
     if shared > runtime.limits.shared_bytes:
         return None
-    return Launch(
-        runtime,
-        shape.kernel("eigen/eigh_per_team.cu", lanes, a.dtype, vectors=vectors),
-        (a, w, v, info, ALARM),
-        (a.batch, a.rows, conjugate),
-        blocks=-(-a.batch // teams),
-        threads=shape.threads(lanes),
-        shared=shared,
-        path=f"divide and conquer, {shape.team(lanes)} threads a matrix",
-    )
+    kernel = shape.kernel("eigen/eigh_per_team.cu", lanes, a.dtype, vectors=vectors)
+    operands, scalars = (a, w, v, info, ALARM), (a.batch, a.rows, conjugate)
+    blocks, path = -(-a.batch // teams), f"divide and conquer, {shape.team(lanes)} threads a matrix"
+    return Launch(runtime, kernel, operands, scalars, blocks, shape.threads(lanes), shared, path)

@@ -6,8 +6,7 @@
 // matrix.
 
 #pragma once
-#include "eigen/thread_coord.cuh"
-#include "include/batch.cuh"
+#include "eigen/team.cuh"
 #include "include/packet.cuh"
 
 namespace eigen {
@@ -34,16 +33,15 @@ template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
   // Takes this thread's term for each of its columns, and returns its own column's total.
   DEVICE Scalar collect(const Scalar (&terms)[COLUMNS]) const {
     Scalar sum = terms[0];
-    UNROLL for (int m = 1; m < COLUMNS; ++m) sum += shuffle_xor(terms[m], mask(m));
+    UNROLLED(m, 1, COLUMNS) sum += shuffle_xor(terms[m], mask(m));
     return coord.sum_parts(sum);
   }
 
   // The own column's entry in a row that is one of the STAGE before LENGTH.
   template <int LENGTH> DEVICE Scalar entry(int wanted) const {
     Scalar found[COLUMNS] = {};
-    UNROLL for (int i = (LENGTH - STAGE) / SLICES; i < LENGTH / SLICES; ++i) {
-      UNROLL for (int m = 0; m < COLUMNS; ++m) found[m] = row(i) == wanted ? at[m][i] : found[m];
-    }
+    UNROLLED(i, (LENGTH - STAGE) / SLICES, LENGTH / SLICES)
+      UNROLLED(m, 0, COLUMNS) found[m] = row(i) == wanted ? at[m][i] : found[m];
     return collect(found);
   }
 
@@ -53,29 +51,26 @@ template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
     Scalar sums[CHAINS][COLUMNS];
     UNROLL for (int i = 0; i < LENGTH / SLICES; i += RUN) {
       const auto xs = aligned<RUN>(x + row(i));
-      UNROLL for (int k = 0; k < RUN; ++k) {
-        UNROLL for (int m = 0; m < COLUMNS; ++m) {
+      UNROLLED(k, 0, RUN) {
+        UNROLLED(m, 0, COLUMNS) {
           Scalar &sum = sums[(i + k) % CHAINS][m];
           const Scalar factor = conj(at[m][i + k]);
           sum = i + k < CHAINS ? factor * xs.at[k] : mul_add(factor, xs.at[k], sum);
         }
       }
     }
-    UNROLL for (int m = 0; m < COLUMNS; ++m)
-      if (CHAINS > 1) sums[0][m] += sums[CHAINS - 1][m];
+    UNROLLED(m, 0, COLUMNS) if (CHAINS > 1) sums[0][m] += sums[CHAINS - 1][m];
     return collect(sums[0]);
   }
 
   // Adds to the first LENGTH rows of each column the multiple of x that its owner gives.
   template <int LENGTH> DEVICE void add_multiple(Scalar *x, Scalar multiple) {
     Scalar multiples[COLUMNS] = {multiple};
-    UNROLL for (int m = 1; m < COLUMNS; ++m) multiples[m] = shuffle_xor(multiple, mask(m));
+    UNROLLED(m, 1, COLUMNS) multiples[m] = shuffle_xor(multiple, mask(m));
     UNROLL for (int i = 0; i < LENGTH / SLICES; i += RUN) {
       const auto xs = aligned<RUN>(x + row(i));
-      UNROLL for (int k = 0; k < RUN; ++k) {
-        UNROLL for (int m = 0; m < COLUMNS; ++m)
-          at[m][i + k] = mul_add(xs.at[k], multiples[m], at[m][i + k]);
-      }
+      UNROLLED(k, 0, RUN)
+        UNROLLED(m, 0, COLUMNS) at[m][i + k] = mul_add(xs.at[k], multiples[m], at[m][i + k]);
     }
   }
 
@@ -88,19 +83,17 @@ template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
   }
 
   template <class Visit> DEVICE void each(Visit visit) {
-    UNROLL for (int m = 0; m < COLUMNS; ++m) {
-      UNROLL for (int i = 0; i < DEPTH; ++i) visit(at[m][i]);
-    }
+    UNROLLED(m, 0, COLUMNS) UNROLLED(i, 0, DEPTH) visit(at[m][i]);
   }
 
   // Calls visit(element, its place in v) for each within the leading `order` rows and columns.
   template <class Visit>
   DEVICE void each_within(const Batch<Scalar> &v, Index matrix, int order, Visit visit) {
     slice = recomputed(slice);
-    UNROLL for (int m = 0; m < COLUMNS; ++m) {
+    UNROLLED(m, 0, COLUMNS) {
       const int rows = column(m) < order ? order : 0;
       Scalar *place = &v(matrix, row(0), column(m));
-      UNROLL for (int i = 0; i < DEPTH; ++i) {
+      UNROLLED(i, 0, DEPTH) {
         if (row(i) < rows) visit(at[m][i], *place);
         place += ((i + 1) % RUN ? 1 : 1 + (SLICES - 1) * RUN) * v.row_stride;
       }

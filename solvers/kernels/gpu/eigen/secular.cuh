@@ -43,7 +43,7 @@ struct Pole {
   Real at, weight;
 };
 
-// With q the inverse distance and w the weight, the equation times the offset: value = offset + sum w q.
+// The equation times the offset is value = offset + sum w q, for weights w and inverse distances q.
 struct Sums {
   Real value, slope, bend;  // the last two sum w q^2 and w q^3
   Real moduli;              // of the value's terms, which bound its rounding error
@@ -56,7 +56,7 @@ template <class Block> DEVICE Sums evaluate(const Block &block, Root root) {
   block.each_quad([&](int i) {
     const Quad<Real> poles = quad(team.shared.merge.pole + i);
     const Quad<Real> weights = quad(team.shared.merge.weight + i);
-    UNROLL for (int k = 0; k < 4; ++k) {
+    UNROLLED(k, 0, 4) {
       const Real q = inverse_distance(poles.at[k]), term = weights.at[k] * q, steepness = term * q;
       sums.value += term;
       sums.moduli += fabs(term);
@@ -69,8 +69,9 @@ template <class Block> DEVICE Sums evaluate(const Block &block, Root root) {
 }
 
 // The factor x by which the offset should grow. The origin's term, -weight / x, is kept exactly.
-// All the others are replaced by a constant and one pole, of inverse distance q, that match their value and
-// two derivatives. That converges cubically, and is not slowed by a heavy pole behind a light one.
+// All the others are replaced by a constant and one pole, of inverse distance q, that match their
+// value and two derivatives. That converges cubically, and is not slowed by a heavy pole behind a
+// light one.
 DEVICE Real growth(Sums sums, Real weight) {
   const Real value = sums.value + weight, slope = fmax(sums.slope - weight, SMALLEST_NORMAL);
   const Real q = fmin(fmax((sums.bend + weight) * rough_reciprocal(slope), Real(-1)), Real(1));
@@ -100,7 +101,8 @@ DEVICE Real bisect(Real low, Real high) {
 // end to end for ever. So a step is taken only if the same factor, applied twice, stays inside the
 // bracket; otherwise the bracket is bisected. A step that passes the root then always halves the
 // bracket on a logarithmic scale.
-template <class Block> DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root &root) {
+template <class Block>
+DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root &root) {
   constexpr int MOST_STEPS = 100;
   // Bisection alone closes any bracket in the steps after these: 11 for the exponent, and 53 more.
   constexpr int MODEL_STEPS = 32;

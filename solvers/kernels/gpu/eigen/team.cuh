@@ -1,10 +1,35 @@
 // The threads that share a matrix of at most N rows in the fused eigensolver, and their workspace.
 
 #pragma once
-#include "eigen/thread_coord.cuh"
+#include "include/group.cuh"
 #include "include/range.cuh"
 
 namespace eigen {
+
+// A thread's place in a group that shares the columns of a matrix. Each column is split across
+// PARTS threads. They lie far apart in one wave, so that neighbouring lanes read the same
+// addresses, as a broadcast.
+template <int THREADS, int PARTS_> struct ThreadCoord : Group<THREADS> {
+  using Threads = Group<THREADS>;
+  static constexpr int PARTS = PARTS_, COLUMNS = THREADS / PARTS;
+  static constexpr int WAVE_COLUMNS = Threads::WIDTH / PARTS;
+  int wave, column, part;
+
+  DEVICE ThreadCoord() {
+    const int rank = Threads::thread_rank();
+    wave = rank / Threads::WIDTH;
+    column = wave * WAVE_COLUMNS + rank % WAVE_COLUMNS;
+    part = rank % Threads::WIDTH / WAVE_COLUMNS;
+  }
+
+  // One of a column's threads writes for all of them.
+  DEVICE bool is_leader() const { return part == 0; }
+
+  template <class T, class Op> static DEVICE T over_parts(T x, Op op) {
+    return Threads::template over_stride<WAVE_COLUMNS>(x, op);
+  }
+  template <class T> static DEVICE T sum_parts(T x) { return over_parts(x, plus<T>); }
+};
 
 template <class Coord, int N_, int STAGES, bool VECTORS, int BYTES> struct ColumnTeam : Coord {
   static constexpr int N = N_, COLUMNS = Coord::COLUMNS;  // N, or more to fill a wave
@@ -48,10 +73,10 @@ template <class Coord, int N_, int STAGES, bool VECTORS, int BYTES> struct Colum
       return Group<Coord::WAVE_COLUMNS>::sum(x);
     } else {
       x = Group<Coord::WAVE_COLUMNS>::sum(x);
-      if (threadIdx.x % LANES == 0) shared.partial[turn][this->wave] = x;
+      if (LANE_ID == 0) shared.partial[turn][this->wave] = x;
       Coord::sync();
       Real sums[2] = {shared.partial[turn][0], shared.partial[turn][1]};
-      UNROLL for (int i = 2; i < WAVES; ++i) sums[i % 2] += shared.partial[turn][i];
+      UNROLLED(i, 2, WAVES) sums[i % 2] += shared.partial[turn][i];
       return sums[0] + sums[1];
     }
   }

@@ -1,4 +1,4 @@
-// Householder reduction to a real tridiagonal matrix, and the back-transformation of its eigenvectors.
+// Householder reduction to a real tridiagonal matrix, and the back-transformation of its vectors.
 //
 // Step s, from n - 1 down to 1, clears column s above row s - 1 with a reflector of length s, and
 // leaves the leading s x s block to reduce. Both triangles are kept, so a thread's column doubles
@@ -6,7 +6,6 @@
 
 #pragma once
 #include "eigen/register_tile.cuh"
-#include "eigen/team.cuh"
 #include "include/reflector.cuh"
 
 namespace eigen {
@@ -20,7 +19,8 @@ template <int LENGTH, int STAGE, class Team> DEVICE Scalar *reflector_of(const T
 
 // One step. `last` is the column's entry in row s, and becomes that in row s - 1. It stays once
 // that is the diagonal. Returns the column's entry of the reflector.
-template <int LENGTH, class Team, class Tile> DEVICE Scalar reduce_step(const Team &team, Tile &a, Scalar &last, int s) {
+template <int LENGTH, class Team, class Tile>
+DEVICE Scalar reduce_step(const Team &team, Tile &a, Scalar &last, int s) {
   auto &shared = team.shared;
   auto &[tails, images] = shared.reduction;
   Scalar *reflector = reflector_of<LENGTH, Tile::STAGE>(team, s);

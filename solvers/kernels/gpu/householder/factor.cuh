@@ -14,7 +14,8 @@ namespace householder {
 // The slow path, for a column whose tail is zero or whose squares leave the range. The tail waits
 // in shared memory, where it becomes the reflector. The loops are not unrolled, as every stage has
 // a copy of them. A thread that only keeps step with its wave passes no packets.
-template <class Grid> DEVICE Reflector reflector_by_scaling(Scalar alpha, Packet *tail, int packets) {
+template <class Grid>
+DEVICE Reflector reflector_by_scaling(Scalar alpha, Packet *tail, int packets) {
   const auto each_entry = [&](auto visit) {
     NO_UNROLL for (unsigned i = 0; i < packets * PACKET; ++i) visit(packet_entry<Grid>(tail, i));
   };
@@ -38,7 +39,7 @@ template <class Now, class Grid, class Tile>
 DEVICE void eliminate(const Grid &grid, Now, int j, const Tile &a) {
   Scalar alpha = a[Now::FIRST_ROW][Now::BAND], v[Grid::TILE_ROWS] = {};
   Real sums[2] = {};
-  UNROLL for (int i = Now::FIRST_ROW; i < Grid::TILE_ROWS; ++i) {
+  UNROLLED(i, Now::FIRST_ROW, Grid::TILE_ROWS) {
     const bool is_tail = i > Now::LAST_ROW || i * Grid::ROWS > j - grid.row;
     v[i] = is_tail ? a[i][Now::BAND] : 0;
     alpha = is_tail ? alpha : a[i][Now::BAND];
@@ -52,7 +53,7 @@ DEVICE void eliminate(const Grid &grid, Now, int j, const Tile &a) {
 
   Reflector h = make_reflector(alpha, squares);
   const Scalar scale = needs_scaling ? 1 : h.scale;
-  UNROLL for (int i = Now::FIRST_ROW; i < Grid::TILE_ROWS; ++i) v[i] *= scale;
+  UNROLLED(i, Now::FIRST_ROW, Grid::TILE_ROWS) v[i] *= scale;
   auto &reflectors = reflectors_of(grid);
   Packet *packets = reflectors.rows(grid, Now{}, j);
   if (is_owner) write_share<Grid::ROWS, Now::FIRST_ROW>(packets, v);
@@ -79,31 +80,32 @@ template <class Grid, class Tile> DEVICE void factor(const Grid &grid, int steps
     grid.sync();
     reflect<true, now.BAND>(grid, now, j, a, grid.col_of(now.BAND) <= j);
   });
-  UNROLL for (int band = 0; band < Grid::BANDS; ++band) {
+  UNROLLED(band, 0, Grid::BANDS) {
     const bool is_eliminated = grid.col_of(band) < steps;
     const Real beta = reflectors_of(grid).beta[is_eliminated ? grid.col_of(band) : 0];
-    UNROLL for (int i = 0; i < Grid::TILE_ROWS; ++i)
+    UNROLLED(i, 0, Grid::TILE_ROWS)
       a[i][band] = is_eliminated & grid.is_on_diagonal(i, band) ? beta : a[i][band];
   }
 }
 
 // Scales up those of the first `steps` columns that are near underflow, and returns their bands.
 // The diagonal is nearly always enough to show that there are none.
-template <class Grid, class Tile> DEVICE ColumnMask scale_up_tile(const Grid &grid, int steps, Tile &a) {
+template <class Grid, class Tile>
+DEVICE ColumnMask scale_up_tile(const Grid &grid, int steps, Tile &a) {
   // Without a branch here, NVRTC waits for the diagonal before it asks for the rest of the tile.
   if (steps == 0) return 0;
   bool is_suspect = false;
-  UNROLL for (int band = 0; band < Grid::BANDS; ++band)
-    UNROLL for (int i = 0; i < Grid::TILE_ROWS; ++i)
-      is_suspect |=
-          grid.is_on_diagonal(i, band) & (grid.col_of(band) < steps) & is_near_underflow(a[i][band]);
-  if (__builtin_expect(!any_lane(is_suspect), true)) return 0;
+  UNROLLED(band, 0, Grid::BANDS)
+    UNROLLED(i, 0, Grid::TILE_ROWS)
+      is_suspect |= grid.is_on_diagonal(i, band) & (grid.col_of(band) < steps) &
+                    is_near_underflow(a[i][band]);
+  if (LIKELY(!any_lane(is_suspect))) return 0;
   ColumnMask scaled = 0;
-  UNROLL for (int band = 0; band < Grid::BANDS; ++band) {
+  UNROLLED(band, 0, Grid::BANDS) {
     bool is_plain = grid.col_of(band) >= steps;
-    UNROLL for (int i = 0; i < Grid::TILE_ROWS; ++i) is_plain |= !is_near_underflow(a[i][band]);
+    UNROLLED(i, 0, Grid::TILE_ROWS) is_plain |= !is_near_underflow(a[i][band]);
     is_plain = Grid::column_max(is_plain);
-    UNROLL for (int i = 0; i < Grid::TILE_ROWS; ++i) a[i][band] *= is_plain ? Real(1) : SCALE_UP;
+    UNROLLED(i, 0, Grid::TILE_ROWS) a[i][band] *= is_plain ? Real(1) : SCALE_UP;
     scaled |= !is_plain << band;
   }
   return scaled;
@@ -113,10 +115,22 @@ template <class Grid, class Tile> DEVICE ColumnMask scale_up_tile(const Grid &gr
 template <class Grid, class Tile> DEVICE void factor_scaled(const Grid &grid, int steps, Tile &a) {
   const ColumnMask scaled = scale_up_tile(grid, steps, a);
   factor(grid, steps, a);
-  if (__builtin_expect(!any_lane(scaled != 0), true)) return;
-  UNROLL for (int band = 0; band < Grid::BANDS; ++band)
-    UNROLL for (int i = 0; i < Grid::TILE_ROWS; ++i)
-      a[i][band] = unscaled(a[i][band], false, scaled >> band & 1);
+  if (LIKELY(!any_lane(scaled != 0))) return;
+  UNROLLED(band, 0, Grid::BANDS)
+    UNROLLED(i, 0, Grid::TILE_ROWS) a[i][band] = unscaled(a[i][band], false, scaled >> band & 1);
+}
+
+// Stores tau, and puts the reflectors in the tile. With BELOW_R they are packed as in LAPACK.
+template <bool BELOW_R, class Grid, class Tile>
+DEVICE void pack_reflectors(const Grid &grid, int steps, Tile &a, const Batch<Scalar> &tau) {
+  auto &reflectors = reflectors_of(grid);
+  each_own(grid, steps, [&](auto now, int j) {
+    Scalar v[Grid::TILE_ROWS];
+    read_share<Grid::ROWS, now.FIRST_ROW>(reflectors.rows(grid, now, j), v);
+    UNROLLED(i, now.FIRST_ROW, Grid::TILE_ROWS)
+      a[i][now.BAND] = !BELOW_R || grid.is_below_diagonal(i, now.BAND) ? v[i] : a[i][now.BAND];
+    if (grid.is_present && grid.row == 0) tau(grid.item, j) = reflectors.tau[j];
+  });
 }
 
 // R has no more rows than Q has columns, and those fit in the tiles.
@@ -124,7 +138,8 @@ template <class Grid>
 constexpr int R_TILE_ROWS = smaller(Grid::TILE_ROWS, (Grid::HELD_COLS - 1) / Grid::ROWS + 1);
 
 // Stores what factor() left in the tile, with zeros below the diagonal.
-template <class Grid, class Tile> DEVICE void store_r(const Grid &grid, const Window<Scalar> &to, const Tile &tile) {
+template <class Grid, class Tile>
+DEVICE void store_r(const Grid &grid, const Window<Scalar> &to, const Tile &tile) {
   grid.template each_element<R_TILE_ROWS<Grid>>(
       to, [&](int i, int c, Scalar &r) { r = grid.is_below_diagonal(i, c) ? 0 : tile[i][c]; });
 }

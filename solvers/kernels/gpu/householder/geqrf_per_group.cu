@@ -3,7 +3,6 @@
 // the tiles pass through them afterwards.
 
 #include "householder/factor.cuh"
-#include "householder/staging.cuh"
 
 using namespace householder;
 using Grid = ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS, GROUP_BYTES,
@@ -22,14 +21,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) geqrf_per_group(const Arguments args) {
     load_first<IS_STAGED>(grid, window(args.a, grid.item, rows, args.cols), tile);
     factor_scaled(grid, steps, tile);
 
-    auto &reflectors = reflectors_of(grid);
-    each_own(grid, steps, [&](auto now, int j) {
-      Scalar v[TILE_ROWS];
-      read_share<GRID_ROWS, now.FIRST_ROW>(reflectors.rows(grid, now, j), v);
-      UNROLL for (int i = now.FIRST_ROW; i < TILE_ROWS; ++i)
-        tile[i][now.BAND] = grid.is_below_diagonal(i, now.BAND) ? v[i] : tile[i][now.BAND];
-      if (grid.is_present && grid.row == 0) args.tau(grid.item, j) = reflectors.tau[j];
-    });
+    pack_reflectors<true>(grid, steps, tile, args.tau);
     static_assert(!(IS_WIDE && IS_STAGED), "the reflectors are still needed");
     store_last<IS_STAGED>(grid, window(args.h, grid.item, rows, args.cols), tile);
 

@@ -5,7 +5,6 @@
 // shrinks. A column lies within one wave, so its sums need only shuffles. See also tiling.py.
 
 #pragma once
-#include "include/batch.cuh"
 #include "include/group.cuh"
 
 namespace householder {
@@ -39,24 +38,23 @@ struct ThreadGrid : Group<ROWS_ * COLS_> {
   Index item;
   bool is_present;  // a group past the last item keeps step with the others, on zeros
   int row, col;     // the thread's place in the grid
-  char *shared;
 
   // Calls work(grid) for each of this group's items.
   template <int BLOCK_THREADS, class Work> static DEVICE void run(Index count, Work work) {
     const int lane = threadIdx.x % Threads::WIDTH, wave = Threads::thread_rank() / Threads::WIDTH;
     Threads::each_job(count, BLOCK_THREADS / Threads::SIZE, [&](Index item) {
-      work(ThreadGrid{{}, item, item < count, lane / WAVE_COLS, wave * WAVE_COLS + lane % WAVE_COLS,
-                      &Threads::template workspace<char>(BYTES)});
+      const int row = lane / WAVE_COLS, col = wave * WAVE_COLS + lane % WAVE_COLS;
+      INLINED work(ThreadGrid{{}, item, Threads::has_job(item, count), row, col});
       Threads::sync();
     });
   }
 
   // Reductions over the threads that share a column.
   template <class T> static DEVICE T column_sum(T x) {
-    return Threads::template over_stride<WAVE_COLS>(x, [](T a, T b) { return a + b; });
+    return Threads::template over_stride<WAVE_COLS>(x, plus<T>);
   }
   static DEVICE int column_max(int x) {
-    return Threads::template over_stride<WAVE_COLS>(x, [](int a, int b) { return larger(a, b); });
+    return Threads::template over_stride<WAVE_COLS>(x, larger<int>);
   }
 
   // Where element (i, c) of the tile lies in the matrix.
@@ -87,14 +85,14 @@ struct ThreadGrid : Group<ROWS_ * COLS_> {
     const int cols_left = opaque(window.cols - col);
     T *line = window.data + row * window.row_stride + col * across;
     UNROLL for (int i = 0; i < TILE_HEIGHT; ++i, line += ROWS * window.row_stride)
-      UNROLL for (int c = 0; c < TILE_WIDTH; ++c)
+      UNROLLED(c, 0, TILE_WIDTH)
         if ((i * ROWS < rows_left) & (c * COLS < cols_left))
           visit(i, c, line[c * COLS * across]);
   }
 
   // The part of the tile that lies outside the window becomes zero.
   DEVICE void load(const Window<const Scalar> &from, Tile &tile) const {
-    UNROLL for (int e = 0; e < TILE_ROWS * TILE_COLS; ++e) tile[e / TILE_COLS][e % TILE_COLS] = 0;
+    UNROLLED(e, 0, TILE_ROWS * TILE_COLS) tile[e / TILE_COLS][e % TILE_COLS] = 0;
     each_element(from, [&](int i, int c, const Scalar &x) { tile[i][c] = x; });
   }
 
@@ -102,5 +100,53 @@ struct ThreadGrid : Group<ROWS_ * COLS_> {
     each_element(to, [&](int i, int c, Scalar &x) { x = tile[i][c]; });
   }
 };
+
+// What follows loads and stores a whole tile, through shared memory where IS_STAGED. A wave of a
+// tall grid spans many rows and few columns, so its own accesses to a row-major matrix would each
+// use a small part of many cache lines. Instead the block, which is then one group, moves the
+// matrix in order. It uses the reflectors' memory, before they are made or after their use.
+
+// The padding puts a wave's rows on different banks.
+template <class Grid> constexpr int STAGED_PITCH = Grid::HELD_COLS + Grid::WAVE_COLS;
+
+// Calls visit(copy, element) for this thread's share of the window.
+template <class Grid, class T, class Visit>
+DEVICE void each_in_order(const Window<T> &window, Visit visit) {
+  UNROLL_BY(4) for (unsigned e = threadIdx.x; e < window.rows * Grid::HELD_COLS; e += Grid::SIZE) {
+    const int row = e / Grid::HELD_COLS, col = e % Grid::HELD_COLS;
+    if (col < window.cols)
+      visit(shared_memory<Scalar>()[row * STAGED_PITCH<Grid> + col],
+            window.data[row * window.row_stride + col]);
+  }
+}
+
+template <class Grid, class T> DEVICE Window<T> copy_of(const Window<T> &window) {
+  return {shared_memory<Scalar>(), STAGED_PITCH<Grid>, 1, window.rows, window.cols};
+}
+
+template <bool IS_STAGED, class Grid, class Tile>
+DEVICE void load_first(const Grid &grid, const Window<const Scalar> &from, Tile &tile) {
+  if constexpr (IS_STAGED) {
+    each_in_order<Grid>(from, [](Scalar &copy, const Scalar &x) { start_copy(copy, x); });
+    finish_copies();
+    sync_block();
+    grid.load(copy_of<Grid>(from), tile);
+    sync_block();
+  } else {
+    grid.load(from, tile);
+  }
+}
+
+template <bool IS_STAGED, class Grid, class Tile>
+DEVICE void store_last(const Grid &grid, const Window<Scalar> &to, const Tile &tile) {
+  if constexpr (IS_STAGED) {
+    sync_block();
+    grid.store(copy_of<Grid>(to), tile);
+    sync_block();
+    each_in_order<Grid>(to, [](const Scalar &copy, Scalar &x) { x = copy; });
+  } else {
+    grid.store(to, tile);
+  }
+}
 
 }  // namespace householder

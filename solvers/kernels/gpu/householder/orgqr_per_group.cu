@@ -2,7 +2,6 @@
 // grid.cuh). Shared memory holds the reflectors, all read before Q may overwrite them.
 
 #include "householder/reflectors.cuh"
-#include "householder/staging.cuh"
 
 using namespace householder;
 using Grid = ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS, GROUP_BYTES,

@@ -17,7 +17,8 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) ormqr_per_group(const Arguments args) {
   const int rows = args.rows, steps = args.steps;
   const Index panels = (args.cols + Grid::HELD_COLS - 1) / Grid::HELD_COLS;
   Grid::run<BLOCK_THREADS>(args.count * panels, [&](const Grid &grid) {
-    const Index matrix = grid.item / panels, first = (grid.item - matrix * panels) * Grid::HELD_COLS;
+    const Index matrix = grid.item / panels;
+    const Index first = (grid.item - matrix * panels) * Grid::HELD_COLS;
     load_reflectors(grid, window(args.h, matrix, rows, steps), window(args.tau, matrix, steps, 1),
                     args.conjugate);
     // With few columns, most waves were only there to fetch the reflectors.

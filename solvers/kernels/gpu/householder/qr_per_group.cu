@@ -3,7 +3,6 @@
 // With IS_WIDE, the columns beyond the tiles pass through them afterwards.
 
 #include "householder/factor.cuh"
-#include "householder/staging.cuh"
 
 using namespace householder;
 using Grid = ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS, GROUP_BYTES,
@@ -20,16 +19,16 @@ DEVICE bool has_negative_diagonal(const Grid &grid, int steps, int j) {
 }
 
 DEVICE void flip_rows(const Grid &grid, int steps, Grid::Tile &r) {
-  UNROLL for (int i = 0; i < R_TILE_ROWS<Grid>; ++i) {
+  UNROLLED(i, 0, R_TILE_ROWS<Grid>) {
     const bool flips = has_negative_diagonal(grid, steps, grid.row_of(i));
-    UNROLL for (int c = 0; c < TILE_COLS; ++c) r[i][c] = flips ? -r[i][c] : r[i][c];
+    UNROLLED(c, 0, TILE_COLS) r[i][c] = flips ? -r[i][c] : r[i][c];
   }
 }
 
 DEVICE void flip_columns(const Grid &grid, int steps, Grid::Tile &q) {
-  UNROLL for (int c = 0; c < Grid::BANDS; ++c) {
+  UNROLLED(c, 0, Grid::BANDS) {
     const bool flips = has_negative_diagonal(grid, steps, grid.col_of(c));
-    UNROLL for (int i = 0; i < TILE_ROWS; ++i) q[i][c] = flips ? -q[i][c] : q[i][c];
+    UNROLLED(i, 0, TILE_ROWS) q[i][c] = flips ? -q[i][c] : q[i][c];
   }
 }
 

@@ -81,9 +81,9 @@ template <class Grid> struct Reflectors {
     return packets + START + (j - BAND * Grid::COLS) * Layout::packets_each(BAND) + grid.row;
   }
 };
-template <class Grid> DEVICE Reflectors<Grid> &reflectors_of(const Grid &grid) {
+template <class Grid> DEVICE Reflectors<Grid> &reflectors_of(const Grid &) {
   static_assert(sizeof(Reflectors<Grid>) <= Grid::BYTES);
-  return *reinterpret_cast<Reflectors<Grid> *>(grid.shared);
+  return Grid::template workspace<Reflectors<Grid>>(Grid::BYTES);
 }
 
 // Multiplies the tile's columns from FIRST_COL on by reflector j, or by its adjoint. A thread whose
@@ -96,14 +96,14 @@ DEVICE void reflect(const Grid &grid, Now, int j, Tile &tile, bool is_finished =
   Scalar v[ROWS], w[COLS], sums[COLS][SUMS] = {};
   read_share<Grid::ROWS, Now::FIRST_ROW>(reflectors.rows(grid, Now{}, j), v);
   const Scalar tau = conj_if(IS_ADJOINT, reflectors.tau[j]);
-  UNROLL for (int i = Now::FIRST_ROW; i < ROWS; ++i)
-    UNROLL for (int c = FIRST_COL; c < COLS; ++c)
+  UNROLLED(i, Now::FIRST_ROW, ROWS)
+    UNROLLED(c, FIRST_COL, COLS)
       sums[c][i % SUMS] = mul_add(conj(v[i]), tile[i][c], sums[c][i % SUMS]);
-  UNROLL for (int c = FIRST_COL; c < COLS; ++c)
+  UNROLLED(c, FIRST_COL, COLS)
     w[c] = -tau * Grid::column_sum(SUMS == 1 ? sums[c][0] : sums[c][0] + sums[c][SUMS - 1]);
-  UNROLL for (int c = FIRST_COL; c < COLS; ++c) {
+  UNROLLED(c, FIRST_COL, COLS) {
     if (c == FIRST_COL && is_finished) continue;
-    UNROLL for (int i = Now::FIRST_ROW; i < ROWS; ++i) tile[i][c] = mul_add(v[i], w[c], tile[i][c]);
+    UNROLLED(i, Now::FIRST_ROW, ROWS) tile[i][c] = mul_add(v[i], w[c], tile[i][c]);
   }
 }
 
@@ -118,28 +118,29 @@ DEVICE void multiply_by_q(const Grid &grid, int steps, Tile &tile) {
 // own still those of the identity, on which it has no effect.
 template <class Grid, class Tile> DEVICE void form_q(const Grid &grid, int steps, Tile &q) {
   constexpr int COLS = Grid::TILE_COLS;
-  UNROLL for (int e = 0; e < Grid::TILE_ROWS * COLS; ++e)
+  UNROLLED(e, 0, Grid::TILE_ROWS * COLS)
     q[e / COLS][e % COLS] = Real(grid.is_on_diagonal(e / COLS, e % COLS));
   const auto step = [&](auto now, int j) { reflect<false, now.BAND>(grid, now, j, q); };
   each_step<Grid, false>(steps, step);
 }
 
 // Takes the reflectors, or their conjugates, from LAPACK's packing. It ends with a barrier.
-template <class Grid> DEVICE void load_reflectors(const Grid &grid, const Window<const Scalar> &h,
+template <class Grid>
+DEVICE void load_reflectors(const Grid &grid, const Window<const Scalar> &h,
                             const Window<const Scalar> &tau, bool conjugate) {
   constexpr int ROWS = Grid::TILE_ROWS, BANDS = Grid::BANDS;
   auto &reflectors = reflectors_of(grid);
   Scalar v[BANDS][ROWS], taus[BANDS];
-  UNROLL for (int band = 0; band < BANDS; ++band) {
+  UNROLLED(band, 0, BANDS) {
     const int j = grid.col_of(band);
     taus[band] = grid.is_present && j < h.cols ? tau.data[j * tau.row_stride] : 0;
-    UNROLL for (int i = 0; i < ROWS; ++i) v[band][i] = Real(grid.is_on_diagonal(i, band));
+    UNROLLED(i, 0, ROWS) v[band][i] = Real(grid.is_on_diagonal(i, band));
   }
   grid.template each_element<ROWS, BANDS>(h, [&](int i, int band, const Scalar &x) {
     if (grid.is_below_diagonal(i, band)) v[band][i] = x;
   });
   each_own(grid, h.cols, [&](auto now, int j) {
-    UNROLL for (int i = 0; i < ROWS; ++i) v[now.BAND][i] = conj_if(conjugate, v[now.BAND][i]);
+    UNROLLED(i, 0, ROWS) v[now.BAND][i] = conj_if(conjugate, v[now.BAND][i]);
     write_share<Grid::ROWS, now.FIRST_ROW>(reflectors.rows(grid, now, j), v[now.BAND]);
     if (grid.row == 0) reflectors.tau[j] = conj_if(conjugate, taus[now.BAND]);
   });

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from solvers.kernels.gpu.sizing import REGISTER_FILE, power_of_two, resident_blocks
+from solvers.kernels.gpu.launch import Launch, Operands, Scalars
+from solvers.kernels.gpu.sizing import REGISTER_FILE, odd_multiple, power_of_two, resident_blocks
+from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, real_dtype
-from solvers.runtime import Limits
+from solvers.runtime import GpuRuntime, Limits
 
 _TALLEST = 1024
 
@@ -71,33 +73,54 @@ class Tiling(NamedTuple):
         )
         scalars = self.most_steps * (dtype.itemsize + real_dtype(dtype).itemsize)
         packets += -(-scalars // _PACKET_BYTES)
-        return (-(-packets // self.grid_rows) | 1) * self.grid_rows * _PACKET_BYTES
+        return odd_multiple(packets, self.grid_rows) * _PACKET_BYTES
 
     def shared_bytes(self, dtype: DType, limits: Limits) -> int:
         """What a block needs for its groups' reflectors."""
         return self.groups(limits) * self.group_bytes(dtype)
 
     def staging_bytes(self, dtype: DType, limits: Limits) -> int:
-        """The room for staging.cuh's copy of a row-major matrix, or 0 if it is better without."""
+        """The room for the staged copy of a row-major matrix, or 0 if it is better without."""
         wave_cols = limits.lanes // self.grid_rows
         if self.groups(limits) > 1 or wave_cols >= _LEAST_DIRECT_COLS:
             return 0
         nbytes = self.rows * (self.cols + wave_cols) * dtype.itemsize
         return nbytes if nbytes <= limits.shared_bytes else 0
 
-    def constants(self, dtype: DType, limits: Limits) -> dict[str, int]:
-        """The constants that the kernels need, except for HAS_UNIT_STRIDE and IS_STAGED."""
-        threads = self.block_threads(limits)
-        return {
-            "GRID_ROWS": self.grid_rows,
-            "GRID_COLS": self.grid_cols,
-            "TILE_ROWS": self.tile_rows,
-            "TILE_COLS": self.tile_cols,
-            "MOST_STEPS": self.most_steps,
-            "GROUP_BYTES": self.group_bytes(dtype),
-            "BLOCK_THREADS": threads,
-            "LEAST_BLOCKS": resident_blocks(threads, self.registers),
-        }
+    def launch(
+        self,
+        runtime: GpuRuntime,
+        file: str,
+        operands: Operands,
+        scalars: Scalars,
+        items: int,
+        can_stage: bool = True,
+        **flags: bool,
+    ) -> Launch:
+        """A kernel built on grid.cuh, with a group for each of `items`."""
+        present = [each for each in operands if each]
+        dtype, limits = present[0].dtype, runtime.limits
+        is_row_major = all(each.cols == 1 or each.strides[2] == 1 for each in present)
+        staging = self.staging_bytes(dtype, limits) if is_row_major and can_stage else 0
+        threads, blocks = self.block_threads(limits), -(-items // self.groups(limits))
+        kernel = Kernel.of(
+            file,
+            dtype,
+            GRID_ROWS=self.grid_rows,
+            GRID_COLS=self.grid_cols,
+            TILE_ROWS=self.tile_rows,
+            TILE_COLS=self.tile_cols,
+            MOST_STEPS=self.most_steps,
+            GROUP_BYTES=self.group_bytes(dtype),
+            BLOCK_THREADS=threads,
+            LEAST_BLOCKS=resident_blocks(threads, self.registers),
+            HAS_UNIT_STRIDE=is_row_major,
+            IS_STAGED=staging > 0,
+            **flags,
+        )
+        shared = max(self.shared_bytes(dtype, limits), staging)
+        path = f"{self.grid_rows * self.grid_cols} threads a matrix"
+        return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, path)
 
 
 def choose(limits: Limits, dtype: DType, rows: int, cols: int) -> Tiling | None:

@@ -1,7 +1,7 @@
 // A kernel's operands, as Launch packs them.
 
 #pragma once
-#include "include/platform.cuh"
+#include "include/scalar.cuh"
 
 template <class T> struct Batch {
   T *data;  // null for an operand that is absent
@@ -12,6 +12,13 @@ template <class T> struct Batch {
     return data[matrix * matrix_stride + row * row_stride + column * column_stride];
   }
 };
+
+// Calls work(i) for each i below count, spread over all the threads of the launch.
+template <class Work> DEVICE void each_index(Index count, Work work) {
+  for (Index i = Index(blockIdx.x) * blockDim.x + threadIdx.x; i < count;
+       i += Index(gridDim.x) * blockDim.x)
+    work(i);
+}
 
 // Failure codes. A positive code is the first zero pivot, counted from 1.
 constexpr int NOT_FINITE = -1;

@@ -1,15 +1,17 @@
 // A group of threads that share one job, such as a matrix, and a workspace in shared memory.
 //
-// A group is the same WIDTH neighbouring lanes in each of its WAVES waves. It can be one thread, a
-// part of a wave, a wave or a block. If it has several waves, then they are all those of its block.
-// The groups that share a wave must reach every function below together.
+// A group is one thread, some neighbouring lanes, a wave or a block. With SLICE, it is that many
+// lanes in each of its block's waves. The groups that share a wave must reach every function below
+// together.
 
 #pragma once
-#include "include/scalar.cuh"
+#include "include/batch.cuh"
 
 // With IS_OPAQUE, indices are recomputed wherever they are used, and so take no registers between.
-template <int THREADS, int WIDTH_ = smaller(THREADS, LANES), bool IS_OPAQUE = false> struct Group {
-  static constexpr int SIZE = THREADS, WIDTH = WIDTH_, WAVES = SIZE / WIDTH;
+template <int THREADS, int SLICE = 0, bool IS_OPAQUE = false> struct Group {
+  static constexpr int SIZE = THREADS, WIDTH = SLICE ? SLICE : smaller(SIZE, LANES);
+  static constexpr int WAVES = SIZE / WIDTH;
+  static constexpr bool SPANS_BLOCK = SLICE || WAVES > 1;
   static_assert(LANES % WIDTH == 0 && SIZE % WIDTH == 0);
   using Lanes = Group<WIDTH>;  // the part of the group in this wave
 
@@ -20,24 +22,25 @@ template <int THREADS, int WIDTH_ = smaller(THREADS, LANES), bool IS_OPAQUE = fa
   }
   // Which of its block's groups this is.
   static DEVICE unsigned index(unsigned t = thread()) {
-    return (WAVES > 1 ? t % LANES : t) / WIDTH;
+    return (SPANS_BLOCK ? t % LANES : t) / WIDTH;
   }
 
   // The workspaces of a block's groups lie `bytes` apart.
-  template <class T> static DEVICE T &workspace(int bytes = sizeof(T)) {
-    return *reinterpret_cast<T *>(shared_memory<char>() + index(threadIdx.x) * bytes);
+  template <class T>
+  static DEVICE T &workspace(int bytes = sizeof(T), unsigned group = index(threadIdx.x)) {
+    return *reinterpret_cast<T *>(shared_memory<char>() + group * bytes);
   }
 
-  static DEVICE void sync() {
-    if constexpr (WAVES == 1) sync_wave();
-    else sync_block();
-  }
+  static DEVICE void sync() { WAVES == 1 ? sync_wave() : sync_block(); }
 
   // Calls work(job) for this group's jobs, where a block has `groups` groups. All of them make the
-  // same number of calls, so the last job may be `count` or more. It must then store nothing.
+  // same number of calls, so the last job may not be present. It must then store nothing.
   template <class Work> static DEVICE void each_job(Index count, Index groups, Work work) {
     for (Index first = blockIdx.x * groups; first < count; first += gridDim.x * groups)
-      work(first + index());
+      INLINED work(first + index());
+  }
+  static DEVICE bool has_job(Index job, Index count) {
+    return (SPANS_BLOCK && WIDTH == LANES) || job < count;
   }
 
   // Calls work(i) for each i below n, spread over the threads. A bound MOST on n can unroll it.
@@ -55,7 +58,7 @@ template <int THREADS, int WIDTH_ = smaller(THREADS, LANES), bool IS_OPAQUE = fa
   static DEVICE bool any(bool vote) {
     static_assert(WAVES == 1 || WIDTH == LANES);
     if constexpr (WAVES > 1) return any_thread(vote);
-    else return wave_votes(vote) & ~0ull >> (64 - WIDTH) << thread() % LANES / WIDTH * WIDTH;
+    else return wave_votes(vote) >> (LANE_ID - thread() % WIDTH) << (64 - WIDTH) != 0;
   }
 
   // The x of one of the group's lanes in this wave.
@@ -81,17 +84,17 @@ template <int THREADS, int WIDTH_ = smaller(THREADS, LANES), bool IS_OPAQUE = fa
   // These are for any group. `partials` is shared memory, with an element for each wave. The group
   // must sync() before it is used again.
   template <class T> static DEVICE T sum(T x, T *partials) {
-    return over_waves(Lanes::sum(x), T(0), partials, [](T a, T b) { return a + b; });
+    return over_waves(Lanes::sum(x), T(0), partials, plus<T>);
   }
   template <class T> static DEVICE T max(T x, T *partials) {
     x = Lanes::max(x);
-    return over_waves(x, x, partials, [](T a, T b) { return larger(a, b); });
+    return over_waves(x, x, partials, larger<T>);
   }
   template <class T, class Op> static DEVICE T over_waves(T x, T total, T *partials, Op op) {
     if constexpr (WAVES == 1) return x;
-    if (threadIdx.x % WIDTH == 0) partials[threadIdx.x / LANES] = x;
+    if (threadIdx.x % WIDTH == 0) partials[WAVE_ID] = x;
     sync();
-    UNROLL for (int wave = 0; wave < WAVES; ++wave) total = op(total, partials[wave]);
+    UNROLLED(wave, 0, WAVES) total = op(total, partials[wave]);
     return total;
   }
 

@@ -18,9 +18,9 @@ struct Negligible {
 
 // The smaller rotation that makes rows x and y orthogonal, from |x|^2, |y|^2 and x^H y.
 struct RowRotation {
-  Rotation<Scalar> rotation = {1, 0};
-  Real transfer = 0;      // of squared norm, from x to y
-  bool is_large = false;  // enough to disturb the other pairs beyond rounding
+  Rotation<Scalar> rotation;
+  Real transfer;  // of squared norm, from x to y
+  bool is_large;  // enough to disturb the other pairs beyond rounding
 
   static DEVICE RowRotation of(Real xx, Real yy, Scalar xy, Negligible negligible, Real n) {
     const bool matters = smaller(xx, yy) > negligible.one && larger(xx, yy) > negligible.both;
@@ -31,7 +31,8 @@ struct RowRotation {
     Real shift;
     const Rotation<Scalar> g = jacobi_rotation(yy, xx, xy, shift);
     const bool is_large = n * overlap > EPSILON * product || n * abs_squared(g.sine) > EPSILON;
-    return needed ? RowRotation{g, shift * power_of_two(exponent), is_large} : RowRotation{};
+    const Real transfer = needed ? shift * power_of_two(exponent) : 0;
+    return {{needed ? g.cosine : 1, needed ? g.sine : 0}, transfer, needed && is_large};
   }
 
   // x and y also change places.
@@ -41,8 +42,6 @@ struct RowRotation {
     x = first, y = second;
   }
 };
-
-DEVICE constexpr int next_power_of_two(int x) { return x > 1 ? 2 * next_power_of_two((x + 1) / 2) : 1; }
 
 // The group `Threads` works on n <= ORDER rows. a(i, j) refers to an entry of A, whose rows are
 // padded with zeros to ORDER entries, and c(i, k) to an entry of one of the `extra` columns. It
@@ -54,26 +53,24 @@ DEVICE constexpr int next_power_of_two(int x) { return x > 1 ? 2 * next_power_of
 template <class Threads, int ORDER, class A, class C>
 DEVICE bool one_sided_jacobi(int n, A a, int extra, C c, Real *squares, Negligible negligible,
                              bool active) {
-  constexpr int PARTS = Threads::SIZE / next_power_of_two(ORDER / 2);  // the lanes that hold a row
+  constexpr int PARTS = Threads::SIZE >> ceil_log2(ORDER / 2);  // the lanes that hold a row
   constexpr int SHARE = (ORDER + PARTS - 1) / PARTS, CHAINS = (SHARE + 7) / 8, MOST_SWEEPS = 60;
   static_assert(PARTS >= 1 && PARTS <= LANES);
   const int part = Threads::thread_rank() % PARTS, home = Threads::thread_rank() / PARTS * 2 + 1;
   // The row for a place in the ordering, such that the visitors lie on different banks.
   const auto row = [&](int at) { return PARTS > 1 ? at : at / 2 + at % 2 * (n + 1) / 2; };
-  const auto is_inside = [&](int e) { return (e + 1) * PARTS <= ORDER || part + e * PARTS < ORDER; };
+  const auto exists = [&](int e) { return (e + 1) * PARTS <= ORDER || part + e * PARTS < ORDER; };
 
   struct Row {
     Scalar entries[SHARE];
     Real squares;
   };
   const auto load = [&](Row &to, int i) {
-    UNROLL for (int e = 0; e < SHARE; ++e)
-      if (is_inside(e)) to.entries[e] = a(i, part + e * PARTS);
+    UNROLLED(e, 0, SHARE) if (exists(e)) to.entries[e] = a(i, part + e * PARTS);
     to.squares = squares[i];
   };
   const auto store = [&](const Row &from, int i) {
-    UNROLL for (int e = 0; e < SHARE; ++e)
-      if (is_inside(e)) a(i, part + e * PARTS) = from.entries[e];
+    UNROLLED(e, 0, SHARE) if (exists(e)) a(i, part + e * PARTS) = from.entries[e];
     if (part == 0) squares[i] = from.squares;
   };
 
@@ -90,7 +87,7 @@ DEVICE bool one_sided_jacobi(int n, A a, int extra, C c, Real *squares, Negligib
     Row kept = {}, visitor = {};
     if (home < n) load(kept, row(home));
     bool is_disturbed = false;
-    NO_UNROLL for (int round = 0; round < n; ++round) {
+    ROLLED(round, 0, n) {
       const int away = home - 1 + round % 2 * 2;
       const bool is_paired = active && larger(home, away) < n;
       if (is_paired) load(visitor, row(away));
@@ -99,7 +96,7 @@ DEVICE bool one_sided_jacobi(int n, A a, int extra, C c, Real *squares, Negligib
       if constexpr (PARTS > 1) sync_wave();
       if (is_paired) {
         is_disturbed |= g.is_large;
-        UNROLL for (int e = 0; e < SHARE; ++e) g.apply(kept.entries[e], visitor.entries[e]);
+        UNROLLED(e, 0, SHARE) g.apply(kept.entries[e], visitor.entries[e]);
         const Real leaving = kept.squares - g.transfer;
         kept.squares = visitor.squares + g.transfer, visitor.squares = leaving;
         store(visitor, row(away));

@@ -22,16 +22,16 @@ DEVICE Packet &packet(Scalar *first) { return aligned<PACKET>(first); }
 // with the one that holds element FIRST.
 template <int STEP, int FIRST = 0, int LENGTH>
 DEVICE void read_share(const Packet *packets, Scalar (&share)[LENGTH]) {
-  UNROLL for (int p = FIRST / PACKET; p < LENGTH / PACKET; ++p) {
+  UNROLLED(p, FIRST / PACKET, LENGTH / PACKET) {
     const Packet from = packets[p * STEP];
-    UNROLL for (int i = 0; i < PACKET; ++i) share[p * PACKET + i] = from.at[i];
+    UNROLLED(i, 0, PACKET) share[p * PACKET + i] = from.at[i];
   }
 }
 template <int STEP, int FIRST = 0, int LENGTH>
 DEVICE void write_share(Packet *packets, const Scalar (&share)[LENGTH]) {
-  UNROLL for (int p = FIRST / PACKET; p < LENGTH / PACKET; ++p) {
+  UNROLLED(p, FIRST / PACKET, LENGTH / PACKET) {
     Packet to;
-    UNROLL for (int i = 0; i < PACKET; ++i) to.at[i] = share[p * PACKET + i];
+    UNROLLED(i, 0, PACKET) to.at[i] = share[p * PACKET + i];
     packets[p * STEP] = to;
   }
 }

@@ -6,7 +6,6 @@
 
 #pragma once
 #include "include/batch.cuh"
-#include "include/scalar.cuh"
 
 // SLOT is the most scalars that one matrix needs, made odd. PACKED promises C-contiguous batches.
 template <int SLOT, bool PACKED> struct WaveMatrices {
@@ -20,7 +19,7 @@ template <int SLOT, bool PACKED> struct WaveMatrices {
 
   // Calls work(wave) for each of this wave's sets of LANES matrices.
   template <class Work> static DEVICE void each(Index count, Work work) {
-    const int lane = threadIdx.x % LANES, wave_start = threadIdx.x - lane;
+    const int lane = LANE_ID, wave_start = threadIdx.x - lane;
     Scalar *slots = shared_memory<Scalar>() + wave_start * SLOT;
     for (Index first = Index(blockIdx.x) * blockDim.x + wave_start; first < count;
          first += Index(gridDim.x) * blockDim.x)
@@ -40,7 +39,7 @@ template <int SLOT, bool PACKED> struct WaveMatrices {
   DEVICE void fetch(const Batch<const T> &from, T (&run)[ROWS][COLS]) const {
     constexpr int SIZE = ROWS * COLS;
     const int lane = recomputed(this->lane);
-    UNROLL for (int i = 0; i < SIZE; ++i) {
+    UNROLLED(i, 0, SIZE) {
       const unsigned e = i * LANES + lane;
       run[i / COLS][i % COLS] = e < present * SIZE ? element<ROWS, COLS>(from, e) : T(0);
     }
@@ -51,9 +50,9 @@ template <int SLOT, bool PACKED> struct WaveMatrices {
     T *slot = reinterpret_cast<T *>(slots);
     const int lane = recomputed(this->lane);
     sync_wave();
-    UNROLL for (int i = 0; i < SIZE; ++i) slot[padded<SIZE>(i * LANES + lane)] = run[i / COLS][i % COLS];
+    UNROLLED(i, 0, SIZE) slot[padded<SIZE>(i * LANES + lane)] = run[i / COLS][i % COLS];
     sync_wave();
-    UNROLL for (int i = 0; i < SIZE; ++i) run[i / COLS][i % COLS] = slot[lane * (SIZE | 1) + i];
+    UNROLLED(i, 0, SIZE) run[i / COLS][i % COLS] = slot[lane * (SIZE | 1) + i];
   }
 
   template <class T, int ROWS, int COLS>
@@ -62,9 +61,9 @@ template <int SLOT, bool PACKED> struct WaveMatrices {
     T *slot = reinterpret_cast<T *>(slots);
     const int lane = recomputed(this->lane);
     sync_wave();
-    UNROLL for (int i = 0; i < SIZE; ++i) slot[lane * (SIZE | 1) + i] = from[i / COLS][i % COLS];
+    UNROLLED(i, 0, SIZE) slot[lane * (SIZE | 1) + i] = from[i / COLS][i % COLS];
     sync_wave();
-    UNROLL for (int i = 0; i < SIZE; ++i) {
+    UNROLLED(i, 0, SIZE) {
       const unsigned e = i * LANES + lane;
       if (e < present * SIZE) element<ROWS, COLS>(to, e) = slot[padded<SIZE>(e)];
     }

@@ -12,11 +12,21 @@ using Index = long long;
 #define UNROLL PRAGMA(unroll)
 #define UNROLL_BY(times) PRAGMA(unroll times)
 #define NO_UNROLL UNROLL_BY(1)
+#define UNROLLED(i, first, end) UNROLL for (int i = (first); i < (end); ++i)
+#define ROLLED(i, first, end) NO_UNROLL for (int i = (first); i < (end); ++i)
+
+// Loops that spread a range over the blocks of a launch, and over the threads of a block.
+#define GRID_STRIDE(i, end) for (Index i = blockIdx.x; i < (end); i += gridDim.x)
+#define BLOCK_STRIDE(T, i, first, end) for (T i = (first) + threadIdx.x; i < (end); i += blockDim.x)
+
+#define LIKELY(condition) __builtin_expect(condition, true)
 
 #if defined(__HIPCC_RTC__)
 
 // Clang works out a constant at file scope as host code, so what it calls must be that too.
 #define DEVICE __host__ __device__ __forceinline__
+// Clang may otherwise call a long lambda, and keep what it captures in scratch memory.
+#define INLINED [[clang::always_inline]]
 // A second bound counts resident blocks in CUDA. HIP would read it as waves on each SIMD unit.
 #define KERNEL(threads, ...) extern "C" __global__ void __launch_bounds__(threads)
 
@@ -34,6 +44,7 @@ DEVICE void sync_wave() {
 #else
 
 #define DEVICE __device__ __forceinline__
+#define INLINED
 #define KERNEL(...) extern "C" __global__ void __launch_bounds__(__VA_ARGS__)
 
 template <class T> DEVICE T shuffle(T x, int lane, int width = LANES) {
@@ -44,6 +55,10 @@ DEVICE unsigned long long wave_votes(bool vote) { return __ballot_sync(~0u, vote
 DEVICE void sync_wave() { __syncwarp(); }
 
 #endif
+
+// As functions, these would be optimised apart from their callers, and make getrf_update spill.
+#define LANE_ID (threadIdx.x % LANES)
+#define WAVE_ID (threadIdx.x / LANES)
 
 DEVICE bool any_lane(bool vote) { return wave_votes(vote) != 0; }
 DEVICE void sync_block() { __syncthreads(); }

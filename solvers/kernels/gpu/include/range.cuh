@@ -17,6 +17,10 @@ DEVICE Real from_leading_bits(int bits) {
   return IS_DOUBLE ? Real(__hiloint2double(bits, 0)) : Real(__int_as_float(bits));
 }
 
+// The size by which LAPACK chooses a pivot.
+DEVICE Real abs1(Real x) { return fabs(x); }
+DEVICE Real abs1(Complex x) { return fabs(x.re) + fabs(x.im); }
+
 // An integer that grows with the larger part of x, and is larger still for Inf and NaN. So one
 // integer maximum over some values tells both their scale and whether all of them are finite.
 DEVICE int magnitude(Real x) { return leading_bits(x) & 0x7fffffff; }

@@ -59,8 +59,10 @@ DEVICE Complex shuffle_xor(Complex x, int mask) {
   return {shuffle_xor(x.re, mask), shuffle_xor(x.im, mask)};
 }
 
+template <class T> DEVICE T plus(T x, T y) { return x + y; }
 template <class T> DEVICE constexpr T smaller(T x, T y) { return y < x ? y : x; }
 template <class T> DEVICE constexpr T larger(T x, T y) { return x < y ? y : x; }
+DEVICE constexpr int ceil_log2(int x) { return x > 1 ? 1 + ceil_log2((x + 1) / 2) : 0; }
 
 // It uses selects, because a branch or an index would move an array out of the registers.
 template <class T> DEVICE void swap_if(bool wanted, T &x, T &y) {

@@ -9,7 +9,9 @@ constexpr int NEAR_UNDERFLOW_EXPONENT = IS_DOUBLE ? -970 : -103;
 constexpr int SCALE_UP_EXPONENT = IS_DOUBLE ? 104 : 46;
 
 DEVICE bool is_near_underflow(Real x) { return fabs(x) < NEAR_UNDERFLOW; }
-DEVICE bool is_near_underflow(Complex x) { return is_near_underflow(x.re) && is_near_underflow(x.im); }
+DEVICE bool is_near_underflow(Complex x) {
+  return is_near_underflow(x.re) && is_near_underflow(x.im);
+}
 
 // An entry of the solution, given whether its columns of a and of b were scaled up.
 DEVICE Scalar unscaled(Scalar x, bool in_a, bool in_b) {
@@ -24,13 +26,13 @@ using ColumnMask = unsigned;
 template <int COUNT, int M, int N> DEVICE ColumnMask scale_up_columns(Scalar (&a)[M][N]) {
   static_assert(COUNT <= N && COUNT <= 32);
   bool is_suspect = false;
-  UNROLL for (int j = 0; j < COUNT; ++j) is_suspect |= is_near_underflow(a[j % M][j]);
-  if (__builtin_expect(!is_suspect, true)) return 0;
+  UNROLLED(j, 0, COUNT) is_suspect |= is_near_underflow(a[j % M][j]);
+  if (LIKELY(!is_suspect)) return 0;
   ColumnMask scaled = 0;
-  UNROLL for (int j = 0; j < COUNT; ++j) {
+  UNROLLED(j, 0, COUNT) {
     bool is_tiny = true;
-    UNROLL for (int i = 0; i < M; ++i) is_tiny &= is_near_underflow(a[i][j]);
-    UNROLL for (int i = 0; i < M; ++i) a[i][j] *= is_tiny ? SCALE_UP : Real(1);
+    UNROLLED(i, 0, M) is_tiny &= is_near_underflow(a[i][j]);
+    UNROLLED(i, 0, M) a[i][j] *= is_tiny ? SCALE_UP : Real(1);
     scaled |= is_tiny << j;
   }
   return scaled;

@@ -5,23 +5,23 @@
 
 template <int N> DEVICE Real sum_of_squares(const Scalar (&x)[N]) {
   Real sums[2] = {};
-  UNROLL for (int i = 0; i < N; ++i) sums[i % 2] += abs_squared(x[i]);
+  UNROLLED(i, 0, N) sums[i % 2] += abs_squared(x[i]);
   return sums[0] + sums[1];
 }
 
 // x^H y, as CHAINS sums that do not wait for each other.
 template <int CHAINS = 1, int N> DEVICE Scalar dot(const Scalar (&x)[N], const Scalar (&y)[N]) {
   Scalar sums[CHAINS];
-  UNROLL for (int i = 0; i < N; ++i)
+  UNROLLED(i, 0, N)
     sums[i % CHAINS] = i < CHAINS ? conj(x[i]) * y[i] : mul_add(conj(x[i]), y[i], sums[i % CHAINS]);
-  UNROLL for (int i = 1; i < smaller(CHAINS, N); ++i) sums[0] += sums[i];
+  UNROLLED(i, 1, smaller(CHAINS, N)) sums[0] += sums[i];
   return sums[0];
 }
 
 template <int N> DEVICE void subtract(Scalar (&y)[N], const Scalar (&x)[N], Scalar times) {
-  UNROLL for (int i = 0; i < N; ++i) y[i] = mul_add(x[i], -times, y[i]);
+  UNROLLED(i, 0, N) y[i] = mul_add(x[i], -times, y[i]);
 }
 
 template <int N> DEVICE void scale(Scalar (&x)[N], Real factor) {
-  UNROLL for (int i = 0; i < N; ++i) x[i] *= factor;
+  UNROLLED(i, 0, N) x[i] *= factor;
 }

@@ -13,13 +13,13 @@ struct Arguments {
 };
 
 KERNEL(256) align_parts(const Arguments args) {
-  for (Index job = blockIdx.x; job < args.count * args.columns; job += gridDim.x) {
+  GRID_STRIDE(job, args.count * args.columns) {
     const Index matrix = job / args.columns, column = job % args.columns;
     const auto entry = [&](Index part, Index i) -> Scalar & {
       return args.stack(matrix, part * args.part_rows + i, column);
     };
     bool has_plain = false, has_scaled = false;
-    UNROLL_BY(4) for (Index part = threadIdx.x; part < args.parts; part += blockDim.x) {
+    UNROLL_BY(4) BLOCK_STRIDE(Index, part, 0, args.parts) {
       const Mark mark = mark_of(entry(args.parts, part));
       has_plain |= mark == PLAIN, has_scaled |= mark == SCALED;
     }

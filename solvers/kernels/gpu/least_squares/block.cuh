@@ -8,14 +8,10 @@
 #include "include/group.cuh"
 #include "include/packet.cuh"
 #include "include/vector.cuh"
+#include "least_squares/piece.cuh"
 #include "least_squares/qr_update.cuh"
 
 namespace least_squares {
-
-struct GlobalColumn {
-  const Scalar *top;
-  Index stride;
-};
 
 template <class Threads, int DOWN, int ROWS, int COLUMNS> struct RowBlock {
   static constexpr int ACROSS = Threads::SIZE / DOWN, SLOTS = COLUMNS / ACROSS;
@@ -48,14 +44,14 @@ template <class Threads, int DOWN, int ROWS, int COLUMNS> struct RowBlock {
   // is the slot's column from that row on.
   template <class ColumnAt> DEVICE void load(int rows, ColumnAt column_at) {
     const int thread = row_thread();
-    GlobalColumn columns[SLOTS];
-    UNROLL for (int s = 0; s < SLOTS; ++s) columns[s] = column_at(s, thread);
-    UNROLL for (int i = 0; i < ROWS; ++i) {
-      UNROLL for (int s = 0; s < SLOTS; ++s) slots[s][i] = 0;
+    Column columns[SLOTS];
+    UNROLLED(s, 0, SLOTS) columns[s] = column_at(s, thread);
+    UNROLLED(i, 0, ROWS) {
+      UNROLLED(s, 0, SLOTS) slots[s][i] = 0;
       if (i * DOWN < rows - thread) {
-        UNROLL for (int s = 0; s < SLOTS; ++s) slots[s][i] = *columns[s].top;
+        UNROLLED(s, 0, SLOTS) slots[s][i] = *columns[s].top;
       }
-      UNROLL for (int s = 0; s < SLOTS; ++s) columns[s].top += DOWN * columns[s].stride;
+      UNROLLED(s, 0, SLOTS) columns[s].top += DOWN * columns[s].stride;
     }
   }
 
@@ -75,7 +71,7 @@ template <class Threads, int DOWN, int ROWS, int COLUMNS> struct RowBlock {
       if (own == j) shared(j).write(thread, slots[FIRST]);
       Scalar tail[ROWS], above[SLOTS], times[SLOTS];
       const Real head = real(at(j, j)) * factor;
-      UNROLL for (int s = FIRST; s < SLOTS; ++s)
+      UNROLLED(s, FIRST, SLOTS)
         above[s] = at(j, s > FIRST ? own + (s - FIRST) * ACROSS : own_or_first);
       Threads::sync();
 
@@ -83,7 +79,7 @@ template <class Threads, int DOWN, int ROWS, int COLUMNS> struct RowBlock {
       const Real squares = fma(head, head, Group<DOWN>::sum(sum_of_squares(tail)));
       Real norm;
       const Reflection h = reflect(head, squares, norm, factor > 1);
-      UNROLL for (int s = FIRST; s < SLOTS; ++s)
+      UNROLLED(s, FIRST, SLOTS)
         times[s] = mul_add(h.lead, above[s], Group<DOWN>::sum(dot(tail, slots[s]))) * h.gain;
       is_retry = !is_retry && any_lane(squares < TINY_SQUARES);
       if (is_retry) {
@@ -93,10 +89,10 @@ template <class Threads, int DOWN, int ROWS, int COLUMNS> struct RowBlock {
         continue;
       }
 
-      UNROLL for (int s = FIRST; s < SLOTS; ++s) subtract(slots[s], tail, times[s]);
+      UNROLLED(s, FIRST, SLOTS) subtract(slots[s], tail, times[s]);
       if (thread == 0) {
         if (own == j) at(j, j) = norm, shared(j).reflection = h;
-        UNROLL for (int s = FIRST; s < SLOTS; ++s)
+        UNROLLED(s, FIRST, SLOTS)
           if (s > FIRST || own > j)
             at(j, own + (s - FIRST) * ACROSS) = mul_add(h.lead, times[s], -above[s]);
       }

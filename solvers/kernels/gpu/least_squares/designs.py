@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from solvers.kernels.gpu.sizing import power_of_two, resident_blocks, round_up
+from solvers.kernels.gpu.sizing import odd_multiple, power_of_two, resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Layout, real_dtype
 from solvers.runtime import Limits
@@ -92,9 +92,8 @@ class Design(NamedTuple):
             + 2 * n * real
             + (n + sides) * (real + 4)
         )
-        # An odd multiple of what a group reads at once puts a wave's groups on different banks.
-        unit = min(max(self.threads * dtype.itemsize, 16), 128)
-        return (-(-total // unit) | 1) * unit
+        read_at_once = min(max(self.threads * dtype.itemsize, 16), 128)
+        return odd_multiple(total, read_at_once)
 
 
 def choose(limits: Limits, a: Layout, nrhs: int, *, wide: bool) -> Design | None:

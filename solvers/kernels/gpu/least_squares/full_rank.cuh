@@ -11,8 +11,6 @@ namespace least_squares {
 // What (rcond |T|_F |inv T|_F)^2 must stay under: 1, less a margin for rounding in the inverse.
 constexpr Real RANK_MARGIN = 0.75;
 
-DEVICE Real abs_bound(Scalar x) { return fabs(real(x)) + (IS_COMPLEX ? fabs(imag(x)) : 0); }
-
 // Two back substitutions in one pass, each thread keeping its rows in registers. `work` gets the
 // solution for the first side. `size` gets bounds on the 1-norms of the rows of inv R, from its
 // comparison matrix; they are close when the diagonal dominates, as in most tall matrices.
@@ -22,7 +20,7 @@ template <class Triangle> DEVICE void substitute_and_bound(const Triangle &t) {
   const auto row = [&](int r) { return smaller(r * GROUP + thread, t.n - 1); };
   Scalar x[SHARE];
   Real bound[SHARE];
-  UNROLL for (int r = 0; r < SHARE; ++r) x[r] = t.side(row(r), 0), bound[r] = 1;
+  UNROLLED(r, 0, SHARE) x[r] = t.side(row(r), 0), bound[r] = 1;
   UNROLL for (int last = SHARE - 1; last >= 0; --last) {
     const Real inverse = t.inverse[row(last)];
     NO_UNROLL for (int j = smaller((last + 1) * GROUP, t.n) - 1; j >= last * GROUP; --j) {
@@ -32,7 +30,7 @@ template <class Triangle> DEVICE void substitute_and_bound(const Triangle &t) {
       // What a row gathers after its own turn is never used.
       UNROLL for (int r = 0; r <= last; ++r) {
         x[r] = mul_add(-t(row(r), j), t.work[j], x[r]);
-        bound[r] += abs_bound(t(row(r), j)) * t.size[j];
+        bound[r] += abs1(t(row(r), j)) * t.size[j];
       }
     }
   }
@@ -46,16 +44,16 @@ template <class Triangle> DEVICE Real inverse_row_squares(const Triangle &t, int
   Real squares = first * first;
   NO_UNROLL for (int k = (t.n - 1) % RUN + 1 - RUN; k < t.n; k += RUN) {
     Scalar y[RUN];
-    UNROLL for (int q = 0; q < RUN; ++q) y[q] = k + q > i ? first * t(i, k + q) : Scalar(0);
+    UNROLLED(q, 0, RUN) y[q] = k + q > i ? first * t(i, k + q) : Scalar(0);
     UNROLL_BY(2) for (int l = k - 1; l > i; --l) {
       const Scalar known = t(l, i);
-      UNROLL for (int q = 0; q < RUN; ++q) y[q] = mul_add(known, t(l, k + q), y[q]);
+      UNROLLED(q, 0, RUN) y[q] = mul_add(known, t(l, k + q), y[q]);
     }
-    UNROLL for (int q = 0; q < RUN; ++q) {
+    UNROLLED(q, 0, RUN) {
       if (k + q <= i) continue;
       const Scalar known = t(k + q, i) = y[q] * -t.inverse[k + q];
       squares += abs_squared(known);
-      UNROLL for (int p = q + 1; p < RUN; ++p) y[p] = mul_add(known, t(k + q, k + p), y[p]);
+      UNROLLED(p, q + 1, RUN) y[p] = mul_add(known, t(k + q, k + p), y[p]);
     }
   }
   return squares;
@@ -71,7 +69,8 @@ enum class RankTest { FULL, UNSURE, DEFICIENT };
 
 // Follows substitute_and_bound(). With `equilibrate`, T has columns of unit norm. Without,
 // nothing is found DEFICIENT.
-template <class Triangle> DEVICE RankTest test_rank(const Triangle &t, Real rcond, bool equilibrate, bool wanted) {
+template <class Triangle>
+DEVICE RankTest test_rank(const Triangle &t, Real rcond, bool equilibrate, bool wanted) {
   const int top = equilibrate ? 0 : t.top_exponent();
   const Real frobenius = equilibrate ? t.n : t.sum_of(t.n, [&](int j) {
     return shifted(t.squares[j], 2 * (t.exponent[j] - top));
@@ -101,14 +100,13 @@ template <class Triangle> DEVICE void back_substitute(const Triangle &t, int sid
     const Real inverse = t.inverse[j];
     t.each_index(j, [&](int i) {
       const Scalar r = t(i, j);
-      NO_UNROLL for (int k = 1; k < sides; ++k)
-        t.side(i, k) = mul_add(t.side(j, k) * -inverse, r, t.side(i, k));
+      ROLLED(k, 1, sides) t.side(i, k) = mul_add(t.side(j, k) * -inverse, r, t.side(i, k));
     });
     t.sync();
   }
   t.each_index(sides ? t.n : 0, [&](int i) {
     t.side(i, 0) = t.work[i];
-    NO_UNROLL for (int k = 1; k < sides; ++k) t.side(i, k) *= t.inverse[i];
+    ROLLED(k, 1, sides) t.side(i, k) *= t.inverse[i];
   });
   t.sync();
 }

@@ -41,14 +41,14 @@ DEVICE void load_block(const Arguments &args, const Piece &piece, Index first, i
     UNROLL for (int i = 0; i < ROWS; ++i, a += step)
       UNROLL for (int j = 0; j < ORDER; j += RUN) {
         const RowRun got = i * GROUP < rows ? *reinterpret_cast<const RowRun *>(a + j) : RowRun{};
-        UNROLL for (int e = 0; e < RUN; ++e) block[j + e][i] = got.at[e];
+        UNROLLED(e, 0, RUN) block[j + e][i] = got.at[e];
       }
   } else {
     UNROLL for (int i = 0; i < ROWS; ++i, a += step)
-      UNROLL for (int j = 0; j < ORDER; ++j)
+      UNROLLED(j, 0, ORDER)
         block[j][i] = i * GROUP < rows ? a[j * args.a.column_stride] : Scalar(0);
   }
-  UNROLL for (int k = 0; k < SIDES; ++k) {
+  UNROLLED(k, 0, SIDES) {
     const Scalar *b = &args.b(piece.matrix, first + thread_rank(), piece.side(k));
     UNROLL for (int i = 0; i < ROWS; ++i, b += GROUP * args.b.row_stride)
       block[ORDER + k][i] = i * GROUP < rows ? *b : Scalar(0);
@@ -70,9 +70,9 @@ DEVICE Reflection reflect_column(Scalar &pivot, Scalar (&tail)[ROWS]) {
 }
 
 DEVICE void reduce_block(Scalar (&block)[COLUMNS][ROWS], Reduced &f) {
-  UNROLL for (int j = 0; j < ORDER; ++j) {
+  UNROLLED(j, 0, ORDER) {
     const Reflection h = reflect_column(f.r[j][j], block[j]);
-    UNROLL for (int k = j + 1; k < COLUMNS; ++k) {
+    UNROLLED(k, j + 1, COLUMNS) {
       const Scalar overlap = Group<GROUP>::sum(dot(block[j], block[k]));
       const Scalar times = mul_add(h.lead, f.r[j][k], overlap) * h.gain;
       f.r[j][k] = mul_add(h.lead, times, -f.r[j][k]);
@@ -87,15 +87,15 @@ DEVICE Reduced reduce_rows(const Arguments &args, const Piece &piece, bool is_sc
     Scalar block[COLUMNS][ROWS];
     load_block(args, piece, piece.first_row(args) + done, piece.rows(args) - done, block);
     if (is_scaled) {
-      UNROLL for (int j = 0; j < COLUMNS; ++j) scale(block[j], power_of_two(-Triangle(args).exponent[j]));
+      UNROLLED(j, 0, COLUMNS) scale(block[j], power_of_two(-Triangle(args).exponent[j]));
     }
     reduce_block(block, f);
-    UNROLL for (int j = ORDER; j < COLUMNS; ++j) {
+    UNROLLED(j, ORDER, COLUMNS) {
       if (is_scaled) scale(block[j], Triangle(args).restoring_factor(j));
       f.rest[j - ORDER] += sum_of_squares(block[j]);
     }
   }
-  UNROLL for (int j = 0; j < COLUMNS; ++j) {
+  UNROLLED(j, 0, COLUMNS) {
     if (j >= ORDER) f.squares[j] = f.rest[j - ORDER] = Group<GROUP>::sum(f.rest[j - ORDER]);
     UNROLL for (int i = 0; i <= smaller(j, ORDER - 1); ++i) f.squares[j] += abs_squared(f.r[i][j]);
   }
@@ -107,13 +107,9 @@ DEVICE Scaling choose_exponents(const Arguments &args, const Piece &piece, const
                                 unsigned suspects) {
   Scaling scaling;
   t.sync();
-  NO_UNROLL for (int j = 0; j < COLUMNS; ++j) {
-    const Index first = piece.first_row(args);
-    const Scalar *column = j < ORDER ? &args.a(piece.matrix, first, j)
-                                     : &args.b(piece.matrix, first, piece.side(j - ORDER));
-    const Index stride = j < ORDER ? args.a.row_stride : args.b.row_stride;
+  ROLLED(j, 0, COLUMNS) {
     const int rows = suspects >> j & 1 ? piece.rows(args) : 0;
-    const int largest = largest_in<GROUP>(column, stride, rows);
+    const int largest = largest_in<GROUP>(Source(args, piece).column(args, j), rows);
     if (thread_rank() == 0) t.exponent[j] = exponent_for(largest);
     scaling.note(largest, j < ORDER);
   }
@@ -124,12 +120,12 @@ DEVICE Scaling choose_exponents(const Arguments &args, const Piece &piece, const
 // The test of full_rank.cuh, for unscaled columns.
 DEVICE bool is_full_rank(const Arguments &args, const Reduced &f, const Real (&inverse)[ORDER]) {
   Real plain = 0, equilibrated = 0, frobenius = 0;
-  UNROLL for (int i = 0; i < ORDER; ++i) {
+  UNROLLED(i, 0, ORDER) {
     Scalar y[ORDER];
     Real squares = inverse[i] * inverse[i];
-    UNROLL for (int k = i + 1; k < ORDER; ++k) {
+    UNROLLED(k, i + 1, ORDER) {
       y[k] = inverse[i] * f.r[i][k];
-      UNROLL for (int l = i + 1; l < k; ++l) y[k] = mul_add(y[l], f.r[l][k], y[k]);
+      UNROLLED(l, i + 1, k) y[k] = mul_add(y[l], f.r[l][k], y[k]);
       y[k] *= -inverse[k];
       squares += abs_squared(y[k]);
     }
@@ -137,16 +133,17 @@ DEVICE bool is_full_rank(const Arguments &args, const Reduced &f, const Real (&i
   }
   // Under gels this passes whatever is finite, and so leaves only zero pivots to be looked for.
   const Real rcond = larger(Real(args.rcond), Real(0));
-  return (args.equilibrate ? ORDER * equilibrated : frobenius * plain) * rcond * rcond < RANK_MARGIN;
+  const Real bound = args.equilibrate ? ORDER * equilibrated : frobenius * plain;
+  return bound * rcond * rcond < RANK_MARGIN;
 }
 
 DEVICE void solve_in_registers(const Arguments &args, const Piece &piece, Reduced &f,
                                const Real (&inverse)[ORDER]) {
-  UNROLL for (int k = 0; k < SIDES; ++k) {
+  UNROLLED(k, 0, SIDES) {
     if (k >= piece.sides) break;
     UNROLL for (int j = ORDER - 1; j >= 0; --j) {
       const Scalar x = f.r[j][ORDER + k] * inverse[j];
-      UNROLL for (int i = 0; i < j; ++i) f.r[i][ORDER + k] = mul_add(-x, f.r[i][j], f.r[i][ORDER + k]);
+      UNROLLED(i, 0, j) f.r[i][ORDER + k] = mul_add(-x, f.r[i][j], f.r[i][ORDER + k]);
       args.x(piece.matrix, j, piece.first_side + k) = x;
     }
     if (args.residuals) args.residuals(piece.matrix, piece.first_side + k) = f.rest[k];
@@ -157,8 +154,8 @@ DEVICE void solve_in_registers(const Arguments &args, const Piece &piece, Reduce
 }
 
 DEVICE void store_triangle(const Reduced &f, const Triangle &t, bool has_exponents) {
-  UNROLL for (int j = 0; j < COLUMNS; ++j) {
-    UNROLL for (int i = 0; i < ORDER; ++i) t(i, j) = i <= j ? f.r[i][j] : Scalar(0);
+  UNROLLED(j, 0, COLUMNS) {
+    UNROLLED(i, 0, ORDER) t(i, j) = i <= j ? f.r[i][j] : Scalar(0);
     t.squares[j] = j < ORDER ? f.squares[j] : f.rest[j - ORDER];
     if (!has_exponents) t.exponent[j] = 0;
   }
@@ -187,7 +184,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) lstsq_narrow(const Arguments given) {
     NO_UNROLL for (;;) {
       f = reduce_rows(args, piece, has_exponents);
       unsigned suspects = 0;
-      UNROLL for (int j = 0; j < COLUMNS; ++j) suspects |= !is_moderate(f.squares[j]) << j;
+      UNROLLED(j, 0, COLUMNS) suspects |= !is_moderate(f.squares[j]) << j;
       if (has_exponents || !any_lane(suspects)) break;
       scaling = choose_exponents(args, piece, Triangle(args), suspects);
       has_exponents = true;
@@ -195,7 +192,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) lstsq_narrow(const Arguments given) {
     }
 
     Real inverse[ORDER];
-    UNROLL for (int j = 0; j < ORDER; ++j) inverse[j] = reciprocal(real(f.r[j][j]));
+    UNROLLED(j, 0, ORDER) inverse[j] = reciprocal(real(f.r[j][j]));
     const bool is_ordinary = args.parts == 1 && args.shift == 0 && !args.singular_values &&
                              !scaling.is_scaled && is_full_rank(args, f, inverse);
     if (is_ordinary && piece.is_present && thread_rank() == 0)

@@ -13,32 +13,12 @@ using Triangle = SharedTriangle<GROUP, ORDER>;
 using Block = RowBlock<Triangle, DOWN, ROWS, COLUMNS>;
 using SharedReflection = Block::SharedReflection;
 
-// The piece waits here, as every register counts during the reduction. The planner mirrors the size.
+// The piece waits here, as every register counts in the reduction. The planner mirrors the size.
 struct Reserved {
   SharedReflection reflections[2];
   Piece piece;
 };
 static_assert(sizeof(Reserved) == 2 * sizeof(SharedReflection) + 32);
-
-// A piece's rows of [a | b].
-struct Source {
-  const Scalar *a, *b;
-  int rows, sides;
-
-  DEVICE Source(const Arguments &args, const Piece &piece)
-      : a(&args.a(piece.matrix, piece.first_row(args))),
-        b(&args.b(piece.matrix, piece.first_row(args), piece.first_side)),
-        rows(piece.rows(args)), sides(piece.sides) {}
-
-  // Column j, from `row` on. A place beyond either end repeats the nearest column.
-  DEVICE GlobalColumn column(const Arguments &args, int j, int row = 0) const {
-    const bool is_side = j >= int(args.n);
-    const int place = is_side ? smaller(j - int(args.n), sides - 1) : larger(j, 0);
-    const Index across = is_side ? args.b.column_stride : args.a.column_stride;
-    const Index down = is_side ? args.b.row_stride : args.a.row_stride;
-    return {(is_side ? b : a) + place * across + row * down, down};
-  }
-};
 
 // Leaves each side's squared residual in `squares`, and zero for the other columns.
 DEVICE void reduce_rows(const Arguments &args, Reserved &own, const Triangle &t, bool is_scaled) {
@@ -52,11 +32,11 @@ DEVICE void reduce_rows(const Arguments &args, Reserved &own, const Triangle &t,
     });
     t.sync();
     if (is_scaled) {
-      UNROLL for (int s = 0; s < Block::SLOTS; ++s)
+      UNROLLED(s, 0, Block::SLOTS)
         scale(block.slots[s], power_of_two(-t.exponent[larger(Block::column_in(s, t.width), 0)]));
     }
-    block.reduce(t.width, t.n, t, [&](int j) -> SharedReflection & { return own.reflections[j & 1]; });
-    UNROLL for (int s = 0; s < Block::SLOTS; ++s) {
+    block.reduce(t.width, t.n, t, [&](int j) -> auto & { return own.reflections[j & 1]; });
+    UNROLLED(s, 0, Block::SLOTS) {
       if (Block::first_in(s + 1, t.width) <= t.n) continue;
       const int j = Block::column_in(s, t.width);
       if (is_scaled) scale(block.slots[s], t.restoring_factor(larger(j, 0)));
@@ -83,9 +63,9 @@ DEVICE bool measure_columns(const Triangle &t, bool is_first) {
 DEVICE Scaling choose_exponents(const Arguments &args, const Source &source, const Triangle &t) {
   Scaling own;
   NO_UNROLL for (int first = 0; first < t.width; first += Block::ACROSS) {
-    const int j = first + Block::column_thread(), rows = j < t.width && t.exponent[j] ? source.rows : 0;
-    const GlobalColumn column = source.column(args, j);
-    const int largest = largest_in<DOWN>(column.top, column.stride, rows);
+    const int j = first + Block::column_thread();
+    const int rows = j < t.width && t.exponent[j] ? source.rows : 0;
+    const int largest = largest_in<DOWN>(source.column(args, j), rows);
     t.sync();
     if (rows && Block::row_thread() == 0) t.exponent[j] = exponent_for(largest);
     own.note(largest, j < t.n);

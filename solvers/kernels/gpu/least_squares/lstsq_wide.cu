@@ -20,7 +20,7 @@ using SharedReflection = Block::SharedReflection;
 DEVICE void load_rows(const Arguments &args, const Piece &piece, int done, Block &block) {
   block.load(int(args.m) - done, [&](int s, int thread) {
     const int j = larger(Block::column_in(s, args.n), 0);
-    return GlobalColumn{&args.a(piece.matrix, done + thread, j), args.a.row_stride};
+    return Column{&args.a(piece.matrix, done + thread, j), args.a.row_stride};
   });
 }
 
@@ -30,7 +30,7 @@ DEVICE int largest_entry(const Arguments &args, const Piece &piece, const Triang
   NO_UNROLL for (int done = 0; done < int(args.m); done += Block::HEIGHT) {
     Block block;
     load_rows(args, piece, done, block);
-    UNROLL for (int e = 0; e < Block::SLOTS * ROWS; ++e)
+    UNROLLED(e, 0, Block::SLOTS * ROWS)
       largest = larger(largest, magnitude(block.slots[e / ROWS][e % ROWS]));
   }
   largest = t.max(largest, t.exponent);
@@ -39,16 +39,16 @@ DEVICE int largest_entry(const Arguments &args, const Piece &piece, const Triang
 }
 
 // This reduces the transpose of a, which conjugates both R and Q.
-DEVICE void reduce_rows(const Arguments &args, const Piece &piece, const Triangle &t, SharedReflection *reflections,
-                      Real factor) {
+DEVICE void reduce_rows(const Arguments &args, const Piece &piece, const Triangle &t,
+                        SharedReflection *reflections, Real factor) {
   const auto reversed = [&](int j, int k) -> Scalar & { return t(t.n - 1 - k, t.n - 1 - j); };
   t.clear();
   t.sync();
   NO_UNROLL for (int done = 0; done < int(args.m); done += Block::HEIGHT, reflections += t.n) {
     Block block;
     load_rows(args, piece, done, block);
-    UNROLL for (int s = 0; s < Block::SLOTS; ++s) scale(block.slots[s], factor);
-    block.reduce(t.n, t.n, reversed, [&](int j) -> SharedReflection & { return reflections[j]; });
+    UNROLLED(s, 0, Block::SLOTS) scale(block.slots[s], factor);
+    block.reduce(t.n, t.n, reversed, [&](int j) -> auto & { return reflections[j]; });
     t.sync();
   }
   t.each_index(t.n, [&](int j) { t.squares[j] = t.column_squares(j); });
@@ -62,8 +62,9 @@ DEVICE void load_sides(const Arguments &args, const Piece &piece, const Triangle
   t.sync();
   NO_UNROLL for (int first = 0; first < int(args.run_sides); first += Block::ACROSS) {
     const int k = first + Block::column_thread(), rows = k < piece.sides ? t.n : 0;
-    const int exponent = exponent_for(largest_in<DOWN>(&t.side(0, k), t.stride, rows));
-    NO_UNROLL for (int i = Block::row_thread(); i < rows; i += DOWN) t.side(i, k) *= power_of_two(-exponent);
+    const int exponent = exponent_for(largest_in<DOWN>({&t.side(0, k), t.stride}, rows));
+    NO_UNROLL for (int i = Block::row_thread(); i < rows; i += DOWN)
+      t.side(i, k) *= power_of_two(-exponent);
     if (rows && Block::row_thread() == 0) t.exponent[t.n + k] = exponent;
   }
   t.sync();
@@ -87,7 +88,7 @@ DEVICE void write_solution(const Arguments &args, const Piece &piece, const Tria
       subtract(x, tail, times);
       if (keeps_row) t.side(t.n - 1 - j, k) = conj(mul_add(-h.lead, times, above));
     }
-    UNROLL for (int i = 0; i < ROWS; ++i) {
+    UNROLLED(i, 0, ROWS) {
       const int row = block * Block::HEIGHT + i * DOWN + thread;
       if (is_used && piece.is_present && row < int(args.m))
         args.x(piece.matrix, row, piece.first_side + k) =
@@ -100,7 +101,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) lstsq_wide(const Arguments given) {
   const Arguments &args = in_place(given);
   const int count = (int(args.m) + Block::HEIGHT - 1) / Block::HEIGHT * int(args.n);
   const Triangle t(args, count * sizeof(SharedReflection));
-  SharedReflection *reflections = reinterpret_cast<SharedReflection *>(Triangle::group_memory(args));
+  auto *reflections = reinterpret_cast<SharedReflection *>(Triangle::group_memory(args));
   each_piece<Triangle>(args, [&](const Piece &piece) {
     t.sync();
     const int largest = largest_entry(args, piece, t), exponent = exponent_of(largest);

@@ -5,7 +5,6 @@
 
 #pragma once
 #include "include/batch.cuh"
-#include "include/scalar.cuh"
 
 namespace least_squares {
 
@@ -42,15 +41,42 @@ struct Piece {
   }
 };
 
+struct Column {
+  const Scalar *top;
+  Index stride;
+};
+
+// A piece's rows of [a | b].
+struct Source {
+  const Scalar *a, *b;
+  int rows, sides;
+
+  DEVICE Source(const Arguments &args, const Piece &piece)
+      : a(&args.a(piece.matrix, piece.first_row(args))),
+        b(&args.b(piece.matrix, piece.first_row(args), piece.first_side)),
+        rows(piece.rows(args)), sides(piece.sides) {}
+
+  // Column j, from `row` on. A place beyond either end repeats the nearest column.
+  DEVICE Column column(const Arguments &args, int j, int row = 0) const {
+    const bool is_side = j >= int(args.n);
+    // A choice between the members themselves could move the arguments out of the registers.
+    const auto either = [=](Index of_a, Index of_b) { return is_side ? of_b : of_a; };
+    const int place = is_side ? smaller(j - int(args.n), sides - 1) : larger(j, 0);
+    const Index across = either(args.a.column_stride, args.b.column_stride);
+    const Index down = either(args.a.row_stride, args.b.row_stride);
+    return {(is_side ? b : a) + place * across + row * down, down};
+  }
+};
+
 template <class Threads, class Work> DEVICE void each_piece(const Arguments &args, Work work) {
   const Index pieces = args.count * args.parts * args.runs;
   Threads::each_job(pieces, blockDim.x / Threads::SIZE, [&](Index job) {
-    Piece piece{smaller(job, pieces - 1), 0, 0, 0, job < pieces};
+    Piece piece{smaller(job, pieces - 1), 0, 0, 0, Threads::has_job(job, pieces)};
     if (args.runs > 1)
       piece.first_side = piece.matrix % args.runs * args.run_sides, piece.matrix /= args.runs;
     piece.sides = smaller(args.run_sides, args.nrhs - piece.first_side);
     if (args.parts > 1) piece.part = piece.matrix % args.parts, piece.matrix /= args.parts;
-    work(piece);
+    INLINED work(piece);
   });
 }
 

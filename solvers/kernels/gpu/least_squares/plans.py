@@ -88,7 +88,7 @@ def _launch(
             design.block_threads // limits.lanes, limits.shared_bytes // (in_wave * group_bytes)
         )
         groups = max(waves, 1) * in_wave
-    if groups * group_bytes > limits.shared_bytes:
+    if (shared := groups * group_bytes) > limits.shared_bytes:
         return None
     parts = -(-m // part_rows)
     rcond = -1.0 if problem.rcond is None else float(problem.rcond)
@@ -102,18 +102,11 @@ def _launch(
             "IS_PACKED": is_whole and is_packed and nrhs == sides,
         }
     work = (count, m, n, nrhs, parts, part_rows, runs, sides)
-    return Launch(
-        runtime,
-        design.kernel(dtype, **guarantees),
-        (*operands_of(problem), ALARM),
-        (*work, shift, is_stack, rcond, equilibrate, group_bytes),
-        blocks=-(-count * parts * runs // groups),
-        threads=groups * design.threads,
-        shared=groups * group_bytes,
-        path=f"{design.threads} threads a matrix"
-        if parts == 1
-        else f"{parts} partial triangles a matrix",
-    )
+    kernel, operands = design.kernel(dtype, **guarantees), (*operands_of(problem), ALARM)
+    scalars = (*work, shift, is_stack, rcond, equilibrate, group_bytes)
+    blocks, threads = -(-count * parts * runs // groups), groups * design.threads
+    path = f"{parts} partial triangles" if parts > 1 else f"{design.threads} threads"
+    return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, f"{path} a matrix")
 
 
 class _Split:

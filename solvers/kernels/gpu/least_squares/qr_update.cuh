@@ -2,7 +2,8 @@
 //
 // The reflection for column j acts on row j of the triangle and on the block, and then negates that
 // row. So the diagonal stays real and is never negative, and there is no sign to choose. The
-// block's column itself serves as the reflector's tail, unscaled.
+// block's column itself serves as the reflector's tail, unscaled. These are not LAPACK's
+// reflectors, so the tree of blocked_qr/, whose Q the caller sees, cannot share this one's leaves.
 
 #pragma once
 #include "include/newton.cuh"

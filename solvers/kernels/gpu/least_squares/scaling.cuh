@@ -3,6 +3,7 @@
 #pragma once
 #include "include/group.cuh"
 #include "include/range.cuh"
+#include "least_squares/piece.cuh"
 
 namespace least_squares {
 
@@ -14,10 +15,10 @@ DEVICE bool is_moderate(Real squares) {
 }
 
 // The largest magnitude in a column, read by SPAN lanes. Only zeros give 0.
-template <int SPAN> DEVICE int largest_in(const Scalar *column, Index stride, int rows) {
+template <int SPAN> DEVICE int largest_in(Column column, int rows) {
   int largest = 0;
   NO_UNROLL for (int i = threadIdx.x % SPAN; i < rows; i += SPAN) {
-    const Scalar x = column[i * stride];
+    const Scalar x = column.top[i * column.stride];
     largest = larger(largest, magnitude(x) | (x != Scalar(0)));
   }
   return Group<SPAN>::max(largest);

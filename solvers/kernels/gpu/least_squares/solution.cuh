@@ -19,9 +19,10 @@ struct Outcome {
   int code, rank;
 };
 
-template <class Factor, class Triangle> DEVICE void scale_columns(const Triangle &t, bool wanted, Factor scaled) {
+template <class Factor, class Triangle>
+DEVICE void scale_columns(const Triangle &t, bool wanted, Factor scaled) {
   t.each_index(wanted ? t.n : 0, [&](int j) {
-    NO_UNROLL for (int i = 0; i < t.n; ++i) t(i, j) = scaled(t(i, j), j);
+    ROLLED(i, 0, t.n) t(i, j) = scaled(t(i, j), j);
   });
   t.sync();
 }
@@ -43,19 +44,19 @@ DEVICE void solve_by_rows(const Triangle &t, int sides, Real cutoff, Factor fact
     t.sync();
     t.each_index(n, [&](int j) {
       Scalar x = 0;
-      NO_UNROLL for (int i = 0; i < n; ++i) x = mul_add(conj(t(i, j)), t.work[i], x);
+      ROLLED(i, 0, n) x = mul_add(conj(t(i, j)), t.work[i], x);
       t.side(j, k) = x * factor(j);
     });
     t.sync();
   }
 }
 
-template <class Triangle> DEVICE void write_singular_values(const Arguments &args, const Piece &piece, const Triangle &t,
+template <class Triangle>
+DEVICE void write_singular_values(const Arguments &args, const Piece &piece, const Triangle &t,
                                   int e) {
   t.each_index(t.n, [&](int i) {
     int place = 0;
-    NO_UNROLL for (int j = 0; j < t.n; ++j)
-      place += t.size[j] > t.size[i] || (t.size[j] == t.size[i] && j < i);
+    ROLLED(j, 0, t.n) place += t.size[j] > t.size[i] || (t.size[j] == t.size[i] && j < i);
     args.singular_values(piece.matrix, place) = shifted(sqrt(t.size[i]), e + int(args.shift));
   });
 }
@@ -73,15 +74,16 @@ DEVICE Negligible negligible_rows(const Arguments &args) {
 // Finds the rank by an SVD, and solves unless the test gave FULL. A matrix that might pass with
 // unit columns gets an SVD in that form first. Rotating rows commutes with scaling columns, so if
 // it fails, the second SVD goes on from where the first stopped.
-template <class Triangle> DEVICE void reveal_rank(const Arguments &args, const Piece &piece, const Triangle &t,
-                        RankTest test, Outcome &outcome) {
+template <class Triangle>
+DEVICE void reveal_rank(const Arguments &args, const Piece &piece, const Triangle &t, RankTest test,
+                        Outcome &outcome) {
   const Real rcond = args.rcond;
   const int top = t.top_exponent() - HEADROOM;
   const bool is_equilibrated = args.equilibrate && test == RankTest::UNSURE;
   const auto unit = [&](int j) { return power_of_two(HEADROOM) / sqrt(t.squares[j]); };
   bool is_solved = test == RankTest::FULL;
   clear_below_diagonal(t);
-  NO_UNROLL for (int pass = 0; pass < 2; ++pass) {
+  ROLLED(pass, 0, 2) {
     const bool is_last = pass == 1;
     const bool is_wanted = is_last ? !is_solved || args.singular_values : is_equilibrated;
     const bool active = is_wanted && !outcome.code;
@@ -114,7 +116,8 @@ template <class Triangle> DEVICE void reveal_rank(const Arguments &args, const P
 
 // Leaves x in the place of c: entry (j, k) stands for 2^(exponent[n + k] - exponent[j]) times
 // what it holds. Writes every result but x.
-template <class Triangle> DEVICE Outcome solve_triangle(const Arguments &args, const Piece &piece, const Triangle &t,
+template <class Triangle>
+DEVICE Outcome solve_triangle(const Arguments &args, const Piece &piece, const Triangle &t,
                               bool is_finite, bool is_reversed = false) {
   Outcome outcome{is_finite ? 0 : NOT_FINITE, t.n};
   t.each_index(t.n, [&](int i) { t.inverse[i] = reciprocal(real(t(i, i))); });
@@ -150,7 +153,8 @@ template <class Triangle> DEVICE Outcome solve_triangle(const Arguments &args, c
 }
 
 // A part's n + 1 rows, [R c] and [0 sqrt(rest)], stand for all of its rows in the next launch.
-template <class Triangle> DEVICE void write_part(const Arguments &args, const Piece &piece, const Triangle &t) {
+template <class Triangle>
+DEVICE void write_part(const Arguments &args, const Piece &piece, const Triangle &t) {
   t.each(t.n + piece.sides, [&](int j) {
     const bool is_side = j >= t.n;
     if (is_side ? !piece.is_present : !piece.is_first()) return;
@@ -162,7 +166,7 @@ template <class Triangle> DEVICE void write_part(const Arguments &args, const Pi
       args.x(piece.matrix, piece.part * (t.n + 1) + i, column) = shifted(x, e + shift);
       if (x != Scalar(0)) mark = is_scaled_up ? SCALED : PLAIN;
     };
-    NO_UNROLL for (int i = 0; i < t.n; ++i) write(i, t(i, j), t.exponent[j]);
+    ROLLED(i, 0, t.n) write(i, t(i, j), t.exponent[j]);
     const Real rest = is_side ? smaller(Real(sqrt(t.squares[j])), OVERFLOWING_NORM) : 0;
     write(t.n, rest, is_side ? t.residual_exponent(j - t.n) : 0);
     args.x(piece.matrix, args.parts * (t.n + 1) + piece.part, column) = stored(mark);
@@ -170,7 +174,8 @@ template <class Triangle> DEVICE void write_part(const Arguments &args, const Pi
 }
 
 // Corrects the exponents of a stack's columns that were scaled up. Its b follows its a.
-template <class Triangle> DEVICE void unscale_exponents(const Arguments &args, const Piece &piece, const Triangle &t) {
+template <class Triangle>
+DEVICE void unscale_exponents(const Arguments &args, const Piece &piece, const Triangle &t) {
   t.each(t.width, [&](int j) {
     const Scalar mark = args.a(piece.matrix, args.m, j < t.n ? j : t.n + piece.side(j - t.n));
     if (mark_of(mark) == SCALED) t.exponent[j] -= SCALE_UP_EXPONENT;
@@ -179,7 +184,8 @@ template <class Triangle> DEVICE void unscale_exponents(const Arguments &args, c
 }
 
 // All that follows the reduction of a tall or square piece.
-template <class Triangle> DEVICE void finish(const Arguments &args, const Piece &piece, const Triangle &t, bool is_finite) {
+template <class Triangle>
+DEVICE void finish(const Arguments &args, const Piece &piece, const Triangle &t, bool is_finite) {
   if (args.is_stack) unscale_exponents(args, piece, t);
   if (args.parts > 1) return write_part(args, piece, t);
   const Outcome outcome = solve_triangle(args, piece, t, is_finite);

@@ -13,8 +13,7 @@ namespace least_squares {
 
 // The group's indices are opaque, or those of the rare paths would take registers throughout. The
 // planner mirrors the size of the workspace.
-template <int THREADS, int ORDER_>
-struct SharedTriangle : Group<THREADS, smaller(THREADS, LANES), true> {
+template <int THREADS, int ORDER_> struct SharedTriangle : Group<THREADS, 0, true> {
   static constexpr int ORDER = ORDER_;
   Scalar *work, *entries;
   Real *inverse;  // of each pivot
@@ -42,7 +41,8 @@ struct SharedTriangle : Group<THREADS, smaller(THREADS, LANES), true> {
     SharedTriangle::template each<ORDER>(count, work);
   }
 
-  DEVICE Scalar &padded(int i, int j) const { return (*this)(i, n - ORDER + j); }
+  // Counts columns from the first of the zeros, which follow the n entries of `work`.
+  DEVICE Scalar &padded(int i, int j) const { return work[n + i * stride + j]; }
   DEVICE Scalar &operator()(int i, int j) const { return entries[i * stride + j]; }
   DEVICE Scalar &side(int i, int k) const { return (*this)(i, n + k); }
   DEVICE Real &residual(int k) const { return squares[n + k]; }

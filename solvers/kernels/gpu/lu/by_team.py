@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.launch import Launch, Operands, Scalars
+from solvers.kernels.gpu.sizing import odd_multiple, power_of_two
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
-from solvers.problems import ALARM, Getrf, Getrs, Solve, Trsm, operands_of
+from solvers.problems import ALARM, Getrf, Solve, operands_of
 from solvers.runtime import GpuRuntime, Limits
 
 
 class Team(NamedTuple):
-    """How a class of matrices is dealt out; see team.cuh and elimination.cuh."""
+    """How a class of matrices is distributed over threads; see team.cuh and elimination.cuh."""
 
     columns: int
     lanes: int
@@ -92,18 +92,6 @@ def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
     return _launch(runtime, "getrf", (*operands_of(problem), ALARM), (count, m, n), team, count, 1)
 
 
-def getrs(runtime: GpuRuntime, problem: Getrs) -> Launch | None:
-    lu, pivots, b, x, trans = problem
-    operands = (lu if trans == "N" else lu.transposed, pivots, b, x)
-    return _substitution(runtime, "getrs", operands, b, [trans == "C"], TRANSPOSED=trans != "N")
-
-
-def trsm(runtime: GpuRuntime, problem: Trsm) -> Launch | None:
-    a, b, x, info, lower, conjugate, unit = problem
-    operands, options = (a, b, x, info, ALARM), (conjugate, info is not None)
-    return _substitution(runtime, "trsm", operands, b, options, IS_LOWER=lower, IS_UNIT=unit)
-
-
 def _team(limits: Limits, dtype: DType, size: int) -> Team | None:
     team = next((team for team in _TEAMS[dtype.itemsize] if team.columns >= size), None)
     if team is None:
@@ -118,21 +106,17 @@ def _team(limits: Limits, dtype: DType, size: int) -> Team | None:
     return team
 
 
-def _substitution(
-    runtime: GpuRuntime,
-    name: str,
-    operands: Sequence[Layout | None],
-    b: Layout,
-    options: Sequence[int],
-    **constants: int,
+def substitution(
+    runtime: GpuRuntime, name: str, operands: Operands, b: Layout, options: Scalars, **flags: bool
 ) -> Launch | None:
+    """getrs or trsm. The options are the first of the kernel's scalars."""
     dtype, (count, n, nrhs), _ = b
     team = _team(runtime.limits, dtype, n)
     if team is None:
         return None
     rhs = 1 if nrhs == 1 else _WAVE_RHS_BYTES // dtype.itemsize
     # More waves share one copy of the matrix. Powers of two keep the kernels few.
-    useful = 1 << (-(-nrhs // rhs) - 1).bit_length()
+    useful = power_of_two(-(-nrhs // rhs))
     team = Team(team.columns, team.lanes, team.rows, min(useful, max(team.columns // 16, 2), 8))
     limits, teams = runtime.limits, runtime.limits.lanes // team.lanes
     while team.waves > 1 and teams * _slot_bytes(limits, dtype, team, rhs) > limits.shared_bytes:
@@ -142,7 +126,7 @@ def _substitution(
     passes = -(-panels // min(-(-enough // count), panels))
     parts = -(-panels // passes)
     scalars = (*options, count, n, nrhs, passes, parts)
-    return _launch(runtime, name, operands, scalars, team, count * parts, rhs, **constants)
+    return _launch(runtime, name, operands, scalars, team, count * parts, rhs, **flags)
 
 
 def _slot_bytes(limits: Limits, dtype: DType, team: Team, rhs: int) -> int:
@@ -153,20 +137,19 @@ def _slot_bytes(limits: Limits, dtype: DType, team: Team, rhs: int) -> int:
         elements, integers = elements + 2 * rows, integers + rows + team.waves
     elements += -(-integers * INT32.itemsize // dtype.itemsize)
     if team.lanes < limits.lanes:
-        # An odd multiple of the group's width keeps the groups of a wave on different banks.
-        elements = (-(-elements // team.lanes) | 1) * team.lanes
+        elements = odd_multiple(elements, team.lanes)
     return elements * dtype.itemsize
 
 
 def _launch(
     runtime: GpuRuntime,
     name: str,
-    operands: Sequence[Layout | None],
-    scalars: Sequence[int],
+    operands: Operands,
+    scalars: Scalars,
     team: Team,
     jobs: int,
     rhs: int,
-    **constants: int,
+    **flags: bool,
 ) -> Launch | None:
     limits, dtype = runtime.limits, next(each.dtype for each in operands if each)
     teams, slot = limits.lanes // team.lanes, _slot_bytes(limits, dtype, team, rhs)
@@ -184,15 +167,8 @@ def _launch(
         SLOT_BYTES=slot,
         STAGE_COLUMNS=team.stage,
         LEAST_BLOCKS=team.resident,
-        **constants,
+        **flags,
     )
-    return Launch(
-        runtime,
-        kernel,
-        operands,
-        scalars,
-        blocks=-(-jobs // teams),
-        threads=team.waves * limits.lanes,
-        shared=shared,
-        path=f"{team.lanes * team.waves} threads a matrix",
-    )
+    blocks, threads = -(-jobs // teams), team.waves * limits.lanes
+    path = f"{team.lanes * team.waves} threads a matrix"
+    return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, path)

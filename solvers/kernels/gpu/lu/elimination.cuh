@@ -7,9 +7,70 @@
 // by STAGE_COLUMNS at a time.
 
 #pragma once
-#include "lu/search.cuh"
+#include "lu/team.cuh"
 
 namespace lu {
+
+// Rows never move. Each carries a tag with the position that LAPACK's interchanges would have given
+// it, until it has been a pivot and retires.
+constexpr int RETIRED = -1;
+
+// A tag holds a row's position and where it is stored, and is larger for earlier positions.
+template <class Team> struct Tags {
+  static constexpr int BITS = ceil_log2(Team::MOST_ROWS), MASK = (1 << BITS) - 1;
+
+  static DEVICE int of(int position, int row) { return (MASK - position) << BITS | row; }
+  static DEVICE int position(int tag) { return MASK - (tag >> BITS); }
+  static DEVICE int row(int tag) { return tag & MASK; }
+
+  // After step k, the pivot's row has retired, and the row from position k has its position.
+  static DEVICE int interchanged(int tag, int row, int k, int pivot) {
+    const int moved = tag >= of(k, 0) ? (pivot & ~MASK) | row : tag;
+    return tag == pivot ? RETIRED : moved;
+  }
+};
+
+// The word of an entry's size that starts `skipped` bits in. Its first bit is to be ignored.
+DEVICE int size_word(float x, int skipped) { return unsigned(__float_as_int(x)) << skipped; }
+DEVICE int size_word(double x, int skipped) {
+  return static_cast<unsigned long long>(__double_as_longlong(x)) << skipped >> 32;
+}
+DEVICE int size_word(Complex x, int skipped) { return size_word(abs1(x), skipped); }
+
+// Finds the earliest row among those with the largest entry. Sizes are compared as integers, so
+// that all lanes agree even on NaN, and as many bits at a time as fit in a word above the tag. The
+// first such digit nearly always decides it.
+template <class Team> struct PivotSearch {
+  static constexpr int TAG_BITS = 2 * Tags<Team>::BITS, TAG_MASK = (1 << TAG_BITS) - 1;
+  Scalar entries[Team::ROWS];
+  int candidates[Team::ROWS], winner;  // tags
+
+  DEVICE int pivot() {
+    constexpr int DIGIT = 31 - TAG_BITS, BITS = 8 * sizeof(Real) - 1;
+    if (__builtin_expect(compare(0), false)) {
+      NO_UNROLL for (int skipped = DIGIT; skipped < BITS; skipped += DIGIT) compare(skipped);
+    }
+    return winner;
+  }
+
+  // Retires the candidates that lose on one digit. Returns whether any group is left with a tie.
+  DEVICE bool compare(int skipped) {
+    int keys[Team::ROWS], best;
+    UNROLLED(r, 0, Team::ROWS) {
+      keys[r] = (size_word(entries[r], skipped) & 0x7fffffff & ~TAG_MASK) | candidates[r];
+      best = r == 0 ? keys[r] : larger(best, keys[r]);
+    }
+    best = Team::Lanes::max(best);
+    winner = best & TAG_MASK;
+    bool is_tied = false;
+    UNROLLED(r, 0, Team::ROWS) {
+      const bool is_equal = keys[r] >= best - winner;
+      is_tied |= is_equal & (keys[r] != best);
+      candidates[r] = is_equal ? candidates[r] : RETIRED;
+    }
+    return any_lane(is_tied);
+  }
+};
 
 template <class Team, int STAGE_COLUMNS> struct Elimination {
   static constexpr int ROWS = Team::ROWS, WAVES = Team::WAVES;
@@ -27,11 +88,10 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
 
   // What lies beyond the matrix is read too, but is never in a pivot's row or column.
   DEVICE Elimination(const Team &team, int m) : team(team) {
-    UNROLL for (int r = 0; r < ROWS; ++r) {
+    UNROLLED(r, 0, ROWS) {
       const int row = team.row(r);
       tags[r] = row < m ? Tags<Team>::of(row, row) : RETIRED;
-      UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c)
-        a[c][r] = team.slot.matrix[row][c * WAVES + team.wave];
+      UNROLLED(c, 0, THREAD_COLUMNS) a[c][r] = team.slot.matrix[row][c * WAVES + team.wave];
     }
   }
 
@@ -47,7 +107,7 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
     constexpr int NEXT = (WIDTH - 1) / STAGE_COLUMNS * STAGE_COLUMNS;
     NO_UNROLL for (; k < smaller(steps, n - NEXT); ++k) {
       const Step step = finish_column(k);
-      UNROLL for (int c = 1; c < WIDTH; ++c) subtract(step, entry(step.pivot_row, c), c, c - 1);
+      UNROLLED(c, 1, WIDTH) subtract(step, entry(step.pivot_row, c), c, c - 1);
     }
     if constexpr (NEXT > 0) run_alone<NEXT>(k, steps, n);
   }
@@ -58,7 +118,7 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
     int width = (n - team.wave + WAVES - 1) / WAVES;
     Step own, other = {};
     if (team.wave == 0) own = finish_column(0);
-    NO_UNROLL for (int k = 0; k < steps; ++k) {
+    ROLLED(k, 0, steps) {
       const int wait = unsigned(team.wave - k) % WAVES;  // for this wave's next column
       sync_block();
       if (wait != 0) other = receive(k);
@@ -75,13 +135,13 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
 
   DEVICE Step finish_column(int k) {
     PivotSearch<Team> search;
-    UNROLL for (int r = 0; r < ROWS; ++r) search.entries[r] = a[0][r], search.candidates[r] = tags[r];
+    UNROLLED(r, 0, ROWS) search.entries[r] = a[0][r], search.candidates[r] = tags[r];
     const int pivot = search.pivot();
     if (team.lane == 0) team.slot.pivots[k] = pivot;
 
     Step step = {Tags<Team>::row(pivot)};
     const Divisor divisor = pivot_divisor(entry(step.pivot_row, 0));
-    UNROLL for (int r = 0; r < ROWS; ++r) {
+    UNROLLED(r, 0, ROWS) {
       const int row = team.row(r);
       const Scalar quotient = divisor.quotient(a[0][r]);
       tags[r] = Tags<Team>::interchanged(tags[r], row, k, pivot);
@@ -97,24 +157,23 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
 
   DEVICE Step receive(int k) const {
     Step step = {Tags<Team>::row(team.slot.pivots[k])};
-    UNROLL for (int r = 0; r < ROWS; ++r)
-      step.multipliers[r] = team.mailbox().multipliers[k & 1][team.row(r)];
+    UNROLLED(r, 0, ROWS) step.multipliers[r] = team.mailbox().multipliers[k & 1][team.row(r)];
     return step;
   }
 
   DEVICE void receive_tags() {
-    UNROLL for (int r = 0; r < ROWS; ++r) tags[r] = team.mailbox().tags[team.row(r)];
+    UNROLLED(r, 0, ROWS) tags[r] = team.mailbox().tags[team.row(r)];
   }
 
   // Column c of any row, from the lane that holds it.
   DEVICE Scalar entry(int row, int c) const {
     Scalar x = a[c][0];
-    UNROLL for (int r = 1; r < ROWS; ++r) x = row >= r * Team::WIDTH ? a[c][r] : x;
+    UNROLLED(r, 1, ROWS) x = row >= r * Team::WIDTH ? a[c][r] : x;
     return team.broadcast(x, row);
   }
 
   DEVICE void subtract(const Step &step, Scalar u, int from, int to) {
-    UNROLL for (int r = 0; r < ROWS; ++r) a[to][r] = mul_add(-step.multipliers[r], u, a[from][r]);
+    UNROLLED(r, 0, ROWS) a[to][r] = mul_add(-step.multipliers[r], u, a[from][r]);
   }
 
   // Where a whole wave has the same pivot, a branch picks its row's registers, and saves selects.
@@ -128,8 +187,8 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
     // The shuffles run a few columns ahead, so that no stage starts by waiting for them.
     constexpr int LEAD = 4;
     Scalar u[THREAD_COLUMNS];
-    UNROLL for (int c = SLIDE; c < LEAD; ++c) u[c] = fetch(c);
-    UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
+    UNROLLED(c, SLIDE, LEAD) u[c] = fetch(c);
+    UNROLLED(c, 0, THREAD_COLUMNS) {
       if (c > 0 && c % STAGE_COLUMNS == 0 && c >= width) break;
       if (c + LEAD < THREAD_COLUMNS) u[c + LEAD] = fetch(c + LEAD);
       if (c >= SLIDE) subtract(step, u[c], c, c - SLIDE);
@@ -139,13 +198,13 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
   // Completes the pivots of a tall matrix, and the columns of a wide one.
   DEVICE void write_remainder(int steps, int n) {
     if constexpr (WAVES > 1) receive_tags();
-    UNROLL for (int r = 0; r < ROWS; ++r)
+    UNROLLED(r, 0, ROWS)
       if (team.wave == 0 && tags[r] >= 0) team.slot.pivots[Tags<Team>::position(tags[r])] = tags[r];
     const int first = steps + unsigned(team.wave - steps) % WAVES;
-    UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
+    UNROLLED(c, 0, THREAD_COLUMNS) {
       const int j = first + c * WAVES;
       if (j >= n) break;
-      UNROLL for (int r = 0; r < ROWS; ++r) team.slot.matrix[team.row(r)][j] = a[c][r];
+      UNROLLED(r, 0, ROWS) team.slot.matrix[team.row(r)][j] = a[c][r];
     }
     team.sync();
   }

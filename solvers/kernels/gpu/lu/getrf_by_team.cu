@@ -3,7 +3,6 @@
 // collects its factors, whose rows are put in order as they are stored.
 
 #include "lu/elimination.cuh"
-#include "lu/transfer.cuh"
 
 using namespace lu;
 using Team = RowTeam<GROUP_LANES, TEAM_WAVES, LANE_ROWS, MOST_COLUMNS, WAVE_RHS, SLOT_BYTES>;
@@ -23,7 +22,7 @@ DEVICE Scalar factor(const Team::Slot &slot, int i, int j) {
 // A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
 DEVICE int factors_fault(const Team &team, int m, int n) {
   int fault = NO_FAULT;
-  UNROLL for (int r = 0; r < LANE_ROWS; ++r) {
+  UNROLLED(r, 0, LANE_ROWS) {
     const int i = team.row(r);
     if (i >= m) continue;
     int bits = 0;

@@ -1,5 +1,5 @@
-// LU factors of N x N matrices, for N up to 9. A thread owns a whole matrix, in registers. Shared
-// memory only carries a wave's matrices to and from global memory.
+// LU factors of N x N matrices, for N up to 9. A thread owns a whole matrix, in registers.
+// Shared memory only stages loads and stores.
 
 #include "include/per_thread.cuh"
 #include "lu/thread.cuh"
@@ -21,7 +21,7 @@ KERNEL(BLOCK_THREADS) getrf_per_thread(const Arguments args) {
     wave.load(args.a, a);
     const int fault = eliminate(a, no_right_side, pivots);
     fill_nan_if(fault == FAULT_NOT_FINITE, a);
-    UNROLL for (int k = 0; k < N; ++k) from_one[k][0] = pivots[k] + 1;
+    UNROLLED(k, 0, N) from_one[k][0] = pivots[k] + 1;
     wave.store(args.lu, a);
     wave.store(args.pivots, from_one);
     if (wave.is_present()) args.status.report(wave.matrix(), failure_code(fault));

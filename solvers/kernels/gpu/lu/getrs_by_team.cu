@@ -20,7 +20,7 @@ struct Arguments {
 // names no row is stored as no interchange.
 DEVICE bool load_pivots(const Team &team, const Batch<const int> &pivots, Index matrix, int n) {
   bool valid = true;
-  UNROLL for (int r = 0; r < LANE_ROWS; ++r)
+  UNROLLED(r, 0, LANE_ROWS)
     if (const int k = team.row(r); k < n) {
       const unsigned pivot = pivots(matrix, k) - 1u;
       valid &= is_valid_pivot(pivot, k, n);

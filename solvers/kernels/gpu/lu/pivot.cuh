@@ -6,10 +6,6 @@
 
 namespace lu {
 
-// What LAPACK's i?amax compares.
-DEVICE Real pivot_size(Real x) { return fabs(x); }
-DEVICE Real pivot_size(Complex x) { return fabs(x.re) + fabs(x.im); }
-
 // Division by any nonzero number. The reciprocal of a subnormal overflows, that of a huge number
 // is subnormal, and a complex one needs a square, so both sides are first scaled by the power of
 // two that brings the divisor to [1/2, 1), or as near to that as a normal power can.
@@ -54,6 +50,10 @@ DEVICE Divisor pivot_divisor(Scalar pivot) {
 
 // A fault is a failure code in a form that can be gathered by a maximum: NaN or Inf outranks a
 // zero pivot, and an earlier zero pivot a later one.
+//
+// The pivots of a square matrix tell whether it was finite. A NaN or Inf stays one under every
+// update. It spreads along its row as a multiplier and down its column as part of U, so it meets
+// the diagonal.
 constexpr int NO_FAULT = 0, FAULT_NOT_FINITE = 1 << 30;
 
 DEVICE int entry_fault(Scalar x) { return is_finite(x) ? NO_FAULT : FAULT_NOT_FINITE; }

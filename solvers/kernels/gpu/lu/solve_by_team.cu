@@ -24,15 +24,14 @@ DEVICE ColumnMask scale_up_columns(const Team &team, int n) {
     return team.slot.matrix[i][smaller(team.row(r), MOST_COLUMNS - 1)];
   };
   ColumnMask scaled = 0;
-  UNROLL for (int r = 0; r < LANE_ROWS; ++r)
+  UNROLLED(r, 0, LANE_ROWS)
     scaled |= ((team.row(r) < n) & is_near_underflow(entry(team.row(r), r))) << r;
-  if (__builtin_expect(!team.any_team(scaled != 0), true)) return 0;
+  if (LIKELY(!team.any_team(scaled != 0))) return 0;
   NO_UNROLL for (int i = 0; i < n && any_lane(scaled != 0); ++i)
-    UNROLL for (int r = 0; r < LANE_ROWS; ++r) scaled &= ~(!is_near_underflow(entry(i, r)) << r);
+    UNROLLED(r, 0, LANE_ROWS) scaled &= ~(!is_near_underflow(entry(i, r)) << r);
   if (!team.any_team(scaled != 0)) return 0;
   NO_UNROLL for (int i = team.wave; i < n; i += TEAM_WAVES)
-    UNROLL for (int r = 0; r < LANE_ROWS; ++r)
-      if (scaled >> r & 1) entry(i, r) *= SCALE_UP;
+    UNROLLED(r, 0, LANE_ROWS) if (scaled >> r & 1) entry(i, r) *= SCALE_UP;
   team.sync();
   return scaled;
 }
@@ -49,8 +48,6 @@ KERNEL(TEAM_WAVES * LANES, LEAST_BLOCKS) solve_by_team(const Arguments args) {
     Elimination<Team, STAGE_COLUMNS>(team, n).run(n, n);
     const Rows rows(team, [&](int i) { return i < n ? Tags<Team>::row(team.slot.pivots[i]) : i; });
 
-    // A NaN or Inf stays one under every update. It spreads along its row as a multiplier and
-    // down its column as part of U, so the diagonal alone tells whether the matrix was finite.
     const int fault = Team::Lanes::max(diagonal_fault(team, rows, n));
     if (job.is_present && team.is_leader()) args.status.report(job.index, failure_code(fault));
 

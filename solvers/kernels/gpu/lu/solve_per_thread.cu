@@ -1,5 +1,5 @@
 // Solves N x N systems with NRHS right-hand sides, for N up to 9. A thread owns a whole system, in
-// registers. Shared memory only carries a wave's matrices to and from global memory.
+// registers. Shared memory only stages loads and stores.
 
 #include "include/per_thread.cuh"
 #include "lu/thread.cuh"

@@ -5,7 +5,7 @@
 
 #pragma once
 #include "include/underflow.cuh"
-#include "lu/transfer.cuh"
+#include "lu/team.cuh"
 
 namespace lu {
 
@@ -14,7 +14,7 @@ template <class Team> struct Rows {
   int of[Team::ROWS];
 
   template <class Where> DEVICE Rows(const Team &team, Where where) {
-    UNROLL for (int r = 0; r < Team::ROWS; ++r) of[r] = where(team.row(r));
+    UNROLLED(r, 0, Team::ROWS) of[r] = where(team.row(r));
   }
   DEVICE explicit Rows(const Team &team) : Rows(team, [](int i) { return i; }) {}
 };
@@ -22,7 +22,7 @@ template <class Team> struct Rows {
 // The worst fault on this lane's part of the diagonal.
 template <class Team> DEVICE int diagonal_fault(const Team &team, const Rows<Team> &rows, int n) {
   int fault = NO_FAULT;
-  UNROLL for (int r = 0; r < Team::ROWS; ++r)
+  UNROLLED(r, 0, Team::ROWS)
     if (const int i = team.row(r); i < n)
       fault = larger(fault, pivot_fault(team.slot.matrix[rows.of[r]][i], i));
   return fault;
@@ -37,35 +37,31 @@ template <class Team> struct Unknowns {
 
   // conj(A) x = b is A conj(x) = conj(b), so the panel is conjugated in place of the matrix.
   DEVICE Unknowns(const Team &team, const Rows<Team> &from, int n, bool conjugate) : team(team) {
-    UNROLL for (int r = 0; r < ROWS; ++r)
-      UNROLL for (int c = 0; c < RHS; ++c) x[r][c] = conj_if(conjugate, cell(from.of[r], c));
+    UNROLLED(r, 0, ROWS) UNROLLED(c, 0, RHS) x[r][c] = conj_if(conjugate, cell(from.of[r], c));
     scale_up(n);
   }
 
   DEVICE void scale_up(int n) {
-    UNROLL for (int c = 0; c < RHS; ++c) {
+    UNROLLED(c, 0, RHS) {
       bool is_plain = false;
-      UNROLL for (int r = 0; r < ROWS; ++r) is_plain |= (team.row(r) < n) & !is_near_underflow(x[r][c]);
+      UNROLLED(r, 0, ROWS) is_plain |= (team.row(r) < n) & !is_near_underflow(x[r][c]);
       scaled |= !Team::Lanes::any(is_plain) << c;
     }
-    if (__builtin_expect(scaled == 0, true)) return;
-    UNROLL for (int r = 0; r < ROWS; ++r)
-      UNROLL for (int c = 0; c < RHS; ++c) x[r][c] *= scaled >> c & 1 ? SCALE_UP : Real(1);
+    if (LIKELY(scaled == 0)) return;
+    UNROLLED(r, 0, ROWS) UNROLLED(c, 0, RHS) x[r][c] *= scaled >> c & 1 ? SCALE_UP : Real(1);
   }
 
   // `in_a` has a bit for each of this lane's rows.
   DEVICE void unscale(ColumnMask in_a = 0) {
-    if (__builtin_expect((in_a | scaled) == 0, true)) return;
-    UNROLL for (int r = 0; r < ROWS; ++r)
-      UNROLL for (int c = 0; c < RHS; ++c)
-        x[r][c] = unscaled(x[r][c], in_a >> r & 1, scaled >> c & 1);
+    if (LIKELY((in_a | scaled) == 0)) return;
+    UNROLLED(r, 0, ROWS)
+      UNROLLED(c, 0, RHS) x[r][c] = unscaled(x[r][c], in_a >> r & 1, scaled >> c & 1);
   }
 
   DEVICE void write(const Rows<Team> &to, bool conjugate, bool failed) const {
     sync_wave();
-    UNROLL for (int r = 0; r < ROWS; ++r)
-      UNROLL for (int c = 0; c < RHS; ++c)
-        cell(to.of[r], c) = failed ? not_a_number() : conj_if(conjugate, x[r][c]);
+    UNROLLED(r, 0, ROWS)
+      UNROLLED(c, 0, RHS) cell(to.of[r], c) = failed ? not_a_number() : conj_if(conjugate, x[r][c]);
   }
 
   DEVICE Scalar &cell(int row, int c) const {
@@ -76,34 +72,33 @@ template <class Team> struct Unknowns {
   // pass the matrix's last row: going down, that only touches rows further down.
   template <bool LOWER, bool UNIT> DEVICE void substitute(const Rows<Team> &rows, int n) {
     constexpr int RUN = RHS == 1 ? 4 : 1;
-    UNROLL for (int step = 0; step < ROWS; ++step) {
+    UNROLLED(step, 0, ROWS) {
       const int r = LOWER ? step : ROWS - 1 - step;
       const int count = smaller(n - r * Team::WIDTH, Team::WIDTH);
       const int diagonal = smaller(team.row(r), Team::COLUMNS - 1);
       const Divisor divisor(team.slot.matrix[rows.of[r]][diagonal]);
       NO_UNROLL for (int start = LOWER ? 0 : (count - 1) & -RUN; LOWER ? start < count : start >= 0;
            start += LOWER ? RUN : -RUN)
-        UNROLL for (int i = 0; i < RUN; ++i) {
+        UNROLLED(i, 0, RUN) {
           const int source = start + (LOWER ? i : RUN - 1 - i);
           eliminate<LOWER, UNIT>(rows, r, source, divisor, LOWER || RUN == 1 || source < count);
         }
-      UNROLL for (int c = 0; c < RHS; ++c)
-        if (!UNIT) x[r][c] = divisor.quotient(x[r][c]);
+      UNROLLED(c, 0, RHS) if (!UNIT) x[r][c] = divisor.quotient(x[r][c]);
     }
   }
 
   // Takes the unknowns in row r of the lane `source` out of the equations that are still open.
   template <bool LOWER, bool UNIT>
   DEVICE void eliminate(const Rows<Team> &rows, int r, int source, const Divisor &divisor,
-                     bool exists) {
+                        bool exists) {
     const bool is_later_lane = LOWER ? team.lane > source : team.lane < source;
     Scalar known[RHS];
-    UNROLL for (int c = 0; c < RHS; ++c)
+    UNROLLED(c, 0, RHS)
       known[c] = team.broadcast(UNIT ? x[r][c] : divisor.rough_quotient(x[r][c]), source);
-    UNROLL for (int s = 0; s < ROWS; ++s) {
+    UNROLLED(s, 0, ROWS) {
       const bool is_open = exists & (s == r ? is_later_lane : LOWER == (s > r));
       const Scalar factor = -team.slot.matrix[rows.of[s]][r * Team::WIDTH + source];
-      UNROLL for (int c = 0; c < RHS; ++c) {
+      UNROLLED(c, 0, RHS) {
         const Scalar reduced = mul_add(factor, known[c], x[s][c]);
         x[s][c] = is_open ? reduced : x[s][c];
       }
@@ -126,7 +121,7 @@ template <class Team> struct Columns {
   // Calls visit(element, cell, entry) for the present panel's part of b or x.
   template <class T, class Visit> DEVICE void each_cell(const Batch<T> &batch, Visit visit) const {
     if constexpr (Team::PANEL_COLUMNS == 1) {
-      UNROLL for (int r = 0; r < Team::ROWS; ++r) {
+      UNROLLED(r, 0, Team::ROWS) {
         const int i = team.row(r);
         visit(batch(matrix, i, first), team.slot.panel[i][0], Entry{i, 0, i < n && first < end});
       }

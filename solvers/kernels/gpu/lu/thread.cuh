@@ -6,40 +6,34 @@
 
 namespace lu {
 
-// It swaps by selects, since registers cannot be indexed.
 template <int N, int COLS> DEVICE void swap_rows(Scalar (&a)[N][COLS], int k, int pivot) {
-  UNROLL for (int i = 0; i < N; ++i)
-    UNROLL for (int j = 0; j < COLS; ++j)
-      if (i > k) swap_if(i == pivot, a[k][j], a[i][j]);
+  UNROLLED(i, 0, N)  UNROLLED(j, 0, COLS) if (i > k) swap_if(i == pivot, a[k][j], a[i][j]);
 }
 
-template <int N, int COLS> DEVICE void unscale(Scalar (&x)[N][COLS], ColumnMask in_a, ColumnMask in_b) {
-  if (__builtin_expect((in_a | in_b) == 0, true)) return;
-  UNROLL for (int i = 0; i < N; ++i)
-    UNROLL for (int j = 0; j < COLS; ++j) x[i][j] = unscaled(x[i][j], in_a >> i & 1, in_b >> j & 1);
+template <int N, int COLS>
+DEVICE void unscale(Scalar (&x)[N][COLS], ColumnMask in_a, ColumnMask in_b) {
+  if (LIKELY((in_a | in_b) == 0)) return;
+  UNROLLED(i, 0, N) UNROLLED(j, 0, COLS) x[i][j] = unscaled(x[i][j], in_a >> i & 1, in_b >> j & 1);
 }
 
 // Factors a as getrf does, with pivots from 0, and turns b into L^-1 P b. Returns the fault.
-//
-// The pivots alone tell whether a was finite. A NaN or Inf stays one under every update; it
-// spreads along its row as a multiplier and down its column as part of U, so it meets the diagonal.
 template <int N, int COLS>
 DEVICE int eliminate(Scalar (&a)[N][N], Scalar (&b)[N][COLS], int (&pivots)[N]) {
   int fault = NO_FAULT;
-  UNROLL for (int k = 0; k < N; ++k) {
-    Real best = pivot_size(a[k][k]);
+  UNROLLED(k, 0, N) {
+    Real best = abs1(a[k][k]);
     pivots[k] = k;
-    UNROLL for (int i = k + 1; i < N; ++i)
-      if (const Real size = pivot_size(a[i][k]); size > best) best = size, pivots[k] = i;
+    UNROLLED(i, k + 1, N)
+      if (const Real size = abs1(a[i][k]); size > best) best = size, pivots[k] = i;
     swap_rows(a, k, pivots[k]);
     swap_rows(b, k, pivots[k]);
 
     fault = larger(fault, pivot_fault(a[k][k], k));
     const Divisor divisor = pivot_divisor(a[k][k]);
-    UNROLL for (int i = k + 1; i < N; ++i) {
+    UNROLLED(i, k + 1, N) {
       a[i][k] = divisor.quotient(a[i][k]);
-      UNROLL for (int j = k + 1; j < N; ++j) a[i][j] = mul_add(-a[i][k], a[k][j], a[i][j]);
-      UNROLL for (int j = 0; j < COLS; ++j) b[i][j] = mul_add(-a[i][k], b[k][j], b[i][j]);
+      UNROLLED(j, k + 1, N) a[i][j] = mul_add(-a[i][k], a[k][j], a[i][j]);
+      UNROLLED(j, 0, COLS) b[i][j] = mul_add(-a[i][k], b[k][j], b[i][j]);
     }
   }
   return fault;
@@ -48,23 +42,42 @@ DEVICE int eliminate(Scalar (&a)[N][N], Scalar (&b)[N][COLS], int (&pivots)[N]) 
 // Solves with one triangle of the matrix whose entries are entry(i, j).
 template <bool LOWER, int N, int COLS, class Entry>
 DEVICE void substitute(Entry entry, bool unit, Scalar (&x)[N][COLS]) {
-  UNROLL for (int step = 0; step < N; ++step) {
+  UNROLLED(step, 0, N) {
     const int k = LOWER ? step : N - 1 - step;
     if (!unit) {
       const Divisor divisor(entry(k, k));
-      UNROLL for (int j = 0; j < COLS; ++j) x[k][j] = divisor.quotient(x[k][j]);
+      UNROLLED(j, 0, COLS) x[k][j] = divisor.quotient(x[k][j]);
     }
-    UNROLL for (int later = step + 1; later < N; ++later) {
+    UNROLLED(later, step + 1, N) {
       const int i = LOWER ? later : N - 1 - later;
       const Scalar factor = -entry(i, k);
-      UNROLL for (int j = 0; j < COLS; ++j) x[i][j] = mul_add(factor, x[k][j], x[i][j]);
+      UNROLLED(j, 0, COLS) x[i][j] = mul_add(factor, x[k][j], x[i][j]);
     }
   }
 }
 
 template <int N, int COLS> DEVICE void fill_nan_if(bool failed, Scalar (&x)[N][COLS]) {
-  UNROLL for (int i = 0; i < N * COLS; ++i)
-    if (failed) x[i / COLS][i % COLS] = not_a_number();
+  UNROLLED(i, 0, N * COLS) if (failed) x[i / COLS][i % COLS] = not_a_number();
+}
+
+// For kernels in which a thread owns one right-hand side. Neighbouring threads take neighbouring
+// columns, so where a matrix has many, a wave reads each of its entries in one access.
+//
+// solve(matrix, column, x) works in place, and returns whether the matrix failed. conj(A) x = b is
+// A conj(x) = conj(b), so the columns are conjugated in place of the matrix.
+template <int N, class Arguments, class Solve>
+DEVICE void each_column(const Arguments &args, Solve solve) {
+  each_index(args.count * args.nrhs, [&](Index item) {
+    const Index matrix = args.nrhs == 1 ? item : args.count == 1 ? 0 : item / args.nrhs;
+    const Index column = item - matrix * args.nrhs;
+    Scalar x[N][1];
+    UNROLLED(i, 0, N) x[i][0] = conj_if(args.conjugate, args.b(matrix, i, column));
+    const ColumnMask scaled = scale_up_columns<1>(x);
+    const bool failed = solve(matrix, column, x);
+    unscale(x, 0, scaled);
+    fill_nan_if(failed, x);
+    UNROLLED(i, 0, N) args.x(matrix, i, column) = conj_if(args.conjugate, x[i][0]);
+  });
 }
 
 }  // namespace lu

@@ -19,7 +19,7 @@ DEVICE bool is_read(int i, int j) { return i == j ? !IS_UNIT : IS_LOWER ? i > j 
 DEVICE int triangle_fault(const Team &team, int n) {
   int bits = 0;
   UNROLL_BY(2) for (int j = team.wave; j < n; j += TEAM_WAVES)
-    UNROLL for (int r = 0; r < LANE_ROWS; ++r)
+    UNROLLED(r, 0, LANE_ROWS)
       if (const int i = team.row(r); i < n && is_read(i, j))
         bits = larger(bits, magnitude(team.slot.matrix[i][j]));
   const int fault = IS_UNIT ? NO_FAULT : diagonal_fault(team, Rows(team), n);

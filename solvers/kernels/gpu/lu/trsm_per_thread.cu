@@ -1,7 +1,7 @@
 // Solves N x N triangular systems, for N up to 9. A thread owns one right-hand side, in registers,
 // and reads the triangle through the cache. There is no shared memory.
 
-#include "lu/columns.cuh"
+#include "lu/thread.cuh"
 
 using namespace lu;
 
@@ -9,24 +9,19 @@ struct Arguments {
   Batch<const Scalar> a, b;
   Batch<Scalar> x;
   Status status;
-  Index count, nrhs, conjugate, unit, checked;
+  Index count, nrhs, conjugate, checked, unit;
 };
 
 KERNEL(BLOCK_THREADS) trsm_per_thread(const Arguments args) {
-  each_column(args.count, args.nrhs, [&](Index matrix, Index column) {
+  each_column<N>(args, [&](Index matrix, Index column, Scalar (&x)[N][1]) {
     int fault = NO_FAULT;
     const auto entry = [&](int i, int j) {
       const Scalar value = args.a(matrix, i, j);
       fault = larger(fault, i == j ? pivot_fault(value, i) : entry_fault(value));
       return value;
     };
-    Scalar x[N][1];
-    load_column(args.b, matrix, column, args.conjugate, x);
-    const ColumnMask scaled = scale_up_columns<1>(x);
     substitute<IS_LOWER>(entry, args.unit, x);
-    unscale(x, 0, scaled);
-    fill_nan_if(args.checked && fault != NO_FAULT, x);
-    store_column(args.x, matrix, column, args.conjugate, x);
     if (args.checked && column == 0) args.status.report(matrix, failure_code(fault));
+    return args.checked && fault != NO_FAULT;
   });
 }

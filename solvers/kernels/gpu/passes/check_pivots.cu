@@ -4,19 +4,16 @@
 #include "lu/valid_pivot.cuh"
 #include "passes/elements.cuh"
 
-using namespace lu;
-using namespace passes;
-
 struct Arguments {
   Batch<const int> pivots;
   Batch<int> valid, info;
-  Extent extent;
+  passes::Extent extent;
 };
 
 KERNEL(256) check_pivots(const Arguments args) {
   args.extent.each([&](Index matrix, Index row, Index) {
     const int pivot = args.pivots(matrix, row), n = args.extent.rows;
-    const bool is_invalid = !is_valid_pivot(pivot - 1u, row, n);
+    const bool is_invalid = !lu::is_valid_pivot(pivot - 1u, row, n);
     args.valid(matrix, row) = is_invalid ? n : pivot;
     if (is_invalid) atomicMax(&args.info(matrix), 1);
   });

@@ -2,9 +2,7 @@
 
 #include "passes/copy.cuh"
 
-using namespace passes;
-
-KERNEL(256) copy_band(const CopyArguments args) {
+KERNEL(256) copy_band(const passes::CopyArguments args) {
   args.extent.each([&](Index matrix, Index row, Index column) {
     args.write(matrix, row, column, args.read(matrix, row, column));
   });

@@ -3,15 +3,13 @@
 
 #include "passes/copy.cuh"
 
-using namespace passes;
-
 constexpr int TILE = 32, THREADS = 256;
 
-KERNEL(THREADS) copy_tiles(const CopyArguments args) {
-  const Extent &extent = args.extent;
+KERNEL(THREADS) copy_tiles(const passes::CopyArguments args) {
+  const passes::Extent &extent = args.extent;
   const Index down = (extent.rows + TILE - 1) / TILE, across = (extent.columns + TILE - 1) / TILE;
   Scalar *tile = shared_memory<Scalar>();
-  for (Index t = blockIdx.x; t < extent.count * down * across; t += gridDim.x) {
+  GRID_STRIDE(t, extent.count * down * across) {
     const Index matrix = t / (down * across);
     const Index top = t / across % down * TILE, left = t % across * TILE;
     const auto sweep = [&](bool rows_first, auto move) {

@@ -8,12 +8,10 @@
 #include "include/range.cuh"
 #include "passes/elements.cuh"
 
-using namespace passes;
-
 struct Arguments {
   Batch<Scalar> target;
   Batch<const int> off_diagonal;  // its exponent, which is the least there is for zeros
-  Extent extent;
+  passes::Extent extent;
   double floor;  // the size of the moves of the smallest elements
 };
 

@@ -5,12 +5,6 @@
 
 namespace passes {
 
-template <class Work> DEVICE void each_index(Index count, Work work) {
-  for (Index i = Index(blockIdx.x) * blockDim.x + threadIdx.x; i < count;
-       i += Index(gridDim.x) * blockDim.x)
-    work(i);
-}
-
 struct Extent {
   Index count, rows, columns;
   Index rows_first;  // whether neighbouring threads go down a column, and not along a row

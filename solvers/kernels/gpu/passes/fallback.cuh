@@ -1,7 +1,6 @@
 // What the passes share that repeat a vendor's work, slowly but safely, where it may have failed.
 
 #pragma once
-#include "include/batch.cuh"
 #include "lu/pivot.cuh"
 
 namespace passes {
@@ -10,16 +9,11 @@ namespace passes {
 constexpr Real LEAST_SAFE = SMALLEST_NORMAL * 1024;
 
 DEVICE bool is_extreme(Scalar x) {
-  const Real size = lu::pivot_size(x);
+  const Real size = abs1(x);
   return size != 0 && !(size >= LEAST_SAFE && size <= 1 / LEAST_SAFE);
 }
 
 DEVICE Scalar divided(Scalar x, Scalar y) { return lu::Divisor(y).quotient(x); }
-
-template <class T> DEVICE void exchange(T &x, T &y) {
-  const T kept = x;
-  x = y, y = kept;
-}
 
 // One matrix of a batch, in global memory, on which a whole block works.
 struct BlockMatrix {
@@ -32,15 +26,15 @@ struct BlockMatrix {
   // Whether found(k) holds for any step k.
   template <class Found> DEVICE bool any_step(Found found) const {
     bool is_found = false;
-    for (Index k = threadIdx.x; k < steps(); k += blockDim.x) is_found |= found(k);
+    BLOCK_STRIDE(Index, k, 0, steps()) is_found |= found(k);
     return any_thread(is_found);
   }
 
   // A wave takes a column at a time, of those from (first, first) on.
   template <class Work> DEVICE void each_from(Index first, Work work) const {
     const int waves = blockDim.x / LANES;
-    for (Index column = first + threadIdx.x / LANES; column < columns; column += waves) {
-      UNROLL_BY(4) for (Index row = first + threadIdx.x % LANES; row < rows; row += LANES) work(row, column);
+    for (Index column = first + WAVE_ID; column < columns; column += waves) {
+      UNROLL_BY(4) for (Index row = first + LANE_ID; row < rows; row += LANES) work(row, column);
     }
     sync_block();
   }

@@ -3,21 +3,18 @@
 // A thread owns every `threads`-th element of one matrix, so few threads run where nothing has
 // failed. Any size; no shared memory.
 
-#include "include/scalar.cuh"
 #include "passes/elements.cuh"
-
-using namespace passes;
 
 struct Arguments {
   Batch<Scalar> target;
   Batch<const int> where;
-  Extent extent;
+  passes::Extent extent;
   Index threads;
   double value;
 };
 
 KERNEL(256) fill_matrices(const Arguments args) {
-  const Extent &extent = args.extent;
+  const passes::Extent &extent = args.extent;
   const Real value = args.value;
 #if IS_COMPLEX
   const Scalar filler(value, value == value ? 0 : value);

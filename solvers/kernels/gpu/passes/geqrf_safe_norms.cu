@@ -19,7 +19,7 @@ struct Arguments {
 using Block = Group<256>;
 
 // The diagonal of R holds the norm that each reflector was made from.
-DEVICE bool is_suspect(Scalar norm) { return norm != Scalar(0) && abs_squared(norm) < SAFE_SQUARES; }
+DEVICE bool is_suspect(Scalar r) { return r != Scalar(0) && abs_squared(r) < SAFE_SQUARES; }
 
 // Packs column k's reflector as LAPACK does, and returns its tau.
 DEVICE Scalar eliminate(const BlockMatrix &a, Index k) {
@@ -37,8 +37,8 @@ DEVICE Scalar eliminate(const BlockMatrix &a, Index k) {
 // A wave takes a column at a time.
 DEVICE void reflect(const BlockMatrix &a, Index k, Scalar tau) {
   const auto v = [&](Index row) { return row == k ? Scalar(1) : a(row, k); };
-  const Index first = k + threadIdx.x % LANES;
-  for (Index column = k + 1 + threadIdx.x / LANES; column < a.columns; column += Block::WAVES) {
+  const Index first = k + LANE_ID;
+  for (Index column = k + 1 + WAVE_ID; column < a.columns; column += Block::WAVES) {
     Scalar sum = 0;
     for (Index row = first; row < a.rows; row += LANES) sum += conj(v(row)) * a(row, column);
     sum = conj(tau) * Group<LANES>::sum(sum);
@@ -48,7 +48,7 @@ DEVICE void reflect(const BlockMatrix &a, Index k, Scalar tau) {
 }
 
 KERNEL(Block::SIZE) geqrf_safe_norms(const Arguments args) {
-  for (Index index = blockIdx.x; index < args.count; index += gridDim.x) {
+  GRID_STRIDE(index, args.count) {
     const BlockMatrix a{args.h, index, args.rows, args.columns};
     if (!a.any_step([&](Index k) { return is_suspect(a(k, k)); })) continue;
     a.each_from(0, [&](Index i, Index j) { a(i, j) = args.original(index, i, j); });

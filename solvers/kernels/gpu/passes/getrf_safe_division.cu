@@ -36,11 +36,10 @@ DEVICE bool is_suspect(const BlockMatrix &lu, Index k) {
 
 DEVICE int find_pivot(const BlockMatrix &a, int k) {
   Candidate best{0, k}, *const of_wave = shared_memory<Candidate>();
-  for (Index row = k + threadIdx.x; row < a.rows; row += blockDim.x)
-    best.consider({lu::pivot_size(a(row, k)), int(row)});
+  BLOCK_STRIDE(Index, row, k, a.rows) best.consider({abs1(a(row, k)), int(row)});
   for (int mask = LANES / 2; mask > 0; mask /= 2)
     best.consider({shuffle_xor(best.size, mask), shuffle_xor(best.row, mask)});
-  if (threadIdx.x % LANES == 0) of_wave[threadIdx.x / LANES] = best;
+  if (LANE_ID == 0) of_wave[WAVE_ID] = best;
   sync_block();
   for (unsigned wave = 0; wave < blockDim.x / LANES; ++wave) best.consider(of_wave[wave]);
   return best.row;
@@ -49,23 +48,22 @@ DEVICE int find_pivot(const BlockMatrix &a, int k) {
 // Returns the pivot's row.
 DEVICE int eliminate(const BlockMatrix &a, int k) {
   const int chosen = find_pivot(a, k);
-  for (Index column = threadIdx.x; column < a.columns; column += blockDim.x)
-    exchange(a(k, column), a(chosen, column));
+  BLOCK_STRIDE(Index, column, 0, a.columns) swap_if(true, a(k, column), a(chosen, column));
   sync_block();
   if (const Scalar pivot = a(k, k); pivot != Scalar(0))
-    for (Index row = k + 1 + threadIdx.x; row < a.rows; row += blockDim.x)
-      a(row, k) = divided(a(row, k), pivot);
+    BLOCK_STRIDE(Index, row, k + 1, a.rows) a(row, k) = divided(a(row, k), pivot);
   sync_block();
   a.each_from(k + 1, [&](Index i, Index j) { a(i, j) = mul_add(-a(i, k), a(k, j), a(i, j)); });
   return chosen;
 }
 
 KERNEL(512) getrf_safe_division(const Arguments args) {
-  for (Index index = blockIdx.x; index < args.count; index += gridDim.x) {
+  GRID_STRIDE(index, args.count) {
     const BlockMatrix a{args.lu, index, args.rows, args.columns};
     if (!a.any_step([&](Index k) { return is_suspect(a, k); })) continue;
     a.each_from(0, [&](Index i, Index j) {
-      a(i, j) = args.original(index, i, j) * power_of_two(args.exponents ? args.exponents(index, 0, j) : 0);
+      const int exponent = args.exponents ? args.exponents(index, 0, j) : 0;
+      a(i, j) = args.original(index, i, j) * power_of_two(exponent);
     });
     for (int k = 0; k < a.steps(); ++k)
       if (const int row = eliminate(a, k); threadIdx.x == 0) args.pivots(index, k) = row + 1;

@@ -11,18 +11,16 @@ struct Arguments {
 };
 
 KERNEL(256) make_ascending(const Arguments args) {
-  const int lane = threadIdx.x % LANES;
-  const Index waves = Index(gridDim.x) * blockDim.x / LANES;
-  for (Index matrix = (Index(blockIdx.x) * blockDim.x + threadIdx.x) / LANES; matrix < args.count;
-       matrix += waves) {
+  each_index(args.count * LANES, [&](Index thread) {
+    const Index matrix = thread / LANES, lane = LANE_ID;
     const auto w = [&](Index i) -> Real & { return args.values(matrix, i); };
     bool falls = false;
     for (Index i = lane + 1; i < args.length; i += LANES) falls |= w(i) < w(i - 1);
-    if (!any_lane(falls) || lane != 0) continue;
+    if (!any_lane(falls) || lane != 0) return;
     const Real rounding = args.length * EPSILON * larger(fabs(w(0)), fabs(w(args.length - 1)));
     for (Index i = 1; i < args.length; ++i) {
       if (w(i) < w(i - 1) - rounding) args.unconverged(matrix) = 1;
       if (w(i) < w(i - 1)) w(i) = w(i - 1);
     }
-  }
+  });
 }

@@ -1,15 +1,12 @@
 // Multiplies by real factors, or by their signs. A thread owns one element. Any size; no shared
 // memory.
 
-#include "include/scalar.cuh"
 #include "passes/elements.cuh"
-
-using namespace passes;
 
 struct Arguments {
   Batch<Scalar> target;
   Batch<const Real> factors;
-  Extent extent;
+  passes::Extent extent;
   Index signs;
 };
 

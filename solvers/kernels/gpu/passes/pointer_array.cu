@@ -1,9 +1,7 @@
 // Writes the address of each matrix, for routines that take an array of pointers. A thread owns one
 // element. Any size; no shared memory.
 
-#include "passes/elements.cuh"
-
-using namespace passes;
+#include "include/batch.cuh"
 
 struct Arguments {
   Batch<char> matrices;

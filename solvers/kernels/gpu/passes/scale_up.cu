@@ -13,7 +13,7 @@ struct Arguments {
 
 KERNEL(1024) scale_up(const Arguments args) {
   int *const flags = shared_memory<int>();
-  const int lane = threadIdx.x % LANES, wave = threadIdx.x / LANES, waves = blockDim.x / LANES;
+  const int lane = LANE_ID, wave = WAVE_ID, waves = blockDim.x / LANES;
   const Index total = args.count * args.columns;
   for (Index first = Index(blockIdx.x) * LANES; first < total; first += Index(gridDim.x) * LANES) {
     const Index job = first + lane, matrix = job / args.columns, column = job % args.columns;
@@ -23,7 +23,7 @@ KERNEL(1024) scale_up(const Arguments args) {
     if (any_thread(is_tiny)) {
       constexpr int AHEAD = 4;
       for (Index row = wave; is_tiny && row < args.rows; row += AHEAD * waves)
-        UNROLL for (int i = 0; i < AHEAD; ++i)
+        UNROLLED(i, 0, AHEAD)
           is_tiny &= is_near_underflow(entry(smaller(row + i * waves, args.rows - 1)));
       flags[threadIdx.x] = is_tiny;
       sync_block();

@@ -4,13 +4,11 @@
 #include "include/range.cuh"
 #include "passes/elements.cuh"
 
-using namespace passes;
-
 struct Arguments {
   Batch<const Scalar> source;
   Batch<int> exponents, info;
-  Extent extent;
-  Band band;
+  passes::Extent extent;
+  passes::Band band;
   Index rows;
 };
 

@@ -1,16 +1,13 @@
 // Copies whole matrices, from and to chosen places in their batches. A thread owns one element. Any
 // size; no shared memory.
 
-#include "include/scalar.cuh"
 #include "passes/elements.cuh"
-
-using namespace passes;
 
 struct Arguments {
   Batch<const Scalar> source;
   Batch<Scalar> target;
   Batch<const int> take, put;
-  Extent extent;
+  passes::Extent extent;
 };
 
 KERNEL(256) select_matrices(const Arguments args) {

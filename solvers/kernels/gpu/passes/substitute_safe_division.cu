@@ -29,7 +29,7 @@ struct Column {
   DEVICE void permute(bool backwards) const {
     for (Index step = 0; threadIdx.x == 0 && step < args.n; ++step) {
       const Index k = backwards ? args.n - 1 - step : step;
-      exchange(x(k), x(args.pivots(matrix, k) - 1));
+      swap_if(true, x(k), x(args.pivots(matrix, k) - 1));
     }
     sync_block();
   }
@@ -39,7 +39,7 @@ struct Column {
       const Index k = lower ? step : args.n - 1 - step;
       if (threadIdx.x == 0 && !unit) x(k) = divided(x(k), a(k, k));
       sync_block();
-      for (Index i = (lower ? k + 1 : 0) + threadIdx.x; i < (lower ? args.n : k); i += blockDim.x)
+      BLOCK_STRIDE(Index, i, (lower ? k + 1 : 0), (lower ? args.n : k))
         x(i) = mul_add(-a(i, k), x(k), x(i));
       sync_block();
     }
@@ -47,7 +47,7 @@ struct Column {
 
   DEVICE void solve() const {
     const Real scale = power_of_two(args.exponents(matrix, 0, column));
-    for (Index i = threadIdx.x; i < args.n; i += blockDim.x)
+    BLOCK_STRIDE(Index, i, 0, args.n)
       x(i) = conj_if(args.conjugate_b, args.b(matrix, i, column)) * scale;
     sync_block();
     if (args.pivots && !args.lower) permute(false), substitute(true, true);
@@ -57,11 +57,10 @@ struct Column {
 };
 
 KERNEL(512) substitute_safe_division(const Arguments args) {
-  for (Index job = blockIdx.x; job < args.count * args.blocks; job += gridDim.x) {
+  GRID_STRIDE(job, args.count * args.blocks) {
     const Index matrix = job / args.blocks;
     bool found = false;
-    for (Index k = threadIdx.x; k < args.n; k += blockDim.x)
-      found |= is_extreme(args.a(matrix, k, k));
+    BLOCK_STRIDE(Index, k, 0, args.n) found |= is_extreme(args.a(matrix, k, k));
     if (!any_thread(found)) continue;
     for (Index column = job % args.blocks; column < args.nrhs; column += args.blocks)
       Column{args, matrix, column}.solve();

@@ -4,13 +4,11 @@
 #include "include/range.cuh"
 #include "passes/elements.cuh"
 
-using namespace passes;
-
 struct Arguments {
   Batch<Scalar> target;
   Batch<const int> exponents, failed;
-  Extent extent;
-  Band band;
+  passes::Extent extent;
+  passes::Band band;
   Index rows, sign;
 };
 

@@ -50,7 +50,7 @@ struct Recorder {
 KERNEL(TEAM) eigh_divide(const Arguments args) {
   const Team team(args.n);
   const int j = team.column;
-  for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {
+  GRID_STRIDE(matrix, args.count) {
     Real value = j < team.n ? args.tridiagonal(matrix, 0, j) : 0;
     if (j < team.n - 1) team.shared.subdiagonal[j] = args.tridiagonal(matrix, 1, j);
     const Recorder recorder = {{args.history, matrix}};

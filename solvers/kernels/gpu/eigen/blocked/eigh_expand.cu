@@ -29,14 +29,14 @@ struct Strip {
     sync_block();
     const int j = top + threadIdx.x;
     if (threadIdx.x >= HEIGHT || j >= width) return;
-    vectors[j * PITCH + (threadIdx.x & -2)] = history.leaf(0, j);
+    vectors[j * PITCH + (threadIdx.x & ~1u)] = history.leaf(0, j);
     vectors[j * PITCH + (threadIdx.x | 1)] = history.leaf(1, j);
   }
 
   DEVICE void merge(int size) const {
     const int reach = larger(size, HEIGHT), j = (top & -reach) + 2 * threadIdx.x;
     MergeCoefficients coefficients[2] = {};
-    UNROLL for (int c = 0; c < 2; ++c) {
+    UNROLLED(c, 0, 2) {
       if (2 * threadIdx.x >= reach || j >= width) break;
       const auto field = [&](HistoryField name) { return history.merge(size, name, j + c); };
       poles[j + c] = field(POLE);
@@ -58,7 +58,7 @@ struct Strip {
 
   DEVICE void store_sorted(const Arguments &args) const {
     const int rows = smaller<int>(HEIGHT, args.n - top);
-    for (int j = threadIdx.x; j < args.n; j += blockDim.x) {
+    BLOCK_STRIDE(int, j, 0, args.n) {
       const int column = args.columns(history.matrix, j);
       Scalar *to = &args.v(history.matrix, top, j);
       UNROLL_BY(4) for (int r = 0; r < rows; ++r, to += args.v.row_stride)
@@ -70,7 +70,7 @@ struct Strip {
 KERNEL(512) eigh_expand(const Arguments args) {
   const int width = (args.n + 3) & -4, strips = (args.n + HEIGHT - 1) / HEIGHT;
   Real *vectors = shared_memory<Real>(), *poles = vectors + width * PITCH;
-  for (Index task = blockIdx.x; task < args.count * strips; task += gridDim.x) {
+  GRID_STRIDE(task, args.count * strips) {
     const History history = {args.history, task / strips};
     const int top = task % strips * HEIGHT;
     const Strip strip = {history, top, width, vectors, poles, poles + width};

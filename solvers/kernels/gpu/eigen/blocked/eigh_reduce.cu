@@ -7,7 +7,6 @@
 // steps only read the matrix.
 
 #include "eigen/blocked/tiles.cuh"
-#include "include/batch.cuh"
 #include "include/group.cuh"
 #include "include/reflector.cuh"
 
@@ -44,13 +43,13 @@ struct Reduction {
   DEVICE Scalar *vector(int i) const { return vectors + i * pitch; }
 
   template <class Visit> static DEVICE void each_below(int end, Visit visit) {
-    NO_UNROLL for (int j = threadIdx.x; j < end; j += blockDim.x) visit(j);
+    NO_UNROLL BLOCK_STRIDE(int, j, 0, end) visit(j);
   }
 
   // It is also a barrier. Successive calls alternate `turn`.
   DEVICE Real sum(Real x, int turn) const {
     x = Group<LANES>::sum(x);
-    if (threadIdx.x % LANES == 0) exchange.sums[turn][threadIdx.x / LANES] = x;
+    if (LANE_ID == 0) exchange.sums[turn][WAVE_ID] = x;
     sync_block();
     Real total = 0;
     UNROLL for (int i = 0; i < MOST_WAVES; i += 4) {
@@ -63,7 +62,7 @@ struct Reduction {
   // Calls visit(place in the tiles, entry of a there) for each, reading a's lower triangle alone.
   template <class Visit> DEVICE void each_entry(Visit visit) const {
     tiles.each(args.n, false, [&](StoredTile tile) {
-      UNROLL_BY(8) for (int e = threadIdx.x % LANES; e < TILE * TILE; e += LANES) {
+      UNROLL_BY(8) for (int e = LANE_ID; e < TILE * TILE; e += LANES) {
         const int i = tile.top + e / TILE, j = tile.left + e % TILE;
         const int row = larger(i, j), column = smaller(i, j);
         const Scalar x = row < args.n ? args.a(matrix, row, column) : Scalar(0);
@@ -80,7 +79,7 @@ struct Reduction {
     int largest = 0;
     each_entry([&](Scalar &, Scalar x) { largest = larger(largest, magnitude(x)); });
     largest = Group<LANES>::max(largest);
-    if (threadIdx.x % LANES == 0) atomicMax(&exchange.largest, largest);
+    if (LANE_ID == 0) atomicMax(&exchange.largest, largest);
     sync_block();
     largest = exchange.largest;
     if (threadIdx.x == 0) args.largest(matrix) = largest;
@@ -96,7 +95,8 @@ struct Reduction {
     Real squares = 0;
     each_below(s + 1, [&](int j) {
       Scalar x = conj(tiles.at(s, j));
-      UNROLL_BY(4) for (int i = 0; i < pending; ++i) x = mul_add(-vector(i)[j], conj(vector(i ^ 1)[s]), x);
+      UNROLL_BY(4) for (int i = 0; i < pending; ++i)
+        x = mul_add(-vector(i)[j], conj(vector(i ^ 1)[s]), x);
       if (j == s) args.tridiagonal(matrix, 0, s) = real(x);
       else if (j == s - 1) exchange.alpha = x;
       else v[j] = x, squares += abs_squared(x);
@@ -123,14 +123,14 @@ struct Reduction {
     Scalar *v = vector(pending);
     tiles.each(s, s % 2, [&](StoredTile tile) { tile.multiply(v, terms, pitch); });
     const int waves = blockDim.x / LANES;
-    NO_UNROLL for (int i = waves - 1 - threadIdx.x / LANES; i < pending; i += waves) {
+    NO_UNROLL for (int i = waves - 1 - WAVE_ID; i < pending; i += waves) {
       Scalar overlap = 0;
-      NO_UNROLL for (int j = threadIdx.x % LANES * PACKET; j < s; j += LANES * PACKET) {
+      NO_UNROLL for (int j = LANE_ID * PACKET; j < s; j += LANES * PACKET) {
         const Packet x = packet(vector(i) + j), y = packet(v + j);
-        UNROLL for (int m = 0; m < PACKET; ++m) overlap = mul_add(conj(x.at[m]), y.at[m], overlap);
+        UNROLLED(m, 0, PACKET) overlap = mul_add(conj(x.at[m]), y.at[m], overlap);
       }
       overlap = Group<LANES>::sum(overlap);
-      if (threadIdx.x % LANES == 0) exchange.overlaps[i] = overlap;
+      if (LANE_ID == 0) exchange.overlaps[i] = overlap;
     }
     sync_block();
   }
@@ -142,7 +142,8 @@ struct Reduction {
     each_below(s, [&](int j) {
       Scalar y = 0;
       UNROLL_BY(4) for (int b = 0; b < tiles_across(s); ++b) y += terms[b * pitch + j];
-      UNROLL_BY(4) for (int i = 0; i < pending; ++i) y = mul_add(-vector(i)[j], exchange.overlaps[i ^ 1], y);
+      UNROLL_BY(4) for (int i = 0; i < pending; ++i)
+        y = mul_add(-vector(i)[j], exchange.overlaps[i ^ 1], y);
       w[j] = y = tau * y;
       overlap += real(conj(tau * v[j]) * y);
     });
@@ -169,7 +170,7 @@ struct Reduction {
 KERNEL(MOST_THREADS, 1) eigh_reduce(const Arguments args) {
   const int pitch = tiles_across(args.n) * TILE;
   Scalar *vectors = shared_memory<Scalar>() + EXCHANGE_BYTES / sizeof(Scalar);
-  for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {
+  GRID_STRIDE(matrix, args.count) {
     Scalar *terms = args.terms ? &args.terms(matrix) : vectors + args.most_pending * pitch;
     const TiledMatrix tiles = {&args.tiles(matrix)};
     Reduction{args, matrix, pitch, tiles, *shared_memory<Exchange>(), vectors, terms}.run();

@@ -24,9 +24,8 @@ DEVICE void reduce_corner(const Team &team, const Arguments &args, Index matrix)
   };
   const int j = team.column;
   Tile a(team);
-  UNROLL for (int m = 0; m < COLUMNS_PER_THREAD; ++m) {
-    UNROLL for (int i = 0; i < Tile::DEPTH; ++i) a.at[m][i] = read(a.row(i), a.column(m));
-  }
+  UNROLLED(m, 0, COLUMNS_PER_THREAD)
+    UNROLLED(i, 0, Tile::DEPTH) a.at[m][i] = read(a.row(i), a.column(m));
   Scalar last = read(team.n - 1, j);
 
   Scalar *reflectors = &args.reflectors(matrix, 0, j);
@@ -44,6 +43,5 @@ DEVICE void reduce_corner(const Team &team, const Arguments &args, Index matrix)
 
 KERNEL(TEAM, LEAST_BLOCKS) eigh_reduce_corner(const Arguments args) {
   const Team team(args.order);
-  for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x)
-    reduce_corner(team, args, matrix);
+  GRID_STRIDE(matrix, args.count) reduce_corner(team, args, matrix);
 }

@@ -46,7 +46,7 @@ struct Reflectors {
       finish_copies();
       sync_block();
       start_fetch(done + SET);
-      NO_UNROLL for (int i = 0; i < smaller(SET, n - 1 - done); ++i)
+      ROLLED(i, 0, smaller(SET, n - 1 - done))
         x.reflect<LENGTH>(set(done).reflectors[i], set(done).tau[i]);
     }
     if constexpr (LENGTH < N) apply<LENGTH + STAGE>(x);
@@ -55,12 +55,12 @@ struct Reflectors {
 
 KERNEL(BLOCK_THREADS, 1) eigh_transform_back(const Arguments args) {
   const int n = args.n, strips = (n + BLOCK_COLUMNS - 1) / BLOCK_COLUMNS;
-  for (Index task = blockIdx.x; task < args.count * strips; task += gridDim.x) {
+  GRID_STRIDE(task, args.count * strips) {
     const Index matrix = task / strips;
     const Reflectors reflectors = {&args.reflectors(matrix), int(args.reflectors.row_stride), n};
     reflectors.start_fetch(0);
     Coord coord;
-    coord.column += task % strips * BLOCK_COLUMNS + threadIdx.x / LANES * Coord::COLUMNS;
+    coord.column += task % strips * BLOCK_COLUMNS + WAVE_ID * Coord::COLUMNS;
     Tile x(coord);
     x.each([](Scalar &entry) { entry = 0; });
     x.each_within(args.z, matrix, n, [](Scalar &entry, Scalar place) { entry = place; });

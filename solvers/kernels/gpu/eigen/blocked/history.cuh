@@ -5,7 +5,6 @@
 
 #pragma once
 #include "include/batch.cuh"
-#include "include/scalar.cuh"
 
 namespace eigen {
 

@@ -6,7 +6,8 @@ its record into that matrix's eigenvectors, and the last applies the reflectors 
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from solvers.kernels.gpu.eigen import per_team
 from solvers.kernels.gpu.launch import Launch
@@ -81,9 +82,16 @@ def scratch(limits: Limits, problem: Evd) -> Scratch:
 
 
 def steps(runtime: GpuRuntime, problem: Evd) -> list[Step]:
-    work = scratch(runtime.limits, problem)
+    limits, (a, w, v, info, _) = runtime.limits, problem
+    layouts = dict(scratch(limits, problem)._asdict(), a=a, w=w, v=v, info=info, alarm=ALARM)
+
+    def step(kernel: Kernel, names: str, *scalars: int, **geometry: Any) -> Step:
+        operands = [layouts[name] for name in names.split()]
+        launch = Launch(runtime, kernel, operands, (a.batch, *scalars), **geometry)
+        return Step(launch, tuple(names.split()))
+
     makers = [_reduce, _reduce_corner, _divide, *([_expand, _transform_back] if problem.v else [])]
-    return [make(runtime, problem, work) for make in makers]
+    return [make(limits, problem, step) for make in makers]
 
 
 def _reduce_bytes(limits: Limits, dtype: DType, n: int) -> tuple[int, int, bool]:
@@ -96,41 +104,25 @@ def _reduce_bytes(limits: Limits, dtype: DType, n: int) -> tuple[int, int, bool]
     return pending, _EXCHANGE_BYTES + (pending + terms * with_terms) * vector, with_terms
 
 
-def _reduce(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
+def _reduce(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
     dtype, (count, n, _), _ = problem.a
-    limits = runtime.limits
     pending, shared, _ = _reduce_bytes(limits, dtype, n)
     paired = n * n * dtype.itemsize <= _PAIRED_BYTES and count > limits.multiprocessors
-    launch = Launch(
-        runtime,
-        Kernel.of(
-            "eigen/blocked/eigh_reduce.cu",
-            dtype,
-            EXCHANGE_BYTES=_EXCHANGE_BYTES,
-            MOST_THREADS=_REDUCE_THREADS,
-        ),
-        (problem.a, *work[:5]),
-        (count, n, problem.conjugate, pending, per_team.CLASSES[dtype.itemsize][-1].size),
-        blocks=count,
-        threads=_REDUCE_THREADS // (2 if paired else 1),
-        shared=shared,
-    )
-    return Step(launch, ("a", *Scratch._fields[:5]))
+    sizes = {"EXCHANGE_BYTES": _EXCHANGE_BYTES, "MOST_THREADS": _REDUCE_THREADS}
+    kernel = Kernel.of("eigen/blocked/eigh_reduce.cu", dtype, **sizes)
+    names = "a tiles terms reflectors tridiagonal largest"
+    scalars = (n, problem.conjugate, pending, per_team.CLASSES[dtype.itemsize][-1].size)
+    threads = _REDUCE_THREADS // (2 if paired else 1)
+    return step(kernel, names, *scalars, blocks=count, threads=threads, shared=shared)
 
 
-def _reduce_corner(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
+def _reduce_corner(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
     dtype, (count, n, _), _ = problem.a
-    shape, lanes = per_team.CLASSES[dtype.itemsize][-1], runtime.limits.lanes
-    launch = Launch(
-        runtime,
-        shape.kernel("eigen/blocked/eigh_reduce_corner.cu", lanes, dtype, vectors=False),
-        (work.tiles, work.reflectors, work.tridiagonal),
-        (count, min(n, shape.size)),
-        blocks=count,
-        threads=shape.team(lanes),
-        shared=shape.workspace_bytes(lanes, dtype, vectors=False),
-    )
-    return Step(launch, ("tiles", "reflectors", "tridiagonal"))
+    shape, lanes = per_team.CLASSES[dtype.itemsize][-1], limits.lanes
+    kernel = shape.kernel("eigen/blocked/eigh_reduce_corner.cu", lanes, dtype, vectors=False)
+    names, order = "tiles reflectors tridiagonal", min(n, shape.size)
+    shared = shape.workspace_bytes(lanes, dtype, vectors=False)
+    return step(kernel, names, order, blocks=count, threads=shape.team(lanes), shared=shared)
 
 
 def _roots_class(n: int) -> per_team.SizeClass:
@@ -139,42 +131,29 @@ def _roots_class(n: int) -> per_team.SizeClass:
     )
 
 
-def _divide(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
+def _divide(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
     dtype, (count, n, _), _ = problem.w
-    shape, lanes = _roots_class(n), runtime.limits.lanes
-    launch = Launch(
-        runtime,
-        shape.kernel("eigen/blocked/eigh_divide.cu", lanes, dtype, vectors=False),
-        (*work[3:], problem.w, problem.info, ALARM),
-        (count, n),
-        blocks=count,
-        threads=shape.size,
-        shared=shape.workspace_bytes(lanes, dtype, vectors=False),
-    )
-    return Step(launch, (*Scratch._fields[3:], "w", "info", "alarm"))
+    shape = _roots_class(n)
+    kernel = shape.kernel("eigen/blocked/eigh_divide.cu", limits.lanes, dtype, vectors=False)
+    names = "tridiagonal largest history columns w info alarm"
+    shared = shape.workspace_bytes(limits.lanes, dtype, vectors=False)
+    return step(kernel, names, n, blocks=count, threads=shape.size, shared=shared)
 
 
-def _expand(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
+def _expand(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
     dtype, (count, n, _), _ = problem.a
     real, width = real_dtype(dtype).itemsize, round_up(n, 4)
     rows = _STRIP_BYTES // real
-    while (shared := width * ((rows + 2) * real + 16)) > runtime.limits.shared_bytes:
+    while (shared := width * ((rows + 2) * real + 16)) > limits.shared_bytes:
         rows //= 2
-    launch = Launch(
-        runtime,
-        Kernel.of("eigen/blocked/eigh_expand.cu", dtype, HEIGHT=rows),
-        (work.history, work.columns, problem.v),
-        (count, n),
-        blocks=count * -(-n // rows),
-        threads=round_up(width // 2, runtime.limits.lanes),
-        shared=shared,
-    )
-    return Step(launch, ("history", "columns", "v"))
+    kernel = Kernel.of("eigen/blocked/eigh_expand.cu", dtype, HEIGHT=rows)
+    blocks, threads = count * -(-n // rows), round_up(width // 2, limits.lanes)
+    return step(kernel, "history columns v", n, blocks=blocks, threads=threads, shared=shared)
 
 
-def _transform_back(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
+def _transform_back(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
     dtype, (count, n, _), _ = problem.a
-    lanes, size = runtime.limits.lanes, _size_class(n)
+    lanes, size = limits.lanes, _size_class(n)
     column = size * dtype.itemsize
     slices = min(column * _COLUMNS_PER_THREAD // _THREAD_BYTES, lanes)
     columns_per_thread = min(_COLUMNS_PER_THREAD, slices * _THREAD_BYTES // column)
@@ -190,13 +169,6 @@ def _transform_back(runtime: GpuRuntime, problem: Evd, work: Scratch) -> Step:
         SET=at_once,
         BLOCK_THREADS=_BACK_THREADS,
     )
-    launch = Launch(
-        runtime,
-        kernel,
-        (work.reflectors, problem.v, problem.v),
-        (count, n),
-        blocks=count * -(-n // (_BACK_THREADS * columns_per_thread // slices)),
-        threads=_BACK_THREADS,
-        shared=2 * round_up(at_once * (column + dtype.itemsize), 16),
-    )
-    return Step(launch, ("reflectors", "v", "v"))
+    blocks = count * -(-n // (_BACK_THREADS * columns_per_thread // slices))
+    shared = 2 * round_up(at_once * (column + dtype.itemsize), 16)
+    return step(kernel, "reflectors v v", n, blocks=blocks, threads=_BACK_THREADS, shared=shared)

@@ -1,8 +1,8 @@
 // A Hermitian matrix in global memory as 32 x 32 tiles: those of the lower triangle, row after row,
 // with the diagonal ones in full. The leading block of any order is then a prefix of them.
 //
-// A wave works on one tile at a time. A lane has four columns of LANE_ROWS consecutive rows, placed so
-// that eight lanes read a run of 128 bytes.
+// A wave works on one tile at a time. A lane has four columns of LANE_ROWS consecutive rows, placed
+// so that eight lanes read a run of 128 bytes.
 
 #pragma once
 #include "include/packet.cuh"
@@ -14,32 +14,15 @@ constexpr int TILE = 32, LANE_ROWS = TILE * 8 / LANES;
 DEVICE int tiles_across(int order) { return (order + TILE - 1) / TILE; }
 DEVICE int tiles_before(int tile_row) { return tile_row * (tile_row + 1) / 2; }
 
-DEVICE int first_row_of_lane() { return threadIdx.x % LANES / 8 * LANE_ROWS; }
+DEVICE int first_row_of_lane() { return LANE_ID / 8 * LANE_ROWS; }
 DEVICE int column_of_lane(int k) {
   return (k / PACKET * 8 + threadIdx.x % 8) * PACKET + k % PACKET;
 }
 
 // The lane's entries of a tile's row, or of 32 entries of a vector.
-struct RowFragment {
-  Scalar at[4];
-
-  static DEVICE RowFragment load(Scalar *row) {
-    RowFragment fragment;
-    UNROLL for (int k = 0; k < 4; k += PACKET) {
-      const Packet loaded = packet(row + column_of_lane(k));
-      UNROLL for (int m = 0; m < PACKET; ++m) fragment.at[k + m] = loaded.at[m];
-    }
-    return fragment;
-  }
-
-  DEVICE void store(Scalar *row) const {
-    UNROLL for (int k = 0; k < 4; k += PACKET) {
-      Packet stored;
-      UNROLL for (int m = 0; m < PACKET; ++m) stored.at[m] = at[k + m];
-      packet(row + column_of_lane(k)) = stored;
-    }
-  }
-};
+using Fragment = Scalar[4];
+DEVICE Packet *lane_packets(Scalar *row) { return &packet(row) + threadIdx.x % 8; }
+DEVICE void load_fragment(Scalar *row, Fragment &to) { read_share<8>(lane_packets(row), to); }
 
 // Sums each of COUNT values over the lanes that differ in the bits from MASK up to below END. Each
 // exchange halves what a lane keeps, so it ends with one total, in values[0]. Returns which.
@@ -49,7 +32,7 @@ template <int COUNT, int MASK, int END> DEVICE int reduce_scatter(Scalar *values
   } else {
     constexpr int HALF = COUNT / 2, KEPT = COUNT - HALF;
     const bool is_upper = threadIdx.x & MASK;
-    UNROLL for (int i = 0; i < KEPT; ++i) {
+    UNROLLED(i, 0, KEPT) {
       const Scalar low = values[i], high = values[i + HALF];
       values[i] = (is_upper ? high : low) + shuffle_xor(is_upper ? low : high, MASK);
     }
@@ -64,19 +47,21 @@ struct StoredTile {
   // Puts this tile's terms of A x in `terms`, which has a row of them for every 32 columns of A.
   DEVICE void multiply(Scalar *x, Scalar *terms, int pitch) const {
     const int first = first_row_of_lane();
-    const RowFragment of_columns = RowFragment::load(x + left);
+    Fragment of_columns, row;
+    load_fragment(x + left, of_columns);
     Scalar by_row[LANE_ROWS] = {}, by_column[4] = {};
     UNROLL for (int r = 0; r < LANE_ROWS; r += PACKET) {
       const Packet of_rows = packet(x + top + first + r);
-      UNROLL for (int m = 0; m < PACKET; ++m) {
-        const RowFragment row = RowFragment::load(entries + (first + r + m) * TILE);
-        UNROLL for (int k = 0; k < 4; ++k) {
-          by_row[r + m] = mul_add(row.at[k], of_columns.at[k], by_row[r + m]);
-          by_column[k] = mul_add(conj(row.at[k]), of_rows.at[m], by_column[k]);
+      UNROLLED(m, 0, PACKET) {
+        load_fragment(entries + (first + r + m) * TILE, row);
+        UNROLLED(k, 0, 4) {
+          by_row[r + m] = mul_add(row[k], of_columns[k], by_row[r + m]);
+          by_column[k] = mul_add(conj(row[k]), of_rows.at[m], by_column[k]);
         }
       }
     }
-    const int r = reduce_scatter<LANE_ROWS, 1, 8>(by_row), k = reduce_scatter<4, 8, LANES>(by_column);
+    const int r = reduce_scatter<LANE_ROWS, 1, 8>(by_row);
+    const int k = reduce_scatter<4, 8, LANES>(by_column);
     terms[left / TILE * pitch + top + first + r] = by_row[0];
     if (top != left) terms[top / TILE * pitch + left + column_of_lane(k)] = by_column[0];
   }
@@ -86,19 +71,19 @@ struct StoredTile {
     constexpr int AT_ONCE = sizeof(Scalar) > 8 ? 4 : LANE_ROWS;
     NO_UNROLL for (int done = 0; done < LANE_ROWS; done += AT_ONCE) {
       const int first = first_row_of_lane() + done;
-      RowFragment rows[AT_ONCE];
-      UNROLL for (int r = 0; r < AT_ONCE; ++r) rows[r] = RowFragment::load(entries + (first + r) * TILE);
+      Fragment rows[AT_ONCE], y;
+      UNROLLED(r, 0, AT_ONCE) load_fragment(entries + (first + r) * TILE, rows[r]);
       UNROLL_BY(2) for (int i = 0; i < count; ++i) {
-        const RowFragment y = RowFragment::load(vectors + (i ^ 1) * pitch + left);
+        load_fragment(vectors + (i ^ 1) * pitch + left, y);
         UNROLL for (int r = 0; r < AT_ONCE; r += PACKET) {
           const Packet x = packet(vectors + i * pitch + top + first + r);
-          UNROLL for (int m = 0; m < PACKET * 4; ++m) {
-            Scalar &entry = rows[r + m / 4].at[m % 4];
-            entry = mul_add(-x.at[m / 4], conj(y.at[m % 4]), entry);
+          UNROLLED(m, 0, PACKET * 4) {
+            Scalar &entry = rows[r + m / 4][m % 4];
+            entry = mul_add(-x.at[m / 4], conj(y[m % 4]), entry);
           }
         }
       }
-      UNROLL for (int r = 0; r < AT_ONCE; ++r) rows[r].store(entries + (first + r) * TILE);
+      UNROLLED(r, 0, AT_ONCE) write_share<8>(lane_packets(entries + (first + r) * TILE), rows[r]);
     }
   }
 };
@@ -115,7 +100,7 @@ struct TiledMatrix {
   // one starts with what that left in the caches.
   template <class Visit> DEVICE void each(int order, bool backwards, Visit visit) const {
     const int count = tiles_before(tiles_across(order));
-    NO_UNROLL for (int turn = threadIdx.x / LANES; turn < count; turn += blockDim.x / LANES) {
+    NO_UNROLL for (int turn = WAVE_ID; turn < count; turn += blockDim.x / LANES) {
       const int t = backwards ? count - 1 - turn : turn;
       const float square = 2 * t + 1;
       const int row = square * rough_rsqrt(square) - 0.5f;

@@ -23,7 +23,7 @@ struct alignas(16) Candidate {
 
   DEVICE static Candidate none() { return {-1, 0, 0}; }
   DEVICE static Candidate of(Scalar entry, int position) {
-    const Real size = pivot_size(entry);
+    const Real size = abs1(entry);
     return {magnitude(size), IS_DOUBLE ? __double2loint(size) ^ LOWEST : 0, position};
   }
 
@@ -59,14 +59,14 @@ struct Panel {
   static DEVICE int row(int r) { return r * blockDim.x + threadIdx.x; }
 
   DEVICE Panel(Shared &shared, int height) : shared(shared) {
-    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLLED(r, 0, THREAD_ROWS) {
       positions[r] = row(r) < height ? row(r) : -1;
-      UNROLL for (int c = 0; c < DEPTH; ++c) a[r][c] = shared.rows[row(r)][c];
+      UNROLLED(c, 0, DEPTH) a[r][c] = shared.rows[row(r)][c];
     }
   }
 
   template <int WIDTH = DEPTH> DEVICE void eliminate(int width) {
-    NO_UNROLL for (int k = DEPTH - WIDTH; k < smaller(width, DEPTH - WIDTH + STAGE); ++k) {
+    ROLLED(k, DEPTH - WIDTH, smaller(width, DEPTH - WIDTH + STAGE)) {
       interchange<WIDTH>(k, find_pivot(k));
       update<WIDTH>(k);
     }
@@ -75,23 +75,23 @@ struct Panel {
 
   DEVICE int find_pivot(int k) const {
     Candidate best = Candidate::none();
-    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLLED(r, 0, THREAD_ROWS) {
       const Candidate own = Candidate::of(a[r][0], positions[r]);
       if (positions[r] >= k && own.beats(best)) best = own;
     }
     best = best.best_of_wave();
-    const unsigned lane = threadIdx.x % LANES;
-    if (lane == 0) shared.candidates[threadIdx.x / LANES] = best;
+    const unsigned lane = LANE_ID;
+    if (lane == 0) shared.candidates[WAVE_ID] = best;
     sync_block();
     best = shared.candidates[lane < blockDim.x / LANES ? lane : 0];
     return best.best_of_wave().position;
   }
 
   template <int WIDTH> DEVICE void interchange(int k, int pivot) {
-    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLLED(r, 0, THREAD_ROWS) {
       if (positions[r] == pivot) {
         shared.pivots[k] = pivot;
-        UNROLL for (int c = 0; c < WIDTH; ++c) shared.pivot_row[c] = a[r][c];
+        UNROLLED(c, 0, WIDTH) shared.pivot_row[c] = a[r][c];
       }
       positions[r] = positions[r] == pivot ? k : positions[r] == k ? pivot : positions[r];
     }
@@ -101,15 +101,15 @@ struct Panel {
   template <int WIDTH> DEVICE void update(int k) {
     const Divisor divisor = pivot_divisor(shared.pivot_row[0]);
     Scalar multipliers[THREAD_ROWS], finished[THREAD_ROWS];
-    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLLED(r, 0, THREAD_ROWS) {
       const Scalar quotient = divisor.quotient(a[r][0]);
       finished[r] = positions[r] > k ? quotient : a[r][0];
       multipliers[r] = positions[r] > k ? quotient : Scalar(0);
     }
-    UNROLL for (int c = 1; c < WIDTH; ++c)
-      UNROLL for (int r = 0; r < THREAD_ROWS; ++r)
+    UNROLLED(c, 1, WIDTH)
+      UNROLLED(r, 0, THREAD_ROWS)
         a[r][c - 1] = mul_add(-multipliers[r], shared.pivot_row[c], a[r][c]);
-    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) shared.rows[row(r)][k] = finished[r];
+    UNROLLED(r, 0, THREAD_ROWS) shared.rows[row(r)][k] = finished[r];
   }
 };
 
@@ -118,7 +118,7 @@ KERNEL(MOST_THREADS) getrf_panel(const Arguments args) {
   const int height = args.m - args.start, width = args.width;
   const int column = threadIdx.x % DEPTH, first = threadIdx.x / DEPTH, step = blockDim.x / DEPTH;
 
-  for (Index matrix = blockIdx.x; matrix < args.count; matrix += gridDim.x) {
+  GRID_STRIDE(matrix, args.count) {
     Scalar *top = &args.a(matrix, args.start, args.start + column);
     const Index down = args.a.row_stride;
     if (column < width)
@@ -129,7 +129,7 @@ KERNEL(MOST_THREADS) getrf_panel(const Arguments args) {
     Panel panel(shared, height);
     panel.eliminate(width);
     const Moves moves{args.moves, matrix};
-    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+    UNROLLED(r, 0, THREAD_ROWS) {
       shared.position(panel.row(r)) = panel.positions[r];
       if (panel.row(r) < height) moves.record(panel.row(r), panel.positions[r], width);
     }

@@ -1,6 +1,6 @@
 // Applies a factored panel to the rest of its matrix. A block takes a strip of columns: it
 // interchanges their rows and, to the right of the panel, solves for U and updates the rows below.
-// strip.cuh says what a thread owns and what sits in shared memory.
+// See strip.cuh for its threads and shared memory.
 
 #include "lu/blocked/moves.cuh"
 #include "lu/blocked/strip.cuh"
@@ -21,7 +21,7 @@ DEVICE void interchange(Solver &solver, const Solver::Strip &strip, const Moves 
   const int first = threadIdx.x / Solver::COLUMNS, j = threadIdx.x % Solver::COLUMNS;
   Scalar displaced[SHARE];
   int destinations[SHARE];
-  UNROLL for (int e = 0; e < SHARE; ++e) {
+  UNROLLED(e, 0, SHARE) {
     const int i = first + e * STEP;
     const bool exists = i < depth && j < strip.width;
     destinations[e] = exists ? moves.destination(i) : 0;
@@ -29,15 +29,14 @@ DEVICE void interchange(Solver &solver, const Solver::Strip &strip, const Moves 
     if (exists) solver.known[i][j] = strip(moves.source(i), j);
   }
   sync_block();
-  UNROLL for (int e = 0; e < SHARE; ++e)
-    if (destinations[e] >= depth) strip(destinations[e], j) = displaced[e];
+  UNROLLED(e, 0, SHARE) if (destinations[e] >= depth) strip(destinations[e], j) = displaced[e];
 }
 
 // Wider elements need more registers, and so leave room for fewer blocks.
 KERNEL(Solver::THREADS, sizeof(Scalar) == 4 ? 4 : 3) getrf_update(const Arguments args) {
   Solver &solver = *shared_memory<Solver>();
   const int start = args.start, depth = args.depth;
-  for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
+  GRID_STRIDE(job, args.count * args.strips) {
     const Index matrix = job / args.strips, number = job % args.strips;
     const bool is_right = number < args.right_strips;
     const Index column = is_right ? start + depth + number * Solver::COLUMNS

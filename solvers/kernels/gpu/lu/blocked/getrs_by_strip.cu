@@ -29,7 +29,8 @@ DEVICE bool find_origins(const Batch<const int> &given, Index matrix, int n, int
   is_invalid = any_thread(is_invalid);
   for (int i = threadIdx.x; i < n; i += Solver::THREADS) {
     int row = i;
-    UNROLL_BY(8) for (int k = n - 1; k >= 0; --k) row = row == k ? pivots[k] : row == pivots[k] ? k : row;
+    UNROLL_BY(8) for (int k = n - 1; k >= 0; --k)
+      row = row == k ? pivots[k] : row == pivots[k] ? k : row;
     origins[i] = row;
   }
   sync_block();
@@ -40,12 +41,11 @@ KERNEL(Solver::THREADS) getrs_by_strip(const Arguments args) {
   Solver &solver = *shared_memory<Solver>();
   const int n = args.n;
   int *pivots = reinterpret_cast<int *>(&solver + 1), *origins = pivots + n;
-  for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
+  GRID_STRIDE(job, args.count * args.strips) {
     const Index matrix = job / args.strips, column = job % args.strips * Solver::COLUMNS;
     const auto strip = solver.strip(args.work, matrix, 0, column, args.nrhs);
     const bool failed = find_origins(args.pivots, matrix, n, pivots, origins);
 
-    // conj(A) x = b is A conj(x) = conj(b), so the strip is conjugated in place of the matrix.
     const bool scaled = solver.load_strip(strip, n, [&](int i, int j) {
       return conj_if(args.conjugate, args.b(matrix, TRANSPOSED ? i : origins[i], column + j));
     });

@@ -6,10 +6,9 @@ Each row must start on 16 bytes, and have room to end on them.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.launch import Launch, Operands, Scalars
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
 from solvers.problems import ALARM, Getrs, Trsm
@@ -44,6 +43,23 @@ class _Strip(NamedTuple):
         staged = self.waves * limits.lanes * (depth + vector)
         return (staged + depth * (self.columns + vector + depth + 1)) * self.dtype.itemsize
 
+    def launch(
+        self,
+        runtime: GpuRuntime,
+        name: str,
+        operands: Operands,
+        scalars: Scalars,
+        jobs: int,
+        room: int = 0,
+        **flags: bool,
+    ) -> Launch:
+        """`room` is the shared memory that the kernel needs beyond the solver's."""
+        sizes = {"DEPTH": self.depth, "ROW_LANES": self.row_lanes, "BLOCK_WAVES": self.waves}
+        file = f"lu/blocked/{name}.cu"
+        kernel = Kernel.of(file, self.dtype, THREAD_COLUMNS=self.thread_columns, **sizes, **flags)
+        threads, shared = self.waves * runtime.limits.lanes, self.shared_bytes(runtime.limits)
+        return Launch(runtime, kernel, operands, scalars, jobs, threads, shared + room)
+
 
 def moves_layout(count: int) -> Layout:
     """The scratch in which a panel leaves its interchanges."""
@@ -77,17 +93,14 @@ def elimination(runtime: GpuRuntime, a: Layout, pivots: Layout | None) -> list[L
         constants = {"DEPTH": depth, "THREAD_ROWS": rows, "MOST_THREADS": _PANEL_THREADS}
         kernel = Kernel.of("lu/blocked/getrf_panel.cu", dtype, **constants)
         scalars: tuple[int, ...] = (count, m, start, width)
-        launches.append(
-            Launch(runtime, kernel, operands, scalars, blocks=count, threads=threads, shared=shared)
-        )
+        launches.append(Launch(runtime, kernel, operands, scalars, count, threads, shared))
         strip = _strip(limits, dtype, depth, None, _UPDATE_WAVES)
         right = -(-(n - start - width) // strip.columns)
         strips = right + (-(-start // strip.columns) if pivots else 0)
         if strips:
             scalars = (count, m, n, start, width, right, strips)
-            launches.append(
-                _launch(runtime, "getrf_update", strip, operands, scalars, count * strips)
-            )
+            jobs = count * strips
+            launches.append(strip.launch(runtime, "getrf_update", operands, scalars, jobs))
         start += width
     return launches
 
@@ -96,46 +109,33 @@ def back_substitution(
     runtime: GpuRuntime, augmented: Layout, x: Layout, scales: Layout, info: Layout
 ) -> Launch:
     """Its addresses are U, its right-hand sides, x, their two scales, info and the error flag."""
-    dtype, (count, n, nrhs), _ = x
-    strip = _strip(runtime.limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
-    strips = -(-nrhs // strip.columns)
     operands = (augmented, augmented, x, scales, scales, info, ALARM)
-    scalars = (count, n, nrhs, strips)
-    return _launch(runtime, "solve_by_strip", strip, operands, scalars, count * strips)
+    return _substitution(runtime, "solve", operands, x, ())
 
 
 def getrs(runtime: GpuRuntime, problem: Getrs, work: Layout) -> Launch:
     """It takes the problem's addresses, then that of `work`, which has the shape of b."""
     lu, pivots, b, x, trans = problem
-    dtype, (count, n, nrhs), _ = b
-    pivot_bytes = 2 * n * INT32.itemsize
-    limits = runtime.limits._replace(shared_bytes=runtime.limits.shared_bytes - pivot_bytes)
-    strip = _strip(limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
-    strips = -(-nrhs // strip.columns)
     operands = (lu if trans == "N" else lu.transposed, pivots, b, x, work)
-    scalars = (count, n, nrhs, strips, trans == "C")
-    jobs, transposed = count * strips, trans != "N"
-    return _launch(
-        runtime,
-        "getrs_by_strip",
-        strip,
-        operands,
-        scalars,
-        jobs,
-        pivot_bytes,
-        TRANSPOSED=transposed,
-    )
+    return _substitution(runtime, "getrs", operands, b, [trans == "C"], TRANSPOSED=trans != "N")
 
 
 def trsm(runtime: GpuRuntime, problem: Trsm, work: Layout) -> Launch:
     """It takes the addresses of a, b, x, `info`, which it only reads, and `work`, shaped like b."""
     a, b, x, info, lower, conjugate, unit = problem
-    dtype, (count, n, nrhs), _ = b
-    strip = _strip(runtime.limits, dtype, _DEPTHS[0], nrhs, _SUBSTITUTION_WAVES)
-    strips = -(-nrhs // strip.columns)
-    operands, scalars = (a, b, x, info, work), (count, n, nrhs, strips, conjugate)
-    options = {"IS_LOWER": lower, "IS_UNIT": unit}
-    return _launch(runtime, "trsm_by_strip", strip, operands, scalars, count * strips, **options)
+    operands = (a, b, x, info, work)
+    return _substitution(runtime, "trsm", operands, b, [conjugate], IS_LOWER=lower, IS_UNIT=unit)
+
+
+def _substitution(
+    runtime: GpuRuntime, name: str, operands: Operands, b: Layout, options: Scalars, **flags: bool
+) -> Launch:
+    room = 2 * b.rows * INT32.itemsize if name == "getrs" else 0  # the pivots and their permutation
+    limits = runtime.limits._replace(shared_bytes=runtime.limits.shared_bytes - room)
+    strip = _strip(limits, b.dtype, _DEPTHS[0], b.cols, _SUBSTITUTION_WAVES)
+    strips = -(-b.cols // strip.columns)
+    scalars, jobs = (*b.shape, strips, *options), b.batch * strips
+    return strip.launch(runtime, f"{name}_by_strip", operands, scalars, jobs, room, **flags)
 
 
 def _panel_geometry(limits: Limits, dtype: DType, height: int, depth: int) -> tuple[int, int, int]:
@@ -156,27 +156,3 @@ def _strip(limits: Limits, dtype: DType, depth: int, columns: int | None, waves:
     while strip.waves > 1 and strip.shared_bytes(limits) > limits.shared_bytes:
         strip = strip._replace(waves=strip.waves // 2)
     return strip
-
-
-def _launch(
-    runtime: GpuRuntime,
-    name: str,
-    strip: _Strip,
-    operands: Sequence[Layout | None],
-    scalars: Sequence[int],
-    jobs: int,
-    more_bytes: int = 0,
-    **constants: int,
-) -> Launch:
-    kernel = Kernel.of(
-        f"lu/blocked/{name}.cu",
-        strip.dtype,
-        DEPTH=strip.depth,
-        ROW_LANES=strip.row_lanes,
-        THREAD_COLUMNS=strip.thread_columns,
-        BLOCK_WAVES=strip.waves,
-        **constants,
-    )
-    threads = strip.waves * runtime.limits.lanes
-    shared = strip.shared_bytes(runtime.limits) + more_bytes
-    return Launch(runtime, kernel, operands, scalars, blocks=jobs, threads=threads, shared=shared)

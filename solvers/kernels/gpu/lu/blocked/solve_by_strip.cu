@@ -1,6 +1,6 @@
 // Finishes a blocked solve, whose elimination has carried the right-hand sides along as further
 // columns. It does the back substitution, and finds each matrix's failure code. A block takes a
-// strip of those columns. strip.cuh says what a thread owns and what sits in shared memory.
+// strip of those columns. See strip.cuh for its threads and shared memory.
 
 #include "lu/blocked/strip.cuh"
 
@@ -14,11 +14,9 @@ struct Arguments {
   Index count, n, nrhs, strips;
 };
 
-// A NaN or Inf stays one under every update. It spreads along its row as a multiplier and down its
-// column as part of U, so the diagonal alone tells whether the matrix was finite.
 DEVICE int diagonal_fault(Matrix<Scalar> u, int n) {
   int fault = NO_FAULT;
-  for (int k = threadIdx.x % LANES; k < n; k += LANES)
+  for (int k = LANE_ID; k < n; k += LANES)
     fault = larger(fault, pivot_fault(u(k, k), k));
   return wave_max(fault);
 }
@@ -26,7 +24,7 @@ DEVICE int diagonal_fault(Matrix<Scalar> u, int n) {
 KERNEL(Solver::THREADS) solve_by_strip(const Arguments args) {
   Solver &solver = *shared_memory<Solver>();
   const int n = args.n;
-  for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
+  GRID_STRIDE(job, args.count * args.strips) {
     const Index matrix = job / args.strips, column = job % args.strips * Solver::COLUMNS;
     const auto strip = solver.strip(args.y, matrix, 0, column, args.nrhs);
     const auto u = Matrix<Scalar>{&args.u(matrix), args.u.row_stride, 1};

@@ -58,14 +58,14 @@ template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct aligna
   }
 
   // Fills the strip with given(i, j), and scales up the columns that are near underflow. Returns
-  // whether this thread's column is one of them.
+  // whether this thread's column is one of them. To solve with conj(A), pass conj(b).
   template <class Given> DEVICE bool load_strip(const Strip &strip, int n, Given given) {
-    bool has_plain = false;
-    strip.each(n, [&](int i, int j) { has_plain |= !is_near_underflow(strip(i, j) = given(i, j)); });
+    bool is_large = false;
+    strip.each(n, [&](int i, int j) { is_large |= !is_near_underflow(strip(i, j) = given(i, j)); });
     int *const is_plain = reinterpret_cast<int *>(staged), own = threadIdx.x % COLUMNS;
     if (threadIdx.x < COLUMNS) is_plain[own] = false;
     sync_block();
-    if (has_plain) atomicMax(&is_plain[own], 1);
+    if (is_large) atomicMax(&is_plain[own], 1);
     sync_block();
     const bool is_tiny = !is_plain[own];
     if (is_tiny) strip.each(n, [&](int i, int j) { strip(i, j) *= SCALE_UP; });
@@ -91,18 +91,17 @@ template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct aligna
     if (any_lane(first < COLUMNS)) {
       const Divisor divisor(triangle[i][i]);
       Scalar x[SHARE];
-      UNROLL for (int c = 0; c < SHARE; ++c)
-        x[c] = first < COLUMNS ? known[i][first + c] : Scalar(0);
+      UNROLLED(c, 0, SHARE) x[c] = first < COLUMNS ? known[i][first + c] : Scalar(0);
       UNROLL_BY(8) for (int step = 0; step < DEPTH; ++step) {
         const int k = LOWER ? step : DEPTH - 1 - step;
         const Scalar factor = -triangle[i][k];
-        UNROLL for (int c = 0; c < SHARE; ++c) {
+        UNROLLED(c, 0, SHARE) {
           const Scalar found = shuffle(UNIT ? x[c] : divisor.rough_quotient(x[c]), k, DEPTH);
           const Scalar reduced = mul_add(factor, found, x[c]);
           x[c] = (LOWER ? i > k : (i < k) & (k < depth)) ? reduced : x[c];
         }
       }
-      UNROLL for (int c = 0; c < SHARE; ++c)
+      UNROLLED(c, 0, SHARE)
         if (first < COLUMNS)
           known[i][first + c] = i >= depth ? Scalar(0) : UNIT ? x[c] : divisor.quotient(x[c]);
     }
@@ -113,7 +112,7 @@ template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct aligna
   template <class T>
   DEVICE void subtract(Matrix<T> factor, int depth, const Strip &strip, int begin, int end) {
     constexpr int SPACING = LANES / ROW_LANES;
-    const int lane = threadIdx.x % LANES, wave_start = shuffle(threadIdx.x - lane, 0);
+    const int lane = LANE_ID, wave_start = shuffle(threadIdx.x - lane, 0);
     const int i = lane / ROW_LANES, j = lane % ROW_LANES * PIECE;
     for (int top = begin + wave_start; top < end; top += THREADS) {
       stage(factor.from(top, 0), end - top, depth, &staged[wave_start]);
@@ -121,7 +120,7 @@ template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct aligna
       const auto each_piece = [&](auto visit) {
         Scalar *row = &strip(top + i, j);
         UNROLL for (int r = 0; r < ROW_LANES; ++r, row += SPACING * strip.down)
-          UNROLL for (int p = 0; p < PIECES; ++p)
+          UNROLLED(p, 0, PIECES)
             if ((r * SPACING < end - top - i) & (p * ROW_LANES * PIECE < strip.width - j))
               visit(tile[r][p], aligned<PIECE>(row + p * ROW_LANES * PIECE));
       };
@@ -129,9 +128,9 @@ template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct aligna
       finish_copies();
       sync_wave();
       UNROLL_BY(2) for (int start = 0; start < DEPTH; start += PACKET)
-        UNROLL for (int r = 0; r < ROW_LANES; ++r)
-          UNROLL for (int k = start; k < start + PACKET; ++k)
-            UNROLL for (int c = 0; c < THREAD_COLUMNS; ++c) {
+        UNROLLED(r, 0, ROW_LANES)
+          UNROLLED(k, start, start + PACKET)
+            UNROLLED(c, 0, THREAD_COLUMNS) {
               Scalar &entry = tile[r][c / PIECE].at[c % PIECE];
               const int column = j + c / PIECE * ROW_LANES * PIECE + c % PIECE;
               entry = mul_add(-staged[wave_start + i + r * SPACING][k], known[k][column], entry);
@@ -144,7 +143,7 @@ template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct aligna
   // Starts to copy a wave's LANES x DEPTH multipliers, with zeros past `depth`.
   template <class T>
   static DEVICE void stage(Matrix<T> from, int rows, int depth, Scalar (*to)[DEPTH + PACKET]) {
-    const int lane = threadIdx.x % LANES;
+    const int lane = LANE_ID;
     if (from.down == 1) {
       T *element = &from(lane, 0);
       UNROLL_BY(8) for (int k = 0; k < DEPTH; ++k, element += from.across)
@@ -154,13 +153,13 @@ template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct aligna
     } else {
       stage_rows<1>(from, rows, depth, to);
     }
-    NO_UNROLL for (int k = depth; k < DEPTH; ++k) to[lane][k] = 0;
+    ROLLED(k, depth, DEPTH) to[lane][k] = 0;
   }
 
   template <int LENGTH, class T>
   static DEVICE void stage_rows(Matrix<T> from, int rows, int depth, Scalar (*to)[DEPTH + PACKET]) {
     constexpr int RUNS = DEPTH / LENGTH, STEP = LANES / RUNS;
-    const int i = threadIdx.x % LANES / RUNS, k = threadIdx.x % RUNS * LENGTH;
+    const int i = LANE_ID / RUNS, k = threadIdx.x % RUNS * LENGTH;
     const int left = k < depth ? rows - i : 0;
     Scalar *element = const_cast<Scalar *>(&from(i, k));
     UNROLL_BY(8) for (int below = 0; below < LANES; below += STEP, element += STEP * from.down)

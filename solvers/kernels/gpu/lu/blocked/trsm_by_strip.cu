@@ -1,5 +1,5 @@
 // Solves with a large triangle. A block takes a strip of right-hand sides, and works on a row-major
-// copy of them. strip.cuh says what a thread owns and what sits in shared memory.
+// copy of them. See strip.cuh for its threads and shared memory.
 
 #include "lu/blocked/strip.cuh"
 
@@ -17,11 +17,9 @@ struct Arguments {
 KERNEL(Solver::THREADS) trsm_by_strip(const Arguments args) {
   Solver &solver = *shared_memory<Solver>();
   const int n = args.n;
-  for (Index job = blockIdx.x; job < args.count * args.strips; job += gridDim.x) {
+  GRID_STRIDE(job, args.count * args.strips) {
     const Index matrix = job / args.strips, column = job % args.strips * Solver::COLUMNS;
     const auto strip = solver.strip(args.work, matrix, 0, column, args.nrhs);
-
-    // conj(A) x = b is A conj(x) = conj(b), so the strip is conjugated in place of the matrix.
     const bool scaled = solver.load_strip(strip, n, [&](int i, int j) {
       return conj_if(args.conjugate, args.b(matrix, i, column + j));
     });
