@@ -2,27 +2,21 @@
 // one element. Any size; no shared memory.
 //
 // An element of the source is PARTS values of type SOURCE. They are moved UNIT at a time, which is
-// SOURCE itself unless the array is misaligned, and SWAP reverses their bytes.
+// SOURCE itself unless the array is misaligned, and SWAP reverses their bytes. Half precision comes
+// as its bits.
 
 #include "include/scalar.cuh"
 #include "passes/elements.cuh"
 
 using namespace passes;
 
-// These need no header of the vendor's. Every value of either is exactly a float.
-struct BFloat16 {
-  unsigned short bits;
-  DEVICE operator float() const { return __int_as_float(unsigned(bits) << 16); }
-};
-struct Float16 {
-  unsigned short bits;
-  DEVICE operator float() const {
-    const int rest = (bits & 0x7fff) << 13;  // in a float's places, with a bias too small by 112
-    float size = __int_as_float(rest) * 0x1p112f;
-    if (size >= 0x1p16f) size = __int_as_float(rest | 0x7f800000);  // Inf or NaN
-    return bits >> 15 ? -size : size;
-  }
-};
+// Every float16 is exactly a float, and this needs no header of the vendor's.
+DEVICE float from_float16(unsigned bits) {
+  const int rest = (bits & 0x7fff) << 13;  // in a float's places, with a bias too small by 112
+  float size = __int_as_float(rest) * 0x1p112f;
+  if (size >= 0x1p16f) size = __int_as_float(rest | 0x7f800000);  // Inf or NaN
+  return bits >> 15 ? -size : size;
+}
 
 struct Arguments {
   Batch<const char> source;
@@ -40,6 +34,8 @@ DEVICE Real converted(const char *address) {
   memcpy(&value, units, sizeof value);
   constexpr bool TO_INTEGER = Real(0.5) == 0;
   if constexpr (TO_INTEGER) return smaller(larger(double(value), -0x1p31), 0x1p31 - 1);
+  else if constexpr (IS_FLOAT16) return from_float16(value);
+  else if constexpr (IS_BFLOAT16) return __int_as_float(unsigned(value) << 16);
   else return value;
 }
 

@@ -35,7 +35,7 @@ _QR_THREADS = 256
 _MOST_LU_THREADS = 512
 _BYTE: DType = np.dtype(np.uint8)
 _C_TYPES = {
-    "b1": "bool", "V2": "BFloat16", "f2": "Float16", "f4": "float", "f8": "double",
+    "b1": "bool", "V2": "unsigned short", "f2": "unsigned short", "f4": "float", "f8": "double",
     "i1": "signed char", "i2": "short", "i4": "int", "i8": "long long",
     "u1": "unsigned char", "u2": "unsigned short", "u4": "unsigned", "u8": "unsigned long long",
 }  # fmt: skip
@@ -106,6 +106,7 @@ class GpuPasses:
             "gather", dtype, (_flat(source, _BYTE), _flat(target, dtype)), (size, *shape, *strides),
             size, _THREADS, 0, RANK=len(shape), SOURCE=c_type, PARTS=parts,
             UNIT=c_type if whole else "char", SWAP=not form.dtype.isnative,
+            IS_FLOAT16=form.dtype.char == "e", IS_BFLOAT16=form.dtype.kind == "V",
         )  # fmt: skip
 
     def copy(
