@@ -152,9 +152,12 @@ def _other_passes(queue, dtype):
     passes.select(a, a)
     passes.square_norms(a, a.real[:, :, :1])
     passes.pointer_array(a, 512)
-    arithmetic.combine(queue.runtime, arithmetic.ADD, dtype, (3,), (1,), (1,))(queue, [256] * 3)
+    runtime, m, w = queue.runtime, a.layout, Layout.row_major(real_dtype(dtype), 2, 4)
+    arithmetic.combine(runtime, arithmetic.Operator.ADD, dtype, (3,), (1,), (1,))(queue, [256] * 3)
+    arithmetic.eigh_core(runtime, problems.EighCore(m, m, w, w, m, True))(queue, [256] * 5)
+    arithmetic.clear_unused(runtime, problems.ClearUnused(m, m, m, m))(queue, [256] * 4)
     largest = [Layout.row_major(dtype, 2, *[problems.QR_SIDES_ROWS[-1]] * 2)] * 5
-    arithmetic.qr_sides(queue.runtime, problems.QrSides(*largest, True, True))(queue, [256] * 5)
+    arithmetic.qr_sides(runtime, problems.QrSides(*largest, True, True))(queue, [256] * 5)
 
 
 def uses(architecture, dtype, cases=None, orders=ORDERS):
