@@ -202,8 +202,11 @@ class Context:
         queue = self._queue(streams, allocator)
         token = queue.runtime.enter()
         try:
-            with between(queue, streams):
+            if streams.count(queue.stream) == len(streams):
                 yield queue
+            else:
+                with between(queue, streams):
+                    yield queue
         finally:
             queue.runtime.leave(token)
 

@@ -273,12 +273,14 @@ class Product(Problem):
 
 
 class ClearUnused(Problem):
-    """Zero each matrix of x whose two cotangents are all zero. Posed only on a GPU."""
+    """Zero each matrix of x and y whose two cotangents are all zero. Posed only on a GPU."""
 
     first: Layout = reads("i j")
     second: Layout = reads("k l")
     x: Layout = reads("m n")
-    out: Layout = writes("m n", over="x")  # It is always x.
+    y: Layout = reads("p q")
+    new_x: Layout = writes("m n", over="x")  # These are always x and y themselves.
+    new_y: Layout = writes("p q", over="y")
 
 
 class EighCore(Problem):

@@ -90,9 +90,17 @@ class Algebra:
         """Whether these may go to a GPU kernel that has no derivative of its own."""
         return False
 
-    def clear_unused(self, x: Value, *cotangents: Value) -> Value:
-        """Zero the matrices of `x` whose cotangents are all zero. This may overwrite `x`."""
-        return self.finite_where(self.unused(*cotangents), x)
+    def is_known_finite(self, x: Value) -> bool:
+        """False if finding out would wait for a device, or fix a value in a trace."""
+        return type(x) is np.ndarray and bool(np.isfinite(x).all())
+
+    def clear_unused(self, gradients: list[Value], *cotangents: Value) -> list[Value]:
+        """Zero the matrices whose cotangents are all zero, in one or two arrays. This may do it
+        in place."""
+        if all(map(self.is_known_finite, gradients)):
+            return gradients
+        unused = self.unused(*cotangents)
+        return [self.finite_where(unused, x) for x in gradients]
 
     # What follows is the same for every kind of array.
 
@@ -145,18 +153,9 @@ class Algebra:
 
         Finite elements are left alone. Even those that are zero may have a derivative that is not.
         """
+        if self.is_known_finite(x):
+            return x
         return self.where(mask & ~self.isfinite(x), self.zeros((), x), x)
-
-    def contract_used(
-        self, a: Value, b: Value, shape: Shape, cotangent: Value, negative: bool = False
-    ) -> Value:
-        """`contract`, to which a matrix whose cotangent is zero adds nothing."""
-        if tuple(cotangent.shape)[:-2] == shape[:-2]:
-            return self.clear_unused(self.contract(a, b, shape, negative), cotangent)
-        unused = self.unused(cotangent)
-        return self.contract(
-            self.finite_where(unused, a), self.finite_where(unused, b), shape, negative
-        )
 
     def on_matrices(
         self, run: Callable[..., Sequence[Value]], operation: Operation, arrays: Sequence[Value]

@@ -135,12 +135,12 @@ class DeviceAlgebra(QueuedAlgebra):
     def may_fuse(self, *values: Value) -> bool:
         return True
 
-    def clear_unused(self, x: Value, *cotangents: Value) -> Value:
-        x, given = self.packed(x), [each for each in cotangents if each is not None]
-        places = list(map(self.place, (given[0], given[-1], x)))
+    def clear_unused(self, gradients: list[Value], *cotangents: Value) -> list[Value]:
+        gradients, given = list(map(self.packed, gradients)), [x for x in cotangents if x]
+        places = list(map(self.place, (given[0], given[-1], gradients[0], gradients[-1])))
         pointers = [pointer for pointer, _ in places]
-        request_for(ClearUnused(), places).enqueue(self.engine, self.queue, pointers, [x.ptr])
-        return x
+        request_for(ClearUnused(), places).enqueue(self.engine, self.queue, pointers, pointers[2:])
+        return gradients
 
     def join(self, left: Value, right: Value) -> Value:
         *batch, rows, split = left.shape

@@ -68,9 +68,9 @@ def run(operation: Operation, arrays: Sequence[object], policy: int) -> list[Any
 
 
 def run_in_place(operation: Operation, arrays: Sequence[object]) -> None:
-    """The one result overwrites the last input, which must be C-contiguous."""
+    """The results overwrite the last inputs, which must be C-contiguous."""
     request, _owners, pointers, streams = _described(operation, arrays)
-    request.run_into(streams[0], pointers, pointers[-1:])
+    request.run_into(streams[0], pointers, pointers[-len(operation.problem.outputs) :])
 
 
 def _described(

@@ -51,7 +51,7 @@ class Eigh(Operation):
         w, v = at["w"], at["v"]
         left = v * dw[..., None, :] if dv is None else _turned(xp, w, v, dw, dv)
         da = xp.product(left, xp.adjoint(v))
-        return [xp.clear_unused(da, dv, None if dw is None else dw[..., None])]
+        return xp.clear_unused([da], dv, None if dw is None else dw[..., None])
 
 
 class Eigvalsh(Eigh):

@@ -84,7 +84,7 @@ class Qr(Operation):
             carried = xp.chain(q, r[..., k:], xp.adjoint(dr[..., k:]))
             left = _tall_cotangent(xp, q, r[..., :k], plus(dq, carried), dr[..., :k])
             da = xp.join(left, xp.product(q, dr[..., k:]))
-        return [xp.clear_unused(da, dq, dr)]
+        return xp.clear_unused([da], dq, dr)
 
 
 class QrSides(Operation):

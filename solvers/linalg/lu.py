@@ -50,12 +50,17 @@ class LinearSystem(Operation, abstract=True):
 
     def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dx: Value) -> list[Value]:
         a_shape, b_shape = wanted
-        y, da = xp.clear_unused(self.solve_adjoint(xp, at["a"], dx), dx), None
-        if a_shape:
-            x = xp.adjoint(at["x"])
-            da = xp.contract_used(*((y, x) if self.left else (x, y)), a_shape, dx, negative=True)
-            da = self.read(xp, self.op(xp, da))
-        return [da, b_shape and xp.reduce(y, b_shape)]
+        y = self.solve_adjoint(xp, at["a"], dx)
+        if not a_shape:
+            return [None, b_shape and xp.reduce(xp.clear_unused([y], dx)[0], b_shape)]
+        x, is_summed = xp.adjoint(at["x"]), a_shape[:-2] != tuple(dx.shape)[:-2]
+        if is_summed:
+            unused = xp.unused(dx)
+            x, y = xp.finite_where(unused, x), xp.finite_where(unused, y)
+        da = xp.contract(*((y, x) if self.left else (x, y)), a_shape, negative=True)
+        if not is_summed:
+            da, y = xp.clear_unused([da, y], dx)
+        return [self.read(xp, self.op(xp, da)), b_shape and xp.reduce(y, b_shape)]
 
 
 class Solve(LinearSystem):

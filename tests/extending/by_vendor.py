@@ -42,7 +42,7 @@ class TriangularRoot(Operation):
     def cotangent(self, xp, at, wanted, dc):
         c = at["c"]
         s = _lower_half(xp, xp.product(xp.adjoint(c), dc))
-        return [xp.clear_unused(_between(xp, c, (s + xp.adjoint(s)) * 0.5, "C", "N"), dc)]
+        return xp.clear_unused([_between(xp, c, (s + xp.adjoint(s)) * 0.5, "C", "N")], dc)
 
 
 def _lower_half(xp, x):

@@ -5,6 +5,7 @@ The operator's own `register_autograd` would not do: forward mode then gives zer
 
 from __future__ import annotations
 
+import cmath
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -191,12 +192,18 @@ class _TorchAlgebra(Algebra):
     def may_fuse(self, *values: Value) -> bool:
         return not _is_compiling() and values[0].is_cuda and not _is_differentiated(values)
 
-    def clear_unused(self, x: Value, *cotangents: Value) -> Value:
-        tensors = [each for each in (*cotangents, x) if each is not None]
-        if not self.may_fuse(*tensors) or _is_watched(tensors):
-            return super().clear_unused(x, *cotangents)
-        run_in_place(ClearUnused(), (tensors[0], tensors[-2], x := self.packed(x)))
-        return x
+    def is_known_finite(self, x: Value) -> bool:
+        if _is_compiling() or not x.is_cpu or _is_transforming() or _is_watched([x]):
+            return False
+        return cmath.isfinite(x.detach().sum().item())
+
+    def clear_unused(self, gradients: list[Value], *cotangents: Value) -> list[Value]:
+        given = [x for x in cotangents if x is not None]
+        if not self.may_fuse(*given, *gradients) or _is_watched(given + gradients):
+            return super().clear_unused(gradients, *cotangents)
+        gradients = list(map(self.packed, gradients))
+        run_in_place(ClearUnused(), (given[0], given[-1], gradients[0], gradients[-1]))
+        return gradients
 
     def where(self, mask: Value, x: Value, y: Value) -> Value:
         return torch.where(mask, x, y)

@@ -1,4 +1,4 @@
-// Zeroes each matrix of `out` whose two cotangents are all zero. A group of THREADS threads takes
+// Zeroes each matrix of x and y whose two cotangents are all zero. A group of THREADS threads takes
 // one matrix, of any size; no shared memory. A thread stops at the first element that is not zero,
 // so the usual cotangent costs one load for each thread.
 
@@ -12,11 +12,11 @@ struct Size {
 };
 
 struct Arguments {
-  Batch<const Scalar> first, second, x;
-  Batch<Scalar> out;  // x itself, which is packed
+  Batch<const Scalar> first, second, old_x, old_y;
+  Batch<Scalar> x, y;  // the same memory, which is packed
   Index count;
   Size first_size, second_size;
-  Index out_size;
+  Index x_size, y_size;
 };
 
 DEVICE bool finds_nonzero(const Batch<const Scalar> &x, Index matrix, Size size) {
@@ -31,7 +31,8 @@ KERNEL(256) clear_unused(const Arguments args) {
     is_used = Threads::any(is_used);
     is_used = Threads::any(is_used || finds_nonzero(args.second, matrix, args.second_size));
     if (is_used) return;
-    Scalar *out = &args.out(matrix);
-    for (Index e = Threads::thread_rank(); e < args.out_size; e += THREADS) out[e] = 0;
+    Scalar *x = &args.x(matrix), *y = &args.y(matrix);
+    for (Index e = Threads::thread_rank(); e < args.x_size; e += THREADS) x[e] = 0;
+    for (Index e = Threads::thread_rank(); e < args.y_size; e += THREADS) y[e] = 0;
   });
 }

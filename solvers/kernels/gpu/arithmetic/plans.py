@@ -61,13 +61,12 @@ def eigh_core(runtime: GpuRuntime, problem: EighCore) -> Plan:
 
 
 def clear_unused(runtime: GpuRuntime, problem: ClearUnused) -> Plan:
-    first, second, _, out = problem[:4]
-    size = max(each.rows * each.cols for each in (first, second, out))
-    group = 1 if size <= 32 else 8 if size <= 1024 else _THREADS
-    kernel = Kernel.of("arithmetic/clear_unused.cu", out.dtype, THREADS=group)
-    scalars = (out.batch, *first.shape[1:], *second.shape[1:], out.rows * out.cols)
-    blocks = -(-out.batch * group // _THREADS)
-    return Launch(runtime, kernel, problem[:4], scalars, blocks=blocks, threads=_THREADS)
+    count, sizes = problem.x.batch, [each.rows * each.cols for each in problem[:4]]
+    group = 1 if max(sizes) <= 32 else 8 if max(sizes) <= 1024 else _THREADS
+    kernel = Kernel.of("arithmetic/clear_unused.cu", problem.x.dtype, THREADS=group)
+    scalars = (count, *problem.first.shape[1:], *problem.second.shape[1:], *sizes[2:])
+    blocks = -(-count * group // _THREADS)
+    return Launch(runtime, kernel, problem[:6], scalars, blocks=blocks, threads=_THREADS)
 
 
 @functools.lru_cache(maxsize=1024)
