@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import solvers
+from tests.kernels.test_cpu import FAMILIES, using
 from tests.linalg import cases
 
 pytestmark = pytest.mark.targets("cpu", "cuda")
@@ -71,25 +72,50 @@ def by_wide_lstsq(a):
 
 
 slow = functools.partial(pytest.param, marks=pytest.mark.slow)
+every_way = pytest.mark.parametrize("errors_of", [by_qr, by_steps, by_lstsq, by_wide_lstsq])
 
 
-@cases.every_dtype
-@pytest.mark.parametrize("errors_of", [by_qr, by_steps, by_lstsq, by_wide_lstsq])
-@pytest.mark.parametrize(
-    "shape", [(8, 4000, 3), (1, 1030, 7), slow((1, 3000, 37)), slow((2, 500_000, 2))], ids=str
-)
-def test_the_error_is_near_lapacks(ctx, shape, errors_of, dtype):
-    a, eps = alike(shape, dtype), np.finfo(dtype).eps
+def assert_near_lapack(errors_of, a):
+    eps = np.finfo(a.dtype).eps
     ours = np.array(errors_of(a), float) / eps
     with solvers.Context("cpu", kernels=False):
         lapacks = np.array(errors_of(a), float) / eps
     assert (ours <= FACTOR * np.maximum(lapacks, FLOOR)).all(), (ours, lapacks)
 
 
-@pytest.mark.parametrize(("rows", "offset"), [(4_000_000, 100), slow(5_000_000, 200)])
-def test_a_line_through_millions_of_points_in_single_precision(ctx, rows, offset):
-    a = alike((rows, 2), "float32", offset)
+@cases.every_dtype
+@every_way
+@pytest.mark.parametrize(
+    "shape", [(8, 4000, 3), (1, 1030, 7), slow((1, 3000, 37)), slow((2, 500_000, 2))], ids=str
+)
+def test_the_error_is_near_lapacks(ctx, shape, errors_of, dtype):
+    assert_near_lapack(errors_of, alike(shape, dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@every_way
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_cpu_family_whatever_the_planner_prefers(family, errors_of, dtype):
+    with using(family):
+        assert_near_lapack(errors_of, alike((1, 100_000, 3), dtype))
+
+
+@pytest.mark.parametrize("dtype", ["float32", slow("complex64")])
+@pytest.mark.parametrize(
+    ("rows", "offset"), [(4_000_000, 100), slow(5_000_000, 200), slow(8_000_000, 200)]
+)
+def test_a_line_through_millions_of_points_in_single_precision(ctx, rows, offset, dtype):
+    a = alike((rows, 2), dtype, offset)
     x, squares, rank, _ = solvers.lstsq(a, a @ np.float32([2.1, 3]))
     assert rank == 2
     np.testing.assert_allclose(x, [2.1, 3], atol=1e-3)
-    assert squares[0] < rows * (4 * 3 * offset * np.finfo("float32").eps) ** 2
+    assert squares[0] < rows * (4 * 3 * offset * np.finfo(dtype).eps) ** 2
+
+
+@pytest.mark.slow
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("errors_of", [by_qr, by_wide_lstsq])
+def test_a_matrix_beyond_the_usual_scratch_keeps_its_digits(ctx, errors_of):
+    """LAPACK's own error is over 100 eps here, so it is no standard."""
+    errors = np.array(errors_of(alike((1, 5_000_000, 2), "complex64", 200)))
+    assert (errors <= FACTOR * FLOOR * np.finfo("float32").eps).all(), errors

@@ -28,6 +28,8 @@ _PACKING_BYTES = 300_000
 _MOST_ON_ONE_MATRIX = 8
 #: This is for all threads together. It also keeps every length within 32-bit integers.
 _SCRATCH_BYTES = 240_000_000
+#: From this many terms on, the sums in LAPACK's own QR lose digits of single precision.
+_LONG_SUM = 1_000_000
 
 
 @functools.cache
@@ -55,10 +57,19 @@ def _scratch_bytes(problem: Problem) -> int:
     return elements * problem[0].dtype.itemsize + _PACKING_BYTES
 
 
+def _needs_pairwise_sums(problem: Problem) -> bool:
+    """Whether accuracy is worth one thread's scratch of any size that 32-bit integers can index."""
+    a = problem[0]
+    if a.dtype.char not in "fF" or isinstance(problem, problems.Getrf):
+        return False
+    terms = max(a.rows, a.cols) if isinstance(problem, problems.Lstsq) else a.rows
+    return terms >= _LONG_SUM and _scratch_bytes(problem) < 2**31 * a.dtype.itemsize
+
+
 def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Launch | None:
     """None leaves the problem to the general path, which works in place."""
     a = problem[0]
-    room = _SCRATCH_BYTES // _scratch_bytes(problem)
+    room = _SCRATCH_BYTES // _scratch_bytes(problem) or int(_needs_pairwise_sums(problem))
     if not room or (isinstance(problem, problems.Evd) and a.rows == 1) or not lapack.available():
         return None
     addresses = _addresses(native, a.dtype)

@@ -42,4 +42,10 @@ template <class T, class Size, bool IS_ROW_MAJOR> struct View {
   }
 };
 
+// Passes `cols` columns through the panel in parts, by calling visit(part, its first column).
+template <class Panel, class Visit> INLINE void each_panel(Panel panel, Index cols, Visit visit) {
+  for (Index first = 0; first < cols; first += panel.cols)
+    visit(panel.columns(0, min<Index>(panel.cols, cols - first)), first);
+}
+
 }  // namespace

@@ -5,8 +5,8 @@
 
 #include "../lapack/eigen_kernel.h"
 #include "divide_and_conquer.h"
-#include "tridiagonal.h"
 #include "solve_kernel.h"
+#include "tridiagonal.h"
 
 namespace {
 

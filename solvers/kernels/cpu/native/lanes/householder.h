@@ -64,24 +64,6 @@ NOINLINE void normalise_columns(Tile a, Real *powers, Mask chosen = ~Mask{}) {
   }
 }
 
-struct Rescaled {
-  Real power;
-  Mask has_tail;
-};
-
-// Divides the column by a power of two near its largest entry, in the lanes that need it.
-NOINLINE Rescaled rescale(Tile column, Mask is_safe) {
-  Real largest = {};
-  Mask has_tail = {};
-  column.each([&](Scalar x, int i, int) {
-    largest = maximum(magnitude(x), largest);
-    if (i > 0) has_tail |= ~(x == Scalar{});
-  });
-  const Real power = select(is_safe, splat(1), power_near(largest));
-  column.each([&](Scalar &x, int, int) { x = x * inverse_of_power(power); });
-  return {power, has_tail};
-}
-
 // xLARFG: leaves beta at the top of the column and the reflector below it, and returns tau. No
 // entry of a reflector exceeds 1, so only this sum of squares needs care over scale.
 inline Scalar make_reflector(Tile column) {
@@ -93,9 +75,9 @@ inline Scalar make_reflector(Tile column) {
   Mask is_needed = squares > LEAST;
   const Mask is_safe = is_needed & (add_square(unscaled, squares) < 1 / LEAST);
   if (any(~is_safe)) {
-    const Rescaled rescaled = rescale(column, is_safe);
-    power = rescaled.power;
-    is_needed = rescaled.has_tail | (imag(unscaled) != 0);
+    is_needed = imag(unscaled) != 0;
+    tail.each([&](Scalar x, int, int) { is_needed |= ~(x == Scalar{}); });
+    normalise_columns(column, &power, ~is_safe);
     squares = sum_of_squares(tail);
   }
   const Scalar alpha = column(0, 0);
@@ -112,10 +94,8 @@ inline Scalar make_reflector(Tile column) {
 template <int COLS> struct Products {
   Scalar first[COLS], second[COLS];
 
-  INLINE Products operator+(Products other) const {
-    UNROLLED for (int c = 0; c < COLS; ++c)
-      other.first[c] = other.first[c] + first[c], other.second[c] = other.second[c] + second[c];
-    return other;
+  INLINE void operator+=(const Products &more) {
+    UNROLLED for (int c = 0; c < COLS; ++c) first[c] += more.first[c], second[c] += more.second[c];
   }
 };
 

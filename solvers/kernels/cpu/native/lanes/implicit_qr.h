@@ -9,20 +9,30 @@
 
 namespace {
 
+struct Givens {
+  Real cosine, sine;
+};
+
+// Makes the rotation that zeroes g against f, and updates f. A pair whose squares are near
+// underflow is negligible, and is left as it is.
+INLINE Givens make_givens(Real &f, Real g, Mask is_inside) {
+  const Real squares = add_square(f, g * g), length = sqrt(squares);
+  const Mask rotates = is_inside & (squares > NEAR_UNDERFLOW);
+  const Real cosine = select(rotates, f / length, splat(1));
+  f = select(rotates, length, f);
+  return {cosine, select(rotates, g / length, Real{})};
+}
+
 // Collects the rotations of several sweeps. They are then applied to a few rows of the eigenvectors
 // at a time, which stay in the L1 cache.
 class Rotations {
  public:
-  struct Rotation {
-    Real cosine, sine;
-  };
-
   // A tile without rows stands for no eigenvectors.
   INLINE Rotations(Scratch &scratch, Tile vectors)
-      : vectors(vectors), waiting(scratch.take<Rotation>(SWEEPS * vectors.cols)) {}
+      : vectors(vectors), waiting(scratch.take<Givens>(SWEEPS * vectors.cols)) {}
 
   // Returns room for the rotations of columns (first, first + 1) to (last - 1, last).
-  INLINE Rotation *add_sweep(int first, int last) {
+  INLINE Givens *add_sweep(int first, int last) {
     if (count == SWEEPS) apply();
     sweeps[count++] = {first, last};
     used += last - first;
@@ -43,7 +53,7 @@ class Rotations {
   template <int ROWS> INLINE void apply_to_rows(int i) const {
     constexpr int CHAINS = ROWS * PARTS;
     const Index row_stride = vectors.row_stride * PARTS;
-    const Rotation *rotation = waiting;
+    const Givens *rotation = waiting;
     for (int sweep = 0; sweep < count; ++sweep) {
       Real *x = reinterpret_cast<Real *>(&vectors(i, sweeps[sweep].first)), left[CHAINS];
       const auto at = [&](int chain) { return chain / PARTS * row_stride + chain % PARTS; };
@@ -62,7 +72,7 @@ class Rotations {
   }
 
   Tile vectors;
-  Rotation *waiting;
+  Givens *waiting;
   struct {
     int first, last;
   } sweeps[SWEEPS];
@@ -94,21 +104,16 @@ INLINE Unreduced find_unreduced(const Real *d, Real *e, int end) {
 }
 
 // Chases each lane's bulge down its block, within rows first..last.
-INLINE void sweep(Real *d, Real *e, Unreduced block, int first, int last,
-                  Rotations::Rotation *rotations) {
-  // Above this a sum of squares loses nothing to underflow. Below it, the entries are negligible.
-  constexpr Number LEAST = SMALLEST_NORMAL / EPSILON;
-  Real cosine = splat(1), sine = {}, row = splat(first), diagonal = d[first], beside = {};
+INLINE void sweep(Real *d, Real *e, Unreduced block, int first, int last, Givens *rotations) {
+  Givens rotation = {splat(1), Real{}};
+  const auto &[cosine, sine] = rotation;
+  Real row = splat(first), diagonal = d[first], beside = {};
   for (int i = first; i < last; ++i, row += 1) {
-    const Mask starts = row == block.first;
-    const Real pivot = select(starts, diagonal - block.shift, beside);
+    const Mask starts = row == block.first, is_inside = (row >= block.first) & (row < block.last);
+    Real pivot = select(starts, diagonal - block.shift, beside);
     const Real bulge = select(starts, e[i], sine * e[i]), below = cosine * e[i];
-    const Real squares = add_square(pivot, bulge * bulge), length = sqrt(squares);
-    const Mask rotates = (row >= block.first) & (row < block.last) & (squares > LEAST);
-    cosine = select(rotates, pivot / length, splat(1));
-    sine = select(rotates, bulge / length, Real{});
-    *rotations++ = {cosine, sine};
-    if (i > first) e[i - 1] = select(rotates & ~starts, length, beside);
+    *rotations++ = rotation = make_givens(pivot, bulge, is_inside);
+    if (i > first) e[i - 1] = select(starts, beside, pivot);
     const Real mixed = mul_add(d[i + 1] - diagonal, sine, (below + below) * cosine);
     d[i] = mul_add(sine, mixed, diagonal);
     diagonal = mul_sub(sine, mixed, d[i + 1]);

@@ -73,7 +73,7 @@ void lstsq(Work *work) {
   Scratch scratch;
   const Tile t = new_tile(scratch, max(m, n), k), r = t.top(k);
   const Reflectors q(scratch, t, k);
-  const Tile panel = new_tile(scratch, t.rows, min<Index>(nrhs, PANEL));
+  const Tile panel = new_panel(scratch, t.rows, nrhs);
   const Tile spare = new_tile(scratch, k, max(BLOCK, panel.cols));
   Real *const powers = scratch.take<Real>(k), *const values = scratch.take<Real>(k);
   Svd svd(scratch, has_svd ? k : 0);

@@ -3,9 +3,8 @@
 #pragma once
 
 #include "elimination.h"
-#include "underflow.h"
-#include "group.h"
 #include "small_solve.h"
+#include "underflow.h"
 
 namespace {
 
@@ -13,20 +12,14 @@ void solve(Work *work) {
   const int n = work->task.operands[A].rows;
   const Index nrhs = work->task.operands[B].cols;
   Scratch scratch;
-  const Tile a = new_tile(scratch, n, n), panel = new_tile(scratch, n, min<Index>(nrhs, PANEL));
-  Real *const pivots = scratch.take<Real>(n);
-  Real *const factors = scratch.take<Real>(n);
+  const Tile a = new_tile(scratch, n, n), panel = new_panel(scratch, n, nrhs);
+  Real *const pivots = scratch.take<Real>(n), *const factors = scratch.take<Real>(n);
   const auto general = [&](const Group &group) __attribute__((noinline)) {
     ColumnScales scales{factors};
     group.load(A, a);
     scales.scale_up(a);
     const Mask failed = group.finish_info(factor_lu(a, pivots));
-    each_panel(panel, nrhs, [&](Tile x, Index first) {
-      group.load(B, x, first);
-      solve_scaled(x, scales, [&] { solve_lu<true>(a, pivots, x); });
-      fill_nan(x, failed);
-      group.store(X, x, first);
-    });
+    solve_panels(group, panel, nrhs, scales, failed, [&](Tile x) { solve_lu<true>(a, pivots, x); });
   };
   if (!solve_in_registers(*work, scratch, general)) each_group(*work, scratch, general);
 }
@@ -50,7 +43,7 @@ void getrs(Work *work) {
   const int n = work->task.operands[LU].rows, trans = work->task.options.trans;
   const Index nrhs = work->task.operands[B].cols;
   Scratch scratch;
-  const Tile lu = new_tile(scratch, n, n), panel = new_tile(scratch, n, min<Index>(nrhs, PANEL));
+  const Tile lu = new_tile(scratch, n, n), panel = new_panel(scratch, n, nrhs);
   Real *const pivots = scratch.take<Real>(n);
   each_group(*work, scratch, [&](const Group &group) {
     group.load(LU, lu);
@@ -62,13 +55,8 @@ void getrs(Work *work) {
       has_bad_pivot |= (pivot < 1) | (pivot > splat(n));
       pivots[j] = select(has_bad_pivot, Real{}, pivot - 1);
     }
-    each_panel(panel, nrhs, [&](Tile x, Index first) {
-      group.load(B, x, first);
-      solve_scaled(x, {}, [&] {
-        trans == 'N' ? solve_lu<false>(lu, pivots, x) : solve_lu_transposed(lu, pivots, x);
-      });
-      fill_nan(x, has_bad_pivot);
-      group.store(X, x, first);
+    solve_panels(group, panel, nrhs, {}, has_bad_pivot, [&](Tile x) {
+      trans == 'N' ? solve_lu<false>(lu, pivots, x) : solve_lu_transposed(lu, pivots, x);
     });
   });
 }
@@ -80,7 +68,7 @@ void trsm(Work *work) {
   const int n = task.operands[A].rows;
   const Index nrhs = task.operands[B].cols;
   Scratch scratch;
-  const Tile a = new_tile(scratch, n, n), panel = new_tile(scratch, n, min<Index>(nrhs, PANEL));
+  const Tile a = new_tile(scratch, n, n), panel = new_panel(scratch, n, nrhs);
   each_group(*work, scratch, [&](const Group &group) {
     group.load(A, a);
     conjugate(a, task.options.conjugate);
@@ -91,14 +79,9 @@ void trsm(Work *work) {
       const Real zero = is_unit ? Real{} : first_zero_on_diagonal(a);
       failed = group.finish_info(select(failed, splat(NOT_FINITE), zero));
     }
-    each_panel(panel, nrhs, [&](Tile x, Index first) {
-      group.load(B, x, first);
+    solve_panels(group, panel, nrhs, {}, failed, [&](Tile x) {
       const Tile ordered = is_lower ? x : x.flipped();
-      solve_scaled(x, {}, [&] {
-        is_unit ? solve_lower<true>(l, ordered) : solve_lower<false>(l, ordered);
-      });
-      fill_nan(x, failed);
-      group.store(X, x, first);
+      is_unit ? solve_lower<true>(l, ordered) : solve_lower<false>(l, ordered);
     });
   });
 }

@@ -2,9 +2,8 @@
 
 #pragma once
 
-#include "underflow.h"
-#include "group.h"
 #include "householder.h"
+#include "underflow.h"
 
 namespace {
 
@@ -103,7 +102,7 @@ void ormqr(Work *work) {
   const int m = operands[H].rows, k = operands[TAU].rows;
   Scratch scratch;
   const Reflectors q(scratch, new_tile(scratch, m, k), k);
-  const Tile panel = new_tile(scratch, m, min<Index>(operands[C].cols, PANEL));
+  const Tile panel = new_panel(scratch, m, operands[C].cols);
   each_group(*work, scratch, [&](const Group &group) {
     load_reflectors(group, q);
     each_panel(panel, operands[C].cols, [&](Tile c, Index first) {

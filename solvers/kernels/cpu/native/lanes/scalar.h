@@ -11,6 +11,7 @@ struct Complex {
 };
 
 INLINE Complex operator+(Complex a, Complex b) { return {a.re + b.re, a.im + b.im}; }
+INLINE void operator+=(Complex &a, Complex b) { a.re += b.re, a.im += b.im; }
 INLINE Complex operator-(Complex a, Complex b) { return {a.re - b.re, a.im - b.im}; }
 INLINE Complex operator-(Complex a) { return {-a.re, -a.im}; }
 INLINE Complex operator*(Complex a, Real b) { return {a.re * b, a.im * b}; }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "householder.h"
+#include "implicit_qr.h"
 
 namespace {
 
@@ -76,9 +77,6 @@ class Svd {
   }
 
  private:
-  struct Givens {
-    Real cosine, sine;
-  };
   struct Step {
     Givens right, left;
   };
@@ -138,15 +136,6 @@ class Svd {
     const auto hypot = [&](Real x) { return sqrt(add_square(x, beside * beside)); };
     const Real shift = 2 * above * corner / (hypot(above + corner) + hypot(above - corner));
     return {first, last, select(has_zero, head, (head - shift) * (head + shift) / head)};
-  }
-
-  // Makes the rotation that zeroes g against f, and updates f. Tiny pairs are left as they are.
-  static INLINE Givens make_givens(Real &f, Real g, Mask is_inside) {
-    const Real squares = add_square(f, g * g), length = sqrt(squares);
-    const Mask rotates = is_inside & (squares > NEAR_UNDERFLOW);
-    const Real cosine = select(rotates, f / length, splat(1));
-    f = select(rotates, length, f);
-    return {cosine, select(rotates, g / length, Real{})};
   }
 
   template <class T> static INLINE void rotate(T &x, T &y, Real cosine, Real sine) {

@@ -24,27 +24,31 @@ INLINE Tile new_tile(Scratch &scratch, int rows, int cols) {
 // Right-hand sides pass through a tile of at most this many columns.
 constexpr int PANEL = 16;
 
-template <class Visit> INLINE void each_panel(Tile panel, Index cols, Visit visit) {
-  for (Index first = 0; first < cols; first += PANEL)
-    visit(panel.columns(0, min<Index>(PANEL, cols - first)), first);
+INLINE Tile new_panel(Scratch &scratch, int rows, Index cols) {
+  return new_tile(scratch, rows, min<Index>(cols, PANEL));
 }
 
 // The rounding error of a plain sum grows with its length, and in step with it if the terms are
-// alike. Above LONG_SUM terms we sum pairwise, so that the error grows only with the logarithm.
-constexpr int LONG_SUM = 256, PAIRWISE_LEAF = 32;
+// alike. Above LONG_SUM terms we add up runs of SHORT_SUM terms, and combine those pairwise.
+constexpr int LONG_SUM = 256, SHORT_SUM = 32;
 
-// add(i, sum) must add term i to the sum.
+// add(i, sum) must add term i to the sum. A leaf has several runs, to spread the cost of a call.
 template <class T, class Add> NOINLINE T sum_pairwise(Index first, Index last, const Add add) {
-  const Index middle = (first + last) / 2;
-  if (last - first > PAIRWISE_LEAF)
-    return sum_pairwise<T>(first, middle, add) + sum_pairwise<T>(middle, last, add);
   T sum = {};
-  for (Index i = first; i < last; ++i) add(i, sum);
+  if (const Index middle = (first + last) / 2; last - first > 2 * LONG_SUM) {
+    sum += sum_pairwise<T>(first, middle, add), sum += sum_pairwise<T>(middle, last, add);
+    return sum;
+  }
+  while (first < last) {
+    T run = {};
+    for (const Index end = min(first + SHORT_SUM, last); first < end; ++first) add(first, run);
+    sum += run;
+  }
   return sum;
 }
 
 template <class T, class Add> INLINE void add_terms(T &sum, Index first, Index last, Add add) {
-  if (UNLIKELY(last > LONG_SUM)) sum = sum + sum_pairwise<T>(first, last, add);
+  if (UNLIKELY(last > LONG_SUM)) sum += sum_pairwise<T>(first, last, add);
   else for (Index i = first; i < last; ++i) add(i, sum);
 }
 

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "tile.h"
+#include "group.h"
 
 namespace {
 
@@ -50,13 +50,20 @@ NOINLINE void unscale(const Tile &x, ColumnScales of_a, ColumnScales of_b) {
   x.each([&](Scalar &value, int i, int j) { value = value * (of_a[i] / of_b[j]); });
 }
 
-// Scales up the panel x, calls solve() to overwrite it with the solution, and unscales that.
-template <class Solve> INLINE void solve_scaled(const Tile &x, ColumnScales of_a, Solve solve) {
-  Real factors[PANEL];
-  ColumnScales of_b{factors};
-  of_b.scale_up(x);
-  solve();
-  if (of_a.has_any || of_b.has_any) unscale(x, of_a, of_b);
+// Passes the `nrhs` columns of B through the panel, where solve(part) overwrites them, and on to X.
+template <class Solve>
+INLINE void solve_panels(const Group &group, Tile panel, Index nrhs, ColumnScales of_a, Mask failed,
+                         Solve solve) {
+  each_panel(panel, nrhs, [&](Tile x, Index first) {
+    Real factors[PANEL];
+    ColumnScales of_b{factors};
+    group.load(B, x, first);
+    of_b.scale_up(x);
+    solve(x);
+    if (of_a.has_any || of_b.has_any) unscale(x, of_a, of_b);
+    fill_nan(x, failed);
+    group.store(X, x, first);
+  });
 }
 
 }  // namespace

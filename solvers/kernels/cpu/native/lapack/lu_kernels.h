@@ -3,8 +3,8 @@
 
 #pragma once
 
-#include "underflow.h"
 #include "routines.h"
+#include "underflow.h"
 
 namespace {
 

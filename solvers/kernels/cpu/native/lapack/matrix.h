@@ -60,13 +60,6 @@ inline Matrix new_panel(Scratch &scratch, Index rows, Index cols) {
   return new_matrix(scratch, rows, min(cols, MOST_PANEL_COLUMNS));
 }
 
-template <class Visit> INLINE void each_panel(Matrix panel, Index cols, Visit visit) {
-  for (Index first = 0; first < cols; first += panel.cols) {
-    const Index last = min(first + panel.cols, cols);
-    visit(panel.columns(0, last - first), first, last);
-  }
-}
-
 // Fills the target from the start of the source. A transposing copy goes by blocks that use
 // every cache line of both sides whole.
 inline void copy(Matrix source, Matrix target) {

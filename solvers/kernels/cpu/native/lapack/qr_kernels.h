@@ -88,12 +88,12 @@ void ormqr(Work *work) {
   const Reflectors q(lapack, scratch, new_matrix(scratch, m, k), k, panel.cols);
   each_matrix(*work, scratch, [&](Index matrix) {
     load_reflectors(*work, matrix, q);
-    each_panel(panel, operands[C].cols, [&](Matrix c, Index first, Index last) {
-      copy(operand(*work, C, matrix).columns(first, last), c);
+    each_panel(panel, operands[C].cols, [&](Matrix c, Index first) {
+      copy(operand(*work, C, matrix).from(0, first), c);
       conjugate(c, is_conjugate);
       q.multiply(is_adjoint, c);
       conjugate(c, is_conjugate);
-      copy(c, operand(*work, OUT, matrix).columns(first, last));
+      copy(c, operand(*work, OUT, matrix).columns(first, first + c.cols));
     });
   });
 }

@@ -27,16 +27,16 @@ NOINLINE void scale_up_columns(Matrix a, bool *is_scaled) {
 template <class Solve>
 INLINE void solve_panels(Matrix b, Matrix panel, Matrix x, const bool *in_a, Solve solve) {
   const bool any_in_a = in_a && memchr(in_a, true, x.rows);
-  each_panel(panel, b.cols, [&](Matrix part, Index first, Index last) {
+  each_panel(panel, b.cols, [&](Matrix part, Index first) {
     bool in_b[MOST_PANEL_COLUMNS];
-    copy(b.columns(first, last), part);
+    copy(b.from(0, first), part);
     scale_up_columns(part, in_b);
     solve(part);
     if (any_in_a || memchr(in_b, true, part.cols))
       part.each([&](Element &value, Index i, Index j) {
         if ((any_in_a && in_a[i]) != in_b[j]) value = value * (in_b[j] ? 1 / SCALE_UP : SCALE_UP);
       });
-    copy(part, x.columns(first, last));
+    copy(part, x.columns(first, first + part.cols));
   });
 }
 
