@@ -179,7 +179,7 @@ class _Fence:
         runtime, first, then = self._home.runtime, self._user.stream, self._home.stream
         with contextlib.suppress(RuntimeError), current(runtime):  # A forked child is refused.
             if any(stream and runtime.is_capturing(stream) for stream in (first, then)):
-                # An event between a graph and a stream outside it would spoil the capture.
+                # An event between a graph and a stream outside it would invalidate the capture.
                 _put_off.append(_Fence(self._owner, self._user, self._home))
             else:
                 runtime.order(first, then)

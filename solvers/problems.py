@@ -35,7 +35,7 @@ NDArray = np.ndarray[Any, Any]
 NOT_FINITE = -1
 NO_CONVERGENCE = -2
 
-ALARM = Layout(INT32, (1, 1, 1), (0, 0, 0))
+ERROR_FLAG = Layout(INT32, (1, 1, 1), (0, 0, 0))
 
 
 class Plan(Protocol):
@@ -132,7 +132,7 @@ def operands_of(problem: Problem) -> tuple[Layout | None, ...]:
 
 
 def can_fail(kind: type[Problem]) -> bool:
-    """Whether plans for this kind of problem take an alarm."""
+    """Whether plans for this kind of problem take an error flag."""
     return "info" in kind.operands
 
 

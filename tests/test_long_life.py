@@ -37,7 +37,7 @@ def test_many_threads(ctx, shared):
     def work(name):
         with ctx if shared else Context(ctx.device, kernels=ctx.kernels):
             assert_same(CALLS[name](), expected[name])
-            # Each thread has an alarm of its own, so only this call may raise.
+            # Each thread has an error flag of its own, so only this call may raise.
             with pytest.raises(solvers.LinAlgError, match="index 5"):
                 solvers.solve(DEFICIENT, B)
 

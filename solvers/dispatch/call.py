@@ -176,10 +176,10 @@ class Request:
                 # The problem has no operand for an empty result, which may still have an address.
                 pointers.append(pointer if wanted and 0 not in wanted[0] else 0)
 
-            alarm = None
+            error_flag = None
             if policy == RAISE:
-                alarm = _take_alarm(engine)
-                pointers.append(ctypes.addressof(alarm))
+                error_flag = _take_error_flag(engine)
+                pointers.append(ctypes.addressof(error_flag))
             elif self._can_fail:
                 pointers.append(0)
 
@@ -189,11 +189,11 @@ class Request:
                 with between(queue, streams):
                     plan(queue, pointers)
 
-            if alarm is not None:
+            if error_flag is not None:
                 runtime.synchronize(queue.stream)
-                if alarm.value:
-                    alarm.value, results = 0, []
-                engine.alarms.append(alarm)
+                if error_flag.value:
+                    error_flag.value, results = 0, []
+                engine.error_flags.append(error_flag)
         finally:
             if token:
                 runtime.leave(token)
@@ -205,11 +205,11 @@ _CHECK_WAITS = "check=True waits for the device; pass check=False or return_info
 _request = functools.lru_cache(maxsize=4096)(Request)
 
 
-def _take_alarm(engine: Engine) -> ctypes.c_int32:
+def _take_error_flag(engine: Engine) -> ctypes.c_int32:
     try:
-        return engine.alarms.pop()
+        return engine.error_flags.pop()
     except IndexError:
-        return engine.runtime.new_alarm()
+        return engine.runtime.new_error_flag()
 
 
 def _check_pivots(pointer: int, form: Form) -> None:

@@ -1,6 +1,6 @@
 """Plans around a plan, for arrays that it cannot use where they lie.
 
-Each takes the addresses of an array function's inputs, then of its results, then any alarm.
+Each takes the addresses of an array function's inputs, then of its results, then any error flag.
 """
 
 from __future__ import annotations

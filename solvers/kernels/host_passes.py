@@ -184,7 +184,7 @@ class HostPasses:
     def finish_info(
         self,
         info: View,
-        alarm: int,
+        error_flag: int,
         *,
         diagonal: View | None = None,
         unconverged: View | None = None,
@@ -195,8 +195,8 @@ class HostPasses:
             np.copyto(codes, zero.argmax(1) + 1, where=(codes == 0) & zero.any(1))
         if unconverged:
             codes[(codes == 0) & (elements_of(unconverged).ravel() != 0)] = NO_CONVERGENCE
-        if alarm and codes.any():
-            ctypes.c_int32.from_address(alarm).value = 1
+        if error_flag and codes.any():
+            ctypes.c_int32.from_address(error_flag).value = 1
 
     @np.errstate(all="ignore")
     def getrf_safe_division(self, a: View, lu: View, pivots: View, shifts: View | None) -> None:

@@ -114,14 +114,14 @@ class Passes(Protocol):
     def finish_info(
         self,
         info: View,
-        alarm: int,
+        error_flag: int,
         *,
         diagonal: View | None = None,
         unconverged: View | None = None,
     ) -> None:
         """Where `info` is still 0, record the first zero of `diagonal` or a lack of convergence.
 
-        Then sound the alarm, unless its address is 0, if any matrix has failed.
+        Then set the error flag if any matrix has failed. Pass 0 to skip the flag.
         """
 
     # These follow a vendor's routine, and repeat its work, slowly but with safe divisions, for

@@ -55,8 +55,8 @@ class Engine:
         self.runtime = runtime
         self.vendor = vendor
         self.passes = passes
-        #: Alarms that are silent and not in use.
-        self.alarms: list[ctypes.c_int32] = []
+        #: Error flags that are clear and not in use.
+        self.error_flags: list[ctypes.c_int32] = []
         #: The same runtime, for the paths that only a GPU takes.
         self.gpu = cast("GpuRuntime", runtime)
         self.has_gpu_paths = bool(fast) and runtime.device != HOST

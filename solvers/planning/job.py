@@ -23,10 +23,10 @@ NDArray = np.ndarray[Any, Any]
 class Job:
     """The work on one chunk. Its scratch lasts until `release`."""
 
-    def __init__(self, engine: Engine, queue: Queue, alarm: int) -> None:
+    def __init__(self, engine: Engine, queue: Queue, error_flag: int) -> None:
         self.engine = engine
         self.queue = queue
-        self.alarm = alarm
+        self.error_flag = error_flag
         self.vendor = (
             cast("Vendor", RecordedVendor(engine.vendor)) if queue.record else engine.vendor
         )
@@ -45,17 +45,19 @@ class Job:
         finally:
             del self._owners[kept:]
 
-    def run(self, kind: type[Problem], *views: View | None, alarm: int = 0, **options: Any) -> None:
+    def run(
+        self, kind: type[Problem], *views: View | None, error_flag: int = 0, **options: Any
+    ) -> None:
         """Solve a smaller problem by whichever path suits it."""
         layouts: list[Any] = [view.layout if view else None for view in views]
-        pointers = [view.ptr if view else 0 for view in views] + [alarm] * can_fail(kind)
+        pointers = [view.ptr if view else 0 for view in views] + [error_flag] * can_fail(kind)
         self.engine.plan(kind(*layouts, **options))(self.queue, pointers)
 
     def enqueue(self, algorithm: Callable[..., None], *views: View | None, **options: Any) -> None:
         """Call `algorithm(job, *views, **options)`, which reads nothing back, in a scope."""
         layouts = tuple([view.layout if view else None for view in views])
         stage = _Stage(self.engine, algorithm, layouts, tuple(options.items()))
-        pointers = [view.ptr if view else 0 for view in views] + [self.alarm]
+        pointers = [view.ptr if view else 0 for view in views] + [self.error_flag]
         if self.engine.runtime.device == HOST:
             stage(self.queue, pointers)
         else:
@@ -130,7 +132,7 @@ def views_at(pointers: Sequence[int], layouts: Sequence[Layout | None]) -> list[
 
 
 class _Stage(NamedTuple):
-    """Its addresses are those of the views, and the alarm."""
+    """Its addresses are those of the views, and the error flag."""
 
     engine: Engine
     algorithm: Callable[..., None]

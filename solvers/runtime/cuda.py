@@ -163,11 +163,11 @@ class CudaRuntime(PooledRuntime):
         finally:
             _call("cuThreadExchangeStreamCaptureMode", before)
 
-    def new_alarm(self) -> ctypes.c_int32:
+    def new_error_flag(self) -> ctypes.c_int32:
         flags = driver.CU_MEMHOSTALLOC_PORTABLE | driver.CU_MEMHOSTALLOC_DEVICEMAP
-        alarm = ctypes.c_int32.from_address(int(_call("cuMemHostAlloc", 4, flags)))
-        alarm.value = 0
-        return alarm
+        error_flag = ctypes.c_int32.from_address(int(_call("cuMemHostAlloc", 4, flags)))
+        error_flag.value = 0
+        return error_flag
 
     def load(self, binary: bytes, entry: str) -> object:
         function = _call("cuModuleGetFunction", _call("cuModuleLoadData", binary), entry.encode())

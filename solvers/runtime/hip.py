@@ -155,11 +155,11 @@ class HipRuntime(PooledRuntime):
         _call("hipStreamIsCapturing", pointer(stream), state)
         return bool(state[0] != hip.hipStreamCaptureStatusNone)
 
-    def new_alarm(self) -> ctypes.c_int32:
+    def new_error_flag(self) -> ctypes.c_int32:
         cell = _get("void *", "hipHostMalloc", 4, hip.hipHostMallocDefault)
-        alarm = ctypes.c_int32.from_address(_address(cell))
-        alarm.value = 0
-        return alarm
+        error_flag = ctypes.c_int32.from_address(_address(cell))
+        error_flag.value = 0
+        return error_flag
 
     def load(self, binary: bytes, entry: str) -> object:
         self._images.append(binary)  # HIP may put off reading an image until a kernel is used.

@@ -46,7 +46,7 @@ class HostRuntime:
     def is_capturing(self, stream: int) -> bool:
         return False
 
-    def new_alarm(self) -> ctypes.c_int32:
+    def new_error_flag(self) -> ctypes.c_int32:
         return ctypes.c_int32()
 
     def trim(self) -> None:

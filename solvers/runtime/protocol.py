@@ -56,7 +56,7 @@ class Runtime(Protocol):
     def is_capturing(self, stream: int) -> bool:
         """Whether work on the stream is being recorded into a graph, and not run."""
 
-    def new_alarm(self) -> ctypes.c_int32:
+    def new_error_flag(self) -> ctypes.c_int32:
         """A cell that kernels write and the host reads at one address. It is never freed."""
 
     def trim(self) -> None:
@@ -74,7 +74,7 @@ def current(runtime: Runtime) -> Iterator[None]:
 
 
 def refuse_capture(runtime: Runtime, stream: int, what: str) -> None:
-    """Comes before anything that would spoil a capture. The default stream is never captured."""
+    """Call this before work that would invalidate a capture. The default stream has none."""
     if stream and runtime.is_capturing(stream):
         raise RuntimeError(f"this cannot be captured in a graph: {what}")
 

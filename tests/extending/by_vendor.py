@@ -24,7 +24,7 @@ def _root(job, a, c, info):
     job.passes.scan(a, LOWER, None, info)
     job.passes.copy(a, work, LOWER, clear=True)
     job.vendor.root(job.queue, work, ignored)
-    job.passes.finish_info(info, job.alarm, diagonal=work.diagonal)
+    job.passes.finish_info(info, job.error_flag, diagonal=work.diagonal)
     job.passes.copy(work, c)
     job.fill_nan(info, c)
 

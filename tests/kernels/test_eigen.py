@@ -102,9 +102,9 @@ def eigh_with(a, **constants):
     plan = eigen.evd(runtime, problem(*a.shape[:2], a.dtype))
     plan.kernel = Altered(*plan.kernel)
     w, v = np.zeros(a.shape[:2], a.real.dtype), np.zeros_like(a)
-    info, alarm = np.zeros(len(a), "i"), np.zeros(1, "i")
-    plan(Queue(runtime), [x.ctypes.data for x in (a, w, v, info, alarm)])
-    return w, v, info, alarm[0]
+    info, error_flag = np.zeros(len(a), "i"), np.zeros(1, "i")
+    plan(Queue(runtime), [x.ctypes.data for x in (a, w, v, info, error_flag)])
+    return w, v, info, error_flag[0]
 
 
 def hard_tridiagonals(n, dtype):
@@ -311,8 +311,8 @@ def test_in_place_on_a_strided_view(ctx, n, dtype, lower):
 def test_running_out_of_iterations_is_reported(ctx, n, limit):
     """No known matrix does, so the limit is cut to one, which only a diagonal matrix can meet."""
     a = matrices.hermitian(n, "float64", ["normal", "diagonal"])
-    w, v, info, alarm = eigh_with(a, **{limit: 1})
-    assert (info.tolist(), alarm) == ([NO_CONVERGENCE, 0], 1)
+    w, v, info, error_flag = eigh_with(a, **{limit: 1})
+    assert (info.tolist(), error_flag) == ([NO_CONVERGENCE, 0], 1)
     assert np.isnan(w[0]).all()
     assert np.isnan(v[0]).all()
     ratios.assert_passes(ratios.eigh(a[1], w[1], v[1]), ratios.EIGEN_LIMIT)

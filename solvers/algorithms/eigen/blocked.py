@@ -34,6 +34,6 @@ def _evd(job: Job, a: View, w: View, v: View | None, info: View, *, conjugate: b
         name: job.scratch(layout.dtype, *layout.shape).ptr if layout else 0
         for name, layout in scratch._asdict().items()
     }
-    pointers.update(a=a.ptr, w=w.ptr, v=v.ptr if v else 0, info=info.ptr, alarm=job.alarm)
+    pointers.update(a=a.ptr, w=w.ptr, v=v.ptr if v else 0, info=info.ptr, error_flag=job.error_flag)
     for launch, operands in steps:
         launch(job.queue, [pointers[name] for name in operands])

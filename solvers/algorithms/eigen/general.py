@@ -26,7 +26,7 @@ def evd(job: Job, a: View, w: View, v: View | None, info: View, *, conjugate: bo
     job.vendor.syevd(job.queue, work, values, unconverged, vectors=v is not None)
     for result in (values, work) if v else (values,):
         job.passes.scan(result, WHOLE, None, unconverged)
-    job.passes.finish_info(info, job.alarm, unconverged=unconverged)
+    job.passes.finish_info(info, job.error_flag, unconverged=unconverged)
     job.passes.copy(values, w, up=exponents)
     if v:
         job.passes.copy(work, v)

@@ -175,7 +175,7 @@ class _Operands(NamedTuple):
             yield self.b[:, :, part], self.x[:, :, part], self.residuals and self.residuals[:, part]
 
     def finish_info(self, job: Job, diagonal: View | None = None) -> None:
-        job.passes.finish_info(self.info, job.alarm, diagonal=diagonal)
+        job.passes.finish_info(self.info, job.error_flag, diagonal=diagonal)
         job.fill_nan(self.info, self.x, self.residuals, self.singular_values)
         if self.rank:
             job.passes.fill(self.rank, -1, where=self.info)

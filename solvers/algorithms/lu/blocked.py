@@ -94,7 +94,7 @@ def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     _eliminate(job, work, None)
     finish = _back_substitution(job.engine.gpu, work.layout, x.layout, shifts.layout, info.layout)
     operands = (work, sides, x, shifts, shifts[:, :, n + gap :], info)
-    finish(job.queue, (*(each.ptr for each in operands), job.alarm))
+    finish(job.queue, (*(each.ptr for each in operands), job.error_flag))
 
 
 def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> None:
@@ -105,7 +105,7 @@ def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> 
     job.passes.fill(info, 0)
     job.passes.scan(work, WHOLE, None, info)
     job.passes.fill(work, np.nan, where=info)
-    job.passes.finish_info(info, job.alarm, diagonal=work.diagonal)
+    job.passes.finish_info(info, job.error_flag, diagonal=work.diagonal)
     job.passes.copy(work, lu)
 
 

@@ -41,7 +41,7 @@ def getrf(
     # An overflow spreads along its row and down its column, so in a square it meets the diagonal.
     job.passes.scan(work.diagonal if a.shape[1] == a.shape[2] else work, WHOLE, None, info)
     job.passes.fill(work, np.nan, where=info)
-    job.passes.finish_info(info, job.alarm, diagonal=work.diagonal)
+    job.passes.finish_info(info, job.error_flag, diagonal=work.diagonal)
     job.passes.copy(work, lu)
     job.passes.copy(swaps, pivots)
 
@@ -67,7 +67,7 @@ def check_triangle(job: Job, a: View, info: View | None, *, lower: bool, unit: b
     bands = (BELOW_DIAGONAL, ABOVE_DIAGONAL) if unit else (LOWER, UPPER)
     job.passes.fill(info, 0)
     job.passes.scan(a, bands[not lower], None, info)
-    job.passes.finish_info(info, job.alarm, diagonal=None if unit else a.diagonal)
+    job.passes.finish_info(info, job.error_flag, diagonal=None if unit else a.diagonal)
 
 
 @by_vendor(Trsm)
@@ -118,7 +118,7 @@ def solve(job: Job, a: View, b: View, x: View, info: View) -> None:
         getrf(job, distinct, lu, pivots, codes, keep_singular=False, shifts=shifts)
     else:
         job.passes.scale_up(distinct, lu, shifts)
-        job.run(Getrf, lu, lu, pivots, codes, alarm=job.alarm, keep_singular=False)
+        job.run(Getrf, lu, lu, pivots, codes, error_flag=job.error_flag, keep_singular=False)
     job.run(Getrs, lu.spread(a.shape), pivots.spread((a.shape[0], n, 1)), b, x, trans="N")
     if distinct is not a:
         job.passes.copy(codes.spread(info.shape), info)

@@ -8,7 +8,7 @@ from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.sizing import power_of_two, resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, real_dtype
-from solvers.problems import ALARM, Evd
+from solvers.problems import ERROR_FLAG, Evd
 from solvers.runtime import GpuRuntime
 
 _LEAST_THREADS = 64  # of a block, which holds several teams if each is within a wave
@@ -105,6 +105,6 @@ def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
     if shared > runtime.limits.shared_bytes:
         return None
     kernel = shape.kernel("eigen/eigh_per_team.cu", lanes, a.dtype, vectors=vectors)
-    operands, scalars = (a, w, v, info, ALARM), (a.batch, a.rows, conjugate)
+    operands, scalars = (a, w, v, info, ERROR_FLAG), (a.batch, a.rows, conjugate)
     blocks, path = -(-a.batch // teams), f"divide and conquer, {shape.team(lanes)} threads a matrix"
     return Launch(runtime, kernel, operands, scalars, blocks, shape.threads(lanes), shared, path)

@@ -7,7 +7,7 @@ from typing import Any
 from solvers.kernels.gpu.eigen import per_team
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.per_thread import THREADS, per_thread_launch
-from solvers.problems import ALARM, Evd
+from solvers.problems import ERROR_FLAG, Evd
 from solvers.runtime import GpuRuntime
 
 #: The largest n, by the size of an element. Beyond it the eigenvectors spill from the registers,
@@ -40,5 +40,5 @@ def _per_thread(runtime: GpuRuntime, problem: Evd) -> Launch | None:
     jacobi = n <= _LARGEST_FOR_JACOBI and runtime.limits.holds(2 * (vectors + triangle))
     file, path = "eigen/eigh_per_thread.cu", "Jacobi rotations" if jacobi else "implicit QR"
     constants: dict[str, Any] = {"N": n, "VECTORS": v is not None, "JACOBI": jacobi}
-    status = (info, ALARM)
+    status = (info, ERROR_FLAG)
     return per_thread_launch(runtime, file, (a, w, v), status, [conjugate], path=path, **constants)

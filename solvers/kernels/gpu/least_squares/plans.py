@@ -8,7 +8,7 @@ from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.least_squares.designs import Design, choose
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
-from solvers.problems import ALARM, Lstsq, Plan, operands_of
+from solvers.problems import ERROR_FLAG, Lstsq, Plan, operands_of
 from solvers.runtime import GpuRuntime, Queue
 
 #: A split costs a launch and scratch, which about this many steps of reduction would take as well.
@@ -102,7 +102,7 @@ def _launch(
             "IS_PACKED": is_whole and is_packed and nrhs == sides,
         }
     work = (count, m, n, nrhs, parts, part_rows, runs, sides)
-    kernel, operands = design.kernel(dtype, **guarantees), (*operands_of(problem), ALARM)
+    kernel, operands = design.kernel(dtype, **guarantees), (*operands_of(problem), ERROR_FLAG)
     scalars = (*work, shift, is_stack, rcond, equilibrate, group_bytes)
     blocks, threads = -(-count * parts * runs // groups), groups * design.threads
     path = f"{parts} partial triangles" if parts > 1 else f"{design.threads} threads"

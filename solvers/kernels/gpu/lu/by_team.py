@@ -8,7 +8,7 @@ from solvers.kernels.gpu.launch import Launch, Operands, Scalars
 from solvers.kernels.gpu.sizing import odd_multiple, power_of_two
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
-from solvers.problems import ALARM, Getrf, Solve, operands_of
+from solvers.problems import ERROR_FLAG, Getrf, Solve, operands_of
 from solvers.runtime import GpuRuntime, Limits
 
 
@@ -79,7 +79,7 @@ def solve(runtime: GpuRuntime, problem: Solve) -> Launch | None:
         return None
     rhs = 1 if nrhs <= team.waves else min(4, _WAVE_RHS_BYTES // dtype.itemsize)
     scalars = (count, n, nrhs, -(-nrhs // (team.waves * rhs)))
-    return _launch(runtime, "solve", (*problem, ALARM), scalars, team, count, rhs)
+    return _launch(runtime, "solve", (*problem, ERROR_FLAG), scalars, team, count, rhs)
 
 
 def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
@@ -89,7 +89,9 @@ def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
         return None
     if n <= _NARROW < team.columns // 2:
         team = Team(_NARROW, team.lanes, team.rows)
-    return _launch(runtime, "getrf", (*operands_of(problem), ALARM), (count, m, n), team, count, 1)
+    return _launch(
+        runtime, "getrf", (*operands_of(problem), ERROR_FLAG), (count, m, n), team, count, 1
+    )
 
 
 def _team(limits: Limits, dtype: DType, size: int) -> Team | None:

@@ -10,7 +10,7 @@ from solvers.kernels.gpu.lu import by_team
 from solvers.kernels.gpu.per_thread import per_thread_launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
-from solvers.problems import ALARM, Getrf, Getrs, Solve, Trsm
+from solvers.problems import ERROR_FLAG, Getrf, Getrs, Solve, Trsm
 from solvers.runtime import GpuRuntime
 
 _COLUMN_THREADS = 256
@@ -26,7 +26,7 @@ def solve(runtime: GpuRuntime, problem: Solve) -> Launch | None:
     _, n, nrhs = problem.b.shape
     if n > _LARGEST[problem.a.dtype.itemsize] or nrhs > (_TINY if n <= _TINY else 1):
         return by_team.solve(runtime, problem)
-    matrices, status = (problem.a, problem.b, problem.x), (problem.info, ALARM)
+    matrices, status = (problem.a, problem.b, problem.x), (problem.info, ERROR_FLAG)
     return per_thread_launch(runtime, "lu/solve_per_thread.cu", matrices, status, N=n, NRHS=nrhs)
 
 
@@ -34,7 +34,7 @@ def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
     _, m, n = problem.a.shape
     if m != n or n > _LARGEST[problem.a.dtype.itemsize]:
         return by_team.getrf(runtime, problem)
-    matrices, status = (problem.a, problem.lu, problem.pivots), (problem.info, ALARM)
+    matrices, status = (problem.a, problem.lu, problem.pivots), (problem.info, ERROR_FLAG)
     return per_thread_launch(runtime, "lu/getrf_per_thread.cu", matrices, status, N=n)
 
 
@@ -47,7 +47,7 @@ def getrs(runtime: GpuRuntime, problem: Getrs) -> Launch | None:
 
 def trsm(runtime: GpuRuntime, problem: Trsm) -> Launch | None:
     a, b, x, info, lower, conjugate, unit = problem
-    operands, options = (a, b, x, info, ALARM), (conjugate, info is not None)
+    operands, options = (a, b, x, info, ERROR_FLAG), (conjugate, info is not None)
     if _is_tiny(b):
         return _by_column(runtime, "trsm", operands, b, (*options, unit), IS_LOWER=lower)
     return by_team.substitution(runtime, "trsm", operands, b, options, IS_LOWER=lower, IS_UNIT=unit)

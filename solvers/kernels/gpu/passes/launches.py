@@ -13,7 +13,7 @@ from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.kernels.passes import WHOLE, Band, Strided
 from solvers.layout import INT32, DType, Layout, View, real_dtype
-from solvers.problems import ALARM
+from solvers.problems import ERROR_FLAG
 from solvers.runtime import GpuRuntime, Queue
 
 _THREADS = 256
@@ -202,13 +202,13 @@ class GpuPasses:
     def finish_info(
         self,
         info: View,
-        alarm: int,
+        error_flag: int,
         *,
         diagonal: View | None = None,
         unconverged: View | None = None,
     ) -> None:
         dtype, length = (diagonal.dtype, diagonal.shape[1]) if diagonal else (INT32, 0)
-        views = (diagonal, unconverged, info, View(alarm, ALARM))
+        views = (diagonal, unconverged, info, View(error_flag, ERROR_FLAG))
         count, long = info.shape[0], length > 4 * _STRIP
         work = count * (self._runtime.limits.lanes if long else 1)
         self._run("finish_info", dtype, views, (count, length), work, IS_LONG=long)

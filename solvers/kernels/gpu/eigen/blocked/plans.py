@@ -14,7 +14,7 @@ from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout, real_dtype
-from solvers.problems import ALARM, Evd
+from solvers.problems import ERROR_FLAG, Evd
 from solvers.runtime import GpuRuntime, Limits
 
 #: The size classes. The last is the most threads that a block can have, one for each root.
@@ -49,7 +49,7 @@ class Scratch(NamedTuple):
 
 class Step(NamedTuple):
     launch: Launch
-    operands: tuple[str, ...]  # fields of `Evd` or of `Scratch`, or "alarm"
+    operands: tuple[str, ...]  # fields of `Evd` or of `Scratch`, or "error_flag"
 
 
 def _size_class(n: int) -> int:
@@ -83,7 +83,9 @@ def scratch(limits: Limits, problem: Evd) -> Scratch:
 
 def steps(runtime: GpuRuntime, problem: Evd) -> list[Step]:
     limits, (a, w, v, info, _) = runtime.limits, problem
-    layouts = dict(scratch(limits, problem)._asdict(), a=a, w=w, v=v, info=info, alarm=ALARM)
+    layouts = dict(
+        scratch(limits, problem)._asdict(), a=a, w=w, v=v, info=info, error_flag=ERROR_FLAG
+    )
 
     def step(kernel: Kernel, names: str, *scalars: int, **geometry: Any) -> Step:
         operands = [layouts[name] for name in names.split()]
@@ -135,7 +137,7 @@ def _divide(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
     dtype, (count, n, _), _ = problem.w
     shape = _roots_class(n)
     kernel = shape.kernel("eigen/blocked/eigh_divide.cu", limits.lanes, dtype, vectors=False)
-    names = "tridiagonal largest history columns w info alarm"
+    names = "tridiagonal largest history columns w info error_flag"
     shared = shape.workspace_bytes(limits.lanes, dtype, vectors=False)
     return step(kernel, names, n, blocks=count, threads=shape.size, shared=shared)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from solvers.kernels.gpu.launch import Launch, Operands, Scalars
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
-from solvers.problems import ALARM, Getrs, Trsm
+from solvers.problems import ERROR_FLAG, Getrs, Trsm
 from solvers.runtime import GpuRuntime, Limits
 
 #: Panel widths. The widest that fits is best, since each panel costs a pass over the matrix.
@@ -109,7 +109,7 @@ def back_substitution(
     runtime: GpuRuntime, augmented: Layout, x: Layout, scales: Layout, info: Layout
 ) -> Launch:
     """Its addresses are U, its right-hand sides, x, their two scales, info and the error flag."""
-    operands = (augmented, augmented, x, scales, scales, info, ALARM)
+    operands = (augmented, augmented, x, scales, scales, info, ERROR_FLAG)
     return _substitution(runtime, "solve", operands, x, ())
 
 
