@@ -195,10 +195,10 @@ def test_each_gradient_has_its_inputs_dtype(ctx):
 
 def test_bad_arguments():
     a = normal(3, 2)
-    q, r = np.linalg.qr(a)
+    (q, r), complete = np.linalg.qr(a), np.linalg.qr(a, "complete")
     for error, message, attempt in [
         (ValueError, "mode 'r'", lambda: solvers.qr_grad(a, None, r, None, r, mode="r")),
-        (ValueError, "m > n", lambda: solvers.qr_grad(a, q, r, q, r, mode="complete")),
+        (ValueError, "m > n", lambda: solvers.qr_grad(a, *complete, *complete, mode="complete")),
         (ValueError, "mode must be", lambda: solvers.qr_grad(a, q, r, q, r, mode="raw")),
         (ValueError, r"dr must have shape \(2, 2\)", lambda: solvers.qr_grad(a, q, r, q, q)),
         (TypeError, "q must be an array", lambda: solvers.qr_grad(a, None, r, None, r)),

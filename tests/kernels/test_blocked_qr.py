@@ -64,7 +64,9 @@ def test_factors_are_lapacks(ctx, shape, path, dtype):
 @both_paths
 def test_options(ctx, shape, path):
     a = matrices.normal((3, *shape), "float32")
-    _, r = check_qr(a, path, positive=True)
+    assert path in plans.methods(solvers.geqrf, a)  # Both options go through that step.
+    q, r = solvers.qr(a, positive=True)
+    ratios.assert_passes(ratios.qr(a, q, r))
     assert (np.diagonal(r, 0, 1, 2) > 0).all()
     ratios.assert_passes(ratios.r_factor(a, solvers.qr(a, mode="r")))
 
@@ -74,6 +76,23 @@ def test_options(ctx, shape, path):
 )
 def test_complete_and_wide(ctx, shape, mode):
     check_qr(matrices.normal((3, *shape), "float64"), "blocked", mode=mode)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize(("count", "rows"), [(2, 2200), (18, 2176), (19, 2100)])
+def test_long_inner_products_are_made_in_runs(ctx, count, rows, order):
+    """The loop over the vendor's products goes by matrix or by run, with or without a short one."""
+    h, tau = matrices.packed_qr(matrices.normal((count, rows, 3), "complex64"))
+    c = matrices.normal((count, rows, 20), "complex64", 1)
+    on_device = [ctx.asarray(x) for x in (h, tau, c if order == "C" else c.mT.copy())]
+    batches = [Batch.of(x, core_ndim=len(x.shape) - 1) for x in on_device]
+    if order == "F":
+        batches[2] = Batch.column_major(on_device[2].ptr, c.dtype, count, rows, 20)
+    batched.ormqr(ctx, *batches)
+    out = on_device[2].numpy()
+    with solvers.Context("cpu", kernels=False):
+        expected = solvers.ormqr(h, tau, c)
+    ratios.assert_passes(ratios.forward(out if order == "C" else out.mT, expected))
 
 
 @pytest.mark.parametrize("dtype", DTYPES)

@@ -168,6 +168,18 @@ def test_past_the_limit_of_a_grid_dimension(ctx, operation, n, dtype):
     assert all((x == x[which]).all() for x in results)
 
 
+def test_a_wide_solution_far_below_its_right_side_keeps_its_direction(ctx):
+    """b is all but orthogonal to the one direction that counts, so x is 1e-25 of |b| / |a|."""
+    moduli = np.ldexp(1.0, [[5, -93, 15, -6], [48, -999, -73, -36], [-32, -35, 84, -61]])
+    a = np.complex64(
+        moduli * [[1 - 1j, 1, 1, 1j], [-1j, 0, 1 + 1j, -1j], [1 - 1j, 1j, -1 - 1j, 1j]]
+    )
+    b = np.complex64([[2.0**41 * (1 + 1j)], [2.0**84], [14 + 14j]])
+    x, _, rank, _ = solvers.lstsq(a, b)
+    assert rank == 1
+    ratios.assert_passes(np.maximum(ratios.lstsq(a, b, x), ratios.minimum_norm(a, x, rank)))
+
+
 FIRST_USE = """
 import threading
 from concurrent.futures import ThreadPoolExecutor

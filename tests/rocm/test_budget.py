@@ -40,7 +40,8 @@ def test_solve_by_more_waves(budgeted):
     a = matrices.normal((5, 45, 45), "float64")
     b = matrices.right_sides(a, 3)
     (launch,) = plans.launches(solvers.solve, a, b)
-    assert (launch.kernel.entry, launch._geometry[1]) == ("solve_by_team", 64)
+    assert launch.kernel.entry == "solve_by_team"
+    assert ("TEAM_WAVES", "4") in launch.kernel.constants  # Two without a budget.
     ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
 
 

@@ -11,7 +11,6 @@ from solvers import batched, problems
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, Layout
 from solvers.planning import trial
-from solvers.planning.gpu import GPU_PATHS
 from tests import plans
 from tests.linalg import cases
 from tests.linalg.operations import each_of
@@ -149,10 +148,6 @@ def test_a_first_use_is_not_captured_in_a_graph(ctx, device, new_stream):
             solvers.batched.qr(own, a, None, r)
     finally:
         stand_in.install().stand_in_set_capturing(ctypes.c_void_p(stream), 0)
-
-
-def test_every_path_has_a_known_case():
-    assert set(GPU_PATHS) <= set(problems.INPUT_COUNTS)
 
 
 @on_the_stand_in

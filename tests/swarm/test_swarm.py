@@ -74,7 +74,9 @@ class Damaged:
 
 def wrong_digits(x):
     if x.dtype.kind == "i":  # a failure code, a rank or the pivots
-        return np.where(x > 1, x - 1, x + 1) if x.ndim > 1 else x - 2
+        if x.ndim == 1:
+            return x - 2
+        return np.concatenate([np.where(x > 1, x - 1, x + 1)[:, :-1], x[:, -1:]], 1)
     return x * (1 + np.finfo(x.dtype).eps ** (1 / 3))
 
 

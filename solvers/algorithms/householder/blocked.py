@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from solvers.algorithms import products, staging
-from solvers.algorithms.householder import general, wide
+from solvers.algorithms.householder import general, inner_products, wide
 from solvers.algorithms.householder.reduction import Reduction
 from solvers.kernels.gpu import blocked_qr as kernels
 from solvers.kernels.gpu import householder
@@ -34,7 +34,7 @@ _MOST_FUSED_COLS = 16
 _MOST_FUSED_ROWS = 256
 _MOST_FUSED_BYTES = 1536
 #: One block looks through a column that has a zero on the diagonal, which past this would show.
-_MOST_LIFTED_ROWS = 8192
+_MOST_SCALED_ROWS = 8192
 
 _FUSED: dict[type, Callable[[GpuRuntime, Any], Plan | None]] = {
     Geqrf: householder.geqrf,
@@ -83,7 +83,9 @@ def _width(engine: Engine, a: Layout, cols: int) -> int | None:
 
 def _panel_scratch(width: int, a: Layout, cols: int) -> int:
     """A panel's reflectors, weights and Gram matrix, and as much again for the nested steps."""
-    return 2 * min(width, a.cols) * (a.rows + cols + width) + 3 * a.cols
+    steps = min(width, a.cols)
+    runs = inner_products.scratch_for(a.rows, steps, max(cols, steps))
+    return 2 * steps * (a.rows + cols + width) + 3 * a.cols + runs
 
 
 def _plan(
@@ -171,12 +173,13 @@ class _Panels:
         v, gram, w = self._scratch
         v, gram, w = v[:, :rows, :steps], gram[:, :steps, :steps], w[:, :steps, :cols]
         kernels.unpack(runtime, h.layout, v.layout, conjugate)(queue, (h.ptr, v.ptr, identity))
-        self._multiply(v, v, gram, "CN", 1, 0)
-        self._multiply(v, c, w, "CN", 1, 0)
+        for right, result in ((v, gram), (c, w)):
+            inner_products.compute(self._job, v, right, result, self._is_row_major)
         layouts = gram.layout, tau.layout, w.layout
         weigh = kernels.weigh(runtime, self._width, *layouts, adjoint=adjoint, conjugate=conjugate)
         weigh(queue, (gram.ptr, tau.ptr, w.ptr))
-        self._multiply(v, w, c, "NN", -1, 1)
+        views = (w.transposed, v.transposed, c.transposed) if self._is_row_major else (v, w, c)
+        self._job.vendor.gemm(queue, *views, trans="NN", alpha=-1, beta=1)
 
     @functools.cached_property
     def _scratch(self) -> list[View]:
@@ -186,11 +189,6 @@ class _Panels:
         if self._is_row_major:
             return [self._job.scratch(dtype, count, n, m).transposed for m, n in shapes]
         return [self._job.scratch(dtype, count, m, n) for m, n in shapes]
-
-    def _multiply(self, a: View, b: View, c: View, trans: str, alpha: int, beta: int) -> None:
-        if self._is_row_major:
-            a, b, c, trans = b.transposed, a.transposed, c.transposed, trans[::-1]
-        self._job.vendor.gemm(self._job.queue, a, b, c, trans=trans, alpha=alpha, beta=beta)
 
 
 def _factor(
@@ -210,7 +208,7 @@ def _factor(
 
 def _factor_scaled(job: Job, panels: _Panels, width: int, h: View, tau: View) -> None:
     """Between the panels, a column near underflow would be rounded to a subnormal's few digits."""
-    if h.shape[1] > _MOST_LIFTED_ROWS:
+    if h.shape[1] > _MOST_SCALED_ROWS:
         _factor(job, panels, width, h, tau)
         return
     shifts = staging.shifts_for(job, h)

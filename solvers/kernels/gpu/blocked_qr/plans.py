@@ -66,3 +66,10 @@ def weigh(
     scalars, blocks = (*w.shape, adjoint, adjoint != conjugate), w.batch * -(-w.cols // _THREADS)
     shared = width * (width + 1) * w.dtype.itemsize
     return Launch(runtime, kernel, operands, scalars, blocks, _THREADS, shared)
+
+
+@functools.lru_cache(_KEPT_LAUNCHES)
+def add_runs(runtime: GpuRuntime, parts: Layout, total: Layout) -> Launch:
+    kernel = Kernel.of("blocked_qr/add_runs.cu", total.dtype, BLOCK_THREADS=_THREADS)
+    scalars, blocks = (*total.shape, parts.batch // total.batch), -(-total.size // _THREADS)
+    return Launch(runtime, kernel, (parts, total), scalars, blocks, _THREADS)

@@ -54,20 +54,26 @@ DEVICE void reduce_rows(const Arguments &args, const Piece &piece, const Triangl
   t.each_index(t.n, [&](int j) { t.squares[j] = t.column_squares(j); });
 }
 
+// Brings each of the first `count` sides near 1, and adds the power of two to its exponent.
+DEVICE void normalise_sides(const Arguments &args, const Triangle &t, int count) {
+  t.sync();
+  NO_UNROLL for (int first = 0; first < int(args.run_sides); first += Block::ACROSS) {
+    const int k = first + Block::column_thread(), rows = k < count ? t.n : 0;
+    const int exponent = exponent_for(largest_in<DOWN>({&t.side(0, k), t.stride}, rows));
+    NO_UNROLL for (int i = Block::row_thread(); i < rows; i += DOWN)
+      t.side(i, k) *= power_of_two(-exponent);
+    if (rows && Block::row_thread() == 0) t.exponent[t.n + k] += exponent;
+  }
+  t.sync();
+}
+
 DEVICE void load_sides(const Arguments &args, const Piece &piece, const Triangle &t) {
   t.each(t.n * piece.sides, [&](int e) {
     const int i = e / piece.sides, k = e % piece.sides;
     t.side(t.n - 1 - i, k) = args.b(piece.matrix, i, piece.first_side + k);
+    if (i == 0) t.exponent[t.n + k] = 0;
   });
-  t.sync();
-  NO_UNROLL for (int first = 0; first < int(args.run_sides); first += Block::ACROSS) {
-    const int k = first + Block::column_thread(), rows = k < piece.sides ? t.n : 0;
-    const int exponent = exponent_for(largest_in<DOWN>({&t.side(0, k), t.stride}, rows));
-    NO_UNROLL for (int i = Block::row_thread(); i < rows; i += DOWN)
-      t.side(i, k) *= power_of_two(-exponent);
-    if (rows && Block::row_thread() == 0) t.exponent[t.n + k] = exponent;
-  }
-  t.sync();
+  normalise_sides(args, t, piece.sides);
 }
 
 // Undoes the reflections on (y, 0), last first. Each block yields its own rows of x.
@@ -109,6 +115,9 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) lstsq_wide(const Arguments given) {
     reduce_rows(args, piece, t, reflections, power_of_two(-exponent));
     load_sides(args, piece, t);
     const Outcome outcome = solve_triangle(args, piece, t, is_finite_magnitude(largest), true);
+    // Dropping rows can leave y so far below b that its products with small reflectors underflow.
+    const int truncated = outcome.rank < t.n ? piece.sides : 0;
+    if (any_lane(outcome.rank < t.n)) normalise_sides(args, t, truncated);
     NO_UNROLL for (int first = 0; first < int(args.run_sides); first += Block::ACROSS)
       write_solution(args, piece, t, reflections, first + Block::column_thread(), outcome.code);
   });
