@@ -283,6 +283,20 @@ class ClearUnused(Problem):
     new_y: Layout = writes("p q", over="y")
 
 
+class SolveGradients(Problem):
+    """da = -y x^H and db = y, cleared where dx is zero. Posed only on a GPU, if small."""
+
+    y: Layout = reads("n k")
+    x: Layout = reads("n k")
+    dx: Layout = reads("n k")
+    da: Layout = writes("n n")
+    db: Layout = writes("n k")
+
+
+#: The vendor's tiles are 32 x 32 or more, and mostly empty up to this many multiplications.
+SMALL_PRODUCT = 4096
+
+
 class EighCore(Problem):
     """eigh's gradient in the basis of the eigenvectors, from t = V^H dv. Posed only on a GPU."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from solvers import problems
@@ -11,7 +11,7 @@ from solvers.algebra.gradients import gradients_of
 from solvers.algebra.primitives import minus
 from solvers.dispatch.call import REPORT, call, on_failure
 from solvers.dispatch.operation import Operation, Sizes, Value, Values, Wanted
-from solvers.layout import DType
+from solvers.layout import DType, Shape
 from solvers.options import TRANS, choice, flag
 
 
@@ -53,14 +53,28 @@ class LinearSystem(Operation, abstract=True):
         y = self.solve_adjoint(xp, at["a"], dx)
         if not a_shape:
             return [None, b_shape and xp.reduce(xp.clear_unused([y], dx)[0], b_shape)]
-        x, is_summed = xp.adjoint(at["x"]), a_shape[:-2] != tuple(dx.shape)[:-2]
+        da, db = self._gradients(xp, y, at["x"], dx, a_shape)
+        return [self.read(xp, self.op(xp, da)), b_shape and xp.reduce(db, b_shape)]
+
+    def _gradients(self, xp: Algebra, y: Value, x: Value, dx: Value, a: Shape) -> Sequence[Value]:
+        *batch, rows, cols = dx.shape
+        is_summed = list(a[:-2]) != batch
         if is_summed:
             unused = xp.unused(dx)
             x, y = xp.finite_where(unused, x), xp.finite_where(unused, y)
-        da = xp.contract(*((y, x) if self.left else (x, y)), a_shape, negative=True)
-        if not is_summed:
-            da, y = xp.clear_unused([da, y], dx)
-        return [self.read(xp, self.op(xp, da)), b_shape and xp.reduce(y, b_shape)]
+        elif xp.may_fuse(y, x, dx) and 0 < a[-1] * rows * cols <= problems.SMALL_PRODUCT:
+            return xp.run(SolveGradients(self.left), y, x, dx)
+        factors = (y, xp.adjoint(x)) if self.left else (xp.adjoint(x), y)
+        da = xp.contract(*factors, a, negative=True)
+        return [da, y] if is_summed else xp.clear_unused([da, y], dx)
+
+
+class SolveGradients(Operation):
+    problem, is_public = problems.SolveGradients, False
+    left: bool
+
+    def transposed(self) -> Collection[str]:
+        return () if self.left else self.problem.operands
 
 
 class Solve(LinearSystem):

@@ -23,6 +23,7 @@ def _only_fused(kind: type[problems.Problem], planner: Callable[[GpuRuntime, Any
 
 
 _only_fused(problems.QrSides, arithmetic.qr_sides)
+_only_fused(problems.SolveGradients, arithmetic.solve_gradients)
 _only_fused(problems.EighCore, arithmetic.eigh_core)
 _only_fused(problems.ClearUnused, arithmetic.clear_unused)
 

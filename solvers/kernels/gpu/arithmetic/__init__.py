@@ -7,6 +7,15 @@ from solvers.kernels.gpu.arithmetic.plans import (
     eigh_core,
     product,
     qr_sides,
+    solve_gradients,
 )
 
-__all__ = ["Operator", "clear_unused", "combine", "eigh_core", "product", "qr_sides"]
+__all__ = [
+    "Operator",
+    "clear_unused",
+    "combine",
+    "eigh_core",
+    "product",
+    "qr_sides",
+    "solve_gradients",
+]

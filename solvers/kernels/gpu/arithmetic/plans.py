@@ -10,7 +10,15 @@ from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Shape
-from solvers.problems import ClearUnused, EighCore, Plan, Product, QrSides
+from solvers.problems import (
+    SMALL_PRODUCT,
+    ClearUnused,
+    EighCore,
+    Plan,
+    Product,
+    QrSides,
+    SolveGradients,
+)
 from solvers.runtime import GpuRuntime
 
 
@@ -25,15 +33,13 @@ class Operator(enum.IntEnum):
 _THREADS = 256
 #: The elements that each thread makes. With one, it would do little but wait for memory.
 _WAYS = 4
-#: The vendor's tiles are 32 x 32 or more, and mostly empty up to this much work for a matrix.
-_MOST_MULTIPLICATIONS = 4096
 #: One running sum loses accuracy with its length, and leaves a small batch with too few threads.
 _LONGEST_SUM = 256
 
 
 def product(runtime: GpuRuntime, problem: Product) -> Plan | None:
     (count, rows, columns), inner = problem.c.shape, problem.a.cols
-    if rows * columns * inner > _MOST_MULTIPLICATIONS or inner > _LONGEST_SUM:
+    if rows * columns * inner > SMALL_PRODUCT or inner > _LONGEST_SUM:
         return None
     group = max(_THREADS // (rows * columns), 1)
     kernel = Kernel.of("arithmetic/product_per_element.cu", problem.c.dtype, WAYS=_WAYS)
@@ -51,6 +57,13 @@ def qr_sides(runtime: GpuRuntime, problem: QrSides) -> Plan:
     scalars = (count, m, n, problem.has_dq, problem.has_dr)
     shared = length * column_bytes
     return Launch(runtime, kernel, problem[:5], scalars, blocks=count, threads=64, shared=shared)
+
+
+def solve_gradients(runtime: GpuRuntime, problem: SolveGradients) -> Plan:
+    dtype, (count, n, nrhs), _ = problem.y
+    group = max(_WAYS * _THREADS // (n * n), 1)
+    kernel, blocks = Kernel.of("arithmetic/solve_gradients.cu", dtype), -(-count // group)
+    return Launch(runtime, kernel, problem[:5], (count, n, nrhs, group), blocks, _THREADS)
 
 
 def eigh_core(runtime: GpuRuntime, problem: EighCore) -> Plan:
