@@ -9,7 +9,7 @@ import pytest
 
 os.environ.setdefault("SOLVERS_CACHE_DIR", str(Path(__file__).parent.parent / ".cache" / "kernels"))
 
-pytest_plugins = ["tests.passed"]
+pytest_plugins = ["tests.selection", "tests.passed"]
 
 #: Each target's device, and whether it uses our factorisation kernels.
 TARGETS = {

@@ -11,7 +11,7 @@ from tools.environment import ROOT, SetupError, prepare
 
 USAGE = """\
 usage: tools/run demo [--help]
-       tools/run test [--quick] [pytest arguments]
+       tools/run test [--quick | --exhaustive] [pytest arguments]
        tools/run bench [--help]
        tools/run figures [--help]
 
@@ -43,8 +43,6 @@ def parse(argv: Sequence[str]) -> Command:
         case ["figures", *arguments]:
             return Command("tools.benchmark.figures", arguments, ["figures"])
         case ["test", *arguments]:
-            if "--quick" in arguments:
-                arguments = ["-m", "not slow", *(word for word in arguments if word != "--quick")]
             return Command("pytest", [*ON_EVERY_CORE, *arguments], ["test"])
         case ["-h" | "--help"]:
             print(USAGE)

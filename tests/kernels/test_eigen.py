@@ -128,8 +128,8 @@ def hard_tridiagonals(n, dtype):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_every_size(ctx, dtype):
-    for n in range(1, 129):
+def test_every_size(ctx, dtype, every_size):
+    for n in every_size:
         check(matrices.hermitian(n, dtype, ["normal"], count=max(1, 70 // n), seed=n))
 
 
@@ -326,6 +326,7 @@ def test_hundreds_of_shapes_share_a_few_kernels():
 
 
 @pytest.mark.slow
+@pytest.mark.compiles
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [3, 8, 16, 32, 64, 128])
 def test_benchmark_rows_do_not_spill(n, dtype):
@@ -336,6 +337,7 @@ def test_benchmark_rows_do_not_spill(n, dtype):
 
 
 @pytest.mark.slow
+@pytest.mark.compiles
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [256, 512, 1024])
 def test_blocked_benchmark_rows_do_not_spill(n, dtype):

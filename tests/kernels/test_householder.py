@@ -68,8 +68,8 @@ def problem(m, n, dtype, count=10_000):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_every_size(ctx, dtype):
-    for n in range(1, 129):
+def test_every_size(ctx, dtype, every_size):
+    for n in every_size:
         a = matrices.normal((3 if n <= 32 else 1, n, n), dtype, n)
         if dtype == "complex128" and n > 96:  # more than a multiprocessor's registers
             ratios.assert_passes(ratios.qr(a, *solvers.qr(a)))
@@ -244,6 +244,7 @@ def test_ormqr_with_shared_reflectors_keeps_nan_in_its_column(ctx, m, columns):
 
 
 @pytest.mark.slow
+@pytest.mark.compiles
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(("m", "n"), BENCHMARK_ROWS)
 def test_benchmark_rows_do_not_spill(m, n, dtype):

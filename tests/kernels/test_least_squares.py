@@ -66,8 +66,8 @@ def test_a_new_rcond_compiles_nothing(m, n):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_every_size(ctx, dtype):
-    for n in range(1, 129):
+def test_every_size(ctx, dtype, every_size):
+    for n in every_size:
         m = 128 if n % 8 == 0 else n + n % 2
         if least_squares.lstsq(OfflineRuntime(compiler=object()), problem(1, m, n, dtype)):
             check_ranks(m, n, dtype, [n])
@@ -318,6 +318,7 @@ def test_few_kernels_serve_all_shapes():
 
 
 @pytest.mark.slow
+@pytest.mark.compiles
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(
     "shape", [(262144, 16, 4), (16384, 64, 8), (4096, 128, 32), (1024, 512, 32), (1, 2**20, 32)]

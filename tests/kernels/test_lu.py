@@ -65,9 +65,9 @@ def check_triangular(n, dtype, nrhs=1, trans="N", **kind):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_every_size(ctx, dtype):
+def test_every_size(ctx, dtype, every_size):
     # Beyond 96 a complex128 matrix would leave a multiprocessor no register to work with.
-    for n in range(1, 97 if dtype == "complex128" else 129):
+    for n in [n for n in every_size if n <= 96 or dtype != "complex128"]:
         check_solve(matrices.normal((2 if n < 33 else 1, n, n), dtype, seed=n))
 
 
@@ -310,6 +310,7 @@ def test_few_kernels_serve_all_sizes():
 
 
 @pytest.mark.slow
+@pytest.mark.compiles
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [3, 8, 16, 32, 64, 128])
 def test_benchmark_rows_do_not_spill(n, dtype):

@@ -49,7 +49,7 @@ HARDEST = (
     ("float64", "geqrf:96x48 orgqr:96x48 ormqr:128x32x40T qr:3200x16 lstsq:512x7T lstsq:32x40"),
     ("float64", "solve:24x24x5 getrs:48x48x5 trsm:48x48x5 solve:8x8 getrf:8x8"),
     ("float64", "getrs:8x8x5 trsm:8x8x5 solve:200x200x40 getrs:200x200x40 trsm:200x200x40"),
-    ("float64", "eigh:200x200 qr:200x200 lstsq:400x200 lstsq:50000x7@1"),
+    ("float64", "eigh:200x200 qr:200x200 lstsq:400x200 lstsq:50000x7@1 ormqr:3000x8x20"),
 )
 REMARKS = (r" VGPRs", r"VGPRs Spill", r"ScratchSize \[bytes/lane\]", r"LDS Size \[bytes/block\]")
 
@@ -155,7 +155,8 @@ def _other_passes(queue, dtype):
     runtime, m, w = queue.runtime, a.layout, Layout.row_major(real_dtype(dtype), 2, 4)
     arithmetic.combine(runtime, arithmetic.Operator.ADD, dtype, (3,), (1,), (1,))(queue, [256] * 3)
     arithmetic.eigh_core(runtime, problems.EighCore(m, m, w, w, m, True))(queue, [256] * 5)
-    arithmetic.clear_unused(runtime, problems.ClearUnused(m, m, m, m))(queue, [256] * 4)
+    arithmetic.clear_unused(runtime, problems.ClearUnused(*[m] * 6))(queue, [256] * 6)
+    arithmetic.solve_gradients(runtime, problems.SolveGradients(*[m] * 5))(queue, [256] * 5)
     largest = [Layout.row_major(dtype, 2, *[problems.QR_SIDES_ROWS[-1]] * 2)] * 5
     arithmetic.qr_sides(runtime, problems.QrSides(*largest, True, True))(queue, [256] * 5)
 

@@ -65,6 +65,7 @@ print(Hiprtc("gfx1100:sramecc+:xnack-").compile(good).startswith(b"\\x7fELF"))
 
 
 @pytest.mark.slow
+@pytest.mark.compiles
 @pytest.mark.parametrize("dtype", matrices.DTYPES)
 @pytest.mark.parametrize("architecture", ["gfx90a", "gfx1100"])
 def test_every_plan_fits_or_declines(architecture, dtype):

@@ -104,10 +104,10 @@ def test_needs_come_from_pyproject():
         environment.needs(environment.ROOT, ["docs"], None)
 
 
-def test_quick_deselects_slow_tests_and_the_rest_goes_to_pytest():
-    command = launcher.parse(["test", "-x", "--quick", "tests/tools"])
-    arguments = [*launcher.ON_EVERY_CORE, "-m", "not slow", "-x", "tests/tools"]
-    assert command == ("pytest", arguments, ["test"])
+def test_the_arguments_of_test_go_to_pytest():
+    arguments = ["-x", "--quick", "tests/tools"]
+    command = launcher.parse(["test", *arguments])
+    assert command == ("pytest", [*launcher.ON_EVERY_CORE, *arguments], ["test"])
 
 
 @pytest.mark.parametrize("argv", [[], ["tset"]])
