@@ -47,7 +47,8 @@ struct Recorder {
   }
 };
 
-KERNEL(TEAM) eigh_divide(const Arguments args) {
+// Without the second bound, the compiler spills to fit more blocks than ever run.
+KERNEL(TEAM, 1) eigh_divide(const Arguments args) {
   const Team team(args.n);
   const int j = team.column;
   GRID_STRIDE(matrix, args.count) {
