@@ -1,6 +1,6 @@
 """A pytest plugin by which one run leaves out the tests that an earlier run has passed.
 
-`.ci/run` runs the quick tests without the optional packages, and then the suite with them.
+`.ci/run` runs the suite without the optional packages, and then what is left of it with them.
 """
 
 from pathlib import Path
@@ -10,7 +10,11 @@ import pytest
 #: What passes here without the optional packages has nothing to do with them. Elsewhere a test may
 #: check more when they are there, for instance that nothing imports them.
 INDEPENDENT = tuple(
-    f"tests/{name}/" for name in ("batched", "emulation", "gradients", "kernels", "linalg", "swarm")
+    f"tests/{name}"
+    for name in (
+        *("batched/", "emulation/", "gradients/", "kernels/", "linalg/", "planning/", "rocm/"),
+        *("swarm/", "test_install.py", "test_long_life.py", "tools/test_launcher.py"),
+    )
 )
 
 

@@ -17,7 +17,7 @@ EMULATED = ("emulated", "stand-in")
 
 
 def pytest_addoption(parser):
-    parser.addoption("--quick", action="store_true", help="no slow tests, and few emulated cases")
+    parser.addoption("--quick", action="store_true", help="the short run")
     parser.addoption("--exhaustive", action="store_true", help="every case on the emulated GPUs")
 
 
@@ -48,12 +48,23 @@ def covering(cases, seed):
     return chosen
 
 
+def is_left_out(item, config):
+    folder, target = item.path.parent.name, target_of(item)
+    is_slow = bool(item.get_closest_marker("slow"))
+    if config.getoption("quick"):
+        is_emulated = target.startswith("emulated")
+        return is_slow or folder == "kernels" or (is_emulated and folder != "linalg")
+    # The stand-in runs these through the same kernels, and tests/kernels has their sizes.
+    is_repeated = is_slow and target == "emulated" and folder in ("linalg", "batched")
+    return is_repeated and not config.getoption("exhaustive")
+
+
 @pytest.hookimpl(trylast=True)  # It chooses among the cases that -k and -m have left.
 def pytest_collection_modifyitems(config, items):
     is_quick, dropped, groups = config.getoption("quick"), set(), defaultdict(list)
     for item in items:
         is_slow, target = bool(item.get_closest_marker("slow")), target_of(item)
-        if is_quick and is_slow:
+        if is_left_out(item, config):
             dropped.add(item)
         elif target.startswith(EMULATED) or item.get_closest_marker("compiles"):
             groups[item.nodeid.partition("[")[0], target, is_slow].append(item)
