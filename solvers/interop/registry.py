@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import sys
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -73,13 +74,20 @@ def _import_transform(package: str, name: str) -> Any:
     return None
 
 
+def _find_transform(kind: type) -> Transform | None:
+    found = None
+    for base in kind.__mro__:
+        found = found or _import_transform(base.__module__.partition(".")[0], base.__name__)
+    return found
+
+
 _transforms: dict[type, Transform | None] = {}
 
 
 def transform_of(kind: type) -> Transform | None:
+    # A traced look at the table would make the function compile again whenever the table grew.
+    if kind.__module__[:5] == "torch" and sys.modules["torch"].compiler.is_dynamo_compiling():
+        return _find_transform(kind)
     if kind not in _transforms:
-        found = None
-        for base in kind.__mro__:
-            found = found or _import_transform(base.__module__.partition(".")[0], base.__name__)
-        _transforms[kind] = found
+        _transforms[kind] = _find_transform(kind)
     return _transforms[kind]

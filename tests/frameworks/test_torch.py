@@ -324,6 +324,9 @@ a = torch.randn(4, 3, 3, dtype=torch.float64, requires_grad=True)
 f = lambda qr: lambda a: (qr(a.mT)[1] * 2).exp().sum()
 ours, theirs = torch.compile(f(solvers.qr), fullgraph=True), f(torch.linalg.qr)
 torch.testing.assert_close(*(torch.autograd.grad(each(a), a) for each in (ours, theirs)))
+solvers.qr([[1.0]]), solvers.qr(a)  # Meeting other kinds of array compiles nothing anew.
+with torch.compiler.set_stance("fail_on_recompile"):
+    ours(a)
 assert not {"jax", "cupy", "paddle", "dask"} & set(sys.modules)
 """
 
