@@ -79,7 +79,7 @@ def test_complete_and_wide(ctx, shape, mode):
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
-@pytest.mark.parametrize(("count", "rows"), [(2, 2200), (18, 2176), (19, 2100)])
+@pytest.mark.parametrize(("count", "rows"), [(2, 2203), (2, 2200), (18, 2176), (19, 2111)])
 def test_long_inner_products_are_made_in_runs(ctx, count, rows, order):
     """The loop over the vendor's products goes by matrix or by run, with or without a short one."""
     h, tau = matrices.packed_qr(matrices.normal((count, rows, 3), "complex64"))

@@ -20,12 +20,15 @@ _MOST_RUNS = 1024
 def _run_length(rows: int, steps: int) -> int:
     if rows <= _MOST_PLAIN_ROWS:
         return rows
-    return max(_SHORTEST_RUN, 4 * steps, -(-rows // _MOST_RUNS))
+    least = max(_SHORTEST_RUN, 4 * steps, -(-rows // _MOST_RUNS))
+    # A length that leaves no rows over saves a call.
+    return next((n for n in range(least, least * 3 // 2) if rows % n == 0), least)
 
 
 def scratch_for(rows: int, steps: int, cols: int) -> int:
     """The elements that the partial results of one matrix take."""
-    return 0 if rows <= _MOST_PLAIN_ROWS else (rows // _run_length(rows, steps) + 1) * steps * cols
+    runs = min(rows // max(_SHORTEST_RUN, 4 * steps) + 1, _MOST_RUNS)
+    return 0 if rows <= _MOST_PLAIN_ROWS else runs * steps * cols
 
 
 def compute(job: Job, v: View, c: View, w: View, is_row_major: bool) -> None:

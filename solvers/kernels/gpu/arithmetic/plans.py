@@ -6,10 +6,10 @@ import enum
 import functools
 import math
 
-from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.launch import Launch, Operands
 from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.gpu.source import Kernel
-from solvers.layout import DType, Shape
+from solvers.layout import DType, Layout, Shape
 from solvers.problems import (
     SMALL_PRODUCT,
     ClearUnused,
@@ -38,14 +38,24 @@ _LONGEST_SUM = 256
 
 
 def product(runtime: GpuRuntime, problem: Product) -> Plan | None:
-    (count, rows, columns), inner = problem.c.shape, problem.a.cols
-    if rows * columns * inner > SMALL_PRODUCT or inner > _LONGEST_SUM:
+    a, _, c, negative = problem
+    if c.rows * c.cols * a.cols > SMALL_PRODUCT or a.cols > _LONGEST_SUM:
         return None
-    group = max(_THREADS // (rows * columns), 1)
-    kernel = Kernel.of("arithmetic/product_per_element.cu", problem.c.dtype, WAYS=_WAYS)
-    scalars = (count, rows, columns, inner, group, problem.negative)
-    blocks = -(-count // (_WAYS * group))
-    return Launch(runtime, kernel, problem[:3], scalars, blocks=blocks, threads=_THREADS)
+    return _small_product(runtime, "product_per_element", problem[:3], c, a.cols, negative)
+
+
+def solve_gradients(runtime: GpuRuntime, problem: SolveGradients) -> Plan:
+    y, x, dx, da, db = problem
+    return _small_product(runtime, "solve_gradients", (y, x.transposed, dx, da, db), da, y.cols)
+
+
+def _small_product(
+    runtime: GpuRuntime, name: str, operands: Operands, c: Layout, inner: int, *options: bool
+) -> Plan:
+    group = max(_THREADS // (c.rows * c.cols), 1)
+    kernel = Kernel.of(f"arithmetic/{name}.cu", c.dtype, WAYS=_WAYS)
+    scalars, blocks = (*c.shape, inner, group, *options), -(-c.batch // (_WAYS * group))
+    return Launch(runtime, kernel, operands, scalars, blocks, _THREADS)
 
 
 def qr_sides(runtime: GpuRuntime, problem: QrSides) -> Plan:
@@ -57,13 +67,6 @@ def qr_sides(runtime: GpuRuntime, problem: QrSides) -> Plan:
     scalars = (count, m, n, problem.has_dq, problem.has_dr)
     shared = length * column_bytes
     return Launch(runtime, kernel, problem[:5], scalars, blocks=count, threads=64, shared=shared)
-
-
-def solve_gradients(runtime: GpuRuntime, problem: SolveGradients) -> Plan:
-    dtype, (count, n, nrhs), _ = problem.y
-    group = max(_WAYS * _THREADS // (n * n), 1)
-    kernel, blocks = Kernel.of("arithmetic/solve_gradients.cu", dtype), -(-count // group)
-    return Launch(runtime, kernel, problem[:5], (count, n, nrhs, group), blocks, _THREADS)
 
 
 def eigh_core(runtime: GpuRuntime, problem: EighCore) -> Plan:

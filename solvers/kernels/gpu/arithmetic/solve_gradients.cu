@@ -1,37 +1,33 @@
 // Both gradients of a small linear system from y, the solution of its adjoint: -y x^H, and y itself.
-// A thread takes elements of a block's `group` matrices in turn. There is no shared memory.
+// product.cuh says what a thread owns. There is no shared memory.
 
-#include "include/batch.cuh"
+#include "arithmetic/product.cuh"
 #include "include/range.cuh"
 
 struct Arguments {
-  Batch<const Scalar> y, x, dx;
+  Batch<const Scalar> y, x_transposed, dx;
   Batch<Scalar> da, db;
-  Index count, n, nrhs, group;
+  SmallProduct<WAYS> product;
 };
 
 // A matrix whose cotangent is all zero adds zero, even if it failed.
 DEVICE Scalar cleared(const Arguments &args, Index matrix, Scalar gradient) {
   if (LIKELY(is_finite(gradient))) return gradient;
-  ROLLED(i, 0, args.n) ROLLED(k, 0, args.nrhs) if (args.dx(matrix, i, k) != Scalar(0)) return gradient;
+  ROLLED(i, 0, args.product.rows)
+    ROLLED(k, 0, args.product.inner) if (args.dx(matrix, i, k) != Scalar(0)) return gradient;
   return 0;
 }
 
 KERNEL(256) solve_gradients(const Arguments args) {
-  const unsigned n = args.n, nrhs = args.nrhs;
-  for (Index first = blockIdx.x * args.group; first < args.count; first += gridDim.x * args.group) {
-    const unsigned rows = smaller(args.group, args.count - first) * n;
-    BLOCK_STRIDE(unsigned, e, 0, rows * n) {
-      const unsigned row = e / n, i = row % n, j = e - row * n;
-      const Index matrix = first + row / n;
-      Scalar sum = 0;
-      ROLLED(k, 0, nrhs) sum = mul_add(-args.y(matrix, i, k), conj(args.x(matrix, j, k)), sum);
-      args.da(matrix, i, j) = cleared(args, matrix, sum);
-    }
-    BLOCK_STRIDE(unsigned, e, 0, rows * nrhs) {
-      const unsigned row = e / nrhs, i = row % n, k = e - row * nrhs;
-      const Index matrix = first + row / n;
+  const auto &product = args.product;
+  product.each<true>(args.y, args.x_transposed, [&](Index matrix, unsigned i, unsigned j, Scalar x) {
+    args.da(matrix, i, j) = cleared(args, matrix, -x);
+  });
+  const unsigned nrhs = product.inner, size = product.rows * nrhs;
+  const Index turn = WAYS * product.group;
+  for (Index start = blockIdx.x * turn; start < product.count; start += gridDim.x * turn)
+    BLOCK_STRIDE(unsigned, e, 0, unsigned(smaller(turn, product.count - start)) * size) {
+      const Index matrix = start + e / size, i = e % size / nrhs, k = e % nrhs;
       args.db(matrix, i, k) = cleared(args, matrix, args.y(matrix, i, k));
     }
-  }
 }

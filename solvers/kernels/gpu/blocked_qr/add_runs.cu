@@ -1,7 +1,9 @@
-// Adds up the partial results of a long product. A thread takes an element of the sum. Any size; no
-// shared memory.
+// Adds up the partial results of a long product. SHARE lanes take an element of the sum, and add
+// short runs of terms, which round less than one long sum. Any size; no shared memory.
 
-#include "include/batch.cuh"
+#include "include/group.cuh"
+
+using Threads = Group<SHARE>;
 
 struct Arguments {
   Batch<const Scalar> parts;  // `runs` neighbouring matrices for each of the sums
@@ -10,17 +12,21 @@ struct Arguments {
 };
 
 KERNEL(BLOCK_THREADS) add_runs(const Arguments args) {
-  constexpr Index SHORT_SUM = 32;  // Two levels of short sums round less than one long sum.
+  constexpr int SHORT_SUM = 16;
   const Index size = args.rows * args.cols;
-  each_index(args.count * size, [&](Index e) {
+  Threads::each_job(args.count * size, BLOCK_THREADS / SHARE, [&](Index e) {
     const Index matrix = e / size, i = e % args.rows, j = e % size / args.rows;
+    const Index runs = matrix < args.count ? args.runs : 0;
     Scalar total = 0;
-    for (Index first = 0; first < args.runs; first += SHORT_SUM) {
+    for (Index first = Threads::thread_rank(); first < runs; first += SHORT_SUM * SHARE) {
       Scalar sum = 0;
-      for (Index run = first; run < smaller(first + SHORT_SUM, args.runs); ++run)
-        sum += args.parts(matrix * args.runs + run, i, j);
+      UNROLLED(k, 0, SHORT_SUM) {
+        const Index run = first + k * SHARE;
+        sum += run < runs ? args.parts(matrix * runs + run, i, j) : Scalar(0);
+      }
       total += sum;
     }
-    args.sum(matrix, i, j) = total;
+    total = Threads::sum(total);
+    if (runs && Threads::thread_rank() == 0) args.sum(matrix, i, j) = total;
   });
 }

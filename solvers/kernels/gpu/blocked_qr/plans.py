@@ -19,6 +19,7 @@ _LEAF_HEIGHTS = (256, 128, 64)
 _LEAST_REDUCTION = 4
 _THREADS = 128
 _PIECE = 4 * _THREADS  # the elements that a block unpacks
+_SHARE = 4  # the lanes that add up one element
 _KEPT_LAUNCHES = 2048
 
 
@@ -70,6 +71,9 @@ def weigh(
 
 @functools.lru_cache(_KEPT_LAUNCHES)
 def add_runs(runtime: GpuRuntime, parts: Layout, total: Layout) -> Launch:
-    kernel = Kernel.of("blocked_qr/add_runs.cu", total.dtype, BLOCK_THREADS=_THREADS)
-    scalars, blocks = (*total.shape, parts.batch // total.batch), -(-total.size // _THREADS)
+    kernel = Kernel.of("blocked_qr/add_runs.cu", total.dtype, BLOCK_THREADS=_THREADS, SHARE=_SHARE)
+    scalars, blocks = (
+        (*total.shape, parts.batch // total.batch),
+        -(-total.size * _SHARE // _THREADS),
+    )
     return Launch(runtime, kernel, (parts, total), scalars, blocks, _THREADS)
