@@ -41,7 +41,8 @@ def test_solve_by_more_waves(budgeted):
     b = matrices.right_sides(a, 3)
     (launch,) = plans.launches(solvers.solve, a, b)
     assert launch.kernel.entry == "solve_by_team"
-    assert ("TEAM_WAVES", "4") in launch.kernel.constants  # Two without a budget.
+    constants = dict(launch.kernel.constants)
+    assert int(constants["TEAM_WAVES"]) * int(constants["GROUP_LANES"]) == 64  # not 32
     ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
 
 

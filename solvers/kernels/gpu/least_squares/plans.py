@@ -19,6 +19,8 @@ _MOST_BLOCKS = 256
 _LEAST_SHRINKAGE = 4
 #: The bound in align_parts.cu.
 _MOST_ALIGNING_THREADS = 256
+#: A wide matrix has no tree, so its blocks' rounding errors add up: to about 9 eps for this many.
+_LONGEST_CHAIN = 16
 
 
 def lstsq(runtime: GpuRuntime, problem: Lstsq) -> Plan | None:
@@ -27,7 +29,9 @@ def lstsq(runtime: GpuRuntime, problem: Lstsq) -> Plan | None:
     if wide:
         problem = problem._replace(a=problem.a.transposed)
     design = choose(runtime.limits, problem.a, problem.b.cols, wide=wide)
-    return _tree(runtime, design, problem, shift=0) if design else None
+    if not design or (wide and problem.a.rows > _LONGEST_CHAIN * design.block_rows):
+        return None
+    return _tree(runtime, design, problem, shift=0)
 
 
 def _tree(runtime: GpuRuntime, design: Design, problem: Lstsq, shift: int) -> Plan | None:
