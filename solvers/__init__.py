@@ -1,4 +1,4 @@
-"""Batched QR, least squares, eigh and solve on CPUs and GPUs."""
+"""Batched factorisations, solves, inverses and determinants on CPUs and GPUs."""
 
 from typing import TYPE_CHECKING
 

@@ -20,7 +20,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.command == "doctor":
         return doctor.run()
     try:
-        precompile.run(options.calls, options.dtype, options.device)
+        precompile.run(options.calls, options.dtype, options.device, options.assume_a)
     except (OSError, ValueError, MemoryError) as error:
         print(f"precompile: {error}", file=sys.stderr)
         return 1

@@ -248,11 +248,16 @@ def entered_context() -> Context | None:
     return entered[0] if entered else None
 
 
+#: A miss in `os.environ` raises two exceptions, which take a tenth of a small call.
+_VARIABLES = os.environ._data  # type: ignore[attr-defined]
+_DEVICE_KEY = os.environ.encodekey("SOLVERS_DEVICE")
+
+
 def context_for(device: DeviceId) -> Context:
     """The context in which an array on `device` is computed."""
     entered = _entered.get()
     if entered and (device == HOST or device == entered[0]._engine.runtime.device):
         return entered[0]
-    if device == HOST and (name := os.environ.get("SOLVERS_DEVICE")):
+    if device == HOST and _DEVICE_KEY in _VARIABLES and (name := os.environ.get("SOLVERS_DEVICE")):
         return _from_environment(name)
     return _default(device)

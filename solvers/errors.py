@@ -18,8 +18,9 @@ class LinAlgError(np.linalg.LinAlgError):
     indices : numpy.ndarray
         The failed matrices' positions in the flattened batch. Empty for a wrong shape.
     info : numpy.ndarray
-        Their codes: k > 0 if pivot k is exactly zero, -1 for NaN or Inf (in the matrix, or by
-        overflow in its elimination), -2 for no convergence.
+        Their codes: k > 0 if pivot k is exactly zero, or in a Cholesky factorisation if leading
+        minor k is not positive; -1 for NaN or Inf (in the matrix, or by overflow in its
+        elimination); -2 for no convergence.
 
     Examples
     --------

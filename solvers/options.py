@@ -12,6 +12,12 @@ import numpy as np
 TRANS = ("N", "T", "C")
 #: For the values of an option that other libraries take.
 _INSTEAD = {
+    **{
+        ("assume_a", name): "'gen' takes any matrix, but reads both of its triangles"
+        for name in ("sym", "her", "symmetric", "hermitian")
+    },
+    ("assume_a", "general"): "write 'gen'",
+    ("assume_a", "positive definite"): "write 'pos'",
     ("mode", "raw"): "geqrf gives the raw form",
     ("mode", "economic"): "SciPy's 'economic' is 'reduced'",
     ("mode", "full"): "SciPy's 'full' is 'complete'",
@@ -33,6 +39,12 @@ def choice(name: str, value: object, allowed: Sequence[str]) -> str:
         )
     # A tracer records an option by its repr, which a subclass of str has its own idea of.
     return value if type(value) is str else allowed[allowed.index(value)]
+
+
+def is_definite(assume_a: object) -> bool:
+    if type(assume_a) is str and assume_a == "gen":
+        return False
+    return choice("assume_a", assume_a, ("gen", "pos")) == "pos"
 
 
 def flag(name: str, value: object) -> bool:

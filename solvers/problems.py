@@ -146,6 +146,7 @@ def _shuffle_rows(self: Problem, *inputs: NDArray) -> None:
     a[:, :steps] = a[:, np.random.default_rng(0).permutation(steps)]
 
 
+_INDEFINITE = "is not positive definite (leading minor {k} is not positive)"
 _SINGULAR = "is singular (pivot {k} is exactly zero)"
 _OVERFLOWED = f"{Problem.not_finite}, or its elimination overflowed"
 
@@ -235,6 +236,96 @@ class Solve(Problem):
     info: Layout = writes("", "int")
 
     failure, not_finite, adapt_sample = _SINGULAR, _OVERFLOWED, _shuffle_rows
+
+
+class Laswp(Problem):
+    """Interchange rows as getrf did, or undo that. A pivot that names no row is passed over."""
+
+    swaps: Layout = reads("k", "int")
+    b: Layout = reads("m n")
+    x: Layout = writes("m n")
+    undo: bool
+
+
+class Inv(Problem):
+    a: Layout = reads("n n")
+    x: Layout = writes("n n")
+    info: Layout = writes("", "int")
+
+    failure, not_finite, adapt_sample = _SINGULAR, _OVERFLOWED, _shuffle_rows
+
+
+class Det(Problem):
+    """With `logabsdet`, `det` gets only the sign. A matrix that is not finite gets NaN."""
+
+    a: Layout = reads("n n")
+    det: Layout = writes("")
+    logabsdet: Layout | None = writes("", "real", optional=True)
+
+    def adapt_sample(self, *inputs: NDArray) -> None:
+        inputs[0][...] *= np.e / 4  # The diagonal's geometric mean was 4 / e.
+        _shuffle_rows(self, *inputs)
+
+
+class Adjugate(Problem):
+    """det(a) times the inverse, or the limit of that for a singular matrix."""
+
+    a: Layout = reads("n n")
+    x: Layout = writes("n n")
+
+
+# The next five read only a lower triangle. Of a Hermitian diagonal they read the real part.
+
+
+class Potrf(Problem):
+    """a = c c^H."""
+
+    a: Layout = reads("n n")
+    c: Layout = writes("n n", over="a")
+    info: Layout = writes("", "int")
+    clear: bool  # Whether the upper triangle of c is written too.
+
+    failure = _INDEFINITE
+
+    def for_sample(self) -> Self:
+        return self._replace(clear=True)
+
+
+class Potrs(Problem):
+    """Solve c c^H x = b, or conj(c c^H) x = b. Nothing is checked."""
+
+    c: Layout = reads("n n")
+    b: Layout = reads("n nrhs")
+    x: Layout = writes("n nrhs", over="b")
+    conjugate: bool
+
+
+class Posv(Problem):
+    """Solve a x = b, or conj(a) x = b, for positive definite a."""
+
+    a: Layout = reads("n n")
+    b: Layout = reads("n nrhs")
+    x: Layout = writes("n nrhs")
+    info: Layout = writes("", "int")
+    conjugate: bool
+
+    failure = _INDEFINITE
+
+
+class DefiniteInv(Problem):
+    a: Layout = reads("n n")
+    x: Layout = writes("n n")  # exactly Hermitian
+    info: Layout = writes("", "int")
+
+    failure = _INDEFINITE
+
+
+class DefiniteDet(Problem):
+    """Both results are NaN for a matrix that is not positive definite."""
+
+    a: Layout = reads("n n")
+    det: Layout = writes("")  # the sign
+    logabsdet: Layout = writes("", "real")
 
 
 class Evd(Problem):

@@ -18,6 +18,7 @@ HERMITIAN = (
     *("normal", "zero", "tiny", "identity", "huge", "diagonal", "even", "geometric"),
     *("clustered", "repeated", "rank one", "half zero", "tridiagonal", "graded", "hollow"),
 )
+DEFINITE = ("random", "tiny", "diagonal", "huge", "ill", "very ill", "scaled")
 TRIANGULAR = ("random", "diagonal", "tiny", "huge", "ill", "very ill")
 
 _CONSTANT = int | str | tuple | np.dtype | None
@@ -59,6 +60,35 @@ def hermitian(n, dtype, kinds=HERMITIAN, *, count=None, seed=0):
         return (a + a.conj().T) / 2
 
     return _batch(one, dtype, kinds, count, seed)
+
+
+@_remembered
+def definite(n, dtype, kinds=DEFINITE, *, count=None, seed=0):
+    """(count, n, n), exactly Hermitian and positive definite, with the conditions of `general`.
+
+    "scaled" is well-conditioned but for a grading of its rows and columns.
+    """
+    worst = 0.1 / float(np.finfo(dtype).eps)
+
+    def one(kind, rng):
+        values = np.geomspace(1, 1 / {"ill": worst**0.5, "very ill": worst}.get(kind, 2), n)
+        q = np.eye(n) if kind == "diagonal" else _orthonormal(n, n, dtype, rng)
+        if kind == "scaled":
+            q = q * np.geomspace(1, 1 / worst, n)[:, None]
+        a = (q * values) @ q.conj().T
+        scale = {"tiny": near_underflow(dtype), "huge": 1 / near_underflow(dtype)}.get(kind, 1)
+        return (a + a.conj().T) / 2 * scale
+
+    return _batch(one, dtype, kinds, count, seed)
+
+
+def one_triangle(a, *, lower=True):
+    """With NaN in all that a routine for Hermitian matrices does not read."""
+    n = a.shape[-1]
+    a = np.where(np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T, a, np.nan)
+    if a.dtype.kind == "c":
+        a.imag[..., range(n), range(n)] = np.nan
+    return a
 
 
 @_remembered

@@ -154,6 +154,52 @@ def solve_triangular(a, b, x, *, lower, left=True, trans="N", unit=False):
 
 
 @_ratio
+def cholesky(a, c, *, lower=True):
+    """|A - L L^H| / (n |A| eps); L is triangular, with a positive diagonal."""
+    a, c = hermitian(a, lower=lower), c if lower else adjoint(c)
+    shift = -(exponent(a) // 2)
+    a, factor = scaled(a, 2 * shift), scaled(c, shift)
+    error = _norm(_difference(a, factor, adjoint(factor)))
+    has_form = _is_r(adjoint(c)) & (np.diagonal(c, 0, -2, -1).real > 0).all(-1)
+    return _quotient(error, a.shape[-1] * _norm(a) * _eps(c.dtype)) + unless(has_form)
+
+
+def cho_solve(c, b, x, *, lower=True):
+    """`solve` with the matrix that a triangle of `c` is the factor of."""
+    factor = in_double(triangle(c, lower=lower))
+    return solve(factor @ adjoint(factor) if lower else adjoint(factor) @ factor, b, x)
+
+
+@_ratio
+def inverse(a, x):
+    """The lesser of |I - X A| and |I - A X|, over n |A| |X| eps: each method makes one small."""
+    eps, n, shift = _eps(x.dtype), a.shape[-1], exponent(a)
+    # Sharing out the scale keeps the products in range for a matrix that is nearly singular too.
+    a, x, one = scaled(a, -shift), scaled(x, -exponent(x)), scaled(np.eye(n), -shift - exponent(x))
+    error = np.minimum(_norm(_difference(one, x, a)), _norm(_difference(one, a, x)))
+    return _quotient(error, n * _norm(a) * _norm(x) * eps)
+
+
+def definite_inverse(a, x):
+    """`inverse` for the lower triangle; X is exactly Hermitian."""
+    return inverse(hermitian(a), x) + unless((x == adjoint(x)).all((-2, -1)))
+
+
+@_ratio
+def determinant(a, sign, log):
+    """The error in log det A, over eps times its condition and its size, against NumPy in double.
+
+    Columns are first scaled, as the result of pivoting does not depend on their sizes.
+    """
+    eps, shifts = _eps(sign.dtype), exponent(a, -2)
+    a = scaled(a, -shifts)
+    exact, condition = np.linalg.slogdet(a), _norm(a) * _norm(np.linalg.inv(a))
+    exact_log = exact.logabsdet + shifts.sum((-2, -1)) * np.log(2)
+    error = abs(log - exact_log) + abs(sign - exact.sign)
+    return _quotient(error, (a.shape[-1] * condition + abs(exact_log)) * eps)
+
+
+@_ratio
 def eigh(a, w, v, *, lower=True):
     """The worse of |A - V W V^H| / (n |A| ulp) and |I - V^H V| / (n ulp); `w` ascends."""
     a = hermitian(a, lower=lower)

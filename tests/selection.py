@@ -1,11 +1,12 @@
 """A pytest plugin that chooses which cases of a test run, where each would compile a kernel.
 
-A test's cases are the product of its parameters. On the CPU and on a real GPU they all run. On an
-emulated GPU, and in a test marked `compiles`, most of that product would repeat a check at the
-price of one more compile. There, a few cases are chosen in which every value of every parameter
-occurs. `--quick` keeps one of them, and `--exhaustive` keeps all.
+A test's cases are the product of its parameters. On a real GPU they all run, and so do the cheap
+ones on the CPU. Elsewhere most of that product would repeat a check at the price of one more
+compile, so a few cases are chosen in which every value of every parameter occurs. `most_cases` says
+where, and how many of those are kept. `--exhaustive` keeps all.
 """
 
+import sys
 import zlib
 from collections import defaultdict
 
@@ -13,12 +14,13 @@ import pytest
 
 from tests.matrices import DTYPES
 
-EMULATED = ("emulated", "stand-in")
+EMULATED, GPUS = ("emulated", "stand-in"), ("cuda", "rocm")
 
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="the short run")
     parser.addoption("--exhaustive", action="store_true", help="every case on the emulated GPUs")
+    parser.addoption("--cases", type=int, metavar="N", help="of each test on each target, at most")
 
 
 def target_of(item):
@@ -59,24 +61,42 @@ def is_left_out(item, config):
     return is_repeated and not config.getoption("exhaustive")
 
 
+def most_cases(item, config):
+    """None keeps the whole product."""
+    target, is_slow = target_of(item), item.get_closest_marker("slow")
+    compiles = target.startswith(EMULATED) or item.get_closest_marker("compiles")
+    if config.getoption("exhaustive") or (target.startswith(GPUS) and not compiles):
+        return None
+    if most := config.getoption("cases"):
+        return 1 if is_slow else most
+    if compiles and config.getoption("quick"):
+        return 1
+    if target == "emulated-vendor" or (compiles and item.path.parent.name == "kernels"):
+        return 4
+    return sys.maxsize if compiles or is_slow or target == "cpu-vendor" else None
+
+
 @pytest.hookimpl(trylast=True)  # It chooses among the cases that -k and -m have left.
 def pytest_collection_modifyitems(config, items):
-    is_quick, dropped, groups = config.getoption("quick"), set(), defaultdict(list)
+    dropped, groups = set(), defaultdict(list)
     for item in items:
-        is_slow, target = bool(item.get_closest_marker("slow")), target_of(item)
         if is_left_out(item, config):
             dropped.add(item)
-        elif target.startswith(EMULATED) or item.get_closest_marker("compiles"):
-            groups[item.nodeid.partition("[")[0], target, is_slow].append(item)
-    for (test, *_), group in () if config.getoption("exhaustive") else groups.items():
+        elif most := most_cases(item, config):
+            is_slow = bool(item.get_closest_marker("slow"))
+            groups[item.nodeid.partition("[")[0], most, target_of(item), is_slow].append(item)
+    for (test, most, *_), group in groups.items():
         chosen = covering({i: values_of(item) for i, item in enumerate(group)}, test)
-        dropped.update(set(group) - {group[i] for i in chosen[: 1 if is_quick else None]})
+        dropped.update(set(group) - {group[i] for i in chosen[:most]})
     config.hook.pytest_deselected(items=[item for item in items if item in dropped])
     items[:] = [item for item in items if item not in dropped]
 
 
 @pytest.fixture
 def every_size(request, target, dtype):
-    """1 to 128. On an emulated GPU, the four dtypes share them out in runs of eight."""
+    """1 to 128. On an emulated GPU, the dtypes share out 1 to 32 and the edges of each eight."""
     is_shared = target.startswith(EMULATED) and not request.config.getoption("exhaustive")
-    return [n for n in range(1, 129) if not is_shared or DTYPES[-(-n // 8) % 4] == dtype]
+    if not is_shared:
+        return list(range(1, 129))
+    sizes = (n for n in range(1, 129) if n <= 32 or n % 8 in (0, 1))
+    return [n for n in sizes if DTYPES[-(-n // 8) % 4] == dtype]

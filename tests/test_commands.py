@@ -105,6 +105,15 @@ def test_precompile_spares_a_later_process_the_compiler(ctx, tmp_path, monkeypat
     np.testing.assert_array_equal(solvers.solve(a, np.ones((73, 2, 3), np.float32)), 0.5)
 
 
+@pytest.mark.targets("emulated", "cuda")
+def test_precompile_takes_the_definite_functions(ctx, capsys):
+    calls = ["cholesky:9x3x3", "cho_solve:9x3x3x2", "solve:9x3x3x2", "det:9x3x3"]
+    options = ["--dtype", "float32", "--assume-a", "pos", "--device", ctx.device]
+    assert main(["precompile", *calls, *options]) == 0
+    report = capsys.readouterr().out
+    assert [report.count(kernel) for kernel in ("potrf_", "posv_", "det_")] == [1, 2, 1]
+
+
 def test_precompile_refuses_what_it_cannot_do(capsys):
     with pytest.raises(SystemExit):
         main(["precompile", "svd:1x2x2"])

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
-NEEDS = {"train_through_qr": "torch"}
+NEEDS = {"kalman_bank": "torch", "train_through_qr": "torch"}
 #: Those that choose a GPU when there is one are worth running there too.
-ON_GPU = ["own_tensor", "raw_cusolver", "train_through_qr"]
+ON_GPU = ["kalman_bank", "own_tensor", "raw_cusolver", "train_through_qr"]
 ANYWHERE = sorted({path.stem for path in EXAMPLES.glob("*.py")} - {"raw_cusolver"})
 
 

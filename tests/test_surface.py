@@ -20,7 +20,12 @@ MODULES = {
         "qr": "(a, mode='reduced', *, positive=False)",
         "eigh": f"(a, UPLO='L', *, {CHECKS})",
         "eigvalsh": f"(a, UPLO='L', *, {CHECKS})",
-        "solve": f"(a, b, *, left=True, {CHECKS})",
+        "solve": f"(a, b, *, left=True, assume_a='gen', {CHECKS})",
+        "cholesky": f"(a, *, upper=False, {CHECKS})",
+        "cho_solve": "(c, b, *, lower=True)",
+        "inv": f"(a, *, assume_a='gen', {CHECKS})",
+        "det": "(a)",
+        "slogdet": "(a, *, assume_a='gen')",
         "lstsq": f"(a, b, rcond=None, *, driver=None, {CHECKS})",
         "lu_factor": f"(a, *, {CHECKS})",
         "lu_solve": "(lu, pivots, b, *, trans='N')",
@@ -37,6 +42,8 @@ MODULES = {
         "devices": "()",
         "explain": "(function, *arguments, **options)",
         **dict.fromkeys(["Array", "LinAlgError", "batched"]),
+        **dict.fromkeys(["QRResult", "EighResult", "LstsqResult", "SlogdetResult"]),
+        **dict.fromkeys(["LUResult", "GeqrfResult"]),
     },
     batched: {
         "Batch": "(ptr, dtype, shape, strides=None)",
@@ -46,6 +53,9 @@ MODULES = {
         "getrf": "(ctx, a, pivots, info)",
         "getrs": "(ctx, lu, pivots, b, *, trans='N')",
         "trsm": "(ctx, a, b, *, lower, left=True, trans='N', unit=False)",
+        "potrf": "(ctx, a, info, *, lower=True)",
+        "potrs": "(ctx, c, b, *, lower=True)",
+        "inv": "(ctx, a, x, info)",
         "evd": "(ctx, a, w, v, info, *, lower=True)",
         "qr": "(ctx, a, q, r, *, positive=False)",
         "solve": "(ctx, a, b, x, info)",
@@ -143,6 +153,7 @@ def test_fields_of_results():
     assert solvers.eigh(a)._fields == ("eigenvalues", "eigenvectors")
     assert solvers.lstsq(a, a)._fields == ("solution", "residuals", "rank", "singular_values")
     assert solvers.lu_factor(a)._fields == ("lu", "pivots")
+    assert solvers.slogdet(a)._fields == ("sign", "logabsdet")
     assert solvers.geqrf(a)._fields == ("h", "tau")
 
 

@@ -37,6 +37,10 @@ def _solve(a: Layout) -> Problem:
     return problems.Solve(a, b, b, Layout.row_major(INT32, a.batch))
 
 
+def _potrf(a: Layout) -> Problem:
+    return problems.Potrf(a, a, Layout.row_major(INT32, a.batch), clear=True)
+
+
 def _tall_getrf(square: Layout) -> Problem:
     """Take as many rows as our panels hold."""
     dtype, (count, _, n), _ = square
@@ -88,8 +92,10 @@ CASES = (
     Case(crossovers.NARROW_LU, "tall getrf", _tall_getrf, (32, 128, 512), dtypes=DTYPES[:3]),
     Case(crossovers.SUBSTITUTION, "one column", _trsm, (512, 1024, 2048)),
     Case(crossovers.WIDE_SUBSTITUTION, "trsm", _wide_trsm, (256, 512, 1024, 2048)),
+    Case(crossovers.CHOLESKY, "cholesky", _potrf, (512, 1024, 2048)),
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
     Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), False, DTYPES[:2]),
+    Case(crossovers.BATCHED_CHOLESKY, "cholesky", _potrf, (128, 512), kernels=False),
     Case(crossovers.BATCHED_SUBSTITUTION, "one column", _trsm, (256, 1024, 2048), kernels=False),
     Case(crossovers.BATCHED_WIDE_SUBSTITUTION, "trsm", _wide_trsm, (512, 1024, 2048), False),
     Case(crossovers.BATCHED_PRODUCT, "panels", _gram, (2048, 8192, 32768), False),
@@ -120,6 +126,8 @@ def seconds(engine: Engine, problem: Problem) -> float:
         pointers.append(job.scratch(layout.dtype, *layout.shape).ptr if layout else 0)
         if layout and len(pointers) <= 2:
             one = np.random.default_rng(0).random((1, *layout.shape[1:])) - 0.5
+            if isinstance(problem, problems.Potrf):
+                one += layout.rows * np.eye(layout.rows)
             source = job.upload(one.astype(layout.dtype)).spread(layout.shape)
             job.passes.copy(source, View(pointers[-1], layout))
     plan, times = engine.plan(problem), []

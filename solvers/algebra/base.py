@@ -110,6 +110,14 @@ class Algebra:
     def adjoint(self, x: Value) -> Value:
         return self.conjugate(x).mT
 
+    def hermitian_part(self, x: Value) -> Value:
+        return (x + self.adjoint(x)) * 0.5
+
+    def triangle(self, x: Value, lower: bool, diagonal: bool = True) -> Value:
+        """Zero in place of a square matrix's other elements, even if they are NaN."""
+        kept = self.real(self.weights(x.shape[-1], lower, diagonal, not lower, x)) != 0
+        return self.where(kept, x, self.zeros((), x))
+
     def converted(self, x: Value, dtype: DType) -> Value:
         """The gradient with respect to a real array is the real part."""
         if self.dtype(x).kind == "c" and dtype.kind != "c":

@@ -4,8 +4,10 @@ Each family's `general` module serves any problem on any device, by the vendor's
 this package registers those paths.
 """
 
+import solvers.algorithms.cholesky.general
 import solvers.algorithms.eigen.general
 import solvers.algorithms.householder.general
 import solvers.algorithms.least_squares.general
 import solvers.algorithms.lu.general
+import solvers.algorithms.lu.inverse
 import solvers.algorithms.products  # noqa: F401

@@ -4,7 +4,21 @@ They take any strides, enqueue on the context's stream, and return. Outputs may 
 """
 
 from solvers.batched.batch import Batch
-from solvers.batched.drivers import evd, geqrf, getrf, getrs, lstsq, orgqr, ormqr, qr, solve, trsm
+from solvers.batched.drivers import (
+    evd,
+    geqrf,
+    getrf,
+    getrs,
+    inv,
+    lstsq,
+    orgqr,
+    ormqr,
+    potrf,
+    potrs,
+    qr,
+    solve,
+    trsm,
+)
 
 __all__ = [
     "Batch",
@@ -12,9 +26,12 @@ __all__ = [
     "geqrf",
     "getrf",
     "getrs",
+    "inv",
     "lstsq",
     "orgqr",
     "ormqr",
+    "potrf",
+    "potrs",
     "qr",
     "solve",
     "trsm",

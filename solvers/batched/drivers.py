@@ -5,8 +5,10 @@ from __future__ import annotations
 from solvers.batched.batch import Batch
 from solvers.batched.operands import drive
 from solvers.context import Context
+from solvers.linalg.cholesky import Cholesky, ChoSolve
 from solvers.linalg.eigen import Eigh
 from solvers.linalg.householder import Geqrf, Orgqr, Ormqr, Qr
+from solvers.linalg.inverse import Inv
 from solvers.linalg.least_squares import Lstsq
 from solvers.linalg.lu import LuFactor, LuSolve, Solve, SolveTriangular
 from solvers.options import TRANS, choice, flag
@@ -158,6 +160,71 @@ def trsm(
     array([1., 2.])
     """
     drive(ctx, SolveTriangular.of(lower, left, trans, unit), a=a, b=b, info=None)
+
+
+def potrf(ctx: Context, a: Batch, info: Batch, *, lower: bool = True) -> None:
+    """The Cholesky factorisation, in place. The other triangle is neither read nor written.
+
+    Parameters
+    ----------
+    a : Batch, (count, n, n)
+        Its `lower` or upper triangle becomes the factor, or NaN if the matrix fails.
+    info : int32 Batch, (count,)
+        0 for success, k > 0 if leading minor k is not positive, -1 for NaN or Inf.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, info = np.array([[4.0, 7.0], [2.0, 10.0]]), np.empty((), "int32")
+    >>> batched.potrf(Context("cpu"), Batch.of(a), Batch.of(info, core_ndim=0))
+    >>> a
+    array([[2., 7.],
+           [1., 3.]])
+    """
+    drive(ctx, Cholesky(flag("lower", lower), clear=False), a=a, info=info)
+
+
+def potrs(ctx: Context, c: Batch, b: Batch, *, lower: bool = True) -> None:
+    """Replace `b` by the solution of ``a @ x = b``, given the factor of `potrf`.
+
+    Parameters
+    ----------
+    c : Batch, (count, n, n)
+        Only the `lower` or upper triangle is read.
+    b : Batch, (count, n, nrhs)
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> c, b = np.array([[2.0, 0.0], [1.0, 2.0]]), np.array([[8.0], [12.0]])
+    >>> batched.potrs(Context("cpu"), Batch.of(c), Batch.of(b))
+    >>> b.ravel()
+    array([1., 2.])
+    """
+    drive(ctx, ChoSolve(flag("lower", lower)), c=c, b=b)
+
+
+def inv(ctx: Context, a: Batch, x: Batch, info: Batch) -> None:
+    """The inverse. A failed matrix's is NaN.
+
+    Parameters
+    ----------
+    a, x : Batch, (count, n, n)
+    info : int32 Batch, (count,)
+        As for `getrf`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, x, info = np.diag([2.0, 4.0]), np.empty((2, 2)), np.empty((), "int32")
+    >>> batched.inv(Context("cpu"), Batch.of(a), Batch.of(x), Batch.of(info, core_ndim=0))
+    >>> x.diagonal()
+    array([0.5 , 0.25])
+    """
+    drive(ctx, Inv(), a=a, x=x, info=info)
 
 
 def evd(

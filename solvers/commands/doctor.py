@@ -81,16 +81,20 @@ def _cache() -> str:
 
 
 def _worst_error() -> float:
-    """Over the four operations, in the current context. NaN if any result has one."""
+    """Over the main operations, in the current context. NaN if any result has one."""
     rng = np.random.default_rng(0)
     a, b = rng.standard_normal((5, 3, 3)), rng.standard_normal((5, 3, 1))
     a = a @ a.mT + np.eye(3)
-    (q, r), (w, v) = solvers.qr(a), solvers.eigh(a)
+    (q, r), (w, v), c = solvers.qr(a), solvers.eigh(a), solvers.cholesky(a)
     errors = [
         q @ r - a,
         v * w[:, None] @ v.mT - a,
         a @ solvers.solve(a, b) - b,
         a @ solvers.lstsq(a, b).solution - b,
+        c @ c.mT - a,
+        a @ solvers.cho_solve(c, b) - b,
+        a @ solvers.inv(a) - np.eye(3),
+        solvers.slogdet(a).logabsdet - np.log(w).sum(-1),
     ]
     return float(np.max([np.abs(error).max() for error in errors]))
 
@@ -103,7 +107,7 @@ def _check(device: str, kernels: bool) -> bool:
         verdict = f"{'ok' if passed else 'WRONG'}, largest error {error:.1e}"
     except Exception as error:  # As above.
         passed, verdict = False, f"FAILED: {error}"
-    _show("", f"qr, eigh, solve and lstsq with kernels={kernels}: {verdict}")
+    _show("", f"each factorisation with kernels={kernels}: {verdict}")
     return passed
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import inspect
 import re
 import time
 from collections.abc import Sequence
@@ -22,7 +23,7 @@ _FUNCTIONS = [
     name
     for name in exported_names()
     if (kind := CATALOGUE.get(name))
-    and kind.problem.inputs in (("a",), ("a", "b"))
+    and kind.problem.inputs in (("a",), ("a", "b"), ("c", "b"))
     and kind._field_defaults.keys() == set(kind._fields)
 ]
 _SPELLING = "FUNCTION:BATCHxMxN[xNRHS]"
@@ -55,7 +56,8 @@ def _dtype(text: str) -> str:
 
 def describe(parser: argparse.ArgumentParser) -> None:
     # The calls come first, since --dtype would take them for more of its own.
-    parser.usage = f"%(prog)s {_SPELLING} ... [--dtype DTYPE ...] [--device DEVICE]"
+    options = "[--dtype DTYPE ...] [--assume-a {gen,pos}] [--device DEVICE]"
+    parser.usage = f"%(prog)s {_SPELLING} ... {options}"
     parser.add_argument(
         "calls",
         nargs="+",
@@ -73,6 +75,12 @@ def describe(parser: argparse.ArgumentParser) -> None:
         metavar="DTYPE",
         help=f"any of {', '.join(dtypes)}; default: the first two",
     )
+    parser.add_argument(
+        "--assume-a",
+        choices=["gen", "pos"],
+        default="gen",
+        help="for the functions that have this option; default: gen",
+    )
     parser.add_argument("--device", default="gpu", help="default: the first GPU")
 
 
@@ -84,17 +92,20 @@ def _operands(context: solvers.Context, call: Call, dtype: str) -> list[Any]:
     return [context.asarray(np.broadcast_to(core, (call.batch, *core.shape))) for core in cores]
 
 
-def run(calls: Sequence[Call], dtypes: Sequence[str], device: str) -> None:
-    """Make each call once, with its default options."""
+def run(calls: Sequence[Call], dtypes: Sequence[str], device: str, assume_a: str) -> None:
+    """Make each call once, with its default options but for `assume_a`."""
     jobs = [(call, dtype) for call in calls for dtype in dtypes]
     with solvers.Context(device) as context:
         for done, (call, dtype) in enumerate(jobs, 1):
             function, start = getattr(solvers, call.function), time.perf_counter()
             operands = _operands(context, call, dtype)
-            function(*operands)
+            takes_it = "assume_a" in inspect.signature(function).parameters
+            options = {"assume_a": assume_a} if takes_it else {}
+            function(*operands, **options)
+            path = solvers.explain(function, *operands, **options)
             print(
                 f"[{done}/{len(jobs)}] {call.function} of {dtype} {operands[0].shape} "
-                f"in {time.perf_counter() - start:.1f} s, {solvers.explain(function, *operands)}",
+                f"in {time.perf_counter() - start:.1f} s, {path}",
                 flush=True,
             )
         context.synchronize()

@@ -12,6 +12,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from numpy import ndarray
+
 from solvers.backends import common_device
 from solvers.context import Context, between, context_for
 from solvers.dispatch.operation import Operation
@@ -49,7 +51,7 @@ def on_failure(check: object, return_info: object) -> int:
 def call(operation: Operation, arrays: Sequence[object], policy: int = IGNORE) -> list[Any]:
     """The operation's results. `info` is among them, and None unless the policy is REPORT."""
     for array in arrays:
-        transform = transform_of(type(array))
+        transform = None if type(array) is ndarray else transform_of(type(array))
         if transform is not None and transform.claims(array):
             return transform.call(operation, arrays, policy)
     return run(operation, arrays, policy)
@@ -63,7 +65,7 @@ def run(operation: Operation, arrays: Sequence[object], policy: int) -> list[Any
     if results is None:
         # Success costs one flag. Only a failure pays for finding out where it was.
         info = (request.run(context, owners, pointers, streams, REPORT) or [])[-1]
-        raise failure(operation.name, operation.problem, context.asarray(info).numpy())
+        raise failure(operation.function, operation.problem, context.asarray(info).numpy())
     return results
 
 

@@ -54,6 +54,8 @@ class Operation(Record, abstract=True):
     problem: ClassVar[type[Problem]]
     #: Whether `solvers` has an array function of this name.
     is_public: ClassVar[bool] = True
+    #: For an operation that an option of another's array function selects, that function's name.
+    variant_of: ClassVar[str] = ""
     #: The options that are numbers. A new value of one compiles nothing.
     numbers: ClassVar[Sequence[str]] = ()
     #: The dimensions of an input of which the problem takes only the leading columns.
@@ -70,6 +72,11 @@ class Operation(Record, abstract=True):
     @staticmethod
     def fields_of(name: str, declared: dict[str, Any]) -> dict[str, Any]:
         return declared | {"name": "_".join(re.findall("[A-Z][^A-Z]*", name)).lower()}
+
+    @property
+    def function(self) -> str:
+        """What messages call it."""
+        return self.variant_of or self.name
 
     # From the options to the problem's normal form.
 

@@ -79,7 +79,7 @@ def _on_chunk(operation: Operation, policy: int, batch: Shape, *operands: Any) -
         indices, size = np.ravel_multi_index(index, batch), math.prod(map(len, positions))
         among = f"the {size} in its chunk"
         raise failure_at(
-            operation.name, operation.problem, batch, indices, error.info, among
+            operation.function, operation.problem, batch, indices, error.info, among
         ) from None
 
 

@@ -43,7 +43,7 @@ def _divide(x: NDArray, by: NDArray) -> None:
     x[...] = np.where(x == by, 1, x / by)  # Equal rows must cancel, to be found singular.
 
 
-def _exchange(a: NDArray, k: int, rows: NDArray) -> None:
+def exchange(a: NDArray, k: int, rows: NDArray) -> None:
     each = np.arange(len(a))
     a[each, k], a[each, rows] = a[each, rows], a[each, k]
 
@@ -53,7 +53,7 @@ def factor(a: NDArray) -> NDArray:
     pivots = np.empty((len(a), min(a.shape[1:])), np.int32)
     for k in range(pivots.shape[1]):
         pivots[:, k] = k + _pivot_size(a[:, k:, k]).argmax(1)
-        _exchange(a, k, pivots[:, k])
+        exchange(a, k, pivots[:, k])
         pivot, multipliers = a[:, k, k, None, None], a[:, k + 1 :, k, None]
         _divide(multipliers, np.where(pivot == 0, 1, pivot))
         a[:, k + 1 :, k + 1 :] -= multipliers * a[:, k, None, k + 1 :]
@@ -73,8 +73,8 @@ def solve_lu(lu: NDArray, pivots: NDArray, x: NDArray, trans: str) -> None:
     steps, plain = range(x.shape[1]), trans == "N"
     a = lu if plain else lu.mT.conj() if trans == "C" else lu.mT
     for k in steps if plain else ():
-        _exchange(x, k, pivots[:, k] - 1)
+        exchange(x, k, pivots[:, k] - 1)
     substitute(a, x, lower=True, unit=plain)
     substitute(a, x, lower=False, unit=not plain)
     for k in () if plain else reversed(steps):
-        _exchange(x, k, pivots[:, k] - 1)
+        exchange(x, k, pivots[:, k] - 1)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from solvers.kernels import host_elimination
+from solvers.kernels import host_determinants, host_elimination
 from solvers.kernels.passes import WHOLE, Band, Strided
 from solvers.layout import BFLOAT16, INT32, DType, View
 from solvers.problems import NO_CONVERGENCE, NOT_FINITE
@@ -127,7 +127,17 @@ class HostPasses:
         for part in _parts(elements_of(target)):
             part *= by
 
-    def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
+    def scan(
+        self,
+        source: View,
+        band: Band,
+        exponents: View | None,
+        info: View | None,
+        *,
+        only_failed: bool = False,
+    ) -> None:
+        if only_failed and info and not elements_of(info).any():
+            return
         by_column = exponents is not None and exponents.shape[2] > 1
         peak = _peak(elements_of(source), (1,) if by_column else (1, 2), _inside(band, source))
         if info:
@@ -188,15 +198,56 @@ class HostPasses:
         *,
         diagonal: View | None = None,
         unconverged: View | None = None,
+        definite: bool = False,
     ) -> None:
         codes = elements_of(info)[:, 0, 0]
         if diagonal and diagonal.shape[1]:
-            zero = elements_of(diagonal)[..., 0] == 0
-            np.copyto(codes, zero.argmax(1) + 1, where=(codes == 0) & zero.any(1))
+            pivots = elements_of(diagonal)[..., 0]
+            is_bad = ~((pivots.real > 0) & np.isfinite(pivots)) if definite else pivots == 0
+            first = is_bad.argmax(1) + 1
+            is_earlier = (codes == 0) | (definite & (first < codes))
+            np.copyto(codes, first, where=is_earlier & is_bad.any(1))
         if unconverged:
             codes[(codes == 0) & (elements_of(unconverged).ravel() != 0)] = NO_CONVERGENCE
         if error_flag and codes.any():
             ctypes.c_int32.from_address(error_flag).value = 1
+
+    def interchange(self, x: View, pivots: View, *, undo: bool) -> None:
+        values, rows = elements_of(x), elements_of(pivots)[..., 0].astype(np.int64) - 1
+        for k in range(pivots.shape[1])[:: -1 if undo else 1]:
+            is_valid = (rows[:, k] >= 0) & (rows[:, k] < x.shape[1])
+            host_elimination.exchange(values, k, np.where(is_valid, rows[:, k], k))
+
+    def set_permutation(self, x: View, pivots: View) -> None:
+        count, n, _ = x.shape
+        columns = np.tile(np.arange(n)[:, None], (count, 1, 1))
+        for k, rows in enumerate(elements_of(pivots)[..., 0].T):
+            host_elimination.exchange(columns, k, (rows - 1) % n)
+        elements_of(x)[...] = columns == np.arange(n)
+
+    def moderate(self, source: View, target: View, shifts: View) -> None:
+        peak, limits = _peak(elements_of(source), (1,)), np.finfo(target.dtype)
+        is_tiny, is_huge = peak < limits.tiny / limits.eps, peak > limits.max / 2**16
+        elements_of(shifts)[...] = np.select([is_tiny, is_huge], [2 * limits.nmant, -16])
+        self.copy(source, target, up=shifts if elements_of(shifts).any() else None)
+
+    @np.errstate(all="ignore")
+    def determinant(
+        self, factors: View, pivots: View | None, shifts: View | None, det: View, log: View | None
+    ) -> None:
+        diagonal = elements_of(factors).diagonal(0, 1, 2)
+        swaps = elements_of(pivots)[..., 0] if pivots else None
+        mantissa, exponent = host_determinants.product(diagonal, swaps)
+        exponent -= elements_of(shifts).sum((1, 2)) if shifts else 0
+        if log:
+            sign, elements_of(log)[:, 0, 0] = host_determinants.sign_and_log(mantissa, exponent)
+        elements_of(det)[:, 0, 0] = sign if log else host_determinants.shifted(mantissa, exponent)
+
+    @np.errstate(all="ignore")
+    def adjugate(self, lu: View, pivots: View, x: View) -> None:
+        for chosen in _in_strips(np.ones(x.shape[0]), x):
+            factors, swaps, inverse = (elements_of(each)[chosen] for each in (lu, pivots, x))
+            elements_of(x)[chosen] = host_determinants.adjugate(factors, swaps[..., 0], inverse)
 
     @np.errstate(all="ignore")
     def getrf_safe_division(self, a: View, lu: View, pivots: View, shifts: View | None) -> None:

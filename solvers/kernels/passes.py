@@ -69,11 +69,19 @@ class Passes(Protocol):
     def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
         """By real factors, or with `signs` by -1 where the factor is negative."""
 
-    def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
+    def scan(
+        self,
+        source: View,
+        band: Band,
+        exponents: View | None,
+        info: View | None,
+        *,
+        only_failed: bool = False,
+    ) -> None:
         """Raise `exponents`, one a column or one a matrix, to those of the band's elements.
 
         An exponent e stays where 2^e and 2^-e are both normal. A matrix with NaN or Inf in the
-        band gets NOT_FINITE in `info`.
+        band gets NOT_FINITE in `info`. With `only_failed`, one whose code is 0 may be passed over.
         """
 
     def scale_up(self, source: View, target: View, shifts: View) -> None:
@@ -118,11 +126,36 @@ class Passes(Protocol):
         *,
         diagonal: View | None = None,
         unconverged: View | None = None,
+        definite: bool = False,
     ) -> None:
         """Where `info` is still 0, record the first zero of `diagonal` or a lack of convergence.
 
+        If `definite`, the diagonal is a Cholesky factor's, and its first element that is not a
+        positive number is recorded, unless `info` names an earlier one.
+
         Then set the error flag if any matrix has failed. Pass 0 to skip the flag.
         """
+
+    def interchange(self, x: View, pivots: View, *, undo: bool) -> None:
+        """Of the rows, in place. A pivot that names no row is passed over."""
+
+    def set_permutation(self, x: View, pivots: View) -> None:
+        """The identity after `interchange`. An invalid pivot spoils only its own matrix."""
+
+    def moderate(self, source: View, target: View, shifts: View) -> None:
+        """As `scale_up`, but also divide a column that is within 2^16 of overflow by that much."""
+
+    def determinant(
+        self, factors: View, pivots: View | None, shifts: View | None, det: View, log: View | None
+    ) -> None:
+        """From LU factors of moderated columns, or without `pivots` from a Cholesky factor.
+
+        With `log`, which gets the logarithm of its modulus, `det` gets only the sign.
+        """
+
+    def adjugate(self, lu: View, pivots: View, x: View) -> None:
+        """Multiply the inverse x by the determinant. Where that product would not be finite, find
+        its limit from the factors, without a division."""
 
     # These follow a vendor's routine, and repeat its work, slowly but with safe divisions, for
     # the matrices with an extreme element on the diagonal. Results do not overlap the inputs.

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from collections.abc import Collection
+from typing import Any, NamedTuple, Self
 
 from solvers import problems
 from solvers.algebra.base import Algebra
@@ -11,70 +11,14 @@ from solvers.algebra.gradients import gradients_of
 from solvers.algebra.primitives import minus
 from solvers.dispatch.call import REPORT, call, on_failure
 from solvers.dispatch.operation import Operation, Sizes, Value, Values, Wanted
-from solvers.layout import DType, Shape
-from solvers.options import TRANS, choice, flag
+from solvers.layout import DType
+from solvers.linalg.systems import LinearSystem, factor_gradient, side_gradient
+from solvers.options import TRANS, choice, flag, is_definite
 
 
 class LUResult(NamedTuple):
     lu: Any
     pivots: Any
-
-
-class LinearSystem(Operation, abstract=True):
-    """The derivative of op(a) x = b, or of x op(a) = b, for any kind of matrix."""
-
-    linear_in = "b"
-    if TYPE_CHECKING:
-
-        @property
-        def left(self) -> bool: ...
-
-    def op(self, xp: Algebra, a: Value) -> Value:
-        return a
-
-    def read(self, xp: Algebra, a: Value) -> Value:
-        """Zero in place of the elements that have no effect."""
-        return a
-
-    def solve_adjoint(self, xp: Algebra, a: Value, b: Value) -> Value:
-        return xp.run(self, xp.adjoint(a), b)[0]
-
-    def saves(self) -> Collection[str]:
-        return "a", "x"
-
-    def tangent(self, xp: Algebra, at: Values, da: Value, db: Value) -> list[Value]:
-        if da is not None:
-            factors = self.op(xp, self.read(xp, da)), at["x"]
-            db = minus(db, xp.product(*(factors if self.left else factors[::-1])))
-        return [xp.run(self, at["a"], db)[0]]
-
-    def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dx: Value) -> list[Value]:
-        a_shape, b_shape = wanted
-        y = self.solve_adjoint(xp, at["a"], dx)
-        if not a_shape:
-            return [None, b_shape and xp.reduce(xp.clear_unused([y], dx)[0], b_shape)]
-        da, db = self._gradients(xp, y, at["x"], dx, a_shape)
-        return [self.read(xp, self.op(xp, da)), b_shape and xp.reduce(db, b_shape)]
-
-    def _gradients(self, xp: Algebra, y: Value, x: Value, dx: Value, a: Shape) -> Sequence[Value]:
-        *batch, rows, cols = dx.shape
-        is_summed = list(a[:-2]) != batch
-        if is_summed:
-            unused = xp.unused(dx)
-            x, y = xp.finite_where(unused, x), xp.finite_where(unused, y)
-        elif xp.may_fuse(y, x, dx) and 0 < a[-1] * rows * cols <= problems.SMALL_PRODUCT:
-            return xp.run(SolveGradients(self.left), y, x, dx)
-        factors = (y, xp.adjoint(x)) if self.left else (xp.adjoint(x), y)
-        da = xp.contract(*factors, a, negative=True)
-        return [da, y] if is_summed else xp.clear_unused([da, y], dx)
-
-
-class SolveGradients(Operation):
-    problem, is_public = problems.SolveGradients, False
-    left: bool
-
-    def transposed(self) -> Collection[str]:
-        return () if self.left else self.problem.operands
 
 
 class Solve(LinearSystem):
@@ -85,10 +29,35 @@ class Solve(LinearSystem):
         return () if self.left else ("a", "b", "x")
 
 
+class DefiniteSolve(LinearSystem):
+    """The derivative is along Hermitian directions."""
+
+    problem, is_public, variant_of = problems.Posv, False, "solve"
+    left: bool = True
+
+    def transposed(self) -> Collection[str]:
+        return () if self.left else ("b", "x")
+
+    def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
+        return {"conjugate": not self.left and dtype.kind == "c"}
+
+    def read(self, xp: Algebra, a: Value) -> Value:
+        return xp.hermitian_part(a)
+
+    def solve_adjoint(self, xp: Algebra, a: Value, b: Value) -> Value:
+        return xp.run(self, a, b)[0]
+
+
 def solve(
-    a: Any, b: Any, *, left: bool = True, check: bool = True, return_info: bool = False
+    a: Any,
+    b: Any,
+    *,
+    left: bool = True,
+    assume_a: str = "gen",
+    check: bool = True,
+    return_info: bool = False,
 ) -> Any:
-    """Solve ``a @ x = b``, by LU with partial pivoting.
+    """Solve ``a @ x = b``, by LU with partial pivoting or by Cholesky.
 
     Parameters
     ----------
@@ -98,6 +67,9 @@ def solve(
         is broadcast against many `b` is factored once.
     left : bool
         False solves ``x @ a = b``, with `b` of shape (..., k, n) or (n,).
+    assume_a : {"gen", "pos"}
+        "pos" is faster, for a Hermitian positive definite `a`. It reads only the lower triangle,
+        and fails as `cholesky` does.
     check : bool
         Wait for the device, and raise `LinAlgError` if a matrix is singular or not finite.
         Otherwise such a matrix's result is NaN.
@@ -112,7 +84,8 @@ def solve(
     (array([[ 1.,  2.], [nan, nan]]), array([0, 2], dtype=int32))
     """
     policy = on_failure(check, return_info)
-    x, info = call(Solve(flag("left", left)), (a, b), policy)
+    kind = DefiniteSolve if is_definite(assume_a) else Solve
+    x, info = call(kind(flag("left", left)), (a, b), policy)
     return (x, info) if policy == REPORT else x
 
 
@@ -141,8 +114,88 @@ def solve_grad(a: Any, b: Any, x: Any, dx: Any, *, left: bool = True) -> tuple[A
     return da, db
 
 
+class Interchange(Operation):
+    """P b, or P^T b, for the permutation P that some pivots stand for."""
+
+    problem, is_public, linear_in = problems.Laswp, False, "b"
+    undo: bool = False
+
+    def saves(self) -> Collection[str]:
+        return ["swaps"]
+
+    def tangent(self, xp: Algebra, at: Values, db: Value) -> list[Value]:
+        return [xp.run(self, at["swaps"], db)[0]]
+
+    def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dx: Value) -> list[Value]:
+        (db,) = xp.run(Interchange(not self.undo), at["swaps"], dx)
+        return [wanted[0] and xp.reduce(db, wanted[0])]
+
+
+def _leading(x: Value, k: int) -> Value:
+    """The square of order k. PyTorch cannot batch a gradient through a slice that cuts nothing."""
+    return x if x.shape[-2] == x.shape[-1] else x[..., :k, :k]
+
+
+def _unpacked(xp: Algebra, lu: Value) -> tuple[Value, Value]:
+    """L without its unit diagonal, and U, from a square."""
+    return xp.triangle(lu, True, diagonal=False), xp.triangle(lu, False)
+
+
+def _over_l(xp: Algebra, lu: Value, x: Value, trans: str = "N") -> Value:
+    """op(L)^-1 x."""
+    return xp.run(SolveTriangular(lower=True, trans=trans, unit=True), lu, x)[0]
+
+
+def _over_u(xp: Algebra, lu: Value, x: Value, trans: str = "N") -> Value:
+    """x op(U)^-1."""
+    return xp.run(SolveTriangular(lower=False, left=False, trans=trans), lu, x)[0]
+
+
 class LuFactor(Operation):
+    """The derivative of P a = L U with the pivots held still, where U has no zero on its diagonal.
+
+    In the leading square, L^-1 P da U^-1 = L^-1 dL + dU U^-1, whose two terms are its two
+    triangles. Any further rows of L, or columns of U, follow from those.
+    """
+
     problem = problems.Getrf
+
+    def saves(self) -> Collection[str]:
+        return "lu", "pivots"
+
+    def tangent(self, xp: Algebra, at: Values, da: Value) -> list[Value]:
+        lu, k = at["lu"], at["pivots"].shape[-1]
+        square, (moved,) = _leading(lu, k), xp.run(Interchange(), at["pivots"], da)
+        below, upper = _unpacked(xp, square)
+        f, g = _unpacked(xp, _over_u(xp, square, _over_l(xp, square, _leading(moved, k))))
+        dl, du = f + xp.product(below, f), xp.product(g, upper)
+        if lu.shape[-1] > k:
+            return [
+                xp.join(dl + du, _over_l(xp, square, moved[..., k:] - xp.product(dl, lu[..., k:])))
+            ]
+        if lu.shape[-2] > k:
+            rest = _over_u(xp, square, moved[..., k:, :] - xp.product(lu[..., k:, :], du))
+            return [xp.join((dl + du).mT, rest.mT).mT]
+        return [dl + du]
+
+    def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dlu: Value) -> list[Value]:
+        lu, k = at["lu"], at["pivots"].shape[-1]
+        square, dl, du = _leading(lu, k), _leading(dlu, k), _leading(dlu, k)
+        if lu.shape[-1] > k:
+            rest = _over_l(xp, square, dlu[..., k:], "C")
+            dl = dl - xp.product(rest, xp.adjoint(lu[..., k:]))
+        elif lu.shape[-2] > k:
+            rest = _over_u(xp, square, dlu[..., k:, :], "C")
+            du = du - xp.product(xp.adjoint(lu[..., k:, :]), rest)
+        below, upper = _unpacked(xp, square)
+        f = xp.triangle(dl + xp.product(xp.adjoint(below), dl), True, diagonal=False)
+        g = xp.triangle(xp.product(du, xp.adjoint(upper)), False)
+        moved = _over_l(xp, square, _over_u(xp, square, f + g, "C"), "C")
+        if lu.shape[-1] > k:
+            moved = xp.join(moved, rest)
+        elif lu.shape[-2] > k:
+            moved = xp.join(moved.mT, rest.mT).mT
+        return xp.clear_unused([xp.run(Interchange(undo=True), at["pivots"], moved)[0]], dlu)
 
 
 def lu_factor(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
@@ -173,8 +226,44 @@ def lu_factor(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
 
 
 class LuSolve(Operation):
-    problem = problems.Getrs
+    """The matrix is P^T L U, so it changes by P^T (dL U + L dU)."""
+
+    problem, linear_in = problems.Getrs, "b"
     trans: str = "N"
+
+    def saves(self) -> Collection[str]:
+        return "lu", "pivots", "x"
+
+    def tangent(self, xp: Algebra, at: Values, dlu: Value, db: Value) -> list[Value]:
+        lu, pivots, x = at["lu"], at["pivots"], at["x"]
+        if dlu is not None:
+            (below, upper), (dl, du) = _unpacked(xp, lu), _unpacked(xp, dlu)
+            if self.trans == "N":
+                through_u = xp.product(du, x)
+                change = xp.chain(dl, upper, x) + through_u + xp.product(below, through_u)
+                db = minus(db, xp.run(Interchange(undo=True), pivots, change)[0])
+            else:
+                op = xp.adjoint if self.trans == "C" else lambda a: a.mT
+                (x,) = xp.run(Interchange(), pivots, x)
+                through_u = xp.product(op(du), x + xp.product(op(below), x))
+                db = minus(db, xp.chain(op(upper), op(dl), x) + through_u)
+        return [xp.run(self, lu, pivots, db)[0]]
+
+    def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dx: Value) -> list[Value]:
+        (lu_shape, b_shape), lu, pivots = wanted, at["lu"], at["pivots"]
+        factors = xp.conjugate(lu) if self.trans == "T" else lu
+        (y,) = xp.run(LuSolve("C" if self.trans == "N" else "N"), factors, pivots, dx)
+        if not lu_shape:
+            return [None, side_gradient(xp, y, dx, b_shape)]
+        # The matrix's own gradient is -left right^H.
+        left, right = (y, at["x"]) if self.trans == "N" else (at["x"], y)
+        if self.trans == "T":
+            left, right = xp.conjugate(left), xp.conjugate(right)
+        (left,), (below, upper) = xp.run(Interchange(), pivots, left), _unpacked(xp, lu)
+        dl = factor_gradient(xp, left, xp.product(upper, right), dx, lu_shape)
+        du = factor_gradient(xp, left + xp.product(xp.adjoint(below), left), right, dx, lu_shape)
+        dlu = xp.triangle(dl, True, diagonal=False) + xp.triangle(du, False)
+        return [dlu, side_gradient(xp, y, dx, b_shape)]
 
 
 def lu_solve(lu: Any, pivots: Any, b: Any, *, trans: str = "N") -> Any:

@@ -73,7 +73,8 @@ def _with_fallback(engine: Engine, problem: Problem, launch: Launch | None) -> P
 def _fastest(engine: Engine, problem: Problem) -> Plan | None:
     native = library.load()
     # The general path factors a shared matrix once, and its steps come back here.
-    if native is None or (isinstance(problem, problems.Solve) and problem.a.is_shared):
+    is_shared = isinstance(problem, problems.Solve | problems.Posv) and problem.a.is_shared
+    if native is None or is_shared:
         return None
     vectors = native.instruction_sets[-1]
     is_blocked = bool(native.blocked_families) and costs.suits_blocked(problem)
@@ -92,7 +93,10 @@ def _by_lapack(engine: Engine, problem: Problem) -> Plan | None:
 _STEPS = (
     problems.Geqrf, problems.Orgqr, problems.Ormqr, problems.Getrf, problems.Getrs, problems.Trsm,
 )  # fmt: skip
-_OPERATIONS = (problems.Qr, problems.Solve, problems.Evd, problems.Lstsq)
+_OPERATIONS = (
+    problems.Qr, problems.Solve, problems.Evd, problems.Lstsq, problems.Inv, problems.Det,
+    problems.Potrf, problems.Potrs, problems.Posv, problems.DefiniteInv, problems.DefiniteDet,
+)  # fmt: skip
 _STEPS_BY_LAPACK: Paths = dict.fromkeys(_STEPS, (_by_lapack,))
 
 CPU_PATHS: Paths = dict.fromkeys(_OPERATIONS + _STEPS, (_fastest,))

@@ -91,6 +91,9 @@ WIDE_SUBSTITUTION = Crossover(
     {256: (1, 1, 1, 1), 1024: (1, 1, 1, None), 2048: (1, None, None, None)},
 )
 MANY_COLUMNS = 128
+CHOLESKY = Crossover(
+    "blocked Cholesky", {512: (2, 2, 1, 2), 1024: (2, 3, 1, 6), ANY_SIZE: (2, 2, 2, 4)}
+)
 EIGH = Crossover(
     "blocked eigh",
     {
@@ -112,6 +115,7 @@ BATCHED_LU = Crossover(
         1024: (256, 64, None, None),
     },
 )
+BATCHED_CHOLESKY = Crossover("potrfBatched", {128: (2, 3, 3, 2), ANY_SIZE: (24, 16, 8, 24)})
 BATCHED_SUBSTITUTION = Crossover(
     "getrsBatched and trsmBatched", {1024: (12, 12, 12, 6), 2048: (16,) * 4}
 )
@@ -127,7 +131,8 @@ BATCHED_EIGH = Crossover("XsyevBatched", {256: (2, 6, 8, 6), ANY_SIZE: (8, 8, 8,
 _OURS: dict[type, Crossover] = {
     **dict.fromkeys([problems.Qr, problems.Geqrf, problems.Orgqr], QR),
     problems.Ormqr: REFLECTION,
-    **dict.fromkeys([problems.Solve, problems.Getrf], LU),
+    **dict.fromkeys([problems.Solve, problems.Getrf, problems.Inv, problems.Det], LU),
+    problems.Potrf: CHOLESKY,
     **dict.fromkeys([problems.Getrs, problems.Trsm], SUBSTITUTION),
     problems.Evd: EIGH,
 }

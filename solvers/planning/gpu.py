@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from solvers import problems
+from solvers.algorithms.cholesky import blocked as blocked_cholesky
 from solvers.algorithms.eigen import blocked as blocked_eigh
 from solvers.algorithms.householder import blocked as blocked_qr
 from solvers.algorithms.householder import tall as tall_qr
 from solvers.algorithms.least_squares import blocked as blocked_lstsq
 from solvers.algorithms.lu import blocked as blocked_lu
-from solvers.kernels.gpu import arithmetic, eigen, householder, least_squares, lu
+from solvers.kernels.gpu import arithmetic, cholesky, eigen, householder, least_squares, lu
 from solvers.planning.engine import Path, Paths, general
 from solvers.problems import Plan
 from solvers.runtime import GpuRuntime
@@ -42,6 +43,13 @@ GPU_PATHS: Paths = {
     problems.Getrf: [_fused(lu.getrf), blocked_lu.getrf],
     problems.Getrs: [_fused(lu.getrs), blocked_lu.getrs],
     problems.Trsm: [_fused(lu.trsm), blocked_lu.trsm],
+    problems.Inv: [_fused(lu.inv), blocked_lu.inv],
+    problems.Det: [_fused(lu.det), blocked_lu.det],
+    problems.Potrf: [_fused(cholesky.potrf), blocked_cholesky.potrf],
+    problems.Potrs: [_fused(cholesky.potrs)],
+    problems.Posv: [_fused(cholesky.posv)],
+    problems.DefiniteInv: [_fused(cholesky.inv)],
+    problems.DefiniteDet: [_fused(cholesky.det)],
     problems.Evd: [_fused(eigen.evd), blocked_eigh.evd],
     problems.Lstsq: [_fused(least_squares.lstsq), blocked_lstsq.lstsq],
     problems.Product: [_fused(arithmetic.product)],

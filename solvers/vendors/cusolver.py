@@ -203,6 +203,19 @@ class Cusolver:
             for lane, (factor, swap, side) in call.spread(call.solver(), 0, lu, pivots, b):
                 routine(lane.handle, *head, factor, lda, swap, side, ldb, lane.info)
 
+    def potrf(self, queue: Queue, a: View, info: View) -> None:
+        head, lda = (cublas.CUBLAS_FILL_MODE_LOWER, a.shape[1]), leading_dimension(a)
+        with Call(self._resources, queue) as call:
+            handle = call.solver()
+            if self._is_past(crossovers.BATCHED_CHOLESKY, a):
+                for matrices, codes in _parts(a, info):
+                    operands = (call.table(matrices), lda, pointer(codes.ptr), matrices.shape[0])
+                    _solver("potrfBatched", a)(handle, *head, *operands)
+                return
+            length = _length("potrf", a, handle, *head, pointer(a.ptr), lda)
+            for lane, (matrix, code) in call.spread(handle, length * a.dtype.itemsize, a, info):
+                _solver("potrf", a)(lane.handle, *head, matrix, lda, lane.work, length, code)
+
     def trsm(self, queue: Queue, a: View, b: View, *, lower: bool, trans: str, unit: bool) -> None:
         lda, ldb = leading_dimension(a), leading_dimension(b)
         fill = cublas.CUBLAS_FILL_MODE_LOWER if lower else cublas.CUBLAS_FILL_MODE_UPPER

@@ -127,6 +127,9 @@ class Lapack:
         swaps = _as_view(wide, pivots)
         _solve_each("getrs", b, trans, *b.shape[1:], *_matrix(lu), swaps, *_matrix(b))
 
+    def potrf(self, queue: Queue, a: View, info: View) -> None:
+        _elements(info)[:, 0] = _solve_each("potrf", a, "L", a.shape[1], *_matrix(a))
+
     def trsm(self, queue: Queue, a: View, b: View, *, lower: bool, trans: str, unit: bool) -> None:
         options = ("L", "L" if lower else "U", trans, "U" if unit else "N")
         _loop("trsm", b, *options, *b.shape[1:], np.ones(1, b.dtype), *_matrix(a), *_matrix(b))

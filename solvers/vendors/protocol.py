@@ -32,6 +32,10 @@ class Vendor(Protocol):
 
     def getrs(self, queue: Queue, lu: View, pivots: View, b: View, *, trans: str) -> None: ...
 
+    def potrf(self, queue: Queue, a: View, info: View) -> None:
+        """Factors the lower triangle, and may change the upper. A matrix that fails either gets
+        that leading minor in `info`, or is left without a positive number on its diagonal there."""
+
     def trsm(self, queue: Queue, a: View, b: View, *, lower: bool, trans: str, unit: bool) -> None:
         """Solve from the left. `lower` speaks of `a` as it is stored."""
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dynload import StatusError, enforce, hip, rocblas, rocsolver
+from solvers.kernels.gpu.passes import GpuPasses
 from solvers.layout import LETTERS, Layout, View
 from solvers.runtime import ALIGNMENT, Queue, refuse_capture
 from solvers.runtime.hip import HipRuntime, pointer
@@ -19,6 +20,7 @@ from solvers.vendors.protocol import leading_dimension
 #: Counts go into 16-bit grid dimensions: some releases give wrong LU factors beyond this.
 _MOST_MATRICES = 65535
 _WORKSPACE_BYTES = 64 << 20
+_CHOLESKY_PANEL = 32
 
 _COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevd": "heevd"}
 _BLAS = ("gemm", "trsm")
@@ -165,6 +167,17 @@ class Rocsolver:
     def getrs(self, queue: Queue, lu: View, pivots: View, b: View, *, trans: str) -> None:
         operands = (*_matrices(lu), *_vectors(pivots), *_matrices(b))
         self._run(queue, "getrs", _operation(trans, b), *b.shape[1:], *operands)
+
+    def potrf(self, queue: Queue, a: View, info: View) -> None:
+        # Not rocSOLVER's, which has a race in ROCm 7.2.4 that gives wrong factors in silence.
+        passes = GpuPasses(queue)
+        passes.fill(info, 0)
+        for start in range(0, a.shape[1], _CHOLESKY_PANEL):
+            done, panel = a[:, start:, :start], a[:, start:, start : start + _CHOLESKY_PANEL]
+            if start:
+                top = done[:, :_CHOLESKY_PANEL]
+                self.gemm(queue, done, top, panel, trans="NC", alpha=-1, beta=1)
+            passes.potrf_panel(panel)
 
     def trsm(self, queue: Queue, a: View, b: View, *, lower: bool, trans: str, unit: bool) -> None:
         fill = rocblas.rocblas_fill_lower if lower else rocblas.rocblas_fill_upper

@@ -115,6 +115,34 @@ def trsm(n, dtype, **options):
     return Call(batched.trsm, {"a": a, "b": before}, ("b",), judge, options)
 
 
+def potrf(n, dtype, **options):
+    lower = options.get("lower", True)
+    is_read = ratios.triangle(np.ones((n, n), bool), lower=lower)
+    original = np.where(is_read, matrices.definite(n, dtype, count=COUNT), -7)
+
+    def judge(a):
+        assert (a[:, ~is_read] == -7).all()
+        return ratios.cholesky(original, ratios.triangle(a, lower=lower), **options)
+
+    return Call(batched.potrf, {"a": original, "info": _info()}, ("a", "info"), judge, options)
+
+
+def potrs(n, dtype, **options):
+    c = matrices.triangular(n, dtype, KINDS[::2], lower=options.get("lower", True), count=COUNT)
+    before = matrices.right_sides(c, cases.NRHS)
+
+    def judge(b):
+        return ratios.cho_solve(c, before, b, **options)
+
+    return Call(batched.potrs, {"c": c, "b": before}, ("b",), judge, options)
+
+
+def inv(n, dtype):
+    a = matrices.general(n, n, dtype, KINDS)
+    operands = {"a": a, "x": poison(a.shape, dtype), "info": _info()}
+    return Call(batched.inv, operands, ("x", "info"), lambda x: ratios.inverse(a, x))
+
+
 def evd(n, dtype, *, vectors=True, **options):
     a = matrices.hermitian(n, dtype, count=COUNT)
     a = np.where(ratios.triangle(np.ones((n, n)), lower=options.get("lower", True)), a, np.nan)
@@ -196,6 +224,9 @@ PLAIN = {
     "getrf": getrf,
     "getrs": getrs,
     "trsm": _with(trsm, lower=True),
+    "potrf": potrf,
+    "potrs": potrs,
+    "inv": inv,
     "evd": evd,
     "qr": qr,
     "solve": solve,
@@ -206,6 +237,8 @@ VARIANTS = {
     "getrs adjoint": _with(getrs, trans="C"),
     "trsm right": _with(trsm, lower=False, left=False, trans="C"),
     "trsm unit": _with(trsm, lower=True, trans="C", unit=True),
+    "potrf upper": _with(potrf, lower=False),
+    "potrs upper": _with(potrs, lower=False),
     "evd upper values": _with(evd, vectors=False, lower=False),
     "qr complete positive": _with(qr, mode="complete", positive=True),
     "qr r": _with(qr, mode="r"),

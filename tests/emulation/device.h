@@ -90,6 +90,7 @@ inline int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 #define TWO(T) (T x, T y)
 #define THREE(T) (T x, T y, T z)
 MATHS(sqrt, ONE, (x))
+MATHS(log, ONE, (x))
 MATHS(fabs, ONE, (x))
 MATHS(fmax, TWO, (x, y))
 MATHS(fmin, TWO, (x, y))

@@ -17,12 +17,14 @@ def in_this_thread():
 
 
 def everything(a, b):
-    w, v = solvers.eigh(a)
+    (w, v), definite = solvers.eigh(a), a + 9 * np.eye(3)
     return [
         *solvers.qr(a), solvers.qr(a, "r"), w, abs(v), solvers.eigvalsh(a),
         *solvers.solve(a, b, return_info=True), solvers.solve(a, [1, 2, 3], left=False),
         *solvers.lstsq(a[..., :2], b, driver="gelsd"), *solvers.lstsq(a, b),
         solvers.lu_solve(*solvers.lu_factor(a), b), solvers.ormqr(*solvers.geqrf(a), b),
+        solvers.cho_solve(solvers.cholesky(definite), b), solvers.inv(a),
+        solvers.solve(definite, b, assume_a="pos"), solvers.det(a), *solvers.slogdet(a),
     ]  # fmt: skip
 
 

@@ -14,6 +14,18 @@ def conditioned(count, n, seed):
     return normal(count, n, n, seed=seed) + 3 * np.sqrt(n) * np.diag(1 + np.arange(n) / n)
 
 
+def square(a):
+    c = solvers.cholesky(a, check=False)
+    solutions = solvers.cho_solve(c, a), solvers.solve(a, a, assume_a="pos", check=False)
+    inverses = (solvers.inv(a, assume_a=kind, check=False) for kind in ("gen", "pos"))
+    return c, *solutions, *inverses, *solvers.slogdet(a), solvers.slogdet(a, assume_a="pos")[1]
+
+
+def square_by_the_vendor(a):
+    with solvers.Context("cuda:0", kernels=False):
+        return square(a)
+
+
 def fused(a):
     """The factor with more batch axes than strides can describe makes it use scratch."""
     w, v = solvers.eigh(a, check=False)
@@ -77,6 +89,10 @@ def with_cupy(function, first):
         (by_the_vendor, 3, 8),
         (by_the_vendor, 3, 70),
         (large, 3, 150),
+        (square, 5, 18),
+        (square, 3, 260),
+        (square_by_the_vendor, 3, 70),
+        (square_by_the_vendor, 1, 70),
     ],
 )
 def test_replay(capture, function, count, n):

@@ -45,7 +45,9 @@ def test_derivatives_agree_with_differences(name, device):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["qr-wide", "eigh", "solve-crossed", "lstsq-lost-rank"])
+@pytest.mark.parametrize(
+    "name", ["qr-wide", "eigh", "solve-crossed", "lstsq-lost-rank", "cholesky", "det"]
+)
 @only_on_the_cpu
 def test_second_derivatives(name, device):
     function, arguments = case(name, np.float64)
@@ -58,6 +60,12 @@ def test_second_derivatives(name, device):
 def model(library, a, b):
     w, v = library.eigh(a + a.conj().mT)
     results = (*library.qr(a), library.qr(a, "r"), w, abs(v), library.eigvalsh(a @ a.conj().mT))
+    results += (
+        library.cholesky(a @ a.conj().mT),
+        library.inv(a),
+        library.det(a),
+        *library.slogdet(a),
+    )
     return (*results, library.solve(a, b), *library.lstsq(a[:, :2], b)[:2])
 
 
@@ -150,6 +158,9 @@ def test_a_solve_can_be_transposed_in_b(device, dtype):
     for solve, matrix in [
         (lambda b: solvers.solve(a, b), a),
         (lambda b: solvers.solve_triangular(a, b, lower=True, trans="C"), jnp.tril(a).conj().mT),
+        (lambda b: solvers.lu_solve(*solvers.lu_factor(a), b, trans="C"), a.conj().mT),
+        (lambda b: solvers.cho_solve(a, b), jnp.tril(a) @ jnp.tril(a).conj().mT),
+        (lambda b: solvers.solve(a @ a.conj().mT, b, assume_a="pos"), a @ a.conj().mT),
     ]:
         assert_close(jax.linear_transpose(solve, b)(y), [np.linalg.solve(matrix.mT, y)])
 

@@ -71,6 +71,12 @@ def test_gradients_are_pytorchs_own(dtype, device):
         ("eigh", [a], lambda results: [results[0], results[1].abs()]),
         ("eigvalsh", [a], lambda result: [result]),
         ("solve", [a, b], lambda result: [result]),
+        ("cholesky", [(a @ a.mH).real.detach().requires_grad_()], lambda result: [result]),
+        ("inv", [a], lambda result: [result]),
+        ("det", [a], lambda result: [result]),
+        ("slogdet", [a], lambda results: results),
+        # On a GPU, PyTorch chooses complex pivots by their modulus, and not as LAPACK does.
+        ("lu_factor", [a if device == "cpu" else a.real], lambda results: results[:1]),
     ]:
         ours, theirs = (
             torch.autograd.grad(loss_of(use)(getattr(library, name)(*arguments)), arguments)
@@ -136,7 +142,6 @@ def test_what_has_no_derivative_says_so():
     a = leaf(3, 2)
     for result, message in [
         (solvers.geqrf(a).h, "geqrf has no derivative"),
-        (solvers.lu_factor(a).lu, "lu_factor has no derivative"),
         (solvers.qr(a, "complete").Q, "mode 'complete'"),
         (solvers.lstsq(a, a, driver="gelsd").singular_values, "singular values"),
     ]:
@@ -221,7 +226,11 @@ def model(a, b):
     w, p = projectors(a)
     x, info = solvers.solve(a, b, return_info=True)
     fit = solvers.lstsq(a[..., :2], b, 1e-6)
-    return q, r, w, p, x + info[..., None], solvers.eigvalsh(r), fit.solution, fit.residuals
+    y = solvers.cho_solve(solvers.cholesky(a @ a.mT), b) + solvers.lu_solve(
+        *solvers.lu_factor(a), b
+    )
+    z = solvers.inv(a) * (solvers.det(a) + solvers.slogdet(a).logabsdet)[..., None, None]
+    return q, r, w, p, x + info[..., None], solvers.eigvalsh(r), fit.solution, fit.residuals, y, z
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -41,6 +41,11 @@ RESULTS = {
     "eigh": lambda a, b: solvers.eigh(a, check=False).eigenvectors ** 2 @ b,
     "eigvalsh": lambda a, b: solvers.eigvalsh(a, check=False)[..., None, :] @ b,
     "triangular": lambda a, b: solvers.solve_triangular(a, b, lower=False, check=False),
+    "cholesky": lambda a, b: solvers.cho_solve(solvers.cholesky(a @ a.mT, check=False), b),
+    "pos": lambda a, b: solvers.solve(a @ a.mT, b, assume_a="pos", check=False),
+    "lu": lambda a, b: solvers.lu_solve(*solvers.lu_factor(a, check=False), b),
+    "inv": lambda a, b: solvers.inv(a, check=False) + b.sum(),
+    "slogdet": lambda a, b: solvers.slogdet(a)[1][:, None] + b[0],
     "lstsq": lambda a, b: solvers.lstsq(a, b, driver="gels", check=False).solution,
 }
 

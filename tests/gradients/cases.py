@@ -29,6 +29,14 @@ def triangular(**options):
     return lambda a, b: solvers.solve_triangular(a, b, **options)
 
 
+def definite(a):
+    return a @ adjoint(a) + adjoint(a) @ a
+
+
+def with_factors(trans):
+    return lambda a, b: solvers.lu_solve(*solvers.lu_factor(a), b, trans=trans)
+
+
 #: Each function, and its arguments' shapes.
 CASES = {
     "qr-tall": (solvers.qr, [(2, 3, 2)]),
@@ -46,6 +54,24 @@ CASES = {
     "solve-row": (lambda a, b: solvers.solve(a, b, left=False), [(2, 2, 2), (2,)]),
     "triangular-T": (triangular(lower=True, trans="T", unit=True), [(3, 3), (3, 1)]),
     "triangular-C": (triangular(lower=False, trans="C", left=False), [(2, 2), (2, 1, 2)]),
+    "cholesky": (lambda a: solvers.cholesky(definite(a)), [(2, 3, 3)]),
+    "cholesky-upper": (lambda a: solvers.cholesky(definite(a), upper=True), [(2, 2)]),
+    "cho_solve": (solvers.cho_solve, [(2, 2), (3, 2, 1)]),
+    "cho_solve-upper": (lambda c, b: solvers.cho_solve(c, b, lower=False), [(2, 2, 2), (2,)]),
+    "solve-pos": (
+        lambda a, b: solvers.solve(definite(a), b, left=False, assume_a="pos"),
+        [(2, 2, 2), (2, 1, 2)],
+    ),
+    "inv": (solvers.inv, [(2, 2, 2)]),
+    "inv-pos": (lambda a: solvers.inv(definite(a), assume_a="pos"), [(2, 2)]),
+    "det": (solvers.det, [(2, 3, 3)]),
+    "slogdet": (solvers.slogdet, [(2, 3, 3)]),
+    "slogdet-pos": (lambda a: solvers.slogdet(definite(a), assume_a="pos")[1], [(2, 2)]),
+    "lu-tall": (lambda a: solvers.lu_factor(a).lu, [(2, 4, 2)]),
+    "lu-wide": (lambda a: solvers.lu_factor(a).lu, [(2, 3)]),
+    "lu_solve": (with_factors("N"), [(3, 3), (2, 3, 1)]),
+    "lu_solve-T": (with_factors("T"), [(2, 3, 3), (3,)]),
+    "lu_solve-C": (with_factors("C"), [(3, 3), (3, 2)]),
     "lstsq-tall": (lambda a, b: solvers.lstsq(a, b)[:2], [(2, 3, 2), (3, 2)]),
     "lstsq-wide": (lambda a, b: solvers.lstsq(a, b, driver="gels")[0], [(2, 3), (2,)]),
     "lstsq-shared": (lambda a, b: solvers.lstsq(a, b, driver="gelsd")[:2], [(3, 2), (2, 3, 1)]),

@@ -123,7 +123,7 @@ def test_benchmark_rows_do_not_spill(dtype):
     runtime = OfflineRuntime()
     for count, n in ((256, 256), (64, 512), (8, 1024)):
         a, x = (Layout.row_major(np.dtype(dtype), count, n, cols) for cols in (n + 1, 1))
-        for launch in blocked.elimination(runtime, a, None):
+        for launch in blocked.elimination(runtime, a, None, False):
             launch(Queue(runtime), [256] * 3)
         blocked.back_substitution(runtime, a, x, x, x)(Queue(runtime), [256] * 7)
     assert runtime.launched

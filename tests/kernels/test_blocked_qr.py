@@ -96,11 +96,12 @@ def test_long_inner_products_are_made_in_runs(ctx, count, rows, order):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-def test_very_wide(ctx, dtype):
+def test_very_wide(ctx, target, dtype):
     """One at a time, since a batch that fills the device goes to the fused kernel."""
     m, n = 5, 4200
     kinds = np.concatenate([matrices.general(m, n, dtype, KINDS), degenerate(m, n, dtype)])
-    for a in kinds.reshape(-1, 1, m, n):
+    step = 3 if target == "emulated" else 1  # There, the dtypes share the kinds out.
+    for a in kinds.reshape(-1, 1, m, n)[DTYPES.index(dtype) % step :: step]:
         _, r = check_qr(a, "wide", positive=True)
         assert (np.diagonal(r, 0, 1, 2).real >= 0).all()
         assert "wide" in plans.methods(solvers.qr, a, mode="r")

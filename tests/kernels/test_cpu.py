@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import solvers
-from solvers import Batch, backends, batched
+from solvers import Batch, backends, batched, problems
 from solvers.kernels.cpu import lanes, library, looped
 from solvers.planning import cpu
 from solvers.planning.engine import Engine
@@ -36,7 +36,8 @@ def engine_of(family):
     def path(engine, problem):
         native = library.load()
         if family not in VECTORS:
-            return cpu._with_fallback(engine, problem, looped.plan(native, problem, family))
+            chosen = "lapack" if isinstance(problem, problems.Potrs) else family
+            return cpu._with_fallback(engine, problem, looped.plan(native, problem, chosen))
         return cpu._with_fallback(engine, problem, lanes.plan(native, problem, family))
 
     base = backends.engine_for(HOST)
@@ -134,7 +135,7 @@ def test_a_bad_neighbour_changes_not_one_bit(family, operation, n, dtype):
     after, info = getattr(solvers, operation.name)(
         *operands, **dict(operation.options), return_info=True
     )
-    singular = int(operation.name in ("solve", "solve_triangular", "lu_factor"))
+    singular = int(operation.name not in ("eigh", "eigvalsh", "lstsq"))
     assert info.tolist() == [0, -1, 0, singular, 0, 0, 0, 0, 0, -1, 0]
     for new, old in zip(after if isinstance(after, tuple) else [after], before, strict=True):
         assert new[::2].tobytes() == old[::2].tobytes()

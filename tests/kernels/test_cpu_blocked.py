@@ -1,4 +1,4 @@
-"""The CPU's own blocked solve and eigh, for each instruction set that this processor has."""
+"""The CPU's own blocked kernels, for each instruction set that this processor has."""
 
 import os
 
@@ -8,8 +8,11 @@ import pytest
 import solvers
 from tests import matrices, ratios
 from tests.kernels.test_cpu import BLOCKED, using
+from tests.linalg import test_cholesky as definite
+from tests.linalg import test_inverse as general
 from tests.linalg.operations import each_of
 
+DEFINITE = ("solve-pos", "inv-pos", "slogdet-pos")
 pytestmark = [
     pytest.mark.usefixtures("blocked"),
     pytest.mark.parametrize("dtype", ["float32", "float64"]),
@@ -22,7 +25,7 @@ def blocked(request):
         yield
 
 
-@each_of("solve", "eigh", "eigvalsh")
+@each_of("solve", "eigh", "eigvalsh", "inv", "slogdet", "cholesky", *DEFINITE)
 def test_every_size(operation, dtype):
     """Every remainder of a vector and of a tile, then past each block of the product."""
     for n in [*range(2, 51), 64, 65, 97, 150, 300]:
@@ -37,6 +40,16 @@ def test_every_kind_of_matrix(n, dtype):
     ratios.assert_passes(ratios.solve(a, b, solvers.solve(a[:, ::-1], b[:, ::-1])))
     a = matrices.hermitian(n, dtype)
     ratios.assert_passes(ratios.eigh(a, *solvers.eigh(a, "U"), lower=False), ratios.EIGEN_LIMIT)
+    general.check_all(matrices.general(n, n, dtype, matrices.NONSINGULAR)[:, ::-1])
+    definite.check_all(a := matrices.definite(n, dtype))
+    ratios.assert_passes(ratios.cholesky(a, solvers.cholesky(a, upper=True), lower=False))
+
+
+@pytest.mark.parametrize("n", [6, 37, 120])
+def test_failures_and_the_ends_of_the_range(n, dtype):
+    definite.check_failures(n, dtype)
+    general.check_failures(n, dtype)
+    general.check_range(n, dtype)
 
 
 @pytest.mark.parametrize("glue", [0, 1e-14, 1e-7, 1e-3, 1])
@@ -90,3 +103,14 @@ def test_threads_that_share_a_matrix_change_not_one_bit(monkeypatch, dtype):
     assert solvers.solve(with_nan, b, return_info=True)[1] == -1
     monkeypatch.setenv("SOLVERS_NUM_THREADS", "1")
     np.testing.assert_array_equal(solvers.solve(a, b), x)
+
+
+@pytest.mark.slow
+@each_of("inv", "slogdet", "cholesky", *DEFINITE)
+def test_nor_do_they_in_the_other_operations(monkeypatch, operation, dtype):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(5)), raising=False)
+    operands = operation.operands((610, 610), dtype, 1)
+    monkeypatch.setenv("SOLVERS_NUM_THREADS", "5")
+    operation.check(operands, results := operation(*operands))
+    monkeypatch.setenv("SOLVERS_NUM_THREADS", "1")
+    np.testing.assert_equal(operation(*operands), results)

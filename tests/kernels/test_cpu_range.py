@@ -7,7 +7,7 @@ import solvers
 from solvers.planning import cpu
 from tests import matrices, ratios
 from tests.kernels.test_cpu import BLOCKED, FAMILIES, using
-from tests.linalg import cases
+from tests.linalg import cases, test_cholesky, test_inverse
 from tests.linalg import test_range as ends
 
 
@@ -19,6 +19,10 @@ def test_every_operation(monkeypatch, family, dtype):
         for test in ends.OF_ANY_ORDER + ends.OF_ANY_SHAPE:
             test(n=cases.GROUP, dtype=dtype)
         ends.test_qr_holds_wherever_r_can_be_represented(n=cases.GROUP, dtype=dtype)
+        test_inverse.check_range(cases.GROUP, dtype)
+        test_inverse.check_failures(cases.GROUP, dtype)
+        test_cholesky.check_failures(cases.GROUP, dtype)
+        test_cholesky.check_all(matrices.definite(cases.GROUP, dtype))
         ends.test_overflow_with_one_right_hand_side()
         ends.test_a_subnormal_system_with_one_right_hand_side_or_with_many(cases.TINY, dtype)
 

@@ -11,7 +11,16 @@ from tests import matrices, ratios
 from tests.linalg import cases
 
 DENSE = ("random", "normal")
-CAN_FAIL = ("solve", "solve_triangular", "lu_factor", "eigh", "eigvalsh", "lstsq")
+CAN_FAIL = (
+    "solve",
+    "solve_triangular",
+    "lu_factor",
+    "eigh",
+    "eigvalsh",
+    "lstsq",
+    "cholesky",
+    "inv",
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +32,10 @@ class Operation:
     square: bool = False
     limit: int = ratios.LIMIT
     options: tuple = ()
+
+    @property
+    def key(self):
+        return self.name + "-pos" * (("assume_a", "pos") in self.options)
 
     def operands(self, size, dtype, count=5, seed=0, nrhs=cases.NRHS):
         """`size` is one of the shared sizes, or (m, n)."""
@@ -63,6 +76,7 @@ _KINDS = {
     "lstsq": "xrir",
     "lu_factor": "xi",
     "geqrf": "xx",
+    "slogdet": "xr",
 }
 
 
@@ -77,6 +91,27 @@ def _hermitian(m, n, nrhs, dtype, count, seed):
 def _system(m, n, nrhs, dtype, count, seed):
     a = matrices.general(m, n, dtype, ("random", "permuted"), count=count, seed=seed)
     return a, matrices.normal((count, m, nrhs), dtype, seed + 1)
+
+
+def _definite(m, n, nrhs, dtype, count, seed):
+    return (matrices.definite(n, dtype, ("random",), count=count, seed=seed),)
+
+
+def _definite_system(*arguments):
+    return *_definite(*arguments), _system(*arguments)[1]
+
+
+def _invertible(*arguments):
+    """Its determinant is in range too."""
+    return (_system(*arguments)[0] * 1.4,)
+
+
+def _det_ratio(a, det):
+    return ratios.determinant(a, det / abs(det), np.log(abs(det)))
+
+
+def _of_square(name, make, ratio, shapes, **options):
+    return Operation(name, make, ratio, shapes, square=True, options=tuple(options.items()))
 
 
 def _triangular_system(m, n, nrhs, dtype, count, seed):
@@ -157,8 +192,16 @@ _ALL = [
     Operation("geqrf", _matrix, ratios.geqrf, lambda m, n, _: [(m, n), (min(m, n),)]),
     Operation("orgqr", _reflectors, _orgqr_ratio, lambda m, n, _: [(m, min(m, n))]),
     Operation("ormqr", _reflectors_and_matrix, ratios.ormqr, lambda m, n, nrhs: [(m, nrhs)]),
+    _of_square("cholesky", _definite, ratios.cholesky, lambda m, n, _: [(n, n)]),
+    _of_square("cho_solve", _triangular_system, ratios.cho_solve, lambda m, n, nrhs: [(n, nrhs)]),
+    _of_square("inv", _invertible, ratios.inverse, lambda m, n, _: [(n, n)]),
+    _of_square("det", _invertible, _det_ratio, lambda *_: [()]),
+    _of_square("slogdet", _invertible, ratios.determinant, lambda *_: [(), ()]),
+    _of_square("solve", _definite_system, ratios.solve, lambda m, n, k: [(n, k)], assume_a="pos"),
+    _of_square("inv", _definite, ratios.definite_inverse, lambda m, n, _: [(n, n)], assume_a="pos"),
+    _of_square("slogdet", _definite, ratios.determinant, lambda *_: [(), ()], assume_a="pos"),
 ]
-OPERATIONS = {operation.name: operation for operation in _ALL}
+OPERATIONS = {operation.key: operation for operation in _ALL}
 
 
 def each_of(*names):
@@ -166,5 +209,7 @@ def each_of(*names):
 
 
 every_operation = each_of(*OPERATIONS)
-those_that_fail = each_of(*CAN_FAIL)
-those_with_a_right_side = each_of("solve", "solve_triangular", "lu_solve", "lstsq", "ormqr")
+those_that_fail = each_of(*CAN_FAIL, "solve-pos", "inv-pos")
+those_with_a_right_side = each_of(
+    "solve", "solve_triangular", "lu_solve", "lstsq", "ormqr", "cho_solve", "solve-pos"
+)

@@ -27,7 +27,7 @@ def test_a_needs_two_dimensions(shape, operation):
         operation(np.ones(shape, "float32"), *operands_of(operation)[1:])
 
 
-@each_of("eigh", "eigvalsh", "solve", "solve_triangular", "lu_solve")
+@each_of(*(key for key, each in OPERATIONS.items() if each.square and key != "lu_factor"))
 @cases.looping("shape", [(2, 3, 4), (2, 3, 2), (0, 3, 2), (3, 0)])
 def test_a_must_be_square(shape, operation):
     with pytest.raises(LinAlgError, match="square"):
@@ -52,7 +52,7 @@ def test_a_stack_of_vectors_is_not_guessed():
         solvers.solve(np.tile(np.eye(3), (5, 1, 1)), np.ones((5, 3)))
 
 
-@each_of("solve", "solve_triangular", "lu_solve", "lstsq", "orgqr", "ormqr")
+@each_of("solve", "solve_triangular", "lu_solve", "lstsq", "orgqr", "ormqr", "cho_solve")
 def test_batches_must_broadcast(operation):
     operands = operands_of(operation)
     for i, x in enumerate(operands):
@@ -84,6 +84,7 @@ def test_things_that_are_not_arrays(thing, operation):
         *[("qr", "mode", value) for value in ("economic", "R", "", None, ["r"])],
         *[("orgqr", "mode", value) for value in ("r", "full", None)],
         *[(name, "UPLO", value) for name in ("eigh", "eigvalsh") for value in ("X", "lower", "")],
+        *[(name, "assume_a", x) for name in ("solve", "inv", "slogdet") for x in ("sym", "", None)],
         *[("lstsq", "driver", value) for value in ("qr", "", 0)],
         *[("lstsq", "rcond", value) for value in (np.inf, -np.inf, np.nan)],
         *[

@@ -100,7 +100,7 @@ def test_broadcasting_from_the_right():
     ratios.assert_passes(ratios.solve_triangular(a, b, x, lower=False, left=False, trans="C"))
 
 
-@each_of("solve", "solve_triangular", "lu_solve", "lstsq")
+@each_of("solve", "solve_triangular", "lu_solve", "lstsq", "cho_solve", "solve-pos")
 @cases.looping("index", [0, slice(None)])
 def test_b_is_a_vector_when_it_has_one_dimension(index, operation):
     *factors, b = operation.operands(cases.TINY, "float32", count=3)

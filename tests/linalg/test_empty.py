@@ -73,6 +73,22 @@ def test_solves(of_a, of_b):
     assert_same(solvers.solve(a, b), expected)
     assert_same(solvers.solve_triangular(a, b, lower=True), expected)
     assert_same(solvers.lu_solve(*solvers.lu_factor(a), b), expected)
+    assert_same(solvers.solve(a, b, assume_a="pos"), expected)
+    assert_same(solvers.cho_solve(a, b), expected)
+
+
+@cases.looping("shape", [(0, 0), (2, 0, 0), (0, 4, 4)])
+@cases.looping("dtype", ["float32", "complex128"])
+@cases.looping("assume_a", ["gen", "pos"])
+def test_an_empty_matrix_is_its_own_inverse_and_has_determinant_one(shape, dtype, assume_a):
+    a = np.zeros(shape, dtype)
+    assert_same(solvers.cholesky(a), a)
+    assert_same(solvers.inv(a, assume_a=assume_a), a)
+    assert_same(solvers.det(a), np.linalg.det(a))
+    for found, expected in zip(
+        solvers.slogdet(a, assume_a=assume_a), np.linalg.slogdet(a), strict=True
+    ):
+        assert_same(found, expected)
 
 
 @cases.looping(("m", "n"), [(0, 3), (0, 0), (3, 0)])

@@ -172,7 +172,7 @@ def test_indices_are_flat_and_count_the_broadcast_batch():
     np.testing.assert_array_equal(np.isnan(x).all((2, 3)), info != 0)
 
 
-@each_of("solve", "solve_triangular", "lstsq")
+@each_of("solve", "solve_triangular", "lstsq", "solve-pos")
 @cases.every_size_once
 def test_one_failed_matrix_fails_every_b_it_is_broadcast_against(operation, n, dtype):
     a, b = operation.operands(n, dtype, count=4)
@@ -191,7 +191,7 @@ def test_the_error_pickles(clone):
     assert (list(twin.indices), list(twin.info)) == ([1], [1])
 
 
-@each_of("qr", "geqrf", "orgqr", "ormqr", "lu_solve")
+@each_of("qr", "geqrf", "orgqr", "ormqr", "lu_solve", "cho_solve", "det", "slogdet", "slogdet-pos")
 @cases.every_size_once
 @cases.looping("value", [np.nan, np.inf])
 def test_elsewhere_nan_and_inf_propagate(value, operation, n, dtype):

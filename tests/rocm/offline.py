@@ -1,6 +1,6 @@
 """What our kernels need of AMD's GPUs, by the real hipRTC. Run as a module, it prints a table.
 
-python -m tests.rocm.offline gfx1100                                 each source once, as in CI
+python -m tests.rocm.offline gfx1100                                 each source once
 python -m tests.rocm.offline gfx1100 complex64                       every class of sizes
 python -m tests.rocm.offline gfx1100 complex64 lu/solve_by_team.cu   those of one source
 python -m tests.rocm.offline gfx90a float32 qr:12x12 lstsq:1000x3x2 eigh:9x9@100000 qr:4x4T
@@ -38,7 +38,8 @@ LIMITS = {
     "gfx942": Limits(64, SHARED_BYTES - RESERVED_SHARED_BYTES, 304, REGISTER_BUDGET),
     "gfx1100": Limits(32, SHARED_BYTES - RESERVED_SHARED_BYTES, 48, REGISTER_BUDGET),
 }
-SQUARE = ("solve", "getrs", "trsm", "eigh", "eigvalsh")
+SQUARE = ("solve", "getrs", "trsm", "eigh", "eigvalsh", "inv", "det")
+SQUARE += ("potrf", "potrs", "posv", "definiteinv", "definitedet")
 TALL = ("qr", "geqrf", "orgqr", "ormqr", "getrf", "lstsq", "product")
 ORDERS = (*range(1, 10), 12, 16, 24, 32, 48, 60, 64, 80, 96, 112, 128, 200, 512, 1024)
 #: Where each source comes nearest to the end of its registers, or went past it under a looser plan.
@@ -49,6 +50,8 @@ HARDEST = (
     ("float64", "geqrf:96x48 orgqr:96x48 ormqr:128x32x40T qr:3200x16 lstsq:512x7T lstsq:32x40"),
     ("float64", "solve:24x24x5 getrs:48x48x5 trsm:48x48x5 solve:8x8 getrf:8x8"),
     ("float64", "getrs:8x8x5 trsm:8x8x5 solve:200x200x40 getrs:200x200x40 trsm:200x200x40"),
+    ("float64", "potrf:7x7 posv:8x8 definiteinv:8x8 definitedet:8x8 inv:7x7 det:8x8 inv:24x24"),
+    ("float64", "potrf:32x32 posv:32x32 definiteinv:32x32 definitedet:32x32 det:24x24 inv:200x200"),
     ("float64", "eigh:200x200 qr:200x200 lstsq:400x200 lstsq:50000x7@1 ormqr:3000x8x20"),
 )
 REMARKS = (r" VGPRs", r"VGPRs Spill", r"ScratchSize \[bytes/lane\]", r"LDS Size \[bytes/block\]")
@@ -127,6 +130,13 @@ def problem_of(case, dtype):
         "trsm": problems.Trsm(a, b, b, info, True, False, False),
         "eigh": problems.Evd(a, of(n, dtype=real), a, info, False),
         "eigvalsh": problems.Evd(a, of(n, dtype=real), None, info, False),
+        "inv": problems.Inv(a, a, info),
+        "det": problems.Det(a, of(), of(dtype=real)),
+        "potrf": problems.Potrf(a, a, info, True),
+        "potrs": problems.Potrs(a, b, b, False),
+        "posv": problems.Posv(a, b, b, info, False),
+        "definiteinv": problems.DefiniteInv(a, a, info),
+        "definitedet": problems.DefiniteDet(a, of(), of(dtype=real)),
         "product": problems.Product(a, of(n, nrhs), b),
         "lstsq": problems.Lstsq(a, b, of(n, nrhs), None, info, None, info, None, True),
     }[name]
@@ -137,7 +147,7 @@ def sweep(orders=ORDERS):
     for n in orders:
         for name in SQUARE + TALL:
             yield from (f"{name}:{n}x{n}{kind}" for kind in ("x40", "x5", "T", "@100000", ""))
-        heights = [m for m in (2 * n, 128, 256, 512, 1024, 100 * n) if m > n]
+        heights = [m for m in (2 * n, 128, 256, 512, 1024, 100 * n) if n < m <= 20_000]
         yield from (f"{name}:{m}x{n}" for name in TALL for m in heights)
         yield from (f"lstsq:{m}x{n}{kind}" for m in heights for kind in ("x5", "T", "@100000"))
         widths = (n + 1, 2 * n, 300 + n)
@@ -152,6 +162,10 @@ def _other_passes(queue, dtype):
     passes.select(a, a)
     passes.square_norms(a, a.real[:, :, :1])
     passes.pointer_array(a, 512)
+    pivots = View(256, Layout.row_major(INT32, 2, 4))
+    passes.interchange(a, pivots, undo=False)
+    passes.set_permutation(a, pivots)
+    passes.adjugate(a, pivots, a)
     runtime, m, w = queue.runtime, a.layout, Layout.row_major(real_dtype(dtype), 2, 4)
     arithmetic.combine(runtime, arithmetic.Operator.ADD, dtype, (3,), (1,), (1,))(queue, [256] * 3)
     arithmetic.eigh_core(runtime, problems.EighCore(m, m, w, w, m, True))(queue, [256] * 5)
@@ -213,11 +227,12 @@ def judge(architecture, launches):
     return all(verdicts)
 
 
-def main(architecture, dtype=None, *wanted):
-    if dtype is None:
-        return judge(architecture, hardest_uses(architecture))
-    files, cases = ([x for x in wanted if x.endswith(".cu") == side] for side in (True, False))
-    launches = uses(architecture, np.dtype(dtype), cases)
+def main(architecture, *wanted):
+    files, rest = ([x for x in wanted if x.endswith(".cu") == side] for side in (True, False))
+    if rest:
+        launches = uses(architecture, np.dtype(rest[0]), rest[1:])
+    else:
+        launches = hardest_uses(architecture)
     return judge(architecture, [use for use in launches if not files or use.kernel.file in files])
 
 

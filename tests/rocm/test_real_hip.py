@@ -80,9 +80,12 @@ def test_every_plan_fits_or_declines(architecture, dtype):
 @needs_hip
 @pytest.mark.slow
 @pytest.mark.parametrize("architecture", offline.LIMITS)
-def test_every_source_compiles_within_the_devices_means(python, architecture):
-    lines = python("-m", "tests.rocm.offline", architecture)
-    assert [line.split()[:2] for line in lines] == [["fits", source] for source in SOURCES]
+def test_every_source_compiles_within_the_devices_means(python, architecture, pytestconfig):
+    """The architectures share the sources out, unless the run is exhaustive."""
+    own = SOURCES[[*offline.LIMITS].index(architecture) :: len(offline.LIMITS)]
+    sources = SOURCES if pytestconfig.getoption("exhaustive") else own
+    lines = python("-m", "tests.rocm.offline", architecture, *sources)
+    assert [line.split()[:2] for line in lines] == [["fits", source] for source in sources]
 
 
 @needs_hip

@@ -50,6 +50,14 @@ def triangular_system(draw):
     return a, families.right_sides(draw, a)
 
 
+def definite_system(draw):
+    """The diagonal is 1/2, 1 or 2 times the sum of its row, so that many are barely definite."""
+    a = ratios.hermitian(hermitian(draw)[0])
+    sums = ratios.scaled(abs(ratios.in_double(a)).sum(-1, keepdims=True), draw.each(-1, 2))
+    a = np.where(np.eye(a.shape[-1], dtype=bool), sums, a).astype(draw.dtype)
+    return a, families.right_sides(draw, a)
+
+
 def on_host(x):
     return x if isinstance(x, np.ndarray) else x.get()
 
@@ -140,6 +148,72 @@ def solve_triangular(library, a, b):
     return solved_or_overflowed(a, b, x, bound) + unless(is_reported)
 
 
+def inv(library, a):
+    """As for `solve`. The inverse of a small matrix overflows sooner than a solution does."""
+    x, info = library.inv(a, return_info=True)
+    ratio = ratios.inverse(a, x) + unless(info == 0)
+    unsolved = ~is_finite(x)
+    if unsolved.any():
+        a, x, info = (each[unsolved] for each in (a, x, info))
+        is_reported = (info == 0) | ((info > 0) & (info <= a.shape[-1]) & is_nan(x))
+        ratio[unsolved] = ratios.singularity(a) + unless(is_reported)
+    return ratio
+
+
+def determinant_ratio(library, a, sign, log):
+    """Against the factors of `lu_factor`, to within what the condition of `a` allows."""
+    (lu, pivots), n = library.lu_factor(a, check=False), a.shape[-1]
+    diagonal = ratios.in_double(np.diagonal(lu, 0, -2, -1))
+    turns = np.where(pivots == np.arange(1, n + 1), 1, -1) * diagonal / abs(diagonal)
+    expected = functools.reduce(np.multiply, (turns[:, k] for k in range(n)))
+    error = abs(log - np.log(abs(diagonal)).sum(-1)) + abs(sign - expected)
+    size = abs(ratios.in_double(a)).sum(-2).max(-1)
+    condition = size * abs(ratios.in_double(library.inv(a, check=False))).sum(-2).max(-1)
+    ratio = error / ((n * condition + abs(log)) * float(np.finfo(a.dtype).eps))
+    undecided = ~np.isfinite(ratio)
+    if undecided.any():
+        a, sign, log = (each[undecided] for each in (a, sign, log))
+        is_valid = ((sign == 0) & (log == -np.inf)) | (np.isfinite(log) & (abs(sign) > 0.99))
+        ratio[undecided] = ratios.singularity(a) + unless(is_valid)
+    return ratio
+
+
+def determinants(library, a):
+    """`det` is judged by `slogdet`, wherever its value is a normal number."""
+    (sign, log), det, limits = library.slogdet(a), library.det(a), np.finfo(a.dtype)
+    exact = ratios.in_double(sign) * np.exp(ratios.in_double(log))
+    gap = abs(det / exact - 1) / ((1 + abs(log)) * float(limits.eps))
+    ratio = np.where(abs(log) < -0.9 * float(np.log(limits.tiny)), gap, unless(~np.isnan(det)))
+    return worst(determinant_ratio(library, a, sign, log), ratio)
+
+
+def definite(library, a, b):
+    """A failure is right if the least eigenvalue is not above rounding. Paths may differ there."""
+    n, w = a.shape[-1], ratios.in_double(library.eigvalsh(a, check=False))
+    margin = np.where(w[:, 0] > 0, w[:, 0] / w[:, -1], 0) / (n * float(np.finfo(a.dtype).eps))
+
+    def judged(ratio, x, info):
+        failed = (info > 0) & (info <= n) & is_nan(x)
+        # Only the solution or the inverse of a numerically singular matrix may overflow.
+        return np.where(
+            is_finite(x), ratio + unless(info == 0), margin + unless(failed | (info == 0))
+        )
+
+    c, info = library.cholesky(a, return_info=True)
+    x, y = library.cho_solve(c, b), library.solve(a, b, assume_a="pos", return_info=True)
+    inverse, (sign, log) = (
+        library.inv(a, assume_a="pos", return_info=True),
+        library.slogdet(a, assume_a="pos"),
+    )
+    return worst(
+        judged(ratios.cholesky(a, c), c, info),
+        judged(ratios.solve(a, b, x), x, info),
+        judged(ratios.solve(a, b, y[0]), *y),
+        judged(ratios.definite_inverse(a, inverse[0]), *inverse),
+        np.where(np.isnan(log) & np.isnan(sign), margin, determinant_ratio(library, a, sign, log)),
+    )
+
+
 def eigh(library, a):
     (w, v), info = library.eigh(a, return_info=True)
     return ratios.eigh(a, w, v) + unless(info == 0)
@@ -186,6 +260,9 @@ OPERATIONS = {
     "solve": Operation(square, system, solve),
     "lu_factor-lu_solve": Operation(square, system, factor_and_solve),
     "solve_triangular": Operation(square, triangular_system, solve_triangular),
+    "inv": Operation(square, matrix, inv),
+    "det-slogdet": Operation(square, matrix, determinants),
+    "definite": Operation(square, definite_system, definite),
     "eigh": Operation(square, hermitian, eigh, ratios.EIGEN_LIMIT),
     "eigvalsh": Operation(square, hermitian, eigvalsh, ratios.EIGEN_LIMIT),
     "lstsq": Operation(tall, system, lstsq),

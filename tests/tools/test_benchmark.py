@@ -16,6 +16,7 @@ from tools.benchmark.arrays import NumPyArrays
 from tools.benchmark.rows import Row
 
 SMALL = ["qr:9x7x4", "qr:9x4x7", "solve:9x5x5x3", "eigh:9x5x5", "lstsq:9x7x4x2", "lstsq:9x4x7"]
+SMALL += ["cholesky:9x5x5", "inv:9x5x5", "slogdet:9x5x5"]
 SINGLE = ["qr:1x6x6", "solve:1x6x6", "eigh:1x6x6", "lstsq:1x9x4"]
 
 
@@ -29,7 +30,7 @@ def solved(row, peer=None):
     inputs = home.inputs(row)
     result = peer.functions[row.op](*(peer.adopt(x, home) for x in inputs))
     peer.wait([result])
-    return inputs, [np.asarray(x) for x in ([result] if row.has_b else result)]
+    return inputs, [np.asarray(x) for x in (result if isinstance(result, tuple) else [result])]
 
 
 @pytest.fixture
@@ -155,13 +156,23 @@ def gpu_results(*entries):
 
 
 def test_the_verdict_is_against_the_fastest_peer_that_ran():
-    row = row_of("qr:262144x8x8")
-    assert row.must == 12
+    row = Row("qr", 262144, 8, 8, 1, "float32", 12)
     others = {"a": {"ms": 900, "slice": 1024}, "b": {"ms": 24}, "c": {"error": "no room"}}
     assert gpu_results((row, 2.1, others)).verdict(row) == "MISS"
     table = report.markdown(gpu_results((row, 2, others)))
-    assert "| qr | 262144 x 8 x 8 | float32 | 2 | 900 (s) | 24 | failed | 12 | 12 | ok |" in table
+    assert "| qr | 262144 x 8 x 8 | float32 | 2 | 900 (s) | 24 | failed | 12 | 12x | ok |" in table
     assert "c failed on qr 262144x8x8 float32: no room" in table
+
+
+@pytest.mark.parametrize(
+    ("hardware", "ms", "verdict"),
+    [("NVIDIA H100", 0.08, "ok"), ("NVIDIA H100", 0.09, "MISS"), ("NVIDIA T4", 0.09, "no peer")],
+)
+def test_a_limit_is_judged_on_the_hardware_that_it_is_for(hardware, ms, verdict):
+    row = row_of("cholesky:262144x8x8")
+    run = gpu_results((row, ms, {}))
+    run.machine["hardware"] = hardware
+    assert (row.limit, run.verdict(row)) == (0.085, verdict)
 
 
 def test_a_row_may_name_its_peer():
@@ -180,13 +191,13 @@ def test_an_odd_size_is_held_to_the_next_larger_row(ms, verdict):
 
 def test_a_run_is_saved_and_its_table_can_be_made_again(bench, tmp_path, capsys):
     status, saved = bench("--shape", *SMALL, *SINGLE, "--peers", "numpy")
-    assert (status, len(saved)) == (0, 20)
+    assert (status, len(saved)) == (0, 26)
     for record in saved:
         assert record["ours"]["correct"]
         assert record["ours"]["peak_bytes"] > 0
         assert record["peers"]["numpy"]["ms"] > 0
     progress = capsys.readouterr().err.splitlines()[1:]
-    assert [line.split()[0] for line in progress] == [f"[{i}/20" for i in range(1, 21)]
+    assert [line.split()[0] for line in progress] == [f"[{i}/26" for i in range(1, 27)]
     assert all(" MB " in line for line in progress)
     assert cli.main(["--report", "run.json"]) == 0
     assert capsys.readouterr().out == (tmp_path / "run.md").read_text()
@@ -277,8 +288,8 @@ def test_a_gpu_that_cannot_be_used_points_to_the_cpu(bench, monkeypatch, capsys)
 def test_filters(bench, capsys):
     assert cli.main(["--list", "--op", "qr", "lstsq", "--size", "9:16", "--dtype", "float64"]) == 0
     assert capsys.readouterr().out.splitlines() == [
-        "qr 4096x16x16 float64  must 2.5",
-        "lstsq 16384x16x4 float64  must 4",
+        "qr 4096x16x16 float64  must 2.5x",
+        "lstsq 16384x16x4 float64  must 4x",
     ]
 
 

@@ -34,7 +34,9 @@ def result_forms(row: Row) -> list[tuple[tuple[int, ...], str]]:
         return [((m, k), row.dtype), ((k, n), row.dtype)]
     if row.function == "eigh":
         return [((n,), np.finfo(np.dtype(row.dtype)).dtype.name), ((n, n), row.dtype)]
-    return [((n, row.nrhs), row.dtype)]
+    if row.function == "slogdet":
+        return [((), row.dtype), ((), np.finfo(np.dtype(row.dtype)).dtype.name)]
+    return [((n, row.nrhs if row.has_b else n), row.dtype)]
 
 
 def worst_ratio(row: Row, inputs: Sequence[Stack], outputs: Sequence[Stack]) -> float:
@@ -82,6 +84,24 @@ def _lstsq(a: Stack, b: Stack, x: Stack) -> Stack:
     return np.asarray(np.maximum(error, distance * s[:, -1:] / (s[:, :1] * a.shape[2])))
 
 
+def _cholesky(a: Stack, c: Stack) -> Stack:
+    error = _norm(a - c @ _adjoint(c)) / (_norm(a) * a.shape[1])
+    return np.where(np.triu(c, 1).any(axis=(1, 2)), np.inf, error)
+
+
+def _inv(a: Stack, x: Stack) -> Stack:
+    """An inverse has a small residual on one side. LAPACK's test divides it by n as well."""
+    left, right = (_norm(product - np.eye(a.shape[1])) for product in (x @ a, a @ x))
+    return np.asarray(np.minimum(left, right) / (_norm(a) * _norm(x)))
+
+
+def _slogdet(a: Stack, sign: Stack, log: Stack) -> Stack:
+    """A change da moves the logarithm by the trace of a^-1 da."""
+    exact, sensitivity = np.linalg.slogdet(a), _frobenius(a) * _frobenius(np.linalg.inv(a))
+    error = abs(log - exact.logabsdet) + abs(sign - exact.sign)
+    return np.asarray(error / (sensitivity[:, 0] + abs(exact.logabsdet)))
+
+
 # A gradient is judged by the equation that defines it, multiplied out, so that a small pivot or gap
 # does not count against it.
 
@@ -115,6 +135,7 @@ def _solve_grad(a: Stack, b: Stack, dx: Stack, x: Stack, da: Stack, db: Stack) -
 
 
 _ERRORS: dict[str, Any] = {"qr": _qr, "eigh": _eigh, "solve": _solve, "lstsq": _lstsq}
+_ERRORS |= {"cholesky": _cholesky, "inv": _inv, "slogdet": _slogdet}
 _ERRORS |= {"qr+grad": _qr_grad, "eigh+grad": _eigh_grad, "solve+grad": _solve_grad}
 
 

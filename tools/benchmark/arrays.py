@@ -19,9 +19,12 @@ class Arrays(ABC):
     name: str
 
     def inputs(self, row: Row) -> list[Any]:
-        """Draw `a`, Hermitian for eigh, and `b` if there is one. A batch of one is plain 2-D."""
+        """Draw `a` to suit the operation, and any `b`. A batch of one is plain 2-D."""
         batch = (row.batch,) if row.batch > 1 else ()
-        operands = [self.normal((*batch, row.m, row.n), row.dtype, 0, row.function == "eigh")]
+        is_hermitian = row.function in ("eigh", "cholesky")
+        operands = [self.normal((*batch, row.m, row.n), row.dtype, 0, is_hermitian)]
+        if row.function == "cholesky":  # This is far beyond the spectrum's lower end.
+            operands[0] = self.shifted(operands[0], 6 * row.n**0.5 + 12)
         if row.has_b:
             operands.append(self.normal((*batch, row.m, row.nrhs), row.dtype, 1, False))
         if row.op != row.function:
@@ -35,6 +38,12 @@ class Arrays(ABC):
     @abstractmethod
     def normal(self, shape: tuple[int, ...], dtype: str, seed: int, hermitian: bool) -> Any:
         """Draw a C-contiguous array of normal entries."""
+
+    def shifted(self, x: Any, shift: float) -> Any:
+        """Add to the diagonal, perhaps in place."""
+        steps = np.arange(x.shape[-1])
+        x[..., steps, steps] += shift
+        return x
 
     @abstractmethod
     def to_host(self, x: Any, indices: Sequence[int] | None = None) -> NDArray[Any]:
@@ -88,6 +97,9 @@ class OwnArrays(NumPyArrays):
 
     def to_host(self, x: Any, indices: Sequence[int] | None = None) -> NDArray[Any]:
         return super().to_host(x.numpy(), indices)
+
+    def shifted(self, x: Any, shift: float) -> Any:
+        return self.context.asarray(super().shifted(x.numpy(), shift))
 
     def part(self, x: Any, start: int, stop: int) -> Any:
         return self.context.asarray(x.numpy()[start:stop])

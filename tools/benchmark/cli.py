@@ -24,7 +24,7 @@ examples:
   tools/run bench --baseline all.json         # time ours alone, against the peers' earlier times
   tools/run bench --report all.json           # print the table again
 
-The exit status is 1 if one of our calls fails or is wrong. A missed speed-up is only shown."""
+The exit status is 1 if one of our calls fails or is wrong. A missed target is only shown."""
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -72,7 +72,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         device = choose_device(options.device)
         chosen = _rows(options, _kind(device))
         if options.list:
-            print("\n".join(f"{row}  must {row.must:g}" for row in chosen))
+            print("\n".join(f"{row}  must {row.target}" for row in chosen))
             return 0
         if options.budget is not None and not 0 <= options.budget < float("inf"):
             raise ValueError("--budget is a number of seconds, 0 or more")

@@ -11,7 +11,7 @@ import numpy as np
 
 from tools.benchmark.arrays import Arrays, CuPyArrays, TorchArrays, ordinal
 from tools.benchmark.gradients import by_jax, by_torch
-from tools.benchmark.rows import GRADIENT_OPS, Row
+from tools.benchmark.rows import GRADIENT_OPS, OPS, Row
 
 # cusolverDnXsyevBatched fails on more matrices, and wants up to 530 KB of workspace for each.
 EIGH_CHUNK = 32768
@@ -56,7 +56,7 @@ def _lstsq_by_qr(qr: Callable[..., Any], triangular: Callable[..., Any]) -> Call
 
 
 def _functions(linalg: Any, lstsq: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
-    return {"qr": linalg.qr, "solve": linalg.solve, "eigh": linalg.eigh, "lstsq": lstsq}
+    return {op: getattr(linalg, op) for op in OPS} | {"lstsq": lstsq}
 
 
 def _differentiated(linalg: Any, by: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
@@ -175,4 +175,4 @@ def _shared_or_copied(
 
 
 PEERS: dict[str, Callable[[str], Peer]] = {"numpy": NumPy, "torch": Torch, "jax": Jax, "cupy": CuPy}
-DEFAULT_PEERS = {"cpu": ["numpy", "torch"], "gpu": ["torch", "jax", "cupy"]}
+DEFAULT_PEERS = {"cpu": ["numpy", "torch", "jax"], "gpu": ["torch", "jax", "cupy"]}

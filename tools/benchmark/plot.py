@@ -34,7 +34,7 @@ def fingerprint(gains: Sequence[Gain]) -> str:
 
 
 def svg(gains: Sequence[Gain]) -> str:
-    """Draw every row of the four operations."""
+    """Draw every row without a gradient."""
     import matplotlib.style
 
     metadata = {"Description": fingerprint(gains), "Date": None, "Creator": None}
@@ -60,7 +60,7 @@ def draw(gains: Sequence[Gain]) -> Any:
     ]
     # A factor of ten is as tall on one machine as on another.
     heights = [math.log10(high / low) for low, high in limits]
-    figure = Figure(figsize=(9, 1 + 0.52 * sum(heights)), layout="constrained")
+    figure = Figure(figsize=(11, 1 + 0.52 * sum(heights)), layout="constrained")
     grid = figure.subplots(
         len(machines), len(OPS), sharex=True, sharey="row", squeeze=False, height_ratios=heights
     )
@@ -90,7 +90,7 @@ def draw(gains: Sequence[Gain]) -> Any:
 def _frame(axes: Any, low: float, high: float) -> None:
     axes.loglog()
     axes.minorticks_off()
-    sizes, speedups = [2, 8, 32, 128, 512, 4096], [1, 3, 10, 30, 100, 300]
+    sizes, speedups = [3, 32, 256, 4096], [1, 3, 10, 30, 100, 300]
     axes.set_xticks(sizes, map(str, sizes))
     axes.set_yticks(speedups, [f"{each}\N{MULTIPLICATION SIGN}" for each in speedups])
     axes.set(xlim=(1.4, 9000), ylim=(low, high), frame_on=False, axisbelow=True)

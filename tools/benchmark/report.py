@@ -32,7 +32,7 @@ def markdown(results: Results) -> str:
                 _time(ours),
                 *(_time(record["peers"].get(name)) for name in peers),
                 figure(speedup(record)),
-                f"{row.must:g} {row.against}".strip(),
+                row.target,
                 _verdict(results, row),
                 figure(ours.get("ratio")),
                 figure(None if peak is None else peak / 1e6),
@@ -44,6 +44,7 @@ def markdown(results: Results) -> str:
         f"{machine['hardware']}{driver}; {machine['date']}; {versions}.",
         f"Median milliseconds for one call and a wait; ours is called on {machine['arrays']} "
         "arrays. The speed-up is over the fastest peer, or the one named beside its minimum. "
+        "A limit in ms is judged only on an H100. "
         "The ratio is our worst error in units of rounding.",
         table(lines),
         "\n".join(_notes(results)),
@@ -58,7 +59,7 @@ def progress(results: Results, row: Row) -> str:
     entries = {"ours": record["ours"], **record["peers"]}
     times = "  ".join(f"{name} {_time(entry)}" for name, entry in entries.items())
     gain = speedup(record)
-    judged = "" if gain is None else f"  x{figure(gain)}/{row.must:g}"
+    judged = ("" if gain is None else f"  x{figure(gain)}") + f" (must {row.target})"
     peak = record["ours"].get("peak_bytes")
     memory = "" if peak is None else f"  peak {figure(peak / 1e6)} MB"
     return f"{row}  {times}{memory}{judged} {_verdict(results, row)}"

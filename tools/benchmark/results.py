@@ -48,11 +48,12 @@ class Results:
         if not record["ours"]["correct"]:
             return "WRONG"
         gain = speedup(record)
-        if gain is not None and gain < row.must:
+        limit = row.limit if "H100" in self.machine["hardware"] else 0
+        if 0 < limit < record["ours"]["ms"] or (gain is not None and gain < row.must):
             return "MISS"
         if (self.cliff(row) or 0) > CLIFF:
             return "CLIFF"
-        return "no peer" if gain is None else "ok"
+        return "no peer" if gain is None and not limit else "ok"
 
 
 def speedup(record: Record) -> float | None:
@@ -75,13 +76,13 @@ def with_earlier_peers(record: Record, earlier: Record | None) -> Record:
 
 def load(paths: Sequence[Path]) -> Results:
     """Read and merge runs on the same hardware; a later file's figures replace an earlier's."""
-    merged = Results({})
+    merged, names = Results({}), {field.name for field in dataclasses.fields(Row)}
     for path in paths:
         try:
             data = json.loads(path.read_text())
             machine = data["machine"]
             hardware, versions = machine["hardware"], machine["versions"]
-            rows = [Row(*(r[f.name] for f in dataclasses.fields(Row))) for r in data["rows"]]
+            rows = [Row(**{key: r[key] for key in names & r.keys()}) for r in data["rows"]]
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise ValueError(f"cannot read benchmark results from {path}: {error!r}") from None
         if merged.machine.get("hardware", hardware) != hardware:

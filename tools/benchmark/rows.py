@@ -1,4 +1,4 @@
-"""What is timed: the rows of each suite, and the least speed-up that each must reach."""
+"""What is timed: the rows of each suite, and the time or the speed-up that each must reach."""
 
 import csv
 import functools
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-OPS = ("qr", "solve", "eigh", "lstsq")
+OPS = ("qr", "solve", "eigh", "lstsq", "cholesky", "inv", "slogdet")
 # A forward and a backward pass together.
 GRADIENT_OPS = ("qr+grad", "solve+grad", "eigh+grad")
 REAL = ("float32", "float64")
@@ -19,7 +19,10 @@ LEAST_SPEEDUP = {"gpu": 0.95, "cpu": 0.9}
 
 @dataclass(frozen=True)
 class Row:
-    """One problem. `against` names the peer that `must` refers to; empty means the fastest."""
+    """One problem. `against` names the peer that `must` refers to; empty means the fastest.
+
+    `limit` is the most milliseconds that it may take on an H100, or 0 for no limit.
+    """
 
     op: str
     batch: int
@@ -29,6 +32,7 @@ class Row:
     dtype: str
     must: float = field(compare=False)
     against: str = field(default="", compare=False)
+    limit: float = field(default=0.0, compare=False)
 
     @property
     def shape(self) -> str:
@@ -45,14 +49,19 @@ class Row:
         """Whether the operation takes right-hand sides."""
         return self.function in ("solve", "lstsq")
 
+    @property
+    def target(self) -> str:
+        """What it must reach, for a table."""
+        return f"{self.limit:g} ms" if self.limit else f"{self.must:g}x {self.against}".strip()
+
     def __str__(self) -> str:
         return f"{self.op} {self.shape} {self.dtype}"
 
 
 def targets(kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
-    """Read the table for "gpu" or "cpu". Its minimums are for real input."""
+    """Read the table for "gpu" or "cpu". Its limits and minimums are for real input."""
     with Path(__file__).with_name(f"{kind}.csv").open(newline="") as file:
-        table = list(csv.DictReader(file))
+        table, least = list(csv.DictReader(file)), LEAST_SPEEDUP[kind]
     return [
         Row(
             line["op"],
@@ -61,13 +70,14 @@ def targets(kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
             int(line["n"]),
             1,
             dtype,
-            float(line["must"]) if dtype in REAL else LEAST_SPEEDUP[kind],
+            float(line.get("must", least)) if dtype in REAL else least,
             line.get("against", "") if dtype in REAL else "",
+            float(line.get(dtype, 0)),
         )
         for line in table
         for dtype in dtypes or REAL
         # A single call on the CPU is allowed to lose, and only the table says by how much.
-        if dtype in REAL or float(line["must"]) >= LEAST_SPEEDUP[kind]
+        if dtype in REAL or float(line.get("must", least)) >= least
     ]
 
 
@@ -103,7 +113,7 @@ def _between(kind: str) -> Iterator[tuple[str, tuple[int, int, int, int], Sequen
     def full(batch: int) -> int:
         return batch if kind == "gpu" else max(2, batch // 16)
 
-    for op in ("qr", "solve", "eigh"):
+    for op in (op for op in OPS if op != "lstsq"):
         # Odd sizes take the batch of the next target row, so that a cliff shows per matrix.
         for n in (2, 5, 6, 12, 33, 75, 140, 200, 300, 700):
             larger = next_larger(kind, op, n)
@@ -154,9 +164,9 @@ def parse_shape(text: str, kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
             f"{', '.join(ops)}; got {text!r}"
         )
     op, (batch, m, n, nrhs) = found[1], map(int, found.groups("1")[1:])
-    if op.startswith(("solve", "eigh")) and m != n:
+    if not op.startswith(("qr", "lstsq")) and m != n:
         raise ValueError(f"{op} takes square matrices; got {text!r}")
-    if op.startswith(("qr", "eigh")) and found[5]:
+    if not op.startswith(("solve", "lstsq")) and found[5]:
         raise ValueError(f"{op} takes no right-hand sides; got {text!r}")
     listed = {row: row for row in targets(kind) + gradients(kind)}
     rows = (Row(op, batch, m, n, nrhs, dtype, LEAST_SPEEDUP[kind]) for dtype in dtypes or REAL)

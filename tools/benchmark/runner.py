@@ -64,7 +64,7 @@ class Runner:
         # Sampled first, so that a call which changed its inputs fails the check.
         sampled = [self._sample(row, x).copy() for x in inputs]
         timing = measure(call, self.budget)
-        judged = [timing.result] if row.op == "solve" else timing.result
+        judged = timing.result if isinstance(timing.result, tuple) else [timing.result]
         judged = judged[: 3 if backward else 1 if row.has_b else 2]
         ratio = accuracy.worst_ratio(row, sampled, [self._sample(row, x) for x in judged])
         record = {

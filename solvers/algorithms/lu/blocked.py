@@ -1,8 +1,9 @@
-"""solve, getrf, getrs and trsm by our blocked GPU kernels, between the fused sizes and the huge."""
+"""LU and what is made of it, by our blocked GPU kernels, between the fused sizes and the huge."""
 
 from __future__ import annotations
 
 import functools
+import itertools
 
 import numpy as np
 
@@ -15,14 +16,19 @@ from solvers.layout import INT32, Layout, View
 from solvers.planning.engine import Engine
 from solvers.planning.job import Job
 from solvers.planning.steps import blocked_steps
-from solvers.problems import Getrf, Getrs, Plan, Solve, Trsm
+from solvers.problems import Det, Getrf, Getrs, Inv, Plan, Solve, Trsm
 
 #: In bytes. The kernels move rows in vectors, which must be aligned.
 _CACHE_LINE, _VECTOR = 128, 16
+#: Our kernel solves for so many rows of a large inverse at once. The vendor's faster products then
+#: subtract them from the rows above.
+_BAND, _LEAST_BANDED = 128, 384
 
 # A plan's launches depend on the size of the chunk, so they are made on first use.
 _elimination = functools.lru_cache(256)(blocked.elimination)
 _back_substitution = functools.lru_cache(256)(blocked.back_substitution)
+_inversion = functools.lru_cache(256)(blocked.inversion)
+_reordering = functools.lru_cache(256)(blocked.reordering)
 _getrs_launch = functools.lru_cache(256)(blocked.getrs)
 _trsm_launch = functools.lru_cache(256)(blocked.trsm)
 
@@ -40,6 +46,22 @@ def getrf(engine: Engine, problem: Getrf) -> Plan | None:
     if not _fits(engine, a):
         return None
     return blocked_steps(engine, problem, _getrf, "LU", a.rows * (a.cols + _CACHE_LINE))
+
+
+def inv(engine: Engine, problem: Inv) -> Plan | None:
+    a = problem.a
+    if not _fits(engine, a):
+        return None
+    copies = 1 if _has_aligned_rows(View(0, problem.x)) else 2
+    scratch = copies * a.rows * (a.cols + _CACHE_LINE)
+    return blocked_steps(engine, problem, _inv, "LU, then substitution", scratch)
+
+
+def det(engine: Engine, problem: Det) -> Plan | None:
+    a = problem.a
+    if not _fits(engine, a):
+        return None
+    return blocked_steps(engine, problem, _det, "LU", a.rows * (a.cols + _CACHE_LINE))
 
 
 def getrs(engine: Engine, problem: Getrs) -> Plan | None:
@@ -74,11 +96,11 @@ def _has_aligned_rows(a: View) -> bool:
     return a.strides[2] == 1 and all(each % _VECTOR == 0 for each in (a.ptr, *lengths))
 
 
-def _eliminate(job: Job, work: View, pivots: View | None) -> None:
+def _eliminate(job: Job, work: View, pivots: View | None, *, keeps_l: bool) -> None:
     layout = blocked.moves_layout(work.shape[0])
     moves = job.scratch(layout.dtype, *layout.shape)
     pointers = (work.ptr, pivots.ptr if pivots else 0, moves.ptr)
-    for launch in _elimination(job.engine.gpu, work.layout, pivots and pivots.layout):
+    for launch in _elimination(job.engine.gpu, work.layout, pivots and pivots.layout, keeps_l):
         launch(job.queue, pointers)
 
 
@@ -91,7 +113,7 @@ def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
     job.passes.copy(b, sides)
     shifts = staging.shifts_for(job, work)
     job.passes.scale_up(work, work, shifts)
-    _eliminate(job, work, None)
+    _eliminate(job, work, None, keeps_l=False)
     finish = _back_substitution(job.engine.gpu, work.layout, x.layout, shifts.layout, info.layout)
     operands = (work, sides, x, shifts, shifts[:, :, n + gap :], info)
     finish(job.queue, (*(each.ptr for each in operands), job.error_flag))
@@ -100,13 +122,40 @@ def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
 def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> None:
     work = lu if _has_aligned_rows(lu) else _row_major(job, a, a.shape[2])
     job.passes.copy(a, work)
-    _eliminate(job, work, pivots)
+    _eliminate(job, work, pivots, keeps_l=True)
     # A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
     job.passes.fill(info, 0)
     job.passes.scan(work, WHOLE, None, info)
     job.passes.fill(work, np.nan, where=info)
     job.passes.finish_info(info, job.error_flag, diagonal=work.diagonal)
     job.passes.copy(work, lu)
+
+
+def _inv(job: Job, a: View, x: View, info: View) -> None:
+    count, n, _ = a.shape
+    lu, work = x if _has_aligned_rows(x) else _row_major(job, a, n), _row_major(job, a, n)
+    pivots, places = job.scratch(INT32, count, n), job.scratch(INT32, count, n)
+    job.passes.copy(a, lu)
+    _eliminate(job, lu, pivots, keeps_l=True)
+    views = (lu, pivots, work, places, x, info)
+    layouts = tuple(each.layout for each in views)
+    pointers = (*(each.ptr for each in views), job.error_flag)
+    edges = [0, *range(_BAND, n - _BAND + 1, _BAND), n] if n >= _LEAST_BANDED else [0, n]
+    for bottom, top in itertools.pairwise(reversed(edges)):
+        if bottom < n:  # Row-major, so the vendor sees the transposes.
+            operands = (work[:, bottom:], lu[:, top:bottom, bottom:], work[:, top:bottom])
+            transposes = (each.transposed for each in operands)
+            job.vendor.gemm(job.queue, *transposes, trans="NN", alpha=-1, beta=1)
+        _inversion(job.engine.gpu, layouts, top, bottom)(job.queue, pointers)
+    _reordering(job.engine.gpu, layouts)(job.queue, pointers)
+
+
+def _det(job: Job, a: View, det: View, logabsdet: View | None) -> None:
+    work, pivots = _row_major(job, a, a.shape[2]), job.scratch(INT32, *a.shape[:2])
+    shifts = staging.shifts_for(job, a)
+    job.passes.moderate(a, work, shifts)
+    _eliminate(job, work, pivots, keeps_l=False)
+    job.passes.determinant(work, pivots, shifts, det, logabsdet)
 
 
 def _getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:

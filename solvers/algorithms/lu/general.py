@@ -10,7 +10,7 @@ from solvers.layout import INT32, Layout, View
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
 from solvers.planning.steps import Steps, by_vendor
-from solvers.problems import Getrf, Getrs, Plan, Solve, Trsm
+from solvers.problems import Getrf, Getrs, Laswp, Plan, Solve, Trsm
 from solvers.vendors.protocol import is_column_major
 
 
@@ -59,6 +59,16 @@ def getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> 
     job.passes.getrs_safe_division(lu, swaps, b, work, shifts, trans=trans)
     job.passes.copy(work, x)
     job.passes.unscale(x, shifts, stray)
+
+
+def laswp(job: Job, swaps: View, b: View, x: View, *, undo: bool) -> None:
+    job.passes.copy(b, x)
+    job.passes.interchange(x, swaps, undo=undo)
+
+
+@general(Laswp)
+def _plan_laswp(engine: Engine, problem: Laswp) -> Plan:
+    return Steps(engine, problem, laswp, 0, path="row interchanges")
 
 
 def check_triangle(job: Job, a: View, info: View | None, *, lower: bool, unit: bool) -> None:

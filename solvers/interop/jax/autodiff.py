@@ -35,7 +35,7 @@ def call(operation: Operation, arrays: Sequence[Any], policy: int) -> list[Any]:
     if policy == RAISE:
         info, results[-1] = results[-1], None
         if not _any_traced([info]) and info.any():
-            raise failure(operation.name, operation.problem, np.asarray(info))
+            raise failure(operation.function, operation.problem, np.asarray(info))
     return results
 
 

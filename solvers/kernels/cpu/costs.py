@@ -20,11 +20,17 @@ _LAPACK_RATE = 7e9
 _LAPACK_COLUMN_SECONDS: dict[type, float] = {
     problems.Qr: 3e-6, problems.Geqrf: 3e-6, problems.Lstsq: 3e-6, problems.Evd: 8e-6,
     problems.Solve: 0.6e-6, problems.Getrf: 0.6e-6, problems.Orgqr: 0.5e-6, problems.Ormqr: 0.5e-6,
-    problems.Getrs: 0.1e-6, problems.Trsm: 0.1e-6,
+    problems.Getrs: 0.1e-6, problems.Trsm: 0.1e-6, problems.Inv: 0.8e-6, problems.Det: 0.6e-6,
+    problems.Potrf: 0.2e-6, problems.Potrs: 0.1e-6, problems.Posv: 0.3e-6,
+    problems.DefiniteInv: 0.6e-6, problems.DefiniteDet: 0.2e-6,
 }  # fmt: skip
 #: The same two figures for our own blocked code.
 _BLOCKED_RATE = 13e9
-_BLOCKED_COLUMN_SECONDS: dict[type, float] = {problems.Solve: 0.35e-6, problems.Evd: 6e-6}
+_BLOCKED_COLUMN_SECONDS: dict[type, float] = {
+    problems.Solve: 0.35e-6, problems.Evd: 6e-6, problems.Inv: 0.5e-6, problems.Det: 0.35e-6,
+    problems.Potrf: 0.2e-6, problems.Posv: 0.25e-6, problems.DefiniteInv: 0.4e-6,
+    problems.DefiniteDet: 0.2e-6,
+}  # fmt: skip
 #: Several groups are spread over the cores, which a BLAS's own threads use poorly at these sizes.
 _CREDIT_FOR_THREADS = 1.5
 
@@ -43,11 +49,19 @@ def _multiply_adds(problem: Problem) -> float:
             count = m * n * q.cols
         case problems.Ormqr(c=c):
             count = 2 * m * n * c.cols
-        case problems.Getrf():
+        case problems.Getrf() | problems.Det():
             count = factoring / 2
+        case problems.Inv():
+            count = n**3
+        case problems.Potrf() | problems.DefiniteDet():
+            count = n**3 / 6
+        case problems.Posv(b=b):
+            count = n**3 / 6 + n * n * b.cols
+        case problems.DefiniteInv():
+            count = n**3 / 2
         case problems.Solve(b=b):
             count = factoring / 2 + n * n * b.cols
-        case problems.Getrs(b=b) | problems.Trsm(b=b):
+        case problems.Getrs(b=b) | problems.Trsm(b=b) | problems.Potrs(b=b):
             count = n * n * b.cols
         case problems.Evd(v=v):
             count = (6 if v else 1) * n**3 + 80 * n * n
@@ -67,13 +81,14 @@ def scratch_shape(problem: Problem) -> tuple[int, int, int]:
         n = max(n, problem.r.rows)
     elif isinstance(problem, problems.Orgqr):
         n = problem.q.cols
-    sides = getattr(problem, "b", None) or getattr(problem, "c", None)
+    sides = problem.c if isinstance(problem, problems.Ormqr) else getattr(problem, "b", None)
     return max(m, n), min(m, n), sides.cols if sides else 0
 
 
 def _group_bytes(problem: Problem, lanes: int) -> int:
     long, short, sides = scratch_shape(problem)
-    return long * (short + min(sides, 16)) * lanes * problem[0].dtype.itemsize
+    sides = short if isinstance(problem, problems.Inv | problems.DefiniteInv) else min(sides, 16)
+    return long * (short + sides) * lanes * problem[0].dtype.itemsize
 
 
 def group_seconds(problem: Problem, lanes: int) -> float:
@@ -91,13 +106,13 @@ def matrix_seconds(problem: Problem, is_blocked: bool) -> float:
 def suits_blocked(problem: Problem) -> bool:
     """Whether our own blocked code serves it, and beats LAPACK with its threads."""
     dtype, (count, n, _), _ = problem[0]
-    if dtype.kind == "c":
+    if dtype.kind == "c" or type(problem) not in _BLOCKED_COLUMN_SECONDS:
         return False
-    if isinstance(problem, problems.Solve):
-        # Right-hand sides go one at a time, and the product has blocks for one level of cache.
-        return n <= 1536 and problem.b.cols <= 8
-    # The reduction is not blocked and has one thread, so a few large matrices are better in LAPACK.
-    return isinstance(problem, problems.Evd) and n <= (1024 if count >= 4 else 512)
+    if isinstance(problem, problems.Evd):
+        # Its reduction is not blocked and has one thread, so LAPACK wins on a few large matrices.
+        return n <= (1024 if count >= 4 else 512)
+    # Right-hand sides go one at a time, and the product has blocks for one level of cache.
+    return n <= 1536 and scratch_shape(problem)[2] <= 8
 
 
 def suits_lanes(problem: Problem, lanes: int, is_blocked: bool) -> bool:

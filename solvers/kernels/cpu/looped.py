@@ -13,18 +13,30 @@ from solvers.layout import LETTERS, DType, real_dtype
 from solvers.problems import Problem
 
 #: In these LAPACK divides by a diagonal, so a matrix with an extreme pivot needs the fallback.
-_DIVIDING = (problems.Getrf, problems.Getrs, problems.Solve, problems.Trsm, problems.Lstsq)
+_DIVIDING = (
+    problems.Getrf, problems.Getrs, problems.Solve, problems.Trsm, problems.Lstsq, problems.Inv,
+    problems.Det, problems.Potrs,
+)  # fmt: skip
 _STEPS: dict[type, str] = {
     problems.Qr: "geqrf and orgqr",
     problems.Solve: "getrf and getrs",
+    problems.Inv: "getrf and trsm",
+    problems.Det: "getrf",
+    problems.Posv: "potrf and potrs",
+    problems.DefiniteInv: "potrf and potri",
+    problems.DefiniteDet: "potrf",
     problems.Evd: "syevd",
     problems.Lstsq: "geqrf, ormqr and trsm",
 }
+#: The scratch that a kernel takes beyond one copy of its matrix.
+_FURTHER_SQUARES: dict[type, int] = {
+    problems.Evd: 4, problems.Lstsq: 2, problems.Inv: 1, problems.DefiniteInv: 1,
+}  # fmt: skip
 #: The most right-hand sides that native/lapack/matrix.h copies at once.
 _PANEL = 1024
 #: The buffer of our own matrix product.
 _PACKING_BYTES = 300_000
-#: The panels of an LU have one thread, so more than this gain nothing.
+#: The panels of a factorisation have one thread, so more than this gain nothing.
 _MOST_ON_ONE_MATRIX = 8
 #: This is for all threads together. It also keeps every length within 32-bit integers.
 _SCRATCH_BYTES = 240_000_000
@@ -51,7 +63,7 @@ def _scratch_bytes(problem: Problem) -> int:
     """A bound on one thread's: copies of the operands, LAPACK's workspace, and thin panels."""
     long, short, sides = costs.scratch_shape(problem)
     sides = min(sides, _PANEL)
-    squares = {problems.Evd: 4, problems.Lstsq: 2}.get(type(problem), 0) * short * (short + sides)
+    squares = _FURTHER_SQUARES.get(type(problem), 0) * short * (short + sides)
     panels = min(short, 64) * (3 * long + short + 2 * sides)
     elements = (long + 32) * (short + sides) + squares + panels
     return elements * problem[0].dtype.itemsize + _PACKING_BYTES
@@ -78,6 +90,7 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
     steps = _STEPS.get(type(problem), type(problem).__name__.lower())
     is_blocked = family != "lapack"
     way = f"by our own blocked code ({family})" if is_blocked else "in a native loop over LAPACK"
+    is_shared = is_blocked and not isinstance(problem, problems.Evd)
     allowed = threads.allowed if is_blocked else threads.allowed_in_lapack
     result = launch.Launch(
         native,
@@ -87,7 +100,7 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
         group=1,
         seconds=costs.matrix_seconds(problem, is_blocked),
         threads=lambda: min(allowed(), room),
-        per_matrix=_MOST_ON_ONE_MATRIX if is_blocked and isinstance(problem, problems.Solve) else 1,
+        per_matrix=_MOST_ON_ONE_MATRIX if is_shared else 1,
         has_fallback=not is_blocked and isinstance(problem, _DIVIDING),
     )
     result.task.routines = addresses

@@ -3,21 +3,21 @@
 // The operands of all problems, by their field names. ERROR_FLAG is an int32 that a kernel sets if
 // any matrix fails. FALLBACK has a byte for each matrix, set if the general path must solve it.
 enum Name {
-  A, B, C, H, LU, OUT, PIVOTS, Q, R, TAU, V, W, X, RANK, RESIDUALS, SINGULAR_VALUES, INFO,
-  ERROR_FLAG, FALLBACK, NAME_COUNT
+  A, B, C, H, LU, OUT, PIVOTS, Q, R, TAU, V, W, X, DET, LOGABSDET, RANK, RESIDUALS, SINGULAR_VALUES,
+  INFO, ERROR_FLAG, FALLBACK, NAME_COUNT
 };
 
 // The options of all problems, by their field names. A number that is None arrives as NaN.
 typedef struct {
-  bool adjoint, conjugate, equilibrate, keep_singular, lower, positive, unit;
+  bool adjoint, clear, conjugate, equilibrate, keep_singular, lower, positive, unit;
   char trans;
   double rcond;
 } Options;
 
 // The LAPACK routines that kernels call. Those from STEDC on are real for a complex dtype too.
 enum Routine {
-  GEMM, TRSM, GEQRT3, GETRF, GETRS, TRTRI, GELSY, GELSD, GESDD, SYTRD, STEDC, STERF, LAED4,
-  ROUTINE_COUNT
+  GEMM, TRSM, GEQRT3, GETRF, GETRS, TRTRI, POTRF, POTRS, POTRI, GELSY, GELSD, GESDD, SYTRD, STEDC,
+  STERF, LAED4, ROUTINE_COUNT
 };
 
 // Strides are in elements. An operand that is None has no rows.

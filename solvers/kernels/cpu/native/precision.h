@@ -31,6 +31,9 @@ constexpr Word EXPONENT_BITS = ~SIGN_BIT >> FRACTION_BITS << FRACTION_BITS;
 // multiplied by SCALE_UP, which is exact, and the result is unscaled afterwards.
 constexpr Number NEAR_UNDERFLOW = SMALLEST_NORMAL / EPSILON, SCALE_UP = 1 / (EPSILON * EPSILON);
 
+// Before a determinant's elimination, a column above NEAR_OVERFLOW is divided by HEADROOM.
+constexpr Number HEADROOM = 0x1p16, NEAR_OVERFLOW = 4 / HEADROOM / SMALLEST_NORMAL;
+
 // A bound on a condition number is multiplied by this, to allow for a computed inverse's errors.
 constexpr Number RANK_MARGIN = 2;
 

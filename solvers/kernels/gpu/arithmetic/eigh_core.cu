@@ -1,6 +1,6 @@
 // eigh's gradient in the basis of the eigenvectors: dw on the diagonal, and elsewhere the skew part
-// of t = V^H dv over the gap between two eigenvalues. A thread owns one element. Any size; no shared
-// memory.
+// of t = V^H dv over the gap between two eigenvalues. A thread owns one element. Any size; no
+// shared memory.
 
 #include "include/range.cuh"
 #include "passes/elements.cuh"

@@ -41,7 +41,8 @@ template <class Left, class Right>
 DEVICE void add_product(Sums &sums, int length, Left left, Right right) {
   UNROLL_BY(2) for (int k = 0; k < length; ++k) {
     Scalar x[OWNED], y[OWNED];
-    UNROLL for (int i = 0; i < OWNED; ++i) x[i] = left(own_row(i), k), y[i] = right(k, own_column(i));
+    UNROLL for (int i = 0; i < OWNED; ++i)
+      x[i] = left(own_row(i), k), y[i] = right(k, own_column(i));
     each_owned([&](int i, int j) { sums[i][j] = mul_add(x[i], y[j], sums[i][j]); });
   }
 }

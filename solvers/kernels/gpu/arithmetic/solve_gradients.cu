@@ -1,4 +1,4 @@
-// Both gradients of a small linear system from y, the solution of its adjoint: -y x^H, and y itself.
+// Both gradients of a small system from y, the solution of its adjoint: -y x^H, and y itself.
 // product.cuh says what a thread owns. There is no shared memory.
 
 #include "arithmetic/product.cuh"
@@ -20,7 +20,7 @@ DEVICE Scalar cleared(const Arguments &args, Index matrix, Scalar gradient) {
 
 KERNEL(256) solve_gradients(const Arguments args) {
   const auto &product = args.product;
-  product.each<true>(args.y, args.x_transposed, [&](Index matrix, unsigned i, unsigned j, Scalar x) {
+  product.each<true>(args.y, args.x_transposed, [&](Index matrix, auto i, auto j, Scalar x) {
     args.da(matrix, i, j) = cleared(args, matrix, -x);
   });
   const unsigned nrhs = product.inner, size = product.rows * nrhs;

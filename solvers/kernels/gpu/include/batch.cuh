@@ -13,6 +13,11 @@ template <class T> struct Batch {
   }
 };
 
+// As a choice of entries (i, j).
+struct Everywhere {
+  DEVICE bool operator()(int, int) const { return true; }
+};
+
 // Calls work(i) for each i below count, spread over all the threads of the launch.
 template <class Work> DEVICE void each_index(Index count, Work work) {
   for (Index i = Index(blockIdx.x) * blockDim.x + threadIdx.x; i < count;
@@ -20,7 +25,7 @@ template <class Work> DEVICE void each_index(Index count, Work work) {
     work(i);
 }
 
-// Failure codes. A positive code is the first zero pivot, counted from 1.
+// Failure codes. A positive code is the first bad pivot, counted from 1.
 constexpr int NOT_FINITE = -1;
 constexpr int NO_CONVERGENCE = -2;
 

@@ -6,6 +6,11 @@
 
 #pragma once
 #include "include/batch.cuh"
+#include "include/range.cuh"
+
+template <int N, int COLS> DEVICE void fill_nan_if(bool failed, Scalar (&x)[N][COLS]) {
+  UNROLLED(i, 0, N * COLS) if (failed) x[i / COLS][i % COLS] = not_a_number();
+}
 
 // SLOT is the most scalars that one matrix needs, made odd. PACKED promises C-contiguous batches.
 template <int SLOT, bool PACKED> struct WaveMatrices {
@@ -55,17 +60,23 @@ template <int SLOT, bool PACKED> struct WaveMatrices {
     UNROLLED(i, 0, SIZE) run[i / COLS][i % COLS] = slot[lane * (SIZE | 1) + i];
   }
 
-  template <class T, int ROWS, int COLS>
-  DEVICE void store(const Batch<T> &to, const T (&from)[ROWS][COLS]) const {
+  // Only the entries (i, j) that are `wanted` are written. If `places` is given, column j goes to
+  // column places[j].
+  template <class T, int ROWS, int COLS, class Wanted = Everywhere>
+  DEVICE void store(const Batch<T> &to, const T (&from)[ROWS][COLS], Wanted wanted = {},
+                    const int *places = nullptr) const {
     constexpr int SIZE = ROWS * COLS;
     T *slot = reinterpret_cast<T *>(slots);
     const int lane = recomputed(this->lane);
     sync_wave();
-    UNROLLED(i, 0, SIZE) slot[lane * (SIZE | 1) + i] = from[i / COLS][i % COLS];
+    UNROLLED(i, 0, ROWS)
+      UNROLLED(j, 0, COLS)
+        slot[lane * (SIZE | 1) + i * COLS + (places ? places[j] : j)] = from[i][j];
     sync_wave();
     UNROLLED(i, 0, SIZE) {
       const unsigned e = i * LANES + lane;
-      if (e < present * SIZE) element<ROWS, COLS>(to, e) = slot[padded<SIZE>(e)];
+      if (e < present * SIZE && wanted(e / COLS % ROWS, e % COLS))
+        element<ROWS, COLS>(to, e) = slot[padded<SIZE>(e)];
     }
   }
 

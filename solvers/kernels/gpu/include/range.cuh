@@ -40,6 +40,12 @@ template <class T> DEVICE T times_power_of_two(T x, int e) {
   return x * power_of_two(e / 2) * power_of_two(e - e / 2);
 }
 
+// The same for any e.
+template <class T> DEVICE T shifted(T x, int e) {
+  constexpr int MOST = 2 * (EXPONENT_BIAS - 1);
+  return times_power_of_two(x, larger(-MOST, smaller(e, MOST)));
+}
+
 template <class T = Scalar> DEVICE T not_a_number() { return from_leading_bits(0x7fffffff); }
 template <> DEVICE Complex not_a_number<Complex>() {
   return {not_a_number<Real>(), not_a_number<Real>()};

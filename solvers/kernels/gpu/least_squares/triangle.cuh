@@ -73,10 +73,4 @@ template <int THREADS, int ORDER_> struct SharedTriangle : Group<THREADS, 0, tru
   }
 };
 
-// x * 2^e, for any e.
-template <class T> DEVICE T shifted(T x, int e) {
-  constexpr int MOST = 2 * (EXPONENT_BIAS - 1);
-  return times_power_of_two(x, larger(-MOST, smaller(e, MOST)));
-}
-
 }  // namespace least_squares

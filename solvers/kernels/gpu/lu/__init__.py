@@ -1,5 +1,5 @@
 """Fused LU kernels."""
 
-from solvers.kernels.gpu.lu.plans import getrf, getrs, solve, trsm
+from solvers.kernels.gpu.lu.plans import det, getrf, getrs, inv, solve, trsm
 
-__all__ = ["getrf", "getrs", "solve", "trsm"]
+__all__ = ["det", "getrf", "getrs", "inv", "solve", "trsm"]

@@ -94,6 +94,14 @@ def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
     )
 
 
+def of_square(runtime: GpuRuntime, name: str, operands: Operands, a: Layout) -> Launch | None:
+    """inv or det."""
+    team = _team(runtime.limits, a.dtype, a.rows)
+    if team and name == "inv" and team.columns == 128:  # Its update never gets shorter.
+        team = team._replace(resident=min(team.resident, 2))
+    return team and _launch(runtime, name, operands, a.shape[:2], team, a.batch, 1)
+
+
 def _team(limits: Limits, dtype: DType, size: int) -> Team | None:
     team = next((team for team in _TEAMS[dtype.itemsize] if team.columns >= size), None)
     if team is None:

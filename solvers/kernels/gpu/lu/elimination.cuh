@@ -5,6 +5,9 @@
 // other columns slide one place left as they are updated, so its next pivot column is always the
 // first, and the loop over columns needs no unrolling to index registers. The update gets shorter
 // by STAGE_COLUMNS at a time.
+//
+// With INVERTS it is Gauss-Jordan elimination in place. Retired rows are updated too, and each step
+// appends a column of the inverse where the sliding has made room. No row is divided by its pivot.
 
 #pragma once
 #include "lu/team.cuh"
@@ -72,7 +75,8 @@ template <class Team> struct PivotSearch {
   }
 };
 
-template <class Team, int STAGE_COLUMNS> struct Elimination {
+template <class Team, int STAGE_COLUMNS, bool INVERTS = false> struct Elimination {
+  static_assert(!INVERTS || STAGE_COLUMNS >= Team::COLUMNS);
   static constexpr int ROWS = Team::ROWS, WAVES = Team::WAVES;
   static constexpr int THREAD_COLUMNS = Team::COLUMNS / WAVES;
 
@@ -108,6 +112,7 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
     NO_UNROLL for (; k < smaller(steps, n - NEXT); ++k) {
       const Step step = finish_column(k);
       UNROLLED(c, 1, WIDTH) subtract(step, entry(step.pivot_row, c), c, c - 1);
+      append(step);
     }
     if constexpr (NEXT > 0) run_alone<NEXT>(k, steps, n);
   }
@@ -128,7 +133,7 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
         own = finish_column(k + 1);
       } else {
         update<0>(other, width);
-        if (wait == 0) update<1>(own, width--);
+        if (wait == 0) update<1>(own, width--), append(own);
       }
     }
   }
@@ -145,7 +150,7 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
       const int row = team.row(r);
       const Scalar quotient = divisor.quotient(a[0][r]);
       tags[r] = Tags<Team>::interchanged(tags[r], row, k, pivot);
-      step.multipliers[r] = tags[r] < 0 ? Scalar(0) : quotient;
+      step.multipliers[r] = (INVERTS ? row == step.pivot_row : tags[r] < 0) ? Scalar(0) : quotient;
       if constexpr (WAVES > 1) {
         team.mailbox().multipliers[k & 1][row] = step.multipliers[r];
         team.mailbox().tags[row] = tags[r];
@@ -153,6 +158,12 @@ template <class Team, int STAGE_COLUMNS> struct Elimination {
       team.slot.matrix[row][k] = tags[r] < 0 ? a[0][r] : quotient;
     }
     return step;
+  }
+
+  DEVICE void append(const Step &step) {
+    if constexpr (INVERTS)
+      UNROLLED(r, 0, ROWS)
+        a[THREAD_COLUMNS - 1][r] = team.row(r) == step.pivot_row ? Scalar(1) : -step.multipliers[r];
   }
 
   DEVICE Step receive(int k) const {

@@ -21,6 +21,13 @@ struct Divisor {
     inverse = reciprocal(scaled);
   }
 
+  DEVICE Divisor of_lane(int lane) const {
+    Divisor other;
+    other.scale = shuffle(scale, lane), other.scaled = shuffle(scaled, lane);
+    other.inverse = shuffle(inverse, lane);
+    return other;
+  }
+
   // Accurate to a few ulp.
   DEVICE Scalar rough_quotient(Scalar x) const { return x * scale * inverse; }
 

@@ -1,4 +1,4 @@
-"""Fused LU kernels: solve, getrf, getrs and trsm, one launch each.
+"""Fused LU kernels: solve, getrf, getrs, trsm, inv and det, one launch each.
 
 A thread takes a tiny system, with a kernel for its size. Larger ones go to by_team.py.
 """
@@ -10,12 +10,13 @@ from solvers.kernels.gpu.lu import by_team
 from solvers.kernels.gpu.per_thread import per_thread_launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
-from solvers.problems import ERROR_FLAG, Getrf, Getrs, Solve, Trsm
+from solvers.problems import ERROR_FLAG, Det, Getrf, Getrs, Inv, Solve, Trsm
 from solvers.runtime import GpuRuntime
 
 _COLUMN_THREADS = 256
 #: The largest order, by the size of an element. Beyond it registers run out, or compiling is slow.
 _LARGEST = {4: 9, 8: 8, 16: 5}
+_LARGEST_INVERSE = {4: 8, 8: 7, 16: 5}
 #: Up to this order, reading a matrix for one column alone wastes little of the cache's bandwidth.
 _TINY = 4
 #: With this many columns, a wave's lanes read few different matrices.
@@ -36,6 +37,20 @@ def getrf(runtime: GpuRuntime, problem: Getrf) -> Launch | None:
         return by_team.getrf(runtime, problem)
     matrices, status = (problem.a, problem.lu, problem.pivots), (problem.info, ERROR_FLAG)
     return per_thread_launch(runtime, "lu/getrf_per_thread.cu", matrices, status, N=n)
+
+
+def inv(runtime: GpuRuntime, problem: Inv) -> Launch | None:
+    a, x, info = problem
+    if a.rows > _LARGEST_INVERSE[a.dtype.itemsize]:
+        return by_team.of_square(runtime, "inv", (a, x, info, ERROR_FLAG), a)
+    return per_thread_launch(runtime, "lu/inv_per_thread.cu", (a, x), (info, ERROR_FLAG), N=a.rows)
+
+
+def det(runtime: GpuRuntime, problem: Det) -> Launch | None:
+    a, *results = problem
+    if a.rows > _LARGEST[a.dtype.itemsize]:
+        return by_team.of_square(runtime, "det", (a, *results), a)
+    return per_thread_launch(runtime, "lu/det_per_thread.cu", (a,), results, N=a.rows)
 
 
 def getrs(runtime: GpuRuntime, problem: Getrs) -> Launch | None:

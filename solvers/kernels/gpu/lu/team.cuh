@@ -121,10 +121,6 @@ DEVICE void each_matrix_element(const Team &team, const Batch<T> &batch, Index m
   }
 }
 
-struct Everywhere {
-  DEVICE bool operator()(int, int) const { return true; }
-};
-
 // Starts to copy the entries (i, j) that are `wanted`. They are there after finish_loads().
 template <class Team, class Wanted = Everywhere>
 DEVICE void load_matrix(const Team &team, const Batch<const Scalar> &a, Index matrix, int m, int n,

@@ -1,6 +1,7 @@
 // Elimination and substitution within one thread's registers.
 
 #pragma once
+#include "include/per_thread.cuh"
 #include "include/underflow.cuh"
 #include "lu/pivot.cuh"
 
@@ -16,15 +17,20 @@ DEVICE void unscale(Scalar (&x)[N][COLS], ColumnMask in_a, ColumnMask in_b) {
   UNROLLED(i, 0, N) UNROLLED(j, 0, COLS) x[i][j] = unscaled(x[i][j], in_a >> i & 1, in_b >> j & 1);
 }
 
+template <int N> DEVICE int find_pivot(const Scalar (&a)[N][N], int k) {
+  Real best = abs1(a[k][k]);
+  int pivot = k;
+  UNROLLED(i, 1, N)
+    if (const Real size = abs1(a[i][k]); i > k && size > best) best = size, pivot = i;
+  return pivot;
+}
+
 // Factors a as getrf does, with pivots from 0, and turns b into L^-1 P b. Returns the fault.
 template <int N, int COLS>
 DEVICE int eliminate(Scalar (&a)[N][N], Scalar (&b)[N][COLS], int (&pivots)[N]) {
   int fault = NO_FAULT;
   UNROLLED(k, 0, N) {
-    Real best = abs1(a[k][k]);
-    pivots[k] = k;
-    UNROLLED(i, k + 1, N)
-      if (const Real size = abs1(a[i][k]); size > best) best = size, pivots[k] = i;
+    pivots[k] = find_pivot(a, k);
     swap_rows(a, k, pivots[k]);
     swap_rows(b, k, pivots[k]);
 
@@ -54,10 +60,6 @@ DEVICE void substitute(Entry entry, bool unit, Scalar (&x)[N][COLS]) {
       UNROLLED(j, 0, COLS) x[i][j] = mul_add(factor, x[k][j], x[i][j]);
     }
   }
-}
-
-template <int N, int COLS> DEVICE void fill_nan_if(bool failed, Scalar (&x)[N][COLS]) {
-  UNROLLED(i, 0, N * COLS) if (failed) x[i / COLS][i % COLS] = not_a_number();
 }
 
 // For kernels in which a thread owns one right-hand side. Neighbouring threads take neighbouring

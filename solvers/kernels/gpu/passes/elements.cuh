@@ -11,8 +11,11 @@ struct Extent {
 
   template <class Work> DEVICE void each(Work work) const {
     const Index inner = rows_first ? rows : columns, outer = rows_first ? columns : rows;
+    const bool is_short = count * rows * columns >> 32 == 0;
     each_index(count * rows * columns, [&](Index e) {
-      const Index line = e / inner, matrix = line / outer;
+      // A division is several times as fast in 32 bits.
+      const Index line = is_short ? unsigned(e) / unsigned(inner) : e / inner;
+      const Index matrix = is_short ? unsigned(line) / unsigned(outer) : line / outer;
       const Index fast = e - line * inner, slow = line - matrix * outer;
       work(matrix, rows_first ? fast : slow, rows_first ? slow : fast);
     });

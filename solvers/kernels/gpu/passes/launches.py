@@ -29,6 +29,8 @@ _SCALED_ROWS, _MOST_SCALING_THREADS = 128, 1024
 _MOST_COPIED_BY_SCALING = 128 * 128
 #: The side of a tile in copy_tiles.cu.
 _TILE = 32
+#: The elements of a long row or column that one thread copies.
+_WAYS = 4
 #: As in geqrf_safe_norms.cu.
 _QR_THREADS = 256
 #: The bound in getrf_safe_division.cu and substitute_safe_division.cu.
@@ -130,7 +132,9 @@ class GpuPasses:
         scalars = (*_extent(target), *band, clear, conjugate)
         count, rows, cols = target.shape
         if min(rows, cols) < _TILE or _extent(source)[3] == _extent(target)[3]:
-            self._run("copy_band", target.dtype, views, scalars, target.layout.size)
+            ways = _WAYS if (rows if scalars[3] else cols) >= _WAYS * _TILE else 1
+            work = -(-target.layout.size // ways)
+            self._run("copy_band", target.dtype, views, scalars, work, WAYS=ways)
             return
         tiles = count * -(-rows // _TILE) * -(-cols // _TILE)
         shared = _TILE * (_TILE + 1) * target.dtype.itemsize
@@ -154,11 +158,19 @@ class GpuPasses:
         views = (target, factors.spread(target.shape))
         self._run("multiply", target.dtype, views, (*_extent(target), signs), target.layout.size)
 
-    def scan(self, source: View, band: Band, exponents: View | None, info: View | None) -> None:
+    def scan(
+        self,
+        source: View,
+        band: Band,
+        exponents: View | None,
+        info: View | None,
+        *,
+        only_failed: bool = False,
+    ) -> None:
         count, rows, cols = source.shape
-        strips = (count, -(-rows // _STRIP), cols)
+        strips = (count, -(-rows // (_RARELY_FILLED if only_failed else _STRIP)), cols)
         views = (source, _spread(exponents, strips), info)
-        scalars = (*_extent(source, strips), *band, rows)
+        scalars = (*_extent(source, strips), *band, rows, only_failed)
         self._run("scan_range", source.dtype, views, scalars, math.prod(strips))
 
     def scale_up(self, source: View, target: View, shifts: View) -> None:
@@ -206,12 +218,37 @@ class GpuPasses:
         *,
         diagonal: View | None = None,
         unconverged: View | None = None,
+        definite: bool = False,
     ) -> None:
         dtype, length = (diagonal.dtype, diagonal.shape[1]) if diagonal else (INT32, 0)
         views = (diagonal, unconverged, info, View(error_flag, ERROR_FLAG))
         count, long = info.shape[0], length > 4 * _STRIP
         work = count * (self._runtime.limits.lanes if long else 1)
-        self._run("finish_info", dtype, views, (count, length), work, IS_LONG=long)
+        self._run("finish_info", dtype, views, (count, length, definite), work, IS_LONG=long)
+
+    def interchange(self, x: View, pivots: View, *, undo: bool) -> None:
+        scalars = (*x.shape, pivots.shape[1], undo)
+        self._run("interchange", x.dtype, (x, pivots), scalars, x.shape[0] * x.shape[2])
+
+    def set_permutation(self, x: View, pivots: View) -> None:
+        count, n, _ = x.shape
+        self.fill(x, 0)
+        self._run("set_permutation", x.dtype, (x, pivots), (count, n), count * n)
+
+    def moderate(self, source: View, target: View, shifts: View) -> None:
+        count, _, cols = target.shape
+        work, shared = -(-count * cols // _TILE) * _THREADS, _THREADS * INT32.itemsize
+        views = (source, target, shifts)
+        self._run("moderate", target.dtype, views, target.shape, work, _THREADS, shared)
+
+    def determinant(
+        self, factors: View, pivots: View | None, shifts: View | None, det: View, log: View | None
+    ) -> None:
+        views, work = (factors, pivots, shifts, det, log), det.shape[0] * self._runtime.limits.lanes
+        self._run("determinant", det.dtype, views, factors.shape[:2], work)
+
+    def adjugate(self, lu: View, pivots: View, x: View) -> None:
+        self._run("adjugate", x.dtype, (lu, pivots, x), x.shape[:2], x.shape[0] * x.shape[2])
 
     def _threads_for(self, rows: int) -> int:
         lanes = self._runtime.limits.lanes
@@ -250,6 +287,11 @@ class GpuPasses:
         """Factor again where the squares of a column have underflowed. Columns are near 1."""
         work = a.shape[0] * _QR_THREADS
         self._run("geqrf_safe_norms", a.dtype, (a, h, tau), a.shape, work, _QR_THREADS, 64)
+
+    def potrf_panel(self, a: View) -> None:
+        """Cholesky's steps for a few columns. From a failed pivot on, the diagonal is NaN."""
+        threads = self._threads_for(a.shape[1])
+        self._run("potrf_panel", a.dtype, (a,), a.shape, a.shape[0] * threads, threads)
 
     def dither(self, a: View, off_diagonal: View, floor: float) -> None:
         """Move each element by a rounding error plus `floor`, unless the matrix is diagonal."""

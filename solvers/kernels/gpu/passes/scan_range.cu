@@ -9,11 +9,12 @@ struct Arguments {
   Batch<int> exponents, info;
   passes::Extent extent;
   passes::Band band;
-  Index rows;
+  Index rows, only_failed;
 };
 
 KERNEL(256) scan_range(const Arguments args) {
   args.extent.each([&](Index matrix, Index start, Index column) {
+    if (args.only_failed && args.info(matrix) == 0) return;
     int peak = 0;
     UNROLL_BY(4) for (Index row = start; row < args.rows; row += args.extent.rows)
       if (args.band.has(row, column))

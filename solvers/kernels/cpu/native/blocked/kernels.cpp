@@ -1,11 +1,13 @@
-// solve and eigh of real matrices that are too large for the lanes. Vectors run along one matrix.
+// Kernels for real matrices that are too large for the lanes. Vectors run along one matrix.
 //
 // A BLAS's threads are slow at these sizes, and we must not switch them off. These kernels call
 // nothing that would start them, so each core can take a matrix. The build defines LOOKUP.
 
+#include "../lapack/cholesky_kernels.h"
 #include "../lapack/eigen_kernel.h"
 #include "divide_and_conquer.h"
-#include "solve_kernel.h"
+#include "lu_kernels.h"
+#include "recursive_cholesky.h"
 #include "tridiagonal.h"
 
 namespace {
@@ -40,6 +42,12 @@ class BlockedEigenSteps : public Lapack {
 }  // namespace
 
 EXPORT Kernel LOOKUP(const char *name) {
-  const Named kernels[] = {{"solve", solve}, {"evd", evd<BlockedEigenSteps>}};
+  using Cholesky = RecursiveCholesky;
+  const Named kernels[] = {
+      {"solve", solve}, {"inv", inv}, {"det", det},
+      {"potrf", potrf<Cholesky>}, {"posv", definite_solve<Cholesky, false>},
+      {"definiteinv", definite_inv<Cholesky>}, {"definitedet", definite_det<Cholesky>},
+      {"evd", evd<BlockedEigenSteps>},
+  };
   return find(kernels, name);
 }

@@ -1,6 +1,7 @@
 // The kernels with one matrix in each vector lane, for one dtype and one instruction set. The build
 // defines LOOKUP, the name under which they are exported.
 
+#include "cholesky_kernels.h"
 #include "eigen_kernel.h"
 #include "least_squares_kernel.h"
 #include "lu_kernels.h"
@@ -10,6 +11,8 @@ EXPORT Kernel LOOKUP(const char *name) {
   const Named kernels[] = {
       {"qr", qr},       {"solve", solve}, {"evd", evd},     {"lstsq", lstsq}, {"geqrf", geqrf},
       {"orgqr", orgqr}, {"ormqr", ormqr}, {"getrf", getrf}, {"getrs", getrs}, {"trsm", trsm},
+      {"inv", inv}, {"det", det}, {"potrf", potrf}, {"potrs", definite_solve<true>},
+      {"posv", definite_solve<false>}, {"definiteinv", definite_inv}, {"definitedet", definite_det},
   };
   return find(kernels, name);
 }

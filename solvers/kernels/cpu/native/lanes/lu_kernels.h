@@ -1,9 +1,10 @@
-// solve, getrf, getrs and trsm with one matrix in each lane, for batches up to about 128 x 128.
+// LU and what is made of it, with one matrix in each lane, for batches up to about 128 x 128.
 
 #pragma once
 
+#include "determinant.h"
 #include "elimination.h"
-#include "small_solve.h"
+#include "small_lu.h"
 #include "underflow.h"
 
 namespace {
@@ -21,7 +22,10 @@ void solve(Work *work) {
     const Mask failed = group.finish_info(factor_lu(a, pivots));
     solve_panels(group, panel, nrhs, scales, failed, [&](Tile x) { solve_lu<true>(a, pivots, x); });
   };
-  if (!solve_in_registers(*work, scratch, general)) each_group(*work, scratch, general);
+  const Operand *const operands = work->task.operands;
+  const bool has_vectors = nrhs == 1 && is_packed(operands[B]) && is_packed(operands[X]);
+  if (!has_vectors || !in_registers<MOST_IN_REGISTERS>(*work, scratch, SmallSolve(), general))
+    each_group(*work, scratch, general);
 }
 
 void getrf(Work *work) {
@@ -37,6 +41,62 @@ void getrf(Work *work) {
     group.store(LU, a);
     for (int j = 0; j < operands[PIVOTS].rows; ++j) group.store_integer(PIVOTS, j, pivots[j] + 1);
   });
+}
+
+void inv(Work *work) {
+  const int n = work->task.operands[A].rows;
+  Scratch scratch;
+  const Tile a = new_tile(scratch, n, n), x = new_tile(scratch, n, n);
+  Real *const pivots = scratch.take<Real>(n);
+  const auto general = [&](const Group &group) __attribute__((noinline)) {
+    group.load(A, a);
+    const Mask failed = group.finish_info(factor_lu(a, pivots));
+    // The inverse is U^-1 L^-1 P, and L^-1 is lower triangular.
+    set_identity(x);
+    for (int first = 0; first < n; first += PANEL) {
+      const Tile part = x.columns(first, min(first + PANEL, n));
+      solve_lower<true>(a.from(first, first), part.from(first, 0));
+      solve_upper<false>(a, part);
+    }
+    for (int j = n - 2; j >= 0; --j) exchange_rows(x.transposed(), j, pivots[j], j);
+    fill_nan(x, failed);
+    group.store(X, x);
+  };
+  constexpr int MOST = min(MOST_IN_REGISTERS, 4);
+  const bool is_row_major = is_packed(work->task.operands[X]);
+  if (!is_row_major || !in_registers<MOST>(*work, scratch, SmallInverse(), general))
+    each_group(*work, scratch, general);
+}
+
+// Scales the columns near an end of the range, which changes no choice of a pivot.
+INLINE void moderate_columns(Tile a, Determinant &product) {
+  for (int j = 0; j < a.cols; ++j) {
+    Real peak = {};
+    for (int i = 0; i < a.rows; ++i) peak = maximum(magnitude(a(i, j)), peak);
+    const Mask is_tiny = peak < NEAR_UNDERFLOW, is_huge = peak > NEAR_OVERFLOW;
+    if (!UNLIKELY(any(is_tiny | is_huge))) continue;
+    const Real down = select(is_huge, splat(1 / HEADROOM), splat(1));
+    const Real factor = select(is_tiny, splat(SCALE_UP), down);
+    for (int i = 0; i < a.rows; ++i) a(i, j) = a(i, j) * factor;
+    product.exponent -= log2_of_power(factor);
+  }
+}
+
+void det(Work *work) {
+  const int n = work->task.operands[A].rows;
+  Scratch scratch;
+  const Tile a = new_tile(scratch, n, n);
+  Real *const pivots = scratch.take<Real>(n);
+  const auto general = [&](const Group &group) __attribute__((noinline)) {
+    Determinant product;
+    group.load(A, a);
+    moderate_columns(a, product);
+    factor_lu(a, pivots);
+    for (int k = 0; k < n; ++k) product.multiply_pivot(a(k, k), pivots[k] == splat(k));
+    product.store(group);
+  };
+  if (!in_registers<MOST_IN_REGISTERS>(*work, scratch, SmallDeterminant(), general))
+    each_group(*work, scratch, general);
 }
 
 void getrs(Work *work) {

@@ -70,6 +70,11 @@ INLINE void fill_nan(Tile a, Mask failed) {
   if (any(failed)) fill(a, failed, not_a_number());
 }
 
+INLINE void set_identity(Tile a) {
+  a.each([](Scalar &x, int, int) { x = Scalar{}; });
+  a.diagonal().each([](Scalar &x, int, int) { x = scalar(splat(1)); });
+}
+
 // Counts from 1, and returns 0 if there is none.
 inline Real first_zero_on_diagonal(Tile a) {
   Real found = {};

@@ -1,16 +1,21 @@
 // The loops over LAPACK, for one dtype. The build defines LOOKUP, the name they are exported under.
 
+#include "cholesky_kernels.h"
 #include "eigen_kernel.h"
 #include "least_squares_kernel.h"
 #include "lu_kernels.h"
 #include "qr_kernels.h"
 
 EXPORT Kernel LOOKUP(const char *name) {
+  using Cholesky = LapackCholeskySteps;
   const Named kernels[] = {
-      {"qr", qr},       {"solve", solve}, {"evd", evd<LapackEigenSteps>},
-      {"lstsq", lstsq}, {"geqrf", geqrf}, {"orgqr", orgqr},
-      {"ormqr", ormqr}, {"getrf", getrf}, {"getrs", getrs},
-      {"trsm", trsm},
+      {"qr", qr}, {"geqrf", geqrf}, {"orgqr", orgqr}, {"ormqr", ormqr},
+      {"solve", solve}, {"getrf", getrf}, {"getrs", getrs}, {"trsm", trsm},
+      {"inv", inv}, {"det", det},
+      {"potrf", potrf<Cholesky>},
+      {"potrs", definite_solve<Cholesky, true>}, {"posv", definite_solve<Cholesky, false>},
+      {"definiteinv", definite_inv<Cholesky>}, {"definitedet", definite_det<Cholesky>},
+      {"evd", evd<LapackEigenSteps>}, {"lstsq", lstsq},
   };
   return find(kernels, name);
 }

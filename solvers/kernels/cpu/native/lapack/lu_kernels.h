@@ -1,8 +1,9 @@
-// solve, getrf, getrs and trsm by LAPACK, one matrix at a time, for sizes beyond the lanes. A
+// LU and what is made of it, by LAPACK, one matrix at a time, for sizes beyond the lanes. A
 // matrix with an extreme pivot is left untouched for the general path.
 
 #pragma once
 
+#include "determinant.h"
 #include "routines.h"
 #include "underflow.h"
 
@@ -68,6 +69,52 @@ void getrf(Work *work) {
     operand<int32_t>(*work, PIVOTS, matrix).each([&](int32_t &pivot, Index j, Index) {
       pivot = code < 0 ? j + 1 : pivots.get(j);
     });
+  });
+}
+
+// The inverse is U^-1 L^-1 P, and L^-1 is lower triangular.
+void inv(Work *work) {
+  const Index n = work->task.operands[A].rows, width = max<Index>(n / 4, 32);
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix a = new_matrix(scratch, n, n), x = new_matrix(scratch, n, n);
+  const Integers pivots = lapack.new_integers(scratch, n);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    copy(operand(*work, A, matrix), a);
+    const int code = factor_lu(lapack, a, pivots);
+    if (code == EXTREME_PIVOT) return request_fallback(*work, matrix);
+    if (finish_info(*work, matrix, code)) return fill_nan(operand(*work, X, matrix));
+    fill(x, ZERO), fill(x.diagonal(), ONE);
+    for (Index j = 0; j < n; j += width)
+      lapack.solve_triangle('L', 'N', 'U', a.from(j, j), x.part(j, j, n - j, min(width, n - j)));
+    lapack.solve_triangle('U', 'N', 'N', a, x);
+    for (Index j = n - 2; j >= 0; --j) {
+      Element *const own = &x(0, j), *const other = &x(0, pivots.get(j) - 1);
+      for (Index i = 0; i < n; ++i) {
+        const Element old = own[i];
+        own[i] = other[i], other[i] = old;
+      }
+    }
+    copy(x, operand(*work, X, matrix));
+  });
+}
+
+void det(Work *work) {
+  const Index n = work->task.operands[A].rows;
+  Scratch scratch;
+  const Lapack lapack(*work);
+  const Matrix a = new_matrix(scratch, n, n);
+  const Integers pivots = lapack.new_integers(scratch, n);
+  each_matrix(*work, scratch, [&](Index matrix) {
+    Determinant product;
+    copy(operand(*work, A, matrix), a);
+    for (Index j = 0; j < n; ++j)
+      product.moderate(a.columns(j, j + 1), largest_of(a.columns(j, j + 1)));
+    const int code = factor_lu(lapack, a, pivots);
+    if (code == EXTREME_PIVOT) return request_fallback(*work, matrix);
+    for (Index k = 0; code >= 0 && k < n; ++k)
+      product.multiply(a(k, k) * (pivots.get(k) == k + 1 ? 1 : -1));
+    product.store(*work, matrix, code < 0);
   });
 }
 

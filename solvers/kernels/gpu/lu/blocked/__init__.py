@@ -4,9 +4,20 @@ from solvers.kernels.gpu.lu.blocked.plans import (
     back_substitution,
     elimination,
     getrs,
+    inversion,
     moves_layout,
     panel_depth,
+    reordering,
     trsm,
 )
 
-__all__ = ["back_substitution", "elimination", "getrs", "moves_layout", "panel_depth", "trsm"]
+__all__ = [
+    "back_substitution",
+    "elimination",
+    "getrs",
+    "inversion",
+    "moves_layout",
+    "panel_depth",
+    "reordering",
+    "trsm",
+]

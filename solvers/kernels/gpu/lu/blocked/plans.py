@@ -6,6 +6,7 @@ Each row must start on 16 bytes, and have room to end on them.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from solvers.kernels.gpu.launch import Launch, Operands, Scalars
@@ -55,6 +56,8 @@ class _Strip(NamedTuple):
     ) -> Launch:
         """`room` is the shared memory that the kernel needs beyond the solver's."""
         sizes = {"DEPTH": self.depth, "ROW_LANES": self.row_lanes, "BLOCK_WAVES": self.waves}
+        # AMD's compiler loads the whole triangle ahead of a thread's steps, and spills it.
+        flags["BY_THREAD"] = self.columns >= 16 and runtime.limits.register_budget is None
         file = f"lu/blocked/{name}.cu"
         kernel = Kernel.of(file, self.dtype, THREAD_COLUMNS=self.thread_columns, **sizes, **flags)
         threads, shared = self.waves * runtime.limits.lanes, self.shared_bytes(runtime.limits)
@@ -77,10 +80,12 @@ def panel_depth(limits: Limits, dtype: DType, height: int) -> int | None:
     return None
 
 
-def elimination(runtime: GpuRuntime, a: Layout, pivots: Layout | None) -> list[Launch]:
+def elimination(
+    runtime: GpuRuntime, a: Layout, pivots: Layout | None, keeps_l: bool
+) -> list[Launch]:
     """Each launch takes the addresses of a, the pivots and the moves.
 
-    Without `pivots`, the rows of L are left out of order, which will do if it is not used again.
+    Unless it `keeps_l`, the rows of L are left out of order, which will do if it is not used again.
     """
     dtype, (count, m, n), _ = a
     operands, limits = (a, pivots, moves_layout(count)), runtime.limits
@@ -96,7 +101,7 @@ def elimination(runtime: GpuRuntime, a: Layout, pivots: Layout | None) -> list[L
         launches.append(Launch(runtime, kernel, operands, scalars, count, threads, shared))
         strip = _strip(limits, dtype, depth, None, _UPDATE_WAVES)
         right = -(-(n - start - width) // strip.columns)
-        strips = right + (-(-start // strip.columns) if pivots else 0)
+        strips = right + (-(-start // strip.columns) if keeps_l else 0)
         if strips:
             scalars = (count, m, n, start, width, right, strips)
             jobs = count * strips
@@ -111,6 +116,23 @@ def back_substitution(
     """Its addresses are U, its right-hand sides, x, their two scales, info and the error flag."""
     operands = (augmented, augmented, x, scales, scales, info, ERROR_FLAG)
     return _substitution(runtime, "solve", operands, x, ())
+
+
+def inversion(runtime: GpuRuntime, layouts: Sequence[Layout], top: int, bottom: int) -> Launch:
+    """It takes the factors, pivots, work, the columns' places, x, info and the error flag."""
+    dtype, (count, n, _), _ = layouts[0]
+    strip = _strip(runtime.limits, dtype, _DEPTHS[0], n, _UPDATE_WAVES)
+    strips = -(-n // strip.columns)
+    scalars = (count, n, strips, top, bottom)
+    return strip.launch(runtime, "inv_by_strip", (*layouts, ERROR_FLAG), scalars, count * strips)
+
+
+def reordering(runtime: GpuRuntime, layouts: Sequence[Layout]) -> Launch:
+    """It takes the same addresses as `inversion`."""
+    (dtype, (count, n, _), _), rows, threads = layouts[0], 8, 128
+    kernel = Kernel.of("lu/blocked/inv_reorder.cu", dtype, ROWS=rows, BLOCK_THREADS=threads)
+    blocks = count * -(-n // rows)
+    return Launch(runtime, kernel, (*layouts, ERROR_FLAG), (count, n), blocks, threads)
 
 
 def getrs(runtime: GpuRuntime, problem: Getrs, work: Layout) -> Launch:

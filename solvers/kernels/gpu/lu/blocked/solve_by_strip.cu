@@ -5,7 +5,7 @@
 #include "lu/blocked/strip.cuh"
 
 using namespace lu;
-using Solver = StripSolver<DEPTH, ROW_LANES, THREAD_COLUMNS, BLOCK_WAVES>;
+using Solver = StripSolver<DEPTH, ROW_LANES, THREAD_COLUMNS, BLOCK_WAVES, BY_THREAD>;
 
 struct Arguments {
   Batch<Scalar> u, y, x;  // u and y are parts of one row-major matrix
@@ -13,13 +13,6 @@ struct Arguments {
   Status status;
   Index count, n, nrhs, strips;
 };
-
-DEVICE int diagonal_fault(Matrix<Scalar> u, int n) {
-  int fault = NO_FAULT;
-  for (int k = LANE_ID; k < n; k += LANES)
-    fault = larger(fault, pivot_fault(u(k, k), k));
-  return wave_max(fault);
-}
 
 KERNEL(Solver::THREADS) solve_by_strip(const Arguments args) {
   Solver &solver = *shared_memory<Solver>();

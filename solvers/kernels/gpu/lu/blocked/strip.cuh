@@ -27,6 +27,14 @@ template <class T> DEVICE Matrix<T> matrix_of(const Batch<T> &batch, Index matri
   return {&batch(matrix), batch.row_stride, batch.column_stride};
 }
 
+// The worst fault on a diagonal, found by each wave for itself.
+DEVICE int diagonal_fault(Matrix<Scalar> u, int n) {
+  int fault = NO_FAULT;
+  for (int k = LANE_ID; k < n; k += LANES)
+    fault = larger(fault, pivot_fault(u(k, k), k));
+  return wave_max(fault);
+}
+
 // Up to COLUMNS adjacent columns of a row-major matrix. For subtract(), its rows must start on 16
 // bytes, and have room to end on them.
 template <int COLUMNS, int THREADS> struct ColumnStrip {
@@ -43,7 +51,8 @@ template <int COLUMNS, int THREADS> struct ColumnStrip {
   }
 };
 
-template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct alignas(16) StripSolver {
+template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES, bool BY_THREAD>
+struct alignas(16) StripSolver {
   static constexpr int THREADS = WAVES * LANES, COLUMNS = ROW_LANES * THREAD_COLUMNS;
   static constexpr int PIECE = smaller(PACKET, THREAD_COLUMNS), PIECES = THREAD_COLUMNS / PIECE;
   using Strip = ColumnStrip<COLUMNS, THREADS>;
@@ -82,12 +91,37 @@ template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct aligna
   }
 
   // Solves for the known rows in place. The copies of them and of the triangle must have started.
-  // Each column is split across DEPTH lanes. Rows past `depth` become zero.
+  // Rows past `depth` become zero.
   template <bool LOWER, bool UNIT> DEVICE void solve(int depth) {
-    constexpr int GROUPS = THREADS / DEPTH, SHARE = (COLUMNS + GROUPS - 1) / GROUPS;
-    const int i = threadIdx.x % DEPTH, first = threadIdx.x / DEPTH * SHARE;
     finish_copies();
     sync_block();
+    if constexpr (BY_THREAD) solve_by_thread<LOWER, UNIT>(depth);
+    else solve_by_lanes<LOWER, UNIT>(depth);
+    sync_block();
+  }
+
+  // A thread takes a column. That is one wave's work, so the blocks choose different waves.
+  template <bool LOWER, bool UNIT> DEVICE void solve_by_thread(int depth) {
+    const int j = LANE_ID;
+    if (WAVE_ID != blockIdx.x % WAVES) return;
+    const Divisor own(triangle[j % DEPTH][j % DEPTH]);
+    Scalar x[DEPTH];
+    UNROLLED(i, 0, DEPTH) x[i] = known[i][j % COLUMNS];
+    sync_wave();
+    UNROLLED(step, 0, DEPTH) {
+      const int k = LOWER ? step : DEPTH - 1 - step;
+      if (!UNIT) x[k] = own.of_lane(k).quotient(x[k]);
+      if (j < COLUMNS) known[k][j] = k < depth ? x[k] : Scalar(0);
+      if (LOWER || k < depth)
+        UNROLLED(i, LOWER ? k + 1 : 0, LOWER ? DEPTH : k)
+          x[i] = mul_add(-triangle[i][k], x[k], x[i]);
+    }
+  }
+
+  // Each column is split across DEPTH lanes.
+  template <bool LOWER, bool UNIT> DEVICE void solve_by_lanes(int depth) {
+    constexpr int GROUPS = THREADS / DEPTH, SHARE = (COLUMNS + GROUPS - 1) / GROUPS;
+    const int i = threadIdx.x % DEPTH, first = threadIdx.x / DEPTH * SHARE;
     if (any_lane(first < COLUMNS)) {
       const Divisor divisor(triangle[i][i]);
       Scalar x[SHARE];
@@ -105,7 +139,6 @@ template <int DEPTH, int ROW_LANES, int THREAD_COLUMNS, int WAVES> struct aligna
         if (first < COLUMNS)
           known[i][first + c] = i >= depth ? Scalar(0) : UNIT ? x[c] : divisor.quotient(x[c]);
     }
-    sync_block();
   }
 
   // Subtracts from rows begin..end of the strip those rows of `factor` times the known rows.

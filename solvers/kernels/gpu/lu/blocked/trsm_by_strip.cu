@@ -4,7 +4,7 @@
 #include "lu/blocked/strip.cuh"
 
 using namespace lu;
-using Solver = StripSolver<DEPTH, ROW_LANES, THREAD_COLUMNS, BLOCK_WAVES>;
+using Solver = StripSolver<DEPTH, ROW_LANES, THREAD_COLUMNS, BLOCK_WAVES, BY_THREAD>;
 
 struct Arguments {
   Batch<const Scalar> a, b;

@@ -1,0 +1,1 @@
+"""The Cholesky factorisation, and what is solved with it."""

@@ -1,0 +1,58 @@
+"""potrf on a GPU, a panel of columns at a time for the whole batch.
+
+It is left-looking. One batched product brings a panel up to date, a fused kernel factors its top
+square, and another solves for the rows below. So an element is written three times at most.
+"""
+
+from __future__ import annotations
+
+import functools
+
+from solvers.algorithms import products
+from solvers.algorithms.cholesky import general
+from solvers.kernels.gpu import cholesky as kernels
+from solvers.layout import View
+from solvers.planning.engine import Engine
+from solvers.planning.job import Job
+from solvers.planning.steps import blocked_steps
+from solvers.problems import Plan, Potrf
+from solvers.vendors.protocol import is_column_major
+
+
+def potrf(engine: Engine, problem: Potrf) -> Plan | None:
+    a = problem.a
+    if a.rows * a.cols >= 2**31:  # The products count in 32 bits.
+        return None
+    width = kernels.panel_width(engine.gpu.limits, a)
+    algorithm, method = functools.partial(_potrf, width), f"Cholesky in panels of {width} columns"
+    return blocked_steps(engine, problem, algorithm, method, a.rows * a.cols)
+
+
+def _potrf(width: int, job: Job, a: View, c: View, info: View, *, clear: bool) -> None:
+    is_in_place = clear and a.ptr != c.ptr and products.suits(c.layout)
+    work = c if is_in_place else job.scratch_like(c).transposed
+    _factor_panel(job, a[:, :, :width], work[:, :, :width])
+    general.start(job, a, work, width)
+    for start in range(width, a.shape[1], width):
+        done, panel = work[:, start:, :start], work[:, start:, start : start + width]
+        _update(job, done, done[:, :width], panel)
+        _factor_panel(job, panel, panel)
+    job.passes.fill(info, 0)
+    general.finish(job, a, work, c, info, clear=clear)
+
+
+def _factor_panel(job: Job, source: View, target: View) -> None:
+    runtime, width = job.engine.gpu, source.shape[2]
+    a, c = source[:, :width], target[:, :width]
+    kernels.factor_square(runtime, a.layout, c.layout)(job.queue, (a.ptr, c.ptr, 0, 0))
+    b, x = source[:, width:].transposed, target[:, width:].transposed
+    if b.layout.size:
+        kernels.solve_below(runtime, c.layout, b.layout, x.layout)(job.queue, (c.ptr, b.ptr, x.ptr))
+
+
+def _update(job: Job, left: View, right: View, panel: View) -> None:
+    """panel -= left right^H, where all three are parts of one matrix."""
+    views, trans = (left, right, panel), "NC"
+    if not is_column_major(left.layout):
+        views, trans = (right.transposed, left.transposed, panel.transposed), "CN"
+    job.vendor.gemm(job.queue, *views, trans=trans, alpha=-1, beta=1)
