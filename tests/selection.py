@@ -29,11 +29,11 @@ def target_of(item):
 
 def values_of(item):
     """One for each `parametrize`, so that a row such as (n, dtype) counts as one value."""
-    params, values = item.callspec.params, set()
+    values = set()
     for mark in item.iter_markers("parametrize"):
         names = mark.args[0]
         names = names.replace(",", " ").split() if isinstance(names, str) else names
-        values.add(tuple((name, repr(params[name])) for name in names))
+        values.add(tuple((name, repr(item.callspec.params[name])) for name in names))
     return values
 
 
