@@ -8,13 +8,27 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_INDEFINITE = ("sytrf", "hetrf", "sytri", "hetri", "sysv_", "hesv_")
+_FULL_RANK = ("gels_", "gelsbatched", "getsls")
+_ITERATIONS = (
+    *("syev", "heev", "sterf", "steqr", "stedc", "stein", "stebz"),
+    *("geev", "gees", "hseqr", "ggev", "gges", "hgeqz"),
+    *("gesv", "gesdd", "gejsv", "ggsvd", "bdsqr", "bdsdc", "gels"),
+)
+_NOT_DEFINITE = "leading minor {} is not positive"
+
 # What a positive value means, by a part of the routine's name ("_" ends it). First match counts.
 _CAUSES = (
     (("getr", "gesv_"), "SINGULAR", "pivot {} is exactly zero"),
-    (("trtr",), "SINGULAR", "diagonal element {} is exactly zero"),
-    (("potr", "posv"), "NOT_POSITIVE_DEFINITE", "leading minor {} is not positive"),
-    (("gels_", "gelsbatched"), "RANK_DEFICIENT", "diagonal element {} of the factor is zero"),
-    (("syev", "heev", "geev", "gesv", "gesdd", "gels"), "NO_CONVERGENCE", "it did not converge"),
+    (("trtr", "potri"), "SINGULAR", "diagonal element {} is exactly zero"),
+    (_INDEFINITE, "SINGULAR", "element {} of the block diagonal factor is exactly zero"),
+    (("gesvx", "sysvx", "hesvx"), "SINGULAR", "pivot {} is zero, or past n, rcond is below eps"),
+    (("posvx",), "NOT_POSITIVE_DEFINITE", _NOT_DEFINITE + ", or past n, rcond is below eps"),
+    (("potr", "posv"), "NOT_POSITIVE_DEFINITE", _NOT_DEFINITE),
+    (("pstrf", "gglse", "ggglm"), "RANK_DEFICIENT", "a factor does not have full rank"),
+    (_FULL_RANK, "RANK_DEFICIENT", "diagonal element {} of the factor is zero"),
+    (("sygv", "hegv"), "FAILED", "up to n, no convergence; past n, b is not positive definite"),
+    (_ITERATIONS, "NO_CONVERGENCE", "it did not converge"),
 )
 
 

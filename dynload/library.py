@@ -11,7 +11,7 @@ import sys
 from _thread import RLock
 
 from dynload.errors import LoadError, StatusError
-from dynload.prototypes import split
+from dynload.prototypes import WIDTHS, split
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from dynload.binary import Binary
-    from dynload.prototypes import Precisions, Prototype
+    from dynload.prototypes import Marks, Prototype, Prototypes
     from dynload.search import Place
 
 # Held while opening, parsing and importing, never during a call. A fork waits for it, so the
@@ -64,7 +64,7 @@ class Library:
     """
 
     # What a subclass may know better about its library.
-    _precisions: Precisions | None = None
+    _marks: Marks = WIDTHS
     _advice = "install it"
     _wheels: Sequence[str] = ("nvidia/*/lib", "_rocm_sdk_*/lib", "*.libs")
     _homes: Sequence[tuple[str, str]] = (
@@ -88,7 +88,7 @@ class Library:
         self._check = check
         self._declarations = declarations
         self._types = ""
-        self._prototypes: dict[str, Prototype] | None = None
+        self._prototypes: Prototypes | None = None
         self._binary: Binary | None = None
         self._ffi: Any = None
         if not self._sonames:
@@ -127,7 +127,7 @@ class Library:
         return self._ffi or self._parse_types()
 
     def declare(self, c_text: str) -> None:
-        """Add types, constants and prototypes. A prototype replaces an earlier one of its name.
+        """Add types, constants and prototypes. Each replaces an earlier one of its name.
 
         Examples
         --------
@@ -138,12 +138,12 @@ class Library:
         """
         ffi = self.ffi
         with lock:
-            types, prototypes = split(c_text, self._precisions)
+            types, prototypes = split(c_text, self._marks)
             if types:
-                ffi.cdef(types)
+                ffi.cdef(types, override=True)  # A later release may declare the same types.
                 self._types += f"\n{types}"
-            for prototype in prototypes.values():
-                ffi.typeof(prototype.pointer_type)  # A mistake should show here, not at a call.
+            for name in prototypes:
+                ffi.typeof(prototypes[name].pointer_type)  # A mistake shows here, not at a call.
             self._prototypes = self._routines() | prototypes
             for name in prototypes:
                 vars(self.checked).pop(name, None)
@@ -157,7 +157,8 @@ class Library:
         value = self._bind(prototype) if prototype else self._constant(name)
         if value is None:
             raise AttributeError(
-                f"{self.name} declares no {name!r}; add its prototype with {self.name}.declare()"
+                f"{self.name} declares no {name!r}; {self._nearest(name)}"
+                f"add its prototype with {self.name}.declare()"
             )
         return vars(self).setdefault(name, value)
 
@@ -206,7 +207,7 @@ class Library:
 
         binary = Binary(file, found_by)
         # Only an override can name a file that is not called what this library is called.
-        names = self._routines() if found_by.startswith("DYNLOAD_") else ()
+        names = list(self._routines()) if found_by.startswith("DYNLOAD_") else []
         if names and not any(self._address(binary, name) for name in names):
             raise OSError(f"it exports none of the routines of {self.name}")
         return binary
@@ -216,10 +217,10 @@ class Library:
 
     # Parsing
 
-    def _routines(self) -> dict[str, Prototype]:
+    def _routines(self) -> Prototypes:
         with lock:
             if self._prototypes is None:
-                self._types, self._prototypes = split(self._declarations, self._precisions)
+                self._types, self._prototypes = split(self._declarations, self._marks)
             return self._prototypes
 
     def _prototype(self, name: str) -> Prototype | None:
@@ -244,14 +245,40 @@ class Library:
         if name in self._types:
             ffi = self.ffi
             with lock:
-                # cffi serves constants from any library object, so use the process itself.
-                value = getattr(ffi.dlopen(None), name, None)
+                # cffi serves constants from any library object, so use one that is always open.
+                value = getattr(ffi.dlopen("kernel32" if os.name == "nt" else None), name, None)
             if isinstance(value, int):
                 return value
         found = (library._constant(name) for library in self._includes)
         return next((value for value in found if value is not None), None)
 
+    def _constants(self) -> set[str]:
+        """The names of those with a value written out, here and in the libraries it includes."""
+        import re
+
+        self._routines()
+        own = set(map("".join, re.findall(r"(\w+) =|#define (\w+)", self._types)))
+        return own.union(*(library._constants() for library in self._includes))
+
+    def _nearest(self, name: str) -> str:
+        """The start of a sentence that suggests what a misspelt name meant, or nothing."""
+        if name.startswith("_"):  # Tools probe for such names all the time.
+            return ""
+        from difflib import get_close_matches
+
+        known = {each.lower(): each for each in [*self._constants(), *self._routines()]}
+        # LAPACK renames its complex routines, as in zheevd and zungqr.
+        spellings = (name.lower().replace(*pair) for pair in [("sy", "he"), ("or", "un")])
+        matches = [each for each in spellings if each in known]
+        matches = matches or get_close_matches(name.lower(), known, n=1, cutoff=0.75)
+        return f"did you mean {known[matches[0]]!r}? If not, " if matches else ""
+
+    # Binding
+
     def _bind(self, prototype: Prototype) -> Callable[..., Any]:
+        return self._pointer(prototype)
+
+    def _pointer(self, prototype: Prototype) -> Callable[..., Any]:
         address = self._address(self._open(), prototype.name)
         if address is None:
             raise LoadError(
@@ -297,6 +324,11 @@ class Checked:
         library = self._library
         prototype = library._prototype(name)
         value = library._with_check(prototype) if prototype else getattr(library, name)
+        if prototype and value is not getattr(library, prototype.name):
+            from dynload.routine import manual
+
+            value.__name__ = value.__qualname__ = prototype.name
+            value.__doc__ = manual(prototype)
         return vars(self).setdefault(name, value)
 
     def __dir__(self) -> list[str]:

@@ -9,9 +9,11 @@ from dynload.library import Library
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterator, Sequence
+    from typing import Any
 
     from dynload.binary import Binary
+    from dynload.prototypes import Prototype
     from dynload.search import Place
 
 
@@ -32,6 +34,11 @@ class ToolkitLibrary(Library):
 
     def _ask_version(self) -> str | None:
         return None
+
+    def _bind(self, prototype: Prototype) -> Callable[..., Any]:
+        from dynload.routine import Routine
+
+        return Routine(prototype, self.ffi, self._pointer(prototype))
 
     def _open(self) -> Binary:
         if self._binary is None and self._base is not None:

@@ -6,6 +6,7 @@ The driver itself is left to cuda-python.
 from __future__ import annotations
 
 from dynload import status
+from dynload.prototypes import precisions
 from dynload.toolkit import ToolkitLibrary
 
 TYPE_CHECKING = False
@@ -23,9 +24,13 @@ typedef cudaDataType cudaDataType_t;
 typedef enum { MAJOR_VERSION = 0, MINOR_VERSION = 1, PATCH_LEVEL = 2 } libraryPropertyType;
 """
 
+# The second letter is the lowest precision used. Besides the usual four, H and K are float16, B
+# and E bfloat16, and X and Y TensorFloat-32, each for real and for complex numbers.
+_MIXED_PRECISIONS = "SS SH SB SX DD DS DH DB DX CC CK CE CY ZZ ZC ZK ZE ZY"
+
 
 class CudaLibrary(ToolkitLibrary):
-    _precisions = ("SDCZ", "cuComplex", "cuDoubleComplex")
+    _marks = precisions("SDCZ", "cuComplex", "cuDoubleComplex", more={"<tt>": _MIXED_PRECISIONS})
     _toolkit = ("cublas", "cusolver")
     _advice = (
         "install NVIDIA's wheels (pip install 'cuda-toolkit[cublas,cusolver,cusparse,nvjitlink]"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dynload.info import check_info
 from dynload.library import Library, lock
-from dynload.prototypes import Prototype
+from dynload.prototypes import Prototype, precisions, read_families
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,86 +14,10 @@ if TYPE_CHECKING:
     from dynload.binary import Binary
     from dynload.search import Place
 
-DECLARATIONS = """
-void ilaver(lapack_int *major, lapack_int *minor, lapack_int *patch);
-
-/* BLAS */
-void <t>gemm(const char *transa, const char *transb, const lapack_int *m, const lapack_int *n,
-    const lapack_int *k, const <T> *alpha, const <T> *a, const lapack_int *lda, const <T> *b,
-    const lapack_int *ldb, const <T> *beta, <T> *c, const lapack_int *ldc);
-void <t>trsm(const char *side, const char *uplo, const char *transa, const char *diag,
-    const lapack_int *m, const lapack_int *n, const <T> *alpha, const <T> *a,
-    const lapack_int *lda, <T> *b, const lapack_int *ldb);
-
-/* QR */
-void <t>geqrf(const lapack_int *m, const lapack_int *n, <T> *a, const lapack_int *lda, <T> *tau,
-    <T> *work, const lapack_int *lwork, lapack_int *info);
-void <t>geqp3(const lapack_int *m, const lapack_int *n, <T> *a, const lapack_int *lda,
-    lapack_int *jpvt, <T> *tau, <T> *work, const lapack_int *lwork, {|<R> *rwork,}
-    lapack_int *info);
-void <t>{orgqr|ungqr}(const lapack_int *m, const lapack_int *n, const lapack_int *k, <T> *a,
-    const lapack_int *lda, const <T> *tau, <T> *work, const lapack_int *lwork, lapack_int *info);
-void <t>{ormqr|unmqr}(const char *side, const char *trans, const lapack_int *m,
-    const lapack_int *n, const lapack_int *k, const <T> *a, const lapack_int *lda, const <T> *tau,
-    <T> *c, const lapack_int *ldc, <T> *work, const lapack_int *lwork, lapack_int *info);
-
-/* LU, Cholesky and triangular systems */
-void <t>getrf(const lapack_int *m, const lapack_int *n, <T> *a, const lapack_int *lda,
-    lapack_int *ipiv, lapack_int *info);
-void <t>getrs(const char *trans, const lapack_int *n, const lapack_int *nrhs, const <T> *a,
-    const lapack_int *lda, const lapack_int *ipiv, <T> *b, const lapack_int *ldb,
-    lapack_int *info);
-void <t>gesv(const lapack_int *n, const lapack_int *nrhs, <T> *a, const lapack_int *lda,
-    lapack_int *ipiv, <T> *b, const lapack_int *ldb, lapack_int *info);
-void <t>potrf(const char *uplo, const lapack_int *n, <T> *a, const lapack_int *lda,
-    lapack_int *info);
-void <t>potrs(const char *uplo, const lapack_int *n, const lapack_int *nrhs, const <T> *a,
-    const lapack_int *lda, <T> *b, const lapack_int *ldb, lapack_int *info);
-void <t>trtrs(const char *uplo, const char *trans, const char *diag, const lapack_int *n,
-    const lapack_int *nrhs, const <T> *a, const lapack_int *lda, <T> *b, const lapack_int *ldb,
-    lapack_int *info);
-void <t>trtri(const char *uplo, const char *diag, const lapack_int *n, <T> *a,
-    const lapack_int *lda, lapack_int *info);
-
-/* Least squares */
-void <t>gels(const char *trans, const lapack_int *m, const lapack_int *n, const lapack_int *nrhs,
-    <T> *a, const lapack_int *lda, <T> *b, const lapack_int *ldb, <T> *work,
-    const lapack_int *lwork, lapack_int *info);
-void <t>gelsy(const lapack_int *m, const lapack_int *n, const lapack_int *nrhs, <T> *a,
-    const lapack_int *lda, <T> *b, const lapack_int *ldb, lapack_int *jpvt, const <R> *rcond,
-    lapack_int *rank, <T> *work, const lapack_int *lwork, {|<R> *rwork,} lapack_int *info);
-void <t>gelsd(const lapack_int *m, const lapack_int *n, const lapack_int *nrhs, <T> *a,
-    const lapack_int *lda, <T> *b, const lapack_int *ldb, <R> *s, const <R> *rcond,
-    lapack_int *rank, <T> *work, const lapack_int *lwork, {|<R> *rwork,} lapack_int *iwork,
-    lapack_int *info);
-void <t>gelss(const lapack_int *m, const lapack_int *n, const lapack_int *nrhs, <T> *a,
-    const lapack_int *lda, <T> *b, const lapack_int *ldb, <R> *s, const <R> *rcond,
-    lapack_int *rank, <T> *work, const lapack_int *lwork, {|<R> *rwork,} lapack_int *info);
-
-/* Eigenvalues */
-void <t>{syev|heev}(const char *jobz, const char *uplo, const lapack_int *n, <T> *a,
-    const lapack_int *lda, <R> *w, <T> *work, const lapack_int *lwork, {|<R> *rwork,}
-    lapack_int *info);
-void <t>{syevd|heevd}(const char *jobz, const char *uplo, const lapack_int *n, <T> *a,
-    const lapack_int *lda, <R> *w, <T> *work, const lapack_int *lwork,
-    {|<R> *rwork, const lapack_int *lrwork,} lapack_int *iwork, const lapack_int *liwork,
-    lapack_int *info);
-void <t>geev(const char *jobvl, const char *jobvr, const lapack_int *n, <T> *a,
-    const lapack_int *lda, {<T> *wr, <T> *wi|<T> *w}, <T> *vl, const lapack_int *ldvl, <T> *vr,
-    const lapack_int *ldvr, <T> *work, const lapack_int *lwork, {|<R> *rwork,} lapack_int *info);
-
-/* Singular values */
-void <t>gesvd(const char *jobu, const char *jobvt, const lapack_int *m, const lapack_int *n,
-    <T> *a, const lapack_int *lda, <R> *s, <T> *u, const lapack_int *ldu, <T> *vt,
-    const lapack_int *ldvt, <T> *work, const lapack_int *lwork, {|<R> *rwork,} lapack_int *info);
-void <t>gesdd(const char *jobz, const lapack_int *m, const lapack_int *n, <T> *a,
-    const lapack_int *lda, <R> *s, <T> *u, const lapack_int *ldu, <T> *vt, const lapack_int *ldvt,
-    <T> *work, const lapack_int *lwork, {|<R> *rwork,} lapack_int *iwork, lapack_int *info);
-void <t>gesvj(const char *joba, const char *jobu, const char *jobv, const lapack_int *m,
-    const lapack_int *n, <T> *a, const lapack_int *lda, <R> *sva, const lapack_int *mv, <T> *v,
-    const lapack_int *ldv, <T> *work, const lapack_int *lwork,
-    {|<R> *rwork, const lapack_int *lrwork,} lapack_int *info);
-"""
+DECLARATIONS = read_families(
+    "lapack",
+    "auxiliary qr least_squares lu cholesky indefinite hermitian generalised nonsymmetric svd",
+)
 
 # Tuned builds come first: a plain liblapack is often the slow reference one.
 SONAMES = (
@@ -123,7 +47,9 @@ SPELLINGS = (
 class Lapack(Library):
     """LAPACK by its Fortran interface: every argument is a pointer."""
 
-    _precisions = ("sdcz", "float _Complex", "double _Complex")
+    _marks = precisions(
+        "sdcz", "float _Complex", "double _Complex", more={"<tsy>": "ssy dsy csy zsy che zhe"}
+    )
     _advice = "install NumPy's wheel (pip install numpy) or OpenBLAS"
     _wheels = ("numpy.libs", "scipy.libs", "scipy_openblas*/lib")
     _homes = ()
@@ -196,15 +122,16 @@ class Lapack(Library):
         return Prototype(prototype.result, prototype.name, parameters + ", size_t" * count)
 
     def _bind(self, prototype: Prototype) -> Callable[..., Any]:
+        from dynload.routine import Routine
+
         complete = self._with_lengths(prototype)
-        routine = super()._bind(complete)
         lengths = (1,) * (complete.parameters.count(",") - prototype.parameters.count(","))
-        return (lambda *arguments: routine(*arguments + lengths)) if lengths else routine
+        return Routine(prototype, self.ffi, self._pointer(complete), lengths)
 
     def _with_check(self, prototype: Prototype) -> Callable[..., Any]:
         """LAPACK's status is its argument ``info``, which the BLAS does not have."""
         routine: Callable[..., Any] = getattr(self, prototype.name)
-        names = [text.rpartition("*")[2].strip() for text in prototype.parameters.split(",")]
+        names = [text.rpartition("*")[2].strip() for text in prototype.each_parameter()]
         if "info" not in names:
             return routine
         position, cast = names.index("info"), self.ffi.cast

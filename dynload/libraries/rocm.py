@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from dynload.prototypes import precisions
 from dynload.toolkit import ToolkitLibrary
 
 
 class RocmLibrary(ToolkitLibrary):
     """A soname's number does not follow ROCm's release, so each library takes the newest."""
 
-    _precisions = ("sdcz", "rocblas_float_complex", "rocblas_double_complex")
+    _marks = precisions("sdcz", "rocblas_float_complex", "rocblas_double_complex")
     _toolkit = ("hip", "hiprtc", "rocblas", "rocsolver")
     _advice = "install ROCm 6 or later and set ROCM_PATH to it"
     # PyTorch carries a ROCm of its own, and a process should not hold two.

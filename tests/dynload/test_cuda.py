@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from dynload import cublas, cusolver
+from tests.dynload.test_headers import AFTER_CUDA_13_0
 
 # The search sees the made-up wheels alone.
 ISOLATED = """
@@ -131,9 +132,12 @@ def test_nvidias_wheels_export_all_that_is_declared(pathfinder, python):
         import sys
         if not {pathfinder}:
             sys.modules["cuda.pathfinder"] = None
+        import re
         from dynload import cublas, cusolver
         for library in cusolver, cublas:
-            assert all(callable(getattr(library, name)) for name in library._routines())
+            absent = "Logger|{AFTER_CUDA_13_0}"  # NVIDIA declares the logger, and leaves it out.
+            names = [name for name in library._routines() if not re.search(absent, name)]
+            assert all(callable(getattr(library, name)) for name in names)
             major, minor, patch = library.version.split(".")
             assert library.path.endswith(".so." + major)
         print(cublas.ffi.string(cublas.cublasGetStatusName(3)).decode(), cublas.found_by)

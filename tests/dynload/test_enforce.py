@@ -115,7 +115,9 @@ def test_info_of_one_matrix_and_of_none():
         ("NOT_POSITIVE_DEFINITE", "spotrf cusolverDnXpotrf"),
         ("RANK_DEFICIENT", "dgels cublasDgelsBatched rocsolver_zgels_strided_batched"),
         ("NO_CONVERGENCE", "dgelsd dgelss dgesvd dgesvj zheevd sgeev cusolverDnXsyevBatched"),
-        ("FAILED", "dsytrf"),
+        ("SINGULAR", "dsytrf zhesv cpotri sgesvx cusolverDnDSgesv cusolverDnXhetrf"),
+        ("NO_CONVERGENCE", "dgees zhseqr dsteqr dggev sgesvdx cusolverDnXgesvdp"),
+        ("FAILED", "dsygvd dtrsyl"),
     ],
 )
 def test_info_knows_what_a_positive_value_means(name, routines):

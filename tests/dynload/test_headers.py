@@ -19,6 +19,10 @@ from dynload.libraries import cuda
 driver = Library("cuda", ["libcuda.so.1"], cuda.STATUSES.enum)
 
 
+def prototypes(library):
+    return {name: library._prototype(name) for name in library._routines()}
+
+
 def constants(library):
     """The constants that the library itself declares, as its attributes give them."""
     library._routines()
@@ -43,7 +47,7 @@ def same_type(theirs, ours):
 def claims(library):
     """What must be true after the vendor's header, by the name that it is about."""
     ffi = library.ffi
-    for name, prototype in library._routines().items():
+    for name, prototype in prototypes(library).items():
         yield name, same_type(f"__typeof__(&{name})", prototype.pointer_type)
     for name, value in constants(library).items():
         yield name, f"{name} == {value}"
@@ -70,6 +74,25 @@ def refuted(assertions, preamble, flags):
     return {assertions[int(number) - 1][0] for number in numbers}
 
 
+def preprocessed(preamble, flags):
+    compiler = shutil.which("cc") or pytest.skip("needs a C compiler")
+    command = [compiler, "-E", "-P", "-w", *flags, "-x", "c", "-"]
+    return subprocess.run(
+        command, input=preamble, text=True, capture_output=True, check=True
+    ).stdout
+
+
+def functions_in(header, prefix):
+    """The names of those that start with `prefix` and are not deprecated."""
+    statements = (each for each in header.split(";") if "deprecated" not in each)
+    return {x[1] for each in statements if (x := re.search(rf"\b({prefix}\w+) ?\(", each))}
+
+
+def absent_from(header, library):
+    """What the library declares and this release of the header has never heard of."""
+    return {name for name, _ in claims(library)} - set(re.findall(r"\w+", header))
+
+
 def altered(library, right, wrong):
     """A library like this one, with one mistake in its declarations."""
     assert right in library._declarations
@@ -80,13 +103,36 @@ def altered(library, right, wrong):
 # NVIDIA
 
 
-def refuted_by_nvidia(library):
+NVIDIA_PREAMBLE = "#include <cuda.h>\n#include <cublas_v2.h>\n#include <cusolverDn.h>"
+#: What came after cuSOLVER 12.0 (CUDA 13.0), and then what came with that release.
+AFTER_CUDA_13_0 = (
+    "Emulation(Mantissa|MaxMantissa|SpecialValues)|EMULATION_(MANTISSA|SPECIAL)|FP64_EMULATED"
+    "|X(sytrf|hetr|sygv|stedc|polar)|EigComp|EIG_COMP|CUSOLVERDN_(GEQRF|SYEVD|GESVD|GEEV)"
+)
+AFTER_CUDA_12 = (
+    "MathMode|_MATH$|EmulationStrategy|EMULATION_STRATEGY|CUSOLVERDN_SYEVBATCHED"
+    "|CUDA_ERROR_(CALL_REQUIRES_NEWER_DRIVER|CONTAINED|TENSOR_MEMORY_LEAK|KEY_ROTATION)"
+)
+
+
+def nvidia_flags():
+    """The headers under CUDA_HOME, or else those of CUDA 13's wheels."""
     folders = [folder for root in sys.path for folder in Path(root).glob("nvidia/cu13/include")]
+    if Path(home := os.environ.get("CUDA_HOME", ""), "include/cusolverDn.h").exists():
+        folders = [Path(home, "include")]
     for header in "cusolverDn.h", "cublas_v2.h", "cuda.h", "crt/host_defines.h":
         if not any((folder / header).exists() for folder in folders):
             pytest.skip(f"needs {header} from cuda-toolkit[cusolver,cublas,cudart,crt,cccl] 13")
-    preamble = "#include <cuda.h>\n#include <cublas_v2.h>\n#include <cusolverDn.h>"
-    return refuted(claims(library), preamble, [f"-I{folder}" for folder in folders])
+    return [f"-I{folder}" for folder in folders]
+
+
+def refuted_by_nvidia(library):
+    """An older header may lack what is known to be newer, but must agree with all the rest."""
+    text = preprocessed(f"{NVIDIA_PREAMBLE}\nCUSOLVER_VER_MAJOR CUSOLVER_VER_MINOR", nvidia_flags())
+    release = tuple(map(int, text.split()[-2:]))
+    newer = [AFTER_CUDA_13_0] * (release < (12, 4)) + [AFTER_CUDA_12] * (release < (12, 0))
+    excused = {x for x in absent_from(text, library) if any(re.search(p, x) for p in newer)}
+    return refuted(claims(library), NVIDIA_PREAMBLE, nvidia_flags()) - excused
 
 
 @pytest.mark.parametrize("library", [cublas, cusolver, driver], ids=lambda library: library.name)
@@ -95,10 +141,21 @@ def test_nvidia(library):
     assert refuted_by_nvidia(library) == set()
 
 
+def test_no_function_of_cusolver_is_missing():
+    theirs = functions_in(preprocessed(NVIDIA_PREAMBLE, nvidia_flags()), "cusolver")
+    assert len(theirs) > 370
+    assert sorted(theirs - set(cusolver._routines())) == []
+
+
 @pytest.mark.parametrize(
     ("library", "right", "wrong", "culprit"),
     [
-        (cusolver, "int64_t batchSize", "int batchSize", "cusolverDnXsyevBatched_bufferSize"),
+        (
+            cusolver,
+            "hostBytes, int64_t batchSize",
+            "hostBytes, int batchSize",
+            "cusolverDnXsyevBatched_bufferSize",
+        ),
         (cusolver, "MODE_VECTOR = 1", "MODE_VECTOR = 2", "CUSOLVER_EIG_MODE_VECTOR"),
         (cusolver, "cusolverDnCreateParams", "cusolverDnMakeParams", "cusolverDnMakeParams"),
         (cublas, "cublasMath_t mode", "cublasPointerMode_t mode", "cublasSetMathMode"),
@@ -119,7 +176,7 @@ def refuted_by_lapack(library):
     spec = importlib.util.find_spec("scipy_openblas32") or pytest.skip("needs scipy-openblas32")
     flags = [f"-I{Path(spec.origin).parent}/include"]
     of_blas, of_lapack = [], []
-    for name, prototype in library._routines().items():
+    for name, prototype in prototypes(library).items():
         ours = library._with_lengths(prototype).pointer_type
         if name[1:] in ("gemm", "trsm"):
             # The BLAS header has no const and no lengths, and spells complex as real.
@@ -148,17 +205,25 @@ AMD_HEADERS = {
     rocblas: "rocblas/rocblas.h",
     rocsolver: "rocsolver/rocsolver.h",
 }
+#: The first three came with ROCm 7.0, and the others after 7.2.
+AFTER_ROCM_6_4 = "mode_mixed|function_steqr|function_syev|norm_type|lange|gecon|sytrs|getrs_npvt"
 
 
-def refuted_by_amd(library, header):
+def amd_header(header):
     folder = Path(os.environ.get("ROCM_PATH") or "/opt/rocm", "include")
     if not (folder / header).exists():
         pytest.skip(f"needs {header} under ROCM_PATH")
     preamble = f"#include <hip/hip_runtime_api.h>\n#include <{header}>"
-    flags = [f"-I{folder}", "-D__HIP_PLATFORM_AMD__"]
+    return preamble, [f"-I{folder}", "-D__HIP_PLATFORM_AMD__"]
+
+
+def refuted_by_amd(library, header):
+    preamble, flags = amd_header(header)
     if library.name == "hiprtc":
         flags.append("-Dconst=")  # Its string arrays gained a const after ROCm 6.2.
-    return refuted(claims(library), preamble, flags)
+    absent = absent_from(preprocessed(preamble, flags), library)
+    excused = {name for name in absent if re.search(AFTER_ROCM_6_4, name)}
+    return refuted(claims(library), preamble, flags) - excused
 
 
 @pytest.mark.external_data
@@ -168,9 +233,24 @@ def test_amd(library):
 
 
 @pytest.mark.external_data
+def test_only_sparse_and_auxiliary_routines_of_rocsolver_are_missing():
+    theirs = functions_in(preprocessed(*amd_header(AMD_HEADERS[rocsolver])), "rocsolver_")
+    sparse = "rfinfo|csrrf|geblttr"
+    unblocked = r"_[sdcz]\w{2,4}2[lr]?(_|$)"
+    auxiliary = "_[sdcz]la(cgv|rf|sr|brd|trd|syf)(_64)?$"
+    left_out = {name for name in theirs if re.search(f"{sparse}|{unblocked}|{auxiliary}", name)}
+    assert len(theirs - left_out) > 600
+    assert sorted(theirs - left_out - set(rocsolver._routines())) == []
+
+
+@pytest.mark.external_data
 def test_amd_rejects_a_mistake():
     mistaken = altered(rocsolver, "rocblas_stride strideTau", "int strideTau")
-    expected = {f"rocsolver_{t}geqrf_batched{width}" for t in "sdcz" for width in ("", "_64")}
+    # The plain form then keeps the stride too.
+    forms = [
+        batch + width for batch in ("", "_batched", "_strided_batched") for width in ("", "_64")
+    ]
+    expected = {f"rocsolver_{t}geqrf{form}" for t in "sdcz" for form in forms}
     assert refuted_by_amd(mistaken, AMD_HEADERS[rocsolver]) == expected
 
 
@@ -192,7 +272,7 @@ def refuted_by_amd_bindings(library):
         values |= getattr(value, "__members__", {})
 
     wrong = {name for name, value in constants(library).items() if values.get(name) != value}
-    for name, ours in library._routines().items():
+    for name, ours in prototypes(library).items():
         if signatures.get(name) != signature(ours.result, ours.parameters):
             wrong.add(name)
     for name, (size, _) in structs(library).items():

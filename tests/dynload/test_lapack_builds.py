@@ -23,8 +23,8 @@ def folder_of(package):
 
 
 def run_the_routines(python, **settings):
-    tests = Path(__file__).with_name("test_lapack.py")
-    options = [str(tests), "-q", "--noconftest", "-p", "no:cacheprovider"]
+    tests = [Path(__file__).with_name(f"test_lapack{x}.py") for x in ("", "_factors", "_spectra")]
+    options = [*map(str, tests), "-q", "--noconftest", "-p", "no:cacheprovider"]
     code = f"import pytest; status = pytest.main({options}); {DESCRIBE}; raise SystemExit(status)"
     # The reference build ends the process with status 0 on a bad argument: the last line counts.
     output = python(code, PYTEST_DISABLE_PLUGIN_AUTOLOAD=1, PYTEST_ADDOPTS="", **settings)
@@ -72,7 +72,6 @@ def test_spelling_and_width_are_probed(spelling, integer, build, tmp_path, monke
     info, null = fake.ffi.new("lapack_int *"), fake.ffi.NULL
     fake.dtrtri(b"U", b"N", null, null, null, info)
     assert info[0] == 11  # Both hidden lengths arrived.
-    assert isinstance(fake.dgeqrf, fake.ffi.CData)  # With no lengths there is no wrapper.
 
 
 def test_a_blas_alone_is_refused(build, tmp_path, monkeypatch):

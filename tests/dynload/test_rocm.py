@@ -56,7 +56,7 @@ def test_types_and_constants_are_shared():
 
 @pytest.mark.parametrize("library", [hip, rocblas, rocsolver], ids=lambda library: library.name)
 def test_every_prototype_parses(library):
-    prototypes = library._routines().values()
+    prototypes = map(library._prototype, library._routines())
     assert {library.ffi.typeof(p.pointer_type).kind for p in prototypes} == {"function"}
 
 
