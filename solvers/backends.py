@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Iterable
 from types import ModuleType
@@ -12,6 +11,7 @@ from dynload import LoadError, StatusError
 from solvers.kernels.passes import Passes
 from solvers.planning.engine import Engine, Paths
 from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, HOST, DeviceId, Queue, Runtime
+from solvers.runtime.fork import in_forked_child
 from solvers.vendors.protocol import Vendor
 
 Parts = tuple[Runtime, Vendor, Callable[[Queue], Passes], Paths]
@@ -104,7 +104,7 @@ def _renew_lock() -> None:
     _opening = threading.Lock()
 
 
-os.register_at_fork(after_in_child=_renew_lock)
+in_forked_child(_renew_lock)
 
 
 def survey(kind: str) -> tuple[int, str]:

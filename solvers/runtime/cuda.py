@@ -74,7 +74,9 @@ class CudaRuntime(PooledRuntime):
         )
         major, minor = (self._attribute(f"COMPUTE_CAPABILITY_{p}") for p in ("MAJOR", "MINOR"))
         self.compiler = Nvrtc(10 * major + minor)
-        self._memory_bytes = int(_call("cuDeviceTotalMem", self._handle))
+        # Virtual GPUs have no pools, and nor has Windows in TCC mode.
+        has_pools = bool(self._attribute("MEMORY_POOLS_SUPPORTED"))
+        super().__init__(int(_call("cuDeviceTotalMem", self._handle)), has_sound_pools=has_pools)
 
     def _attribute(self, name: str) -> int:
         attribute = getattr(driver.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
@@ -97,16 +99,21 @@ class CudaRuntime(PooledRuntime):
         if token:
             _call("cuCtxPopCurrent")
 
-    def _new_pool(self, kept_bytes: int) -> object | None:
-        if not self._attribute("MEMORY_POOLS_SUPPORTED"):
-            return None
+    @functools.cached_property
+    def _pool(self) -> object:
+        """One of our own: the default pool's settings belong to the application."""
+        if self._blocks:
+            raise RuntimeError(
+                f"{self.name} has no memory pools, so a graph cannot allocate: "
+                "capture in a Context that has an allocator"
+            )
         properties = driver.CUmemPoolProps()
         properties.allocType = driver.CUmemAllocationType.CU_MEM_ALLOCATION_TYPE_PINNED
         properties.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
         properties.location.id = self.device[1]
         pool: object = _call("cuMemPoolCreate", properties)
         threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-        _call("cuMemPoolSetAttribute", pool, threshold, driver.cuuint64_t(kept_bytes))
+        _call("cuMemPoolSetAttribute", pool, threshold, driver.cuuint64_t(self._kept_bytes))
         return pool
 
     def _take(self, nbytes: int, stream: int) -> int:
@@ -116,8 +123,18 @@ class CudaRuntime(PooledRuntime):
     def free(self, address: int, stream: int) -> None:
         driver.cuMemFreeAsync(address, stream)
 
-    def _empty_pool(self) -> None:
-        _call("cuMemPoolTrimTo", self._pool, 0)
+    def _new_block(self, nbytes: int) -> int:
+        return int(_call("cuMemAlloc", nbytes))
+
+    def _delete_blocks(self, addresses: list[int]) -> None:
+        _call("cuCtxSynchronize")
+        for address in addresses:
+            _call("cuMemFree", address)
+
+    def trim(self) -> None:
+        super().trim()
+        if "_pool" in vars(self):
+            _call("cuMemPoolTrimTo", self._pool, 0)
 
     def free_bytes(self) -> int:
         status, free, _ = driver.cuMemGetInfo()
@@ -148,6 +165,8 @@ class CudaRuntime(PooledRuntime):
         result = driver.cuStreamSynchronize(stream)
         if result[0] != 0:
             _checked(result, "cuStreamSynchronize")
+        if self._blocks:
+            self._blocks.shrink()
 
     def is_capturing(self, stream: int) -> bool:
         status, state = driver.cuStreamIsCapturing(stream)

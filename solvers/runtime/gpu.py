@@ -1,18 +1,18 @@
-"""What the GPU runtimes share: a stream-ordered pool of memory, and the refusal after a fork."""
+"""What the GPU runtimes share: memory in a stream's order, and the refusal after a fork."""
 
 from __future__ import annotations
 
 import abc
 import contextlib
-import functools
-import os
 import sys
 from typing import Any
 
+from solvers.runtime.blocks import BlockCache
+from solvers.runtime.fork import in_forked_child
 from solvers.runtime.per_thread import PER_THREAD, stream_of, this_thread
 
-#: The share of the device's memory that the pool may keep while it is idle.
-_POOLED_SHARE = 1 / 32
+#: The share of the device's memory that may be kept while it is idle.
+_KEPT_SHARE = 1 / 32
 
 
 class ForkGuard:
@@ -23,7 +23,7 @@ class ForkGuard:
         self.forked = False
 
     def watch(self) -> None:
-        os.register_at_fork(after_in_child=lambda: setattr(self, "forked", True))
+        in_forked_child(lambda: setattr(self, "forked", True))
 
     def check(self) -> None:
         if self.forked:
@@ -34,10 +34,19 @@ class ForkGuard:
 
 
 class PooledRuntime(abc.ABC):
-    """Allocates from a pool of our own: the default one's settings belong to the application."""
+    """Memory comes from the driver's stream-ordered allocator, or from a cache of plain blocks.
+
+    A graph that is being captured always needs the first, since it must own its memory.
+    """
 
     name: str
-    _memory_bytes: int
+
+    def __init__(self, memory_bytes: int, *, has_sound_pools: bool) -> None:
+        self._memory_bytes = memory_bytes
+        self._kept_bytes = int(memory_bytes * _KEPT_SHARE)
+        self._blocks = None
+        if not has_sound_pools:
+            self._blocks = BlockCache(self._new_block, self._delete_blocks, self._kept_bytes)
 
     @abc.abstractmethod
     def enter(self) -> object: ...
@@ -46,32 +55,32 @@ class PooledRuntime(abc.ABC):
     def leave(self, token: object) -> None: ...
 
     @abc.abstractmethod
+    def is_capturing(self, stream: int) -> bool: ...
+
+    @abc.abstractmethod
     def free_bytes(self) -> int: ...
 
     @abc.abstractmethod
-    def _new_pool(self, kept_bytes: int) -> object | None:
-        """None if the device has no pools."""
-
-    @abc.abstractmethod
     def _take(self, nbytes: int, stream: int) -> int:
-        """An address in the pool, or MemoryError."""
+        """An address that is valid in the stream's order, or MemoryError."""
 
     @abc.abstractmethod
-    def free(self, address: int, stream: int) -> None: ...
+    def free(self, address: int, stream: int) -> None:
+        """Undo `_take`, in the stream's order."""
 
     @abc.abstractmethod
-    def _empty_pool(self) -> None: ...
+    def _new_block(self, nbytes: int) -> int:
+        """A plain allocation, or MemoryError."""
 
-    @functools.cached_property
-    def _pool(self) -> object:
-        pool = self._new_pool(int(self._memory_bytes * _POOLED_SHARE))
-        if pool is None:
-            raise RuntimeError(f"{self.name} has no memory pools: give the Context an allocator")
-        return pool
+    @abc.abstractmethod
+    def _delete_blocks(self, addresses: list[int]) -> None:
+        """Wait for the device, and free plain allocations."""
 
     def allocate(self, nbytes: int, stream: int) -> tuple[int, object]:
         if nbytes <= self._memory_bytes:
             try:
+                if self._blocks and not (stream and self.is_capturing(stream)):
+                    return self._blocks.take(nbytes, stream)
                 address = self._take(nbytes, stream)
             except MemoryError:
                 pass
@@ -84,8 +93,8 @@ class PooledRuntime(abc.ABC):
         )
 
     def trim(self) -> None:
-        if "_pool" in vars(self):
-            self._empty_pool()
+        if self._blocks:
+            self._blocks.shrink(0)
 
 
 class _Allocation:

@@ -82,7 +82,8 @@ class HipRuntime(PooledRuntime):
         self._model = hip.ffi.string(properties.name).decode(errors="replace")
         self._architecture = hip.ffi.string(properties.gcnArchName).decode()
         self.compiler = Hiprtc(self._architecture)
-        self._memory_bytes = int(_get("size_t", "hipDeviceTotalMem", index))
+        # HIP's pools corrupt memory on gfx1030, and fail to allocate on gfx11 and the MI300A.
+        super().__init__(int(_get("size_t", "hipDeviceTotalMem", index)), has_sound_pools=False)
         self._images: list[bytes] = []
 
     def _attribute(self, name: str) -> int:
@@ -104,26 +105,19 @@ class HipRuntime(PooledRuntime):
         if token:
             _call("hipSetDevice", *token)
 
-    def _new_pool(self, kept_bytes: int) -> object | None:
-        if not self._attribute("MemoryPoolsSupported"):
-            return None
-        properties = hip.ffi.new("hipMemPoolProps *")
-        properties.allocType = hip.hipMemAllocationTypePinned
-        properties.location = (hip.hipMemLocationTypeDevice, self._index)
-        pool: object = _get("hipMemPool_t", "hipMemPoolCreate", properties)
-        kept = hip.ffi.new("uint64_t *", kept_bytes)
-        _call("hipMemPoolSetAttribute", pool, hip.hipMemPoolAttrReleaseThreshold, kept)
-        return pool
-
     def _take(self, nbytes: int, stream: int) -> int:
-        block = _get("void *", "hipMallocFromPoolAsync", nbytes, self._pool, pointer(stream))
-        return _address(block)
+        return _address(_get("void *", "hipMallocAsync", nbytes, pointer(stream)))
 
     def free(self, address: int, stream: int) -> None:
         _call("hipFreeAsync", pointer(address), pointer(stream))
 
-    def _empty_pool(self) -> None:
-        _call("hipMemPoolTrimTo", self._pool, 0)
+    def _new_block(self, nbytes: int) -> int:
+        return _address(_get("void *", "hipMalloc", nbytes))
+
+    def _delete_blocks(self, addresses: list[int]) -> None:
+        _call("hipDeviceSynchronize")
+        for address in addresses:
+            _call("hipFree", pointer(address))
 
     def free_bytes(self) -> int:
         return int(_get("size_t", "hipMemGetInfo", hip.ffi.new("size_t *")))
@@ -149,6 +143,8 @@ class HipRuntime(PooledRuntime):
 
     def synchronize(self, stream: int) -> None:
         _call("hipStreamSynchronize", pointer(stream))
+        if self._blocks:
+            self._blocks.shrink()
 
     def is_capturing(self, stream: int) -> bool:
         state = hip.ffi.new("hipStreamCaptureStatus *")

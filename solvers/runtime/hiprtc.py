@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import os
 from collections.abc import Iterator
 from typing import Any
 
-from dynload import Library, LoadError, enforce, hiprtc
+from dynload import Library, LoadError, enforce, hip, hiprtc
 from solvers.runtime import CompileError
 
 #: The LLVM behind hipRTC, which loads it: the search then finds that very copy.
@@ -63,7 +64,9 @@ class Hiprtc:
                 f"{hiprtc.path} cannot compile for {self._processor}: "
                 "install a ROCm that supports this GPU, and set ROCM_PATH to it"
             )
-        return f"hipRTC {hiprtc.version} {' '.join(self._options)}"
+        # hipRTC's version is in its file's name or nowhere, so more is needed to tell an upgrade.
+        release = f"{hiprtc.version} of {os.path.getsize(hiprtc.path)} bytes, HIP {hip.version}"
+        return f"hipRTC {release} {' '.join(self._options)}"
 
     def compile(self, source: str) -> bytes:
         return self.compile_with_log(source)[0]

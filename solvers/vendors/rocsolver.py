@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -17,10 +18,12 @@ from solvers.runtime.host import address_of
 from solvers.vendors.handles import HandlePool, creating_handle
 from solvers.vendors.protocol import leading_dimension
 
-#: Counts go into 16-bit grid dimensions: some releases give wrong LU factors beyond this.
+#: Counts go into 16-bit grid dimensions: before ROCm 7.14, LU factors are wrong beyond this.
 _MOST_MATRICES = 65535
 _WORKSPACE_BYTES = 64 << 20
-_CHOLESKY_PANEL = 32
+_PANEL = 32
+#: rocSOLVER of ROCm 7.12. Before it, getrf lacks a barrier and can give wrong factors in silence.
+_FIRST_SOUND_GETRF = (3, 33)
 
 _COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevd": "heevd"}
 _BLAS = ("gemm", "trsm")
@@ -158,11 +161,32 @@ class Rocsolver:
         operands = (h, leading_dimension(h), tau, c, leading_dimension(c))
         self._run(queue, "ormqr", *options, *c.shape[1:], tau.shape[1], *operands)
 
+    @functools.cached_property
+    def _release(self) -> tuple[int, ...]:
+        return tuple(map(int, re.findall(r"\d+", rocsolver.version or "")[:2]))
+
     def getrf(self, queue: Queue, a: View, pivots: View, *, keep_singular: bool) -> None:
+        if self._release < _FIRST_SOUND_GETRF:
+            self._getrf_by_panels(queue, a, pivots)
+            return
         # Unlike cuBLAS's, it goes on past a zero pivot as LAPACK does, and divides complex numbers
         # by Smith's method, so the batched routine serves every case.
         info, _owner = _scratch(queue, pivots)
         self._run(queue, "getrf", *a.shape[1:], *_matrices(a), *_vectors(pivots), info)
+
+    def _getrf_by_panels(self, queue: Queue, a: View, pivots: View) -> None:
+        passes, (_, rows, cols) = GpuPasses(queue), a.shape
+        for first in range(0, pivots.shape[1], _PANEL):
+            last = min(first + _PANEL, pivots.shape[1])
+            passes.getrf_columns(a, pivots, first, last)
+            if last == cols:
+                return
+            panel, right = a[:, first:, first:last], a[:, first:, last:]
+            top = right[:, : last - first]
+            self.trsm(queue, panel[:, : last - first], top, lower=True, trans="N", unit=True)
+            if last < rows:
+                below, rest = panel[:, last - first :], right[:, last - first :]
+                self.gemm(queue, below, top, rest, trans="NN", alpha=-1, beta=1)
 
     def getrs(self, queue: Queue, lu: View, pivots: View, b: View, *, trans: str) -> None:
         operands = (*_matrices(lu), *_vectors(pivots), *_matrices(b))
@@ -172,10 +196,10 @@ class Rocsolver:
         # Not rocSOLVER's, which has a race in ROCm 7.2.4 that gives wrong factors in silence.
         passes = GpuPasses(queue)
         passes.fill(info, 0)
-        for start in range(0, a.shape[1], _CHOLESKY_PANEL):
-            done, panel = a[:, start:, :start], a[:, start:, start : start + _CHOLESKY_PANEL]
+        for start in range(0, a.shape[1], _PANEL):
+            done, panel = a[:, start:, :start], a[:, start:, start : start + _PANEL]
             if start:
-                top = done[:, :_CHOLESKY_PANEL]
+                top = done[:, :_PANEL]
                 self.gemm(queue, done, top, panel, trans="NC", alpha=-1, beta=1)
             passes.potrf_panel(panel)
 

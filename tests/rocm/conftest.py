@@ -7,6 +7,7 @@ import pytest
 
 from dynload import hip
 from solvers import backends
+from tests.rocm import stand_in
 
 
 @pytest.fixture
@@ -34,6 +35,15 @@ def new_stream(ctx):
         return int(hip.ffi.cast("uintptr_t", stream[0]))
 
     return new_stream
+
+
+@pytest.fixture
+def stream_ordered(ctx, monkeypatch):
+    """Memory as a graph gets it. The stand-in then sees each block's exact size and lifetime."""
+    monkeypatch.setattr(ctx._engine.runtime, "_blocks", None)
+    stand_in.install().stand_in_set_pools(1)
+    yield
+    stand_in.install().stand_in_set_pools(0)
 
 
 @pytest.fixture

@@ -179,7 +179,7 @@ def uses(architecture, dtype, cases=None, orders=ORDERS):
     """The different launches that the cases make, or else a sweep and all the passes."""
     runtime = RecordingRuntime(architecture)
     silent = rocsolver.Rocsolver(runtime)
-    silent._run = lambda *arguments: None
+    silent._run, silent._release = lambda *arguments: None, (3, 27)
     vendor, queue = Guarded(silent), Queue(runtime)
     engines = [Engine(runtime, vendor, GpuPasses, fast) for fast in (GPU_PATHS, {})]
     with (

@@ -64,6 +64,25 @@ print(Hiprtc("gfx1100:sramecc+:xnack-").compile(good).startswith(b"\\x7fELF"))
     assert python("-c", code) == ["True"] * 5
 
 
+@needs_hip
+def test_an_upgrade_in_place_of_an_unversioned_hiprtc_changes_the_key(python, tmp_path):
+    code = f"""
+import shutil, dynload
+from unittest import mock
+from solvers.runtime import hiprtc
+dynload.hiprtc.path
+dynload.hiprtc._binary.path = path = shutil.copy(dynload.hiprtc.path, "{tmp_path}/libhiprtc.so")
+keys = [hiprtc.Hiprtc("gfx90a").identity for _ in range(2)]
+with mock.patch.object(type(dynload.hip), "version", "99.0.0"):
+    keys.append(hiprtc.Hiprtc("gfx90a").identity)
+with open(path, "ab") as file:
+    file.write(b"more")
+keys.append(hiprtc.Hiprtc("gfx90a").identity)
+print(dynload.hiprtc.version, [keys.index(key) for key in keys])
+"""
+    assert python("-c", code) == ["None [0, 0, 2, 3]"]
+
+
 @pytest.mark.slow
 @pytest.mark.compiles
 @pytest.mark.parametrize("dtype", matrices.DTYPES)

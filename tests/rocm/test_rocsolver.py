@@ -1,8 +1,11 @@
 """What the rocSOLVER vendor does about that library's limits."""
 
+import ctypes
+
 import numpy as np
 import pytest
 
+import dynload
 import solvers
 from solvers.vendors import rocsolver, underflow
 from tests import matrices, ratios
@@ -36,6 +39,49 @@ def test_the_workspace_is_the_allocators_and_is_bounded(ctx, monkeypatch):
             ratios.assert_passes(ratios.eigh(a, *solvers.eigh(a)), ratios.EIGEN_LIMIT)
         peaks.append(allocator.peak)
     assert peaks[1] < 2**17 < 2**20 < peaks[0]
+
+
+@pytest.fixture
+def release(ctx):
+    """Makes the stand-in rocSOLVER 3.minor, and gives the routines called from then on."""
+    vendor, called = ctx._engine.vendor._vendor, []
+    set_minor = ctypes.CDLL(dynload.rocsolver.path).stand_in_set_minor_version
+
+    def run(queue, routine, *arguments):
+        called.append(routine)
+        rocsolver.Rocsolver._run(vendor, queue, routine, *arguments)
+
+    def release(minor):
+        set_minor(minor)
+        vars(vendor).pop("_release", None)
+        return called
+
+    vendor._run = run
+    yield release
+    del vendor._run
+    release(27)
+
+
+def lu_ratio(shape, dtype):
+    a = matrices.normal((3, *shape), dtype)
+    return np.max(ratios.lu(a, *solvers.lu_factor(a)))
+
+
+@pytest.mark.targets("stand-in-vendor")
+@pytest.mark.parametrize("minor", [9, 32, 33, 100])
+@pytest.mark.parametrize("dtype", matrices.DTYPES)
+def test_getrf_is_called_only_in_releases_where_it_is_sound(release, minor, dtype):
+    called = release(minor)
+    for shape in [(1, 1), (5, 5), (32, 32), (33, 33), (100, 70), (64, 101), (1, 40), (40, 1)]:
+        assert lu_ratio(shape, dtype) < ratios.LIMIT, shape
+    assert ("getrf" in called) == (minor >= 33)
+
+
+@pytest.mark.targets("stand-in-vendor")
+def test_an_older_getrf_does_give_wrong_factors(release, monkeypatch):
+    release(32)
+    monkeypatch.setattr(rocsolver, "_FIRST_SOUND_GETRF", (3, 0))
+    assert lu_ratio((5, 5), "float64") > 100 * ratios.LIMIT
 
 
 def near_the_root_of_underflow(n, dtype):

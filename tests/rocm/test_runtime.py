@@ -1,5 +1,6 @@
 """The HIP runtime under real use: streams, devices, memory and processes."""
 
+import ctypes
 import gc
 
 import numpy as np
@@ -11,6 +12,7 @@ from solvers import Batch, batched
 from solvers.runtime.hip import pointer
 from tests import matrices, ratios
 from tests.frameworks.kinds import OnlyDLPack
+from tests.linalg.operations import every_operation
 from tests.rocm import stand_in
 
 pytestmark = pytest.mark.targets("stand-in", "stand-in-vendor", "rocm", "rocm-vendor")
@@ -72,13 +74,45 @@ def test_memory_comes_back(ctx):
     def free():
         gc.collect()
         with ctx._working(()) as queue:
-            queue.runtime.synchronize(0)
+            queue.runtime.trim()
             return queue.runtime.free_bytes()
 
     before, results = free(), solvers.qr(ctx.asarray(A))
     assert free() == before - sum(x.numpy().nbytes for x in results)
     del results
     assert free() == before
+
+
+@on_the_stand_in
+def test_a_block_with_work_pending_on_another_stream_is_freed_after_it(ctx, new_stream):
+    with ctx.on(new_stream()) as own:
+        q = solvers.qr(own.asarray(A)).Q
+        r = solvers.qr(q, "r")
+    expected = np.tile(np.eye(3), (5, 1, 1))
+    del q
+    with ctx._working(()) as queue:
+        queue.runtime.trim()
+    np.testing.assert_allclose(abs(r.numpy()), expected, atol=1e-6)
+
+
+@on_the_stand_in
+def test_a_graph_that_is_being_captured_allocates_for_itself(ctx, new_stream):
+    own = ctx.on(stream := new_stream())
+    cached = own.empty(1000, "uint8").ptr
+    stand_in.install().stand_in_set_capturing(ctypes.c_void_p(stream), 1)
+    try:
+        assert own.empty(1000, "uint8").ptr != cached
+    finally:
+        stand_in.install().stand_in_set_capturing(ctypes.c_void_p(stream), 0)
+    assert own.empty(1000, "uint8").ptr == cached
+    own.synchronize()
+
+
+@on_the_stand_in
+@every_operation
+def test_scratch_lives_as_long_as_it_is_used(ctx, operation, stream_ordered):
+    operands = operation.operands(3, "float32", count=5)
+    operation.check(operands, operation(*operands))
 
 
 @on_the_stand_in

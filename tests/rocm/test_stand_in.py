@@ -20,7 +20,7 @@ on_the_stand_in = pytest.mark.targets("stand-in-vendor")
 
 
 @pytest.fixture
-def getrs(ctx):
+def getrs(ctx, stream_ordered):
     """Solves 2 x = 1 three times, with any argument changed, and names the status."""
     lu, pivots = ctx.asarray(np.tile(2 * np.eye(2), (3, 1, 1))), ctx.asarray(np.int32([1, 2]))
     b, workspace = ctx.asarray(np.ones((3, 2))), ctx.empty(48, "uint8")
@@ -90,7 +90,14 @@ def test_a_launch_refuses_the_hosts_memory_and_another_devices(ctx, new_stream):
 
 
 @on_the_stand_in
-def test_misused_memory_shows_at_the_next_wait(ctx, new_stream):
+def test_its_pools_fail_outside_a_capture(ctx, monkeypatch):
+    monkeypatch.setattr(ctx._engine.runtime, "_blocks", None)
+    with pytest.raises(MemoryError):
+        ctx.empty(4, "float32")
+
+
+@on_the_stand_in
+def test_misused_memory_shows_at_the_next_wait(ctx, new_stream, stream_ordered):
     array, other = ctx.empty(4, "float32"), ctx.on(new_stream())
     with other._working(()) as queue:
         fill(queue, array.ptr, 4)

@@ -32,8 +32,8 @@ def test_threads_do_not_share_a_handle():
 
 def test_another_thread_frees_on_the_default_stream(monkeypatch):
     monkeypatch.setattr(PooledRuntime, "__abstractmethods__", frozenset())
-    runtime, freed = PooledRuntime(), []
-    runtime._memory_bytes, runtime._take = 100, lambda nbytes, stream: nbytes
+    runtime, freed = PooledRuntime(100, has_sound_pools=True), []
+    runtime._take = lambda nbytes, stream: nbytes
     runtime.free = lambda address, stream: freed.append((address, stream))
     runtime.allocate(1, PER_THREAD)
     in_a_new_thread(runtime.allocate, 2, PER_THREAD)

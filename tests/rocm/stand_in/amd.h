@@ -22,26 +22,14 @@ enum hipError_t {
 };
 enum hipDeviceAttribute_t {
   hipDeviceAttributeMultiprocessorCount = 63, hipDeviceAttributeMaxSharedMemoryPerBlock = 74,
-  hipDeviceAttributeWarpSize = 87, hipDeviceAttributeMemoryPoolsSupported = 88,
+  hipDeviceAttributeWarpSize = 87,
 };
 enum hipMemcpyKind {
   hipMemcpyHostToDevice = 1, hipMemcpyDeviceToHost = 2, hipMemcpyDeviceToDevice = 3,
 };
-enum hipMemPoolAttr { hipMemPoolAttrReleaseThreshold = 4 };
-enum hipMemAllocationType { hipMemAllocationTypePinned = 1 };
-enum hipMemAllocationHandleType { hipMemHandleTypeNone = 0 };
-enum hipMemLocationType { hipMemLocationTypeDevice = 1 };
 enum hipStreamCaptureStatus { hipStreamCaptureStatusNone = 0, hipStreamCaptureStatusActive = 1 };
 enum : unsigned { hipStreamNonBlocking = 1, hipEventDisableTiming = 2, hipHostMallocDefault = 0 };
 
-struct hipMemPoolProps {
-  hipMemAllocationType allocType;
-  hipMemAllocationHandleType handleTypes;
-  struct { hipMemLocationType type; int id; } location;
-  void *win32SecurityAttributes;
-  size_t maxSize;
-  unsigned char reserved[56];
-};
 struct hipDeviceProp_tR0600 {
   char name[256], others[904], gcnArchName[256], more[56];
 };
@@ -50,7 +38,6 @@ typedef struct ihipStream_t *hipStream_t;
 typedef struct ihipEvent_t *hipEvent_t;
 typedef struct ihipModule_t *hipModule_t;
 typedef struct ihipModuleSymbol_t *hipFunction_t;
-typedef struct ihipMemPoolHandle_t *hipMemPool_t;
 
 enum hiprtcResult {
   HIPRTC_SUCCESS = 0, HIPRTC_ERROR_INVALID_INPUT = 3, HIPRTC_ERROR_INVALID_OPTION = 5,

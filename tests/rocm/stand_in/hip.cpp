@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -37,7 +38,6 @@ struct ihipStream_t {
   }
 };
 struct ihipEvent_t { int device; hipStream_t stream; size_t position; };
-struct ihipMemPoolHandle_t { int device; };
 struct ihipModuleSymbol_t { int device; void *entry; int argument_bytes; };
 struct ihipModule_t { std::string name; ihipModuleSymbol_t kernel; };
 
@@ -58,7 +58,7 @@ auto &functions = *new std::map<std::string, void *>;
 hipStream_t const null_streams[DEVICES] = {new ihipStream_t{0}, new ihipStream_t{1}};
 auto &streams = *new std::set<hipStream_t>(null_streams, null_streams + DEVICES);
 size_t used[DEVICES];
-bool faulted;
+bool faulted, has_pools;
 int waits;
 thread_local int current_device;
 thread_local hipError_t last_error;
@@ -85,6 +85,10 @@ bool is_usable(hipStream_t stream) { return device::of(stream) == current_device
 
 void run_everything() {
   for (hipStream_t stream : streams) stream->run_to(stream->position());
+}
+
+bool is_any_capturing() {
+  return std::any_of(streams.begin(), streams.end(), [](hipStream_t s) { return s->capturing; });
 }
 
 char *new_block(int index, size_t bytes, bool live) {
@@ -146,6 +150,7 @@ void stand_in_provide(const char *name, void *function) {
 }
 
 void stand_in_set_capturing(hipStream_t stream, int capturing) { stream->capturing = capturing; }
+void stand_in_set_pools(int are_sound) { has_pools = are_sound; }
 int stand_in_waits() { return waits; }
 
 // Devices
@@ -166,7 +171,6 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int
     case hipDeviceAttributeWarpSize: return *value = LANES, hipSuccess;
     case hipDeviceAttributeMaxSharedMemoryPerBlock: return *value = SHARED_BYTES, hipSuccess;
     case hipDeviceAttributeMultiprocessorCount: return *value = 2, hipSuccess;
-    case hipDeviceAttributeMemoryPoolsSupported: return *value = 1, hipSuccess;
     default: return refuse(hipErrorInvalidValue);
   }
 }
@@ -214,6 +218,15 @@ hipError_t hipStreamSynchronize(hipStream_t stream) {
   return std::exchange(faulted, false) ? refuse(hipErrorIllegalAddress) : hipSuccess;
 }
 
+hipError_t hipDeviceSynchronize() {
+  Locked locked(lock);
+  if (is_any_capturing()) return refuse(hipErrorStreamCaptureUnsupported);
+  ++waits;
+  for (hipStream_t stream : streams)
+    if (stream->device == current_device) stream->run_to(stream->position());
+  return std::exchange(faulted, false) ? refuse(hipErrorIllegalAddress) : hipSuccess;
+}
+
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
   if (flags & ~hipEventDisableTiming) return refuse(hipErrorInvalidValue);
   return *event = new ihipEvent_t{current_device, nullptr, 0}, hipSuccess;
@@ -248,29 +261,29 @@ hipError_t hipHostMalloc(void **pointer, size_t bytes, unsigned flags) {
   return *pointer = new_block(HOST, bytes, true), hipSuccess;
 }
 
-hipError_t hipMemPoolCreate(hipMemPool_t *pool, const hipMemPoolProps *properties) {
-  const hipMemPoolProps &p = *properties;
-  if (p.allocType != hipMemAllocationTypePinned || p.handleTypes != hipMemHandleTypeNone ||
-      p.location.type != hipMemLocationTypeDevice || !is_device(p.location.id) ||
-      p.win32SecurityAttributes || p.maxSize)
-    return refuse(hipErrorInvalidValue);
-  return *pool = new ihipMemPoolHandle_t{p.location.id}, hipSuccess;
-}
-
-hipError_t hipMemPoolSetAttribute(hipMemPool_t, hipMemPoolAttr attribute, void *value) {
-  const bool is_valid = attribute == hipMemPoolAttrReleaseThreshold &&
-                        *static_cast<uint64_t *>(value) <= MEMORY_BYTES;
-  return is_valid ? hipSuccess : refuse(hipErrorInvalidValue);
-}
-
-hipError_t hipMemPoolTrimTo(hipMemPool_t pool, size_t) {
-  return pool ? hipSuccess : refuse(hipErrorInvalidValue);
-}
-
-hipError_t hipMallocFromPoolAsync(void **pointer, size_t bytes, hipMemPool_t pool,
-                                  hipStream_t stream) {
+hipError_t hipMalloc(void **pointer, size_t bytes) {
   Locked locked(lock);
-  if (!is_usable(stream) || pool->device != current_device) return refuse(hipErrorInvalidHandle);
+  if (is_any_capturing()) return refuse(hipErrorStreamCaptureUnsupported);
+  if (bytes > MEMORY_BYTES - used[current_device]) return refuse(hipErrorOutOfMemory);
+  used[current_device] += bytes;
+  return *pointer = new_block(current_device, bytes, true), hipSuccess;
+}
+
+// It does not wait, so work that is still pending on the block faults.
+hipError_t hipFree(void *pointer) {
+  Locked locked(lock);
+  char *start = static_cast<char *>(pointer);
+  if (is_any_capturing()) return refuse(hipErrorStreamCaptureUnsupported);
+  if (!blocks.count(start) || !device::holds(current_device, {start, 0}))
+    return refuse(hipErrorInvalidValue);
+  return delete_block(start), hipSuccess;
+}
+
+// The real pools have faults, so outside a capture this fails unless a test has asked for it.
+hipError_t hipMallocAsync(void **pointer, size_t bytes, hipStream_t stream) {
+  Locked locked(lock);
+  if (!is_usable(stream)) return refuse(hipErrorInvalidHandle);
+  if (!has_pools && !resolve(stream)->capturing) return refuse(hipErrorOutOfMemory);
   if (bytes > MEMORY_BYTES - used[current_device]) run_everything();  // A release may be pending.
   if (bytes > MEMORY_BYTES - used[current_device]) return refuse(hipErrorOutOfMemory);
   used[current_device] += bytes;

@@ -1,12 +1,16 @@
 // librocsolver: the reductions of reductions.h, and the host's LAPACK for the rest.
+// potrf, potri and getri, which are wrong in some releases, are absent, so a call to one fails.
 
 #include <cmath>
+#include <cstdio>
 
 #include "reductions.h"
 
 namespace {
 
 using Stride = rocblas_stride;
+
+int minor_version = 27;  // ROCm 6.3's
 
 // Enough workspace for any of LAPACK's routines here, on up to n rows or columns.
 template <class T> std::vector<T> work_for(int n) { return std::vector<T>(64 * n + 64); }
@@ -59,7 +63,13 @@ rocblas_status getrf(rocblas_handle handle, Matrices<T> a, Matrices<int> pivots,
                      int count) {
   Routine routine(handle, {}, count, sizeof(T) * a.rows);
   routine.writes(a), routine.writes(pivots), routine.writes(vectors(info, 1, 1));
-  return routine.each([=](int i) { info[i] = factor_lu(a[i], pivots[i]); });
+  const bool lacks_barrier = minor_version < 33;
+  return routine.each([=](int i) {
+    const T stale = a[i](a.rows - 1, a.cols - 1);
+    info[i] = factor_lu(a[i], pivots[i]);
+    // The real routine loses its race now and then. This one always does.
+    if (lacks_barrier) a[i](a.rows - 1, a.cols - 1) = stale;
+  });
 }
 
 template <class T>
@@ -141,6 +151,12 @@ rocblas_status gesvd(rocblas_handle handle, int left, int right, Matrices<T> a, 
 }  // namespace
 
 extern "C" {
+
+void stand_in_set_minor_version(int minor) { minor_version = minor; }
+
+rocblas_status rocsolver_get_version_string(char *text, size_t length) {
+  return std::snprintf(text, length, "3.%d.0.stand-in", minor_version), rocblas_status_success;
+}
 
 #define GEQRF(name, T, R)                                                                       \
   rocblas_status rocsolver_##name(rocblas_handle handle, int m, int n, T *A, int lda, Stride sa, \

@@ -33,7 +33,7 @@ _TILE = 32
 _WAYS = 4
 #: As in geqrf_safe_norms.cu.
 _QR_THREADS = 256
-#: The bound in getrf_safe_division.cu and substitute_safe_division.cu.
+#: The bound of the passes that factor or substitute with a block for each matrix.
 _MOST_LU_THREADS = 512
 _BYTE: DType = np.dtype(np.uint8)
 _C_TYPES = {
@@ -254,12 +254,13 @@ class GpuPasses:
         lanes = self._runtime.limits.lanes
         return min(-(-rows // lanes) * lanes, _MOST_LU_THREADS)
 
-    def getrf_safe_division(self, a: View, lu: View, pivots: View, shifts: View | None) -> None:
+    def _eliminate(self, name: str, views: Sequence[View | None], a: View, *columns: int) -> None:
         threads = self._threads_for(a.shape[1])
         work, shared = a.shape[0] * threads, 16 * threads // self._runtime.limits.lanes
-        self._run(
-            "getrf_safe_division", a.dtype, (a, lu, pivots, shifts), a.shape, work, threads, shared
-        )
+        self._run(name, a.dtype, views, (*a.shape, *columns), work, threads, shared)
+
+    def getrf_safe_division(self, a: View, lu: View, pivots: View, shifts: View | None) -> None:
+        self._eliminate("getrf_safe_division", (a, lu, pivots, shifts), a)
 
     def getrs_safe_division(
         self, lu: View, pivots: View, b: View, x: View, shifts: View, *, trans: str
@@ -287,6 +288,10 @@ class GpuPasses:
         """Factor again where the squares of a column have underflowed. Columns are near 1."""
         work = a.shape[0] * _QR_THREADS
         self._run("geqrf_safe_norms", a.dtype, (a, h, tau), a.shape, work, _QR_THREADS, 64)
+
+    def getrf_columns(self, a: View, pivots: View, first: int, last: int) -> None:
+        """LU's steps for a few columns. Later columns get the interchanges alone."""
+        self._eliminate("getrf_columns", (a, pivots), a, first, last)
 
     def potrf_panel(self, a: View) -> None:
         """Cholesky's steps for a few columns. From a failed pivot on, the diagonal is NaN."""
