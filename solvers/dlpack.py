@@ -72,6 +72,13 @@ def _device(kind: int, index: int) -> DeviceId:
     return DLPACK_CUDA if kind == _MANAGED else int(kind), int(index)
 
 
+def address(producer: Any) -> int:
+    """Of the first element, for a caller that keeps the memory alive and in order itself."""
+    capsule = producer.__dlpack__()
+    tensor, _ = _open(capsule)
+    return int(tensor.data + tensor.byte_offset)
+
+
 def borrow(producer: Any) -> tuple[object, int, DType, Shape, Shape, DeviceId, bool]:
     """(owner, address, dtype, shape, byte strides, device, writable), ready on the default stream.
 

@@ -26,6 +26,11 @@ class RecordType(type):
         plain = collections.namedtuple(name, fields, defaults=defaults)  # type: ignore[misc]
         return super().__new__(mcs, name, (plain, *bases), namespace)
 
+    @property
+    def __bases__(cls) -> tuple[type, ...]:  # type: ignore[override]
+        """Older releases of torch.compile know a named tuple only by having `tuple` first here."""
+        return tuple, *vars(type)["__bases__"].__get__(cls)
+
 
 class Record(tuple[Any, ...], metaclass=RecordType, abstract=True):
     #: What the class body gives for each field, or `...` if it gives nothing.

@@ -7,8 +7,9 @@ from typing import Any
 
 from solvers.algebra.base import Algebra, expanded, squeezed
 from solvers.algebra.evaluate import evaluate
-from solvers.dispatch.operation import Operation, Value, Values
+from solvers.dispatch.operation import CATALOGUE, Operation, Value, Values
 from solvers.dispatch.signature import signature_of
+from solvers.interop.registry import transform_of
 from solvers.layout import common_dtype
 
 
@@ -19,11 +20,20 @@ def gradients_of(
 
     The arrays have the problem's names. A result may stand in for an input of the same shape.
     """
-    kind, given = operation.problem, {**inputs, **results}
-    names = [name for name in kind.operands if name in given]
-    for name in names:
-        if given[name] is None:
+    given = {**inputs, **results}
+    for name, x in given.items():
+        if x is None:
             raise TypeError(f"{name} must be an array, not None")
+        transform_of(type(x))  # Under torch.compile, this keeps the call below whole.
+    return by_fields(tuple(operation), tuple(inputs), tuple(given), *given.values(), *cotangents)
+
+
+def by_fields(
+    fields: tuple[Any, ...], inputs: Sequence[str], names: Sequence[str], *given: object
+) -> list[Any]:
+    """It takes only plain values and arrays: one for each name, and then the cotangents."""
+    operation = CATALOGUE[fields[-1]](*fields)
+    kind = operation.problem
     outputs = [name for name in kind.outputs if name not in kind.integers]
 
     def formula(xp: Algebra, *values: Value) -> list[Value]:
@@ -52,7 +62,7 @@ def gradients_of(
             for name, gradient, x in zip(inputs, found, arrays, strict=True)
         ]
 
-    return evaluate(formula, *(given[name] for name in names), *cotangents)
+    return evaluate(formula, *given)
 
 
 def _like(xp: Algebra, gradient: Value, x: Value) -> Value:

@@ -86,8 +86,15 @@ _transforms: dict[type, Transform | None] = {}
 
 def transform_of(kind: type) -> Transform | None:
     # A traced look at the table would make the function compile again whenever the table grew.
-    if kind.__module__[:5] == "torch" and sys.modules["torch"].compiler.is_dynamo_compiling():
-        return _find_transform(kind)
+    if kind.__module__[:5] == "torch":
+        torch = sys.modules["torch"]
+        try:
+            if torch.compiler.is_dynamo_compiling() and issubclass(kind, torch.Tensor):
+                from solvers.interop.torch import autograd, compiling  # noqa: F401
+
+                return cast("Transform", autograd)
+        except AttributeError:  # This release is too old, as importing its transform will say.
+            pass
     if kind not in _transforms:
         _transforms[kind] = _find_transform(kind)
     return _transforms[kind]

@@ -19,11 +19,15 @@ def _torch(device, **options):
     return gradients
 
 
+def in_64_bits(jax, enabled=True):
+    return (jax if hasattr(jax, "enable_x64") else jax.experimental).enable_x64(enabled)
+
+
 def _jax(platform):
     jax = pytest.importorskip("jax")
 
     def gradients(loss, *arrays):
-        with jax.enable_x64(True), jax.default_device(jax.devices(platform)[0]):
+        with in_64_bits(jax), jax.default_device(jax.devices(platform)[0]):
             found = jax.jit(jax.grad(loss, range(len(arrays))))(*arrays)
         return [np.conj(x) for x in jax.device_get(found)]
 

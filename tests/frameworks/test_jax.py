@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import solvers
+from tests.frameworks.autodiff import in_64_bits
 from tests.gradients.cases import CASES, case, normal, projectors
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
@@ -19,7 +20,7 @@ check_grads = pytest.importorskip("jax.test_util").check_grads
 @pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
 def device(request):
     device = jax.devices(request.param)[0]
-    with jax.enable_x64(True), jax.default_device(device):
+    with in_64_bits(jax), jax.default_device(device):
         yield device
 
 
@@ -189,7 +190,7 @@ def test_single_precision_is_kept_whatever_the_default(device):
     a = np.float32(normal(3, 40, 48) + 20 * np.eye(40, 48))
     gradient = jax.jit(jax.grad(loss_of(solvers.qr)))
     exact = np.asarray(gradient(np.float64(a)))
-    with jax.enable_x64(False), jax.default_matmul_precision("bfloat16"):
+    with in_64_bits(jax, False), jax.default_matmul_precision("bfloat16"):
         assert np.linalg.norm(gradient(a) - exact) < 5e-6 * np.linalg.norm(exact)
         assert projectors(jnp.ones((2, 2), int))[0].dtype == np.float32
 
@@ -225,3 +226,43 @@ def test_the_entered_context_reaches_the_callback(ctx, caplog):
         r = jax.jit(lambda a: solvers.qr(a, "r"))(np.float32([[[3], [4]]] * 173))
         assert_close(r, np.full((173, 1, 1), -5, np.float32), 1e-6)
     assert f"(173, 2, 1) on {ctx.device}" in caplog.text
+
+
+def test_a_rocm_buffer_is_found_without_the_cuda_interface():
+    from solvers.interop.jax import callback
+
+    class OnRocm:
+        """XLA's own buffer, but for its device."""
+
+        def __init__(self, buffer):
+            self.dtype, self.shape, self.__dlpack__ = buffer.dtype, buffer.shape, buffer.__dlpack__
+
+        def __dlpack_device__(self):
+            return 10, 1
+
+        @property
+        def __cuda_array_interface__(self):
+            raise RuntimeError("only supported on CUDA")
+
+    def run(execution, output, operand):
+        places.extend(map(callback._place, (operand, OnRocm(operand))))
+
+    places = []
+    with jax.default_device(jax.devices("cpu")[0]):
+        a = jnp.ones((2, 3))
+        callback.buffer_callback(run, jax.ShapeDtypeStruct((), a.dtype))(a).block_until_ready()
+    (pointer, form), found = places
+    assert found == (pointer, form._replace(device=(10, 1)))
+
+
+def test_an_older_jax_is_told_the_version_needed():
+    code = """
+import sys, jax, solvers
+sys.modules["jax.experimental.buffer_callback"], jax.__version__ = None, "0.6.0"
+try:
+    solvers.qr(jax.numpy.eye(2))
+except ImportError as error:
+    print(error)
+"""
+    found = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True)
+    assert "needs JAX 0.6.1 or later" in found.stdout and "this is 0.6.0" in found.stdout

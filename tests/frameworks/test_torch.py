@@ -242,7 +242,7 @@ def test_compile(dynamic, device):
     assert_close(*(torch.autograd.grad(loss_of(f)(*inputs), inputs) for f in (compiled, model)))
     if dynamic:
         inputs = leaf(7, 3, 3, device=device), inputs[1]
-        with torch.compiler.set_stance("fail_on_recompile"):
+        with torch._dynamo.config.patch(error_on_recompile=True):
             assert_close(compiled(*inputs), model(*inputs))
 
 
@@ -257,7 +257,7 @@ def test_one_compile_serves_every_size(function):
     compiled = torch.compile(loss, fullgraph=True, backend="aot_eager", dynamic=True)
     for n in range(5, 17):
         a = leaves([normal(2, n, n) + n * np.eye(n)])[0]
-        with torch.compiler.set_stance("default" if n == 5 else "fail_on_recompile"):
+        with torch._dynamo.config.patch(error_on_recompile=n > 5):
             assert_close(*(torch.autograd.grad(f(a), a) for f in (compiled, loss)))
 
 
@@ -272,7 +272,7 @@ def test_a_new_rcond_compiles_nothing(device):
     )
     for kind in (float, torch.tensor):
         assert compiled(kind(0.5)) == 1
-        with torch.compiler.set_stance("fail_on_recompile"):
+        with torch._dynamo.config.patch(error_on_recompile=True):
             assert [compiled(kind(x)) for x in (1e-3, 1e-5, 0.1)] == [2, 3, 1]
 
 
@@ -334,7 +334,7 @@ f = lambda qr: lambda a: (qr(a.mT)[1] * 2).exp().sum()
 ours, theirs = torch.compile(f(solvers.qr), fullgraph=True), f(torch.linalg.qr)
 torch.testing.assert_close(*(torch.autograd.grad(each(a), a) for each in (ours, theirs)))
 solvers.qr([[1.0]]), solvers.qr(a)  # Meeting other kinds of array compiles nothing anew.
-with torch.compiler.set_stance("fail_on_recompile"):
+with torch._dynamo.config.patch(error_on_recompile=True):
     ours(a)
 assert not {"jax", "cupy", "paddle", "dask"} & set(sys.modules)
 """
@@ -365,3 +365,17 @@ def test_an_option_that_is_a_subclass_of_str_is_recorded():
     a = torch.tensor(normal(3, 3))
     graph = make_fx(lambda a: solvers.qr(a, np.str_("r")))(a)
     assert_close([graph(2 * a)], [solvers.qr(2 * a, "r")])
+
+
+def test_an_older_pytorch_is_told_the_version_needed():
+    code = """
+import torch, solvers
+torch.__version__ = type(torch.__version__)("2.2.2+cpu")
+del torch.compiler.is_dynamo_compiling
+try:
+    solvers.qr(torch.eye(2))
+except ImportError as error:
+    print(error)
+"""
+    found = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True)
+    assert found.stdout == "solvers needs PyTorch 2.3 or later, and this is 2.2.2+cpu\n"

@@ -10,8 +10,8 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental.buffer_callback import buffer_callback
 
+from solvers import dlpack
 from solvers.backends import name_of
 from solvers.context import Context
 from solvers.dispatch.call import request_for
@@ -19,8 +19,15 @@ from solvers.dispatch.operation import Operation
 from solvers.dispatch.signature import signature_of
 from solvers.interop.protocol import Form
 from solvers.layout import DType, Shape, c_strides
-from solvers.runtime import HOST
+from solvers.runtime import DLPACK_CUDA, HOST
 from solvers.runtime.host import address_of
+
+try:
+    from jax.experimental.buffer_callback import buffer_callback
+except ImportError as error:
+    raise ImportError(
+        f"solvers needs JAX 0.6.1 or later, for buffer_callback, and this is {jax.__version__}"
+    ) from error
 
 #: The entered context's device and `kernels`. Its stream and allocator give way to XLA's.
 Setting = tuple[str, bool] | None
@@ -73,7 +80,10 @@ def _place(buffer: Any) -> tuple[int, Form]:
     strides = c_strides(shape, dtype.itemsize)
     if kind == HOST[0]:
         return address_of(np.asarray(buffer)), Form(dtype, shape, strides, HOST)
-    return buffer.__cuda_array_interface__["data"][0], Form(dtype, shape, strides, (kind, index))
+    # On ROCm, jaxlib refuses this interface before 0.9.2.
+    is_cuda = kind == DLPACK_CUDA
+    pointer = buffer.__cuda_array_interface__["data"][0] if is_cuda else dlpack.address(buffer)
+    return pointer, Form(dtype, shape, strides, (kind, index))
 
 
 def _number(buffer: Any, stream: int) -> float:
@@ -93,4 +103,8 @@ def _varying_axes(x: Any) -> frozenset[Any]:
 def varying_with(x: Any, others: Sequence[Any]) -> Any:
     """shard_map tracks which values differ between devices, but not through our calls."""
     axes = frozenset().union(*map(_varying_axes, others)) - _varying_axes(x)
-    return jax.lax.pcast(x, tuple(axes), to="varying") if axes else x
+    if not axes:
+        return x
+    if hasattr(jax.lax, "pcast"):  # From JAX 0.8.2.
+        return jax.lax.pcast(x, tuple(axes), to="varying")
+    return jax.lax.pvary(x, tuple(axes))

@@ -14,6 +14,9 @@ from solvers.interop.protocol import Form
 from solvers.layout import BFLOAT16, DType, Shape, c_strides
 from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, HOST, Allocator, DeviceId, Queue
 
+if torch.__version__ < (2, 3):
+    raise ImportError(f"solvers needs PyTorch 2.3 or later, and this is {torch.__version__}")
+
 _NAMES = "bool uint8 uint16 uint32 uint64 int8 int16 int32 int64"
 _NAMES += " float16 float32 float64 complex64 complex128"
 TO_TORCH = {np.dtype(n): getattr(torch, n) for n in _NAMES.split() if hasattr(torch, n)}
