@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import platform
+import re
 import tempfile
 import textwrap
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -38,7 +40,7 @@ def _brief(report: str) -> str:
     if not searched:
         return report
     *places, fix = rest.splitlines()
-    return "\n".join([first, *(x for x in places if ": /" in x or "DYNLOAD_" in x), fix])
+    return "\n".join([first, *(x for x in places if re.search(r": (/|\w:\\)|DYNLOAD_", x)), fix])
 
 
 def _variables() -> bool:
@@ -101,7 +103,8 @@ def _worst_error() -> float:
 
 def _check(device: str, kernels: bool) -> bool:
     try:
-        with solvers.Context(device, kernels=kernels):
+        with solvers.Context(device, kernels=kernels), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The CPU's native library")  # The report says so.
             error = _worst_error()
         passed = error < _TOLERANCE
         verdict = f"{'ok' if passed else 'WRONG'}, largest error {error:.1e}"

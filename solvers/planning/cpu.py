@@ -72,6 +72,8 @@ def _with_fallback(engine: Engine, problem: Problem, launch: Launch | None) -> P
 
 def _fastest(engine: Engine, problem: Problem) -> Plan | None:
     native = library.load()
+    if native is None and problem[0].batch > 1:
+        library.warn_once_that_it_is_missing()
     # The general path factors a shared matrix once, and its steps come back here.
     is_shared = isinstance(problem, problems.Solve | problems.Posv) and problem.a.is_shared
     if native is None or is_shared:

@@ -11,7 +11,7 @@ import pytest
 
 import solvers
 from solvers import problems
-from solvers.kernels.cpu import build, costs, lanes, launch, library, threads
+from solvers.kernels.cpu import build, costs, lanes, launch, library, quota, threads
 from solvers.layout import Layout
 from solvers.runtime.host import address_of
 from tests import matrices, ratios
@@ -39,6 +39,7 @@ def run_python(code, **variables):
 @pytest.fixture
 def cores(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(12)), raising=False)
+    monkeypatch.setattr(threads, "_quota", lambda: None)
     monkeypatch.delenv("SOLVERS_NUM_THREADS", raising=False)
 
 
@@ -47,6 +48,61 @@ def cores(monkeypatch):
 def test_threads_follow_affinity_and_the_variable(monkeypatch, setting, expected):
     monkeypatch.setenv("SOLVERS_NUM_THREADS", setting)
     assert threads.allowed() == expected
+
+
+@pytest.mark.usefixtures("cores")
+@pytest.mark.parametrize(("limit", "expected"), [(3, 3), (40, 12)])
+def test_threads_keep_within_a_quota(monkeypatch, limit, expected):
+    monkeypatch.setattr(threads, "_quota", lambda: limit)
+    assert threads.allowed() == expected
+
+
+VERSION_1 = "5:cpuset:/other\n4:cpu,cpuacct:/docker/1f:2\n0::/"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "expected"),
+    [
+        (None, {}, None),
+        ("0::/", {}, None),
+        ("0::/", {"cpu.max": "max 100000\n"}, None),
+        ("0::/", {"cpu.max": "250000 100000\n"}, 3),
+        ("0::/", {"cpu.max": "5000 100000\n"}, 1),
+        ("0::/a/b", {"a/b/cpu.max": "800 100", "a/cpu.max": "200 100", "c/cpu.max": "1 100"}, 2),
+        (VERSION_1, {"cpu/cpu.cfs_quota_us": "400000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 4),
+        (VERSION_1, {"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, None),
+    ],
+)
+def test_the_quota_is_read_from_either_version_of_control_groups(tmp_path, groups, files, expected):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | ({"proc/self/cgroup": groups} if groups else {})).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert quota.cores(tmp_path) == expected
+
+
+WITHOUT_THE_LIBRARY = """
+import warnings, numpy as np, solvers
+from solvers.kernels.cpu import build
+
+build.library_name = lambda: "absent.so"
+a = np.tile(2 * np.eye(3), (4, 1, 1))
+with warnings.catch_warnings(record=True) as caught:
+    warnings.simplefilter("always")
+    solvers.qr(a[0])
+    with solvers.Context("cpu", kernels=False):
+        solvers.qr(a)
+    print(len(caught), solvers.det(a).round().tolist(), len(caught))
+    solvers.eigh(a), solvers.det(a[:2])
+print(*(f"{each.category.__name__}: {each.message}" for each in caught), sep="\\n")
+"""
+
+
+def test_without_the_library_the_first_batched_call_warns_once():
+    counts, warning = run_python(WITHOUT_THE_LIBRARY).splitlines()
+    assert counts == "0 [8.0, 8.0, 8.0, 8.0] 1"
+    assert warning.startswith("RuntimeWarning") and "slow" in warning
+    assert warning.endswith("python -m solvers.kernels.cpu.build")
 
 
 @pytest.mark.parametrize("setting", ["0", "-1", "two", "1.5"])

@@ -17,6 +17,7 @@ FOLDER = Path(__file__).resolve().parent
 SOURCES = FOLDER / "native"
 _PREFIX = "libsolvers-"
 NOT_BUILT = "The CPU's native library was not built, so LAPACK will do its work"
+NOT_ON_WINDOWS = "it needs POSIX threads, so on Windows use WSL for the fast path"
 
 # These come after CXXFLAGS, so that it cannot switch off NaN or subnormals. The kernels fuse
 # products explicitly, and they do not use the C++ run-time library.
@@ -47,6 +48,8 @@ def _compiler() -> list[str]:
     import shlex
     import shutil
 
+    if sys.platform == "win32":
+        raise BuildError(NOT_ON_WINDOWS)
     named = shlex.split(os.environ.get("CXX", ""))
     for command in [named] if named else [["c++"], ["g++"], ["clang++"]]:
         if shutil.which(command[0]):

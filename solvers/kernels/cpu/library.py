@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import sys
+import warnings
 from typing import Any, cast
 
 from dynload.library import lock
@@ -62,4 +64,15 @@ def describe() -> str:
     """The library's state in one line, with the remedy if it cannot be used."""
     if native := load():
         return f"{native.path} ({native.instruction_sets[-1]})"
-    return f"missing, so small matrices are slow ({_open()}); {_FIX}"
+    fix = build.NOT_ON_WINDOWS if sys.platform == "win32" else _FIX
+    return f"missing, so small matrices are slow ({_open()}); {fix}"
+
+
+_warning_is_due = [True]
+
+
+def warn_once_that_it_is_missing() -> None:
+    with lock:
+        is_due, _warning_is_due[0] = _warning_is_due[0], False
+    if is_due:
+        warnings.warn(f"The CPU's native library is {describe()}", RuntimeWarning, stacklevel=2)

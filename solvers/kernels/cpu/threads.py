@@ -8,15 +8,19 @@ import os
 from collections.abc import Callable
 
 from dynload.libraries.lapack import symbol_address
+from solvers.kernels.cpu import quota
 
 #: OpenBLAS has buffers for a fixed number of callers at once, in common builds 50 or more.
 _MOST_LAPACK_CALLERS = 32
 
+_quota = functools.cache(quota.cores)
+
 
 def allowed() -> int:
-    """The cores that this thread may run on, up to SOLVERS_NUM_THREADS."""
+    """The cores that this thread may run on, up to any quota and to SOLVERS_NUM_THREADS."""
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    cores = min(cores, _quota() or cores)
     text = os.environ.get("SOLVERS_NUM_THREADS", "").strip()
     if not text:
         return cores
