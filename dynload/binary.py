@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 
 
 class Binary:
@@ -34,15 +35,22 @@ class Binary:
 
 
 def is_loaded(soname: str) -> bool:
+    if sys.platform == "win32":
+        return bool(_kernel32().GetModuleHandleW(soname))
     try:
         ctypes.CDLL(soname, os.RTLD_NOLOAD)
-    except (OSError, AttributeError):
+    except OSError:
         return False
     return True
 
 
 def loaded_files() -> list[str]:
     """Every file mapped into this process, where the system tells."""
+    if sys.platform == "win32":
+        modules, size = (ctypes.c_void_p * 8192)(), ctypes.c_ulong()
+        process, room = ctypes.c_void_p(-1), ctypes.sizeof(modules)  # -1 is this process.
+        _kernel32().K32EnumProcessModules(process, modules, room, ctypes.byref(size))
+        return [file for module in modules if module and (file := _file_of_module(module))]
     try:
         with open("/proc/self/maps", "rb") as maps:
             paths = dict.fromkeys(line[line.index(b"/") : -1] for line in maps if b"/" in line)
@@ -51,10 +59,25 @@ def loaded_files() -> list[str]:
     return [os.fsdecode(path) for path in paths]
 
 
+def _kernel32() -> ctypes.CDLL:
+    """One of our own, since the prototypes of the shared one belong to everybody."""
+    kernel32 = ctypes.CDLL("kernel32")
+    kernel32.GetModuleHandleW.restype = ctypes.c_void_p
+    return kernel32
+
+
+def _file_of_module(handle: int) -> str:
+    name = ctypes.create_unicode_buffer(32768)
+    _kernel32().GetModuleFileNameW(ctypes.c_void_p(handle), name, len(name))
+    return name.value
+
+
 def _file_of_handle(library: ctypes.CDLL) -> str | None:
+    if sys.platform == "win32":
+        return _file_of_module(library._handle)
     rtld_di_linkmap = 2
     link_map = ctypes.POINTER(ctypes.c_char_p)()  # Its second field is the file's name.
-    dlinfo = getattr(ctypes.CDLL(None), "dlinfo", None) if os.name == "posix" else None
+    dlinfo = getattr(ctypes.CDLL(None), "dlinfo", None)
     handle = ctypes.c_void_p(library._handle)
     if dlinfo is None or dlinfo(handle, rtld_di_linkmap, ctypes.byref(link_map)) != 0:
         return None

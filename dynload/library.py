@@ -12,6 +12,7 @@ from _thread import RLock
 
 from dynload.errors import LoadError, StatusError
 from dynload.prototypes import WIDTHS, split
+from dynload.system import IS_WINDOWS, LIB
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class Library:
     # What a subclass may know better about its library.
     _marks: Marks = WIDTHS
     _advice = "install it"
-    _wheels: Sequence[str] = ("nvidia/*/lib", "_rocm_sdk_*/lib", "*.libs")
+    _wheels: Sequence[str] = (f"nvidia/*/{LIB}", f"_rocm_sdk_*/{LIB}", "*.libs")
     _homes: Sequence[tuple[str, str]] = (
         ("CUDA_HOME", "/usr/local/cuda"),
         ("ROCM_PATH", "/opt/rocm"),
@@ -189,16 +190,19 @@ class Library:
         return self._binary
 
     def _places(self) -> Iterator[Place]:
+        yield from self._places_of(self._sonames)
+
+    def _places_of(self, sonames: Sequence[str]) -> Iterator[Place]:
         from dynload import search
 
-        yield from search.already_loaded(self._sonames)
-        yield from self._preferred_places()
-        yield from search.wheels(self._sonames, self._wheels)
-        yield from search.conda(self._sonames)
-        yield from search.system(self._sonames)
-        yield from search.homes(self._sonames, dict(self._homes))
+        yield from search.already_loaded(sonames)
+        yield from self._preferred_places(sonames)
+        yield from search.wheels(sonames, self._wheels)
+        yield from search.conda(sonames)
+        yield from search.system(sonames)
+        yield from search.homes(sonames, dict(self._homes))
 
-    def _preferred_places(self) -> Iterator[Place]:
+    def _preferred_places(self, sonames: Sequence[str]) -> Iterator[Place]:
         yield from ()
 
     def _load(self, file: str, found_by: str) -> Binary:
@@ -246,7 +250,7 @@ class Library:
             ffi = self.ffi
             with lock:
                 # cffi serves constants from any library object, so use one that is always open.
-                value = getattr(ffi.dlopen("kernel32" if os.name == "nt" else None), name, None)
+                value = getattr(ffi.dlopen("kernel32" if IS_WINDOWS else None), name, None)
             if isinstance(value, int):
                 return value
         found = (library._constant(name) for library in self._includes)

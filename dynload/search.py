@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from dynload.binary import Binary, is_loaded, loaded_files
 from dynload.errors import LoadError
+from dynload.system import IS_WINDOWS, LIB
 
 
 class Place(NamedTuple):
@@ -105,13 +106,18 @@ def conda(sonames: Sequence[str]) -> Iterator[Place]:
     own = sys.base_prefix if os.path.isdir(os.path.join(sys.base_prefix, "conda-meta")) else None
     prefixes = dict.fromkeys(filter(None, [own, os.environ.get("CONDA_PREFIX")]))
     if prefixes:
-        yield in_folders("conda", [os.path.join(prefix, "lib") for prefix in prefixes], sonames)
+        folder = os.path.join("Library", LIB) if IS_WINDOWS else LIB
+        yield in_folders("conda", [os.path.join(prefix, folder) for prefix in prefixes], sonames)
     else:
         yield Place("conda", [], "no environment is active")
 
 
 def system(sonames: Sequence[str]) -> Iterator[Place]:
     yield Place("system loader", [soname for soname in sonames if "*" not in soname])
+    if IS_WINDOWS:  # Python's loader does not look on the PATH.
+        folders = os.get_exec_path()
+        yield in_folders("system loader", folders, sonames)._replace(why_empty="not on PATH")
+        return
     # The loader takes exact names only, so look up which other versions it knows.
     folders = os.environ.get("LD_LIBRARY_PATH", "").split(os.pathsep)
     known = [name for folder in folders for name in _names_in(folder)] + _loader_cache()
@@ -136,8 +142,8 @@ def beside(path: str, soname: str) -> list[str]:
     CUDA 12's wheels give each library a folder of its own, such as ``nvidia/cusparse/lib``.
     """
     folders = _library_folders(path) if os.path.isdir(path) else [os.path.dirname(path)]
-    package = soname.removeprefix("lib").partition(".")[0].lower()
-    siblings = [os.path.normpath(os.path.join(f, "..", "..", package, "lib")) for f in folders]
+    package = re.split(r"[._]|64", soname.removeprefix("lib"))[0].lower()
+    siblings = [os.path.normpath(os.path.join(f, "..", "..", package, LIB)) for f in folders]
     return list(dict.fromkeys([*folders, *filter(os.path.isdir, siblings)]))
 
 
@@ -154,7 +160,8 @@ def matching(paths: Sequence[str], sonames: Sequence[str]) -> list[str]:
     """
 
     def preference(path: str) -> tuple[float, int]:
-        version = re.search(r"\.so\.(\d+)(.*)", os.path.basename(path))
+        name = os.path.basename(path)
+        version = re.search(r"\.so\.(\d+)(.*)", name) or re.search(r"(\d+)(\.dll)$", name)
         return (-int(version[1]), len(version[2])) if version else (-float("inf"), 0)
 
     found: list[str] = []
@@ -170,7 +177,8 @@ def matching(paths: Sequence[str], sonames: Sequence[str]) -> list[str]:
 
 
 def _library_folders(root: str) -> list[str]:
-    return [root, *filter(os.path.isdir, (os.path.join(root, lib) for lib in ("lib64", "lib")))]
+    within = ("bin\\x64", "bin") if IS_WINDOWS else ("lib64", "lib")
+    return [root, *filter(os.path.isdir, (os.path.join(root, each) for each in within))]
 
 
 def _names_in(folder: str) -> list[str]:

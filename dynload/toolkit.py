@@ -53,7 +53,7 @@ class ToolkitLibrary(Library):
                     raise
         return super()._open()
 
-    def _preferred_places(self) -> Iterator[Place]:
+    def _preferred_places(self, sonames: Sequence[str]) -> Iterator[Place]:
         from dynload import search
 
         anchors = {}
@@ -63,8 +63,8 @@ class ToolkitLibrary(Library):
             if setting := search.override(name):
                 anchors.setdefault(name, setting)
         for name, path in anchors.items():
-            folders = search.beside(path, self._sonames[0])
-            yield search.in_folders(f"beside {name}", folders, self._sonames)
+            folders = search.beside(path, sonames[0])
+            yield search.in_folders(f"beside {name}", folders, sonames)
 
     def _load(self, file: str, found_by: str) -> Binary:
         if os.path.isfile(file) and os.path.isabs(file):

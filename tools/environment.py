@@ -1,7 +1,7 @@
 """The virtual environment of ``tools/run`` and CI, filled from pyproject.toml.
 
 ``python3 -m tools.environment GROUP...`` installs those dependency groups and prints the path of
-the environment's interpreter. Standard library only.
+the environment's interpreter. It needs no installed package.
 """
 
 import ctypes
@@ -13,43 +13,28 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parent.parent
+from dynload import cuda_driver
 
-_CAPABILITY_MAJOR, _CAPABILITY_MINOR = 75, 76  # CUdevice_attribute
-_OLDEST_GPU_OF_CUDA_13 = (7, 5)
+ROOT = Path(__file__).resolve().parent.parent
 
 
 class SetupError(RuntimeError):
     """The environment could not be made or filled."""
 
 
-def cuda_extra(soname: str = "libcuda.so.1") -> str | None:
+def cuda_extra(soname: str = cuda_driver.SONAME) -> str | None:
     """Name the extra that suits this machine's NVIDIA driver and GPUs, if any does."""
     try:
-        driver = ctypes.CDLL(soname)
+        driver, count = ctypes.CDLL(soname), ctypes.c_int()
     except OSError:
         return None
-    version, count = ctypes.c_int(), ctypes.c_int()
-    if (
-        driver.cuInit(0)
-        or driver.cuDriverGetVersion(ctypes.byref(version))
-        or driver.cuDeviceGetCount(ctypes.byref(count))
-        or not count.value
-    ):
+    if driver.cuInit(0) or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
         return None
-    if version.value < 12000:
+    release = cuda_driver.newest_release(soname) or 0
+    if release < 12:
         print("The NVIDIA driver predates CUDA 12: update it to use the GPU.", file=sys.stderr)
         return None
-    oldest = min(_capability(driver, ordinal) for ordinal in range(count.value))
-    return "cuda13" if version.value >= 13000 and oldest >= _OLDEST_GPU_OF_CUDA_13 else "cuda12"
-
-
-def _capability(driver: ctypes.CDLL, ordinal: int) -> tuple[int, int]:
-    device, major, minor = ctypes.c_int(), ctypes.c_int(), ctypes.c_int()
-    driver.cuDeviceGet(ctypes.byref(device), ordinal)
-    driver.cuDeviceGetAttribute(ctypes.byref(major), _CAPABILITY_MAJOR, device)
-    driver.cuDeviceGetAttribute(ctypes.byref(minor), _CAPABILITY_MINOR, device)
-    return major.value, minor.value
+    return f"cuda{min(release, 13)}"
 
 
 def needs(root: Path, groups: Sequence[str], extra: str | None) -> dict[str, list[str]]:
@@ -75,7 +60,8 @@ def prepare(groups: Sequence[str], root: Path = ROOT) -> Path:
     """Return the interpreter of an environment that holds `groups`, installing what is new."""
     wanted = needs(root, groups, cuda_extra())
     folder = root / ".venv-tools"
-    python, record = folder / "bin" / "python", folder / "installed.json"
+    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    record = folder / "installed.json"
 
     # The record is written last, so an interrupted set-up starts again.
     try:

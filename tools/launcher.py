@@ -1,4 +1,4 @@
-"""The commands of ``tools/run``. Standard library only: it runs before anything is installed."""
+"""The commands of ``tools/run``. They run before any package is installed."""
 
 import os
 import subprocess
@@ -72,4 +72,7 @@ def main(argv: Sequence[str]) -> NoReturn:
     if command.module == "pytest" and not Path.cwd().is_relative_to(ROOT):
         os.chdir(ROOT)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.getenv("PYTHONPATH")]))
-    os.execv(python, [str(python), "-m", command.module, *command.arguments])
+    arguments = [str(python), "-m", command.module, *command.arguments]
+    if sys.platform == "win32":  # There, execv neither waits nor passes the status on.
+        raise SystemExit(subprocess.call(arguments))
+    os.execv(python, arguments)

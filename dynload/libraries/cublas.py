@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dynload import status
 from dynload.libraries.cuda import TYPES, CudaLibrary
+from dynload.system import names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -105,7 +106,7 @@ cublasStatus_t cublas<t>gelsBatched(cublasHandle_t handle, cublasOperation_t tra
 class Cublas(CudaLibrary):
     """Follows ``cublas_v2.h``, where ``cublasSgemm`` is a macro for ``cublasSgemm_v2``."""
 
-    _needs = ("libcublasLt.so.*",)
+    _needs = names("libcublasLt.so.*", windows="cublasLt64_*.dll")
 
     def _prototype(self, name: str) -> Prototype | None:
         return super()._prototype(name) or super()._prototype(name.replace("_v2", ""))
@@ -118,7 +119,7 @@ class Cublas(CudaLibrary):
 
 cublas = Cublas(
     "cublas",
-    ["libcublas.so.13", "libcublas.so.12"],
+    names("libcublas.so.13 libcublas.so.12", windows="cublas64_13.dll cublas64_12.dll"),
     TYPES + STATUSES.enum + DECLARATIONS,
     check=STATUSES.check,
 )

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from dynload import status
 from dynload.prototypes import precisions
+from dynload.system import names
 from dynload.toolkit import ToolkitLibrary
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterator, Sequence
 
     from dynload.search import Place
 
@@ -30,20 +31,31 @@ _MIXED_PRECISIONS = "SS SH SB SX DD DS DH DB DX CC CK CE CY ZZ ZC ZK ZE ZY"
 
 
 class CudaLibrary(ToolkitLibrary):
+    """It has two sonames: that of CUDA 13, and that of CUDA 12."""
+
     _marks = precisions("SDCZ", "cuComplex", "cuDoubleComplex", more={"<tt>": _MIXED_PRECISIONS})
     _toolkit = ("cublas", "cusolver")
     _advice = (
         "install NVIDIA's wheels (pip install 'cuda-toolkit[cublas,cusolver,cusparse,nvjitlink]"
         "==13.*', or 12.* for an older driver)"
     )
-    _wheels = ("nvidia/*/lib",)
+    _wheels = names("nvidia/*/lib", windows="nvidia/*/bin/x86_64 nvidia/*/bin")
     _homes = (("CUDA_HOME", "/usr/local/cuda"), ("CUDA_PATH", "/usr/local/cuda"))
 
-    def _preferred_places(self) -> Iterator[Place]:
+    def _places(self) -> Iterator[Place]:
+        from dynload.cuda_driver import newest_release
+
+        if newest_release() == 12:
+            # The usual search follows, since CUDA 13 may serve another of the machine's GPUs.
+            yield from self._places_of(self._sonames[-1:])
+        yield from super()._places()
+
+    def _preferred_places(self, sonames: Sequence[str]) -> Iterator[Place]:
         from dynload.search import pathfinder
 
-        yield from super()._preferred_places()
-        yield from pathfinder(self.name)
+        yield from super()._preferred_places(sonames)
+        if sonames == self._sonames:  # It cannot be asked for one release.
+            yield from pathfinder(self.name)
 
     def _ask_version(self) -> str:
         numbers = self.ffi.new("int[3]")

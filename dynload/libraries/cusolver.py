@@ -6,6 +6,7 @@ from dynload import status
 from dynload.libraries.cublas import cublas
 from dynload.libraries.cuda import CudaLibrary
 from dynload.prototypes import read_families
+from dynload.system import names
 
 STATUSES = status.Statuses(
     "cusolver",
@@ -110,12 +111,12 @@ DECLARATIONS = TYPES + read_families(
 
 class Cusolver(CudaLibrary):
     _base = cublas
-    _needs = ("libnvJitLink.so.*", "libcusparse.so.*")
+    _needs = names("libnvJitLink.so.* libcusparse.so.*", windows="nvJitLink_*.dll cusparse64_*.dll")
 
 
 cusolver = Cusolver(
     "cusolver",
-    ["libcusolver.so.12", "libcusolver.so.11"],  # CUDA 13 and CUDA 12.
+    names("libcusolver.so.12 libcusolver.so.11", windows="cusolver64_12.dll cusolver64_11.dll"),
     STATUSES.enum + DECLARATIONS,
     includes=[cublas],
     check=STATUSES.check,

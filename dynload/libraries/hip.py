@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dynload import status
 from dynload.libraries.rocm import RocmLibrary
+from dynload.system import names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -231,4 +232,9 @@ class Hip(RocmLibrary):
         return f"{number[0] // 10**7}.{number[0] // 10**5 % 100}.{number[0] % 10**5}"
 
 
-hip = Hip("hip", ["libamdhip64.so"], STATUSES.enum + DECLARATIONS, check=STATUSES.check)
+hip = Hip(
+    "hip",
+    names("libamdhip64.so", windows="amdhip64_*.dll"),
+    STATUSES.enum + DECLARATIONS,
+    check=STATUSES.check,
+)

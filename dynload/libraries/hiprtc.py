@@ -5,6 +5,7 @@ from __future__ import annotations
 from dynload import status
 from dynload.libraries.hip import hip
 from dynload.libraries.rocm import RocmLibrary
+from dynload.system import names
 
 STATUSES = status.Statuses(
     "hiprtc",
@@ -51,4 +52,9 @@ class Hiprtc(RocmLibrary):
     _base = hip
 
 
-hiprtc = Hiprtc("hiprtc", ["libhiprtc.so"], STATUSES.enum + DECLARATIONS, check=STATUSES.check)
+hiprtc = Hiprtc(
+    "hiprtc",
+    names("libhiprtc.so", windows="hiprtc0*.dll hiprtc1*.dll"),
+    STATUSES.enum + DECLARATIONS,
+    check=STATUSES.check,
+)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dynload.info import check_info
 from dynload.library import Library, lock
 from dynload.prototypes import Prototype, precisions, read_families
+from dynload.system import names
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,14 +21,12 @@ DECLARATIONS = read_families(
 )
 
 # Tuned builds come first: a plain liblapack is often the slow reference one.
-SONAMES = (
-    "libscipy_openblas*",
-    "libmkl_rt.so",
-    "libopenblas.so.0",
-    "libopenblas64*.so.0",
-    "libflexiblas.so",
-    "liblapack.so.3",
-    "liblapack64.so.3",
+SONAMES = names(
+    "libscipy_openblas* libmkl_rt.so libopenblas.so.0 libopenblas64*.so.0 libflexiblas.so "
+    "liblapack.so.3 liblapack64.so.3",
+    windows="libscipy_openblas*.dll scipy_openblas*.dll mkl_rt*.dll openblas.dll libopenblas*.dll "
+    "liblapack.dll",
+    macos="libscipy_openblas* libmkl_rt*.dylib libopenblas*.dylib liblapack.3.dylib "
     "/System/Library/Frameworks/Accelerate.framework/Accelerate",
 )
 
@@ -51,7 +50,7 @@ class Lapack(Library):
         "sdcz", "float _Complex", "double _Complex", more={"<tsy>": "ssy dsy csy zsy che zhe"}
     )
     _advice = "install NumPy's wheel (pip install numpy) or OpenBLAS"
-    _wheels = ("numpy.libs", "scipy.libs", "scipy_openblas*/lib")
+    _wheels = ("numpy.libs", "scipy.libs", "numpy/.dylibs", "scipy/.dylibs", "scipy_openblas*/lib")
     _homes = ()
 
     # Learnt from the file as it is loaded.
@@ -75,7 +74,8 @@ class Lapack(Library):
         from dynload.search import Place
 
         # NumPy's extension module leads to NumPy's LAPACK through its dependencies. That module
-        # is private, so what it gives is probed like any other file.
+        # is private, so what it gives is probed like any other file. Windows does not look into
+        # dependencies, and there the next step finds the copy that this import has loaded.
         try:
             extension = import_module("numpy.linalg._umath_linalg").__file__
         except ImportError as error:
@@ -131,10 +131,10 @@ class Lapack(Library):
     def _with_check(self, prototype: Prototype) -> Callable[..., Any]:
         """LAPACK's status is its argument ``info``, which the BLAS does not have."""
         routine: Callable[..., Any] = getattr(self, prototype.name)
-        names = [text.rpartition("*")[2].strip() for text in prototype.each_parameter()]
-        if "info" not in names:
+        parameters = [text.rpartition("*")[2].strip() for text in prototype.each_parameter()]
+        if "info" not in parameters:
             return routine
-        position, cast = names.index("info"), self.ffi.cast
+        position, cast = parameters.index("info"), self.ffi.cast
         with lock:
             pointer = self.ffi.typeof("lapack_int *")
 

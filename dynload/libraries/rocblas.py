@@ -5,6 +5,7 @@ from __future__ import annotations
 from dynload import status
 from dynload.libraries.hip import hip
 from dynload.libraries.rocm import RocmLibrary
+from dynload.system import names
 
 STATUSES = status.Statuses(
     "rocblas",
@@ -114,5 +115,9 @@ class Rocblas(RocmLibrary):
 
 
 rocblas = Rocblas(
-    "rocblas", ["librocblas.so"], STATUSES.enum + DECLARATIONS, includes=[hip], check=STATUSES.check
+    "rocblas",
+    names("librocblas.so", windows="rocblas.dll"),
+    STATUSES.enum + DECLARATIONS,
+    includes=[hip],
+    check=STATUSES.check,
 )

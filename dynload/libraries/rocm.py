@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dynload.prototypes import precisions
+from dynload.system import IS_WINDOWS, LIB
 from dynload.toolkit import ToolkitLibrary
 
 
@@ -13,8 +14,8 @@ class RocmLibrary(ToolkitLibrary):
     _toolkit = ("hip", "hiprtc", "rocblas", "rocsolver")
     _advice = "install ROCm 6 or later and set ROCM_PATH to it"
     # PyTorch carries a ROCm of its own, and a process should not hold two.
-    _wheels = ("_rocm_sdk_*/lib", "torch/lib")
-    _homes = (("ROCM_PATH", "/opt/rocm"),)
+    _wheels = (f"_rocm_sdk_*/{LIB}", "torch/lib")
+    _homes = (("ROCM_PATH", "/opt/rocm"), *[("HIP_PATH", "/opt/rocm")] * IS_WINDOWS)
 
     def _version_string(self) -> str:
         text = self.ffi.new("char[256]")

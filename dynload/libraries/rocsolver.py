@@ -5,6 +5,7 @@ from __future__ import annotations
 from dynload.libraries.rocblas import STATUSES, rocblas
 from dynload.libraries.rocm import RocmLibrary
 from dynload.prototypes import read_families
+from dynload.system import names
 
 TYPES = """
 typedef uint32_t rocblas_layer_mode_flags;
@@ -74,5 +75,9 @@ class Rocsolver(RocmLibrary):
 
 
 rocsolver = Rocsolver(
-    "rocsolver", ["librocsolver.so"], DECLARATIONS, includes=[rocblas], check=STATUSES.check
+    "rocsolver",
+    names("librocsolver.so", windows="rocsolver.dll"),
+    DECLARATIONS,
+    includes=[rocblas],
+    check=STATUSES.check,
 )

@@ -73,7 +73,8 @@ class CudaRuntime(PooledRuntime):
             multiprocessors=self._attribute("MULTIPROCESSOR_COUNT"),
         )
         major, minor = (self._attribute(f"COMPUTE_CAPABILITY_{p}") for p in ("MAJOR", "MINOR"))
-        self.compiler = Nvrtc(10 * major + minor)
+        release = int(_call("cuDriverGetVersion")) // 1000
+        self.compiler = Nvrtc(10 * major + minor, driver_release=release)
         # Virtual GPUs have no pools, and nor has Windows in TCC mode.
         has_pools = bool(self._attribute("MEMORY_POOLS_SUPPORTED"))
         super().__init__(int(_call("cuDeviceTotalMem", self._handle)), has_sound_pools=has_pools)

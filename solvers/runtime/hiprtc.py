@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import os
-from collections.abc import Iterator
-from typing import Any
 
 from dynload import Library, LoadError, enforce, hip, hiprtc
+from dynload.system import names
 from solvers.runtime import CompileError
+from solvers.runtime.programs import Program
 
 #: The LLVM behind hipRTC, which loads it: the search then finds that very copy.
 _comgr = Library(
     "amd_comgr",
-    ["libamd_comgr.so"],
+    names("libamd_comgr.so", windows="amd_comgr*.dll"),
     """
     int amd_comgr_get_isa_count(size_t *count);
     int amd_comgr_get_isa_name(size_t index, const char **name);
@@ -22,26 +21,8 @@ _comgr = Library(
 )
 
 
-@contextlib.contextmanager
-def _program(source: str) -> Iterator[Any]:
-    program, null = hiprtc.ffi.new("hiprtcProgram *"), hiprtc.ffi.NULL
-    hiprtc.checked.hiprtcCreateProgram(program, source.encode(), b"kernel.hip", 0, null, null)
-    try:
-        yield program[0]
-    finally:
-        hiprtc.hiprtcDestroyProgram(program)
-
-
-def _fetch(program: object, what: str) -> bytes:
-    size = hiprtc.ffi.new("size_t *")
-    getattr(hiprtc.checked, f"hiprtcGet{what}Size")(program, size)
-    buffer = hiprtc.ffi.new("char[]", size[0] + 1)
-    getattr(hiprtc.checked, f"hiprtcGet{what}")(program, buffer)
-    return bytes(hiprtc.ffi.buffer(buffer, size[0]))
-
-
 def _known_processors() -> list[str]:
-    with _program("\n"):  # The first program makes hipRTC load its compiler.
+    with Program(hiprtc, "\n", "kernel.hip"):  # The first one makes hipRTC load its compiler.
         count, name = _comgr.ffi.new("size_t *"), _comgr.ffi.new("const char **")
         _comgr.amd_comgr_get_isa_count(count)
         found = (i for i in range(count[0]) if _comgr.amd_comgr_get_isa_name(i, name) == 0)
@@ -73,11 +54,9 @@ class Hiprtc:
 
     def compile_with_log(self, source: str) -> tuple[bytes, str]:
         identity = self.identity
-        options = [hiprtc.ffi.new("char[]", option.encode()) for option in self._options]
-        with _program(source) as program:
-            status = hiprtc.hiprtcCompileProgram(program, len(options), options)
-            log = _fetch(program, "ProgramLog").rstrip(b"\0").decode(errors="replace")
+        with Program(hiprtc, source, "kernel.hip") as program:
+            status, log = program.compile(self._options)
             if status in (hiprtc.HIPRTC_ERROR_COMPILATION, hiprtc.HIPRTC_ERROR_LINKING):
                 raise CompileError(f"{identity} failed:\n{log}")
             enforce.hiprtc(status, "hiprtcCompileProgram")
-            return _fetch(program, "Code"), log
+            return program.fetch("Code"), log

@@ -3,50 +3,52 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
-
-from cuda.bindings import nvrtc
 
 from dynload import LoadError
+from dynload.libraries.nvrtc import STATUSES, nvrtc
 from solvers.runtime import CompileError
+from solvers.runtime.programs import Program
+
+_USE_CUDA_12 = 'In the checkout, run: pip install ".[cuda12]"'
 
 
-def _value(result: tuple[Any, ...]) -> Any:
-    status, *values = result
-    if status != 0:
-        raise CompileError(f"NVRTC failed with {status.name}")
-    return values[0] if len(values) == 1 else values
+def _known_capabilities() -> list[int]:
+    count = nvrtc.ffi.new("int *")
+    nvrtc.checked.nvrtcGetNumSupportedArchs(count)
+    capabilities = nvrtc.ffi.new("int[]", count[0])
+    nvrtc.checked.nvrtcGetSupportedArchs(capabilities)
+    return list(capabilities)
 
 
 class Nvrtc:
     """Compiles for one compute capability, given as 90 for 9.0."""
 
-    def __init__(self, capability: int, *options: str) -> None:
+    def __init__(self, capability: int, *options: str, driver_release: int | None = None) -> None:
         self._capability = capability
         self._extra = options
+        self._driver_release = driver_release
 
     @functools.cached_property
     def _version(self) -> str:
-        try:
-            return "{}.{}".format(*_value(nvrtc.nvrtcVersion()))
-        except (RuntimeError, OSError) as error:
+        version = str(nvrtc.version)
+        if self._driver_release and int(version.partition(".")[0]) > self._driver_release:
             raise LoadError(
-                f"NVRTC, which compiles the GPU kernels, could not be opened: {error}\n"
-                'In the checkout, run: pip install ".[cuda13]" '
-                "(cuda12, if nvidia-smi shows CUDA 12)"
-            ) from error
+                f"{nvrtc.path} is NVRTC {version}, whose kernels this driver for CUDA "
+                f"{self._driver_release} cannot run. {_USE_CUDA_12}, or update the driver"
+            )
+        return version
 
     @functools.cached_property
     def _target(self) -> str:
         """Machine code, or for a GPU newer than this NVRTC the PTX that its driver finishes."""
-        known = _value(nvrtc.nvrtcGetSupportedArchs())
+        known = _known_capabilities()
         if self._capability in known:
             return f"sm_{self._capability}"
         older = [capability for capability in known if capability < self._capability]
         if not older:
             raise CompileError(
-                f"NVRTC {self._version} does not support compute capability "
-                f"{self._capability / 10}: install this package's cuda12 extra instead."
+                f"{nvrtc.path} is NVRTC {self._version}, which does not support compute "
+                f"capability {self._capability / 10}. {_USE_CUDA_12}"
             )
         return f"compute_{max(older)}"
 
@@ -62,22 +64,10 @@ class Nvrtc:
         return self.compile_with_log(source)[0]
 
     def compile_with_log(self, source: str) -> tuple[bytes, str]:
-        options = [option.encode() for option in self._options]
-        program = _value(nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], []))
-        try:
-            (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-            log = _fetch(program, nvrtc.nvrtcGetProgramLogSize, nvrtc.nvrtcGetProgramLog)
-            text = log.rstrip(b"\0").decode(errors="replace")
+        identity = self.identity
+        with Program(nvrtc, source, "kernel.cu") as program:
+            status, log = program.compile(self._options)
             if status != 0:
-                raise CompileError(f"{self.identity} failed with {status.name}:\n{text}")
-            if self._target.startswith("sm_"):
-                return _fetch(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN), text
-            return _fetch(program, nvrtc.nvrtcGetPTXSize, nvrtc.nvrtcGetPTX), text
-        finally:
-            nvrtc.nvrtcDestroyProgram(program)
-
-
-def _fetch(program: object, get_size: Any, get: Any) -> bytes:
-    buffer = bytearray(_value(get_size(program)))
-    _value(get(program, buffer))
-    return bytes(buffer)
+                name = STATUSES.names().get(status, status)
+                raise CompileError(f"{identity} failed with {name}:\n{log}")
+            return program.fetch("CUBIN" if self._target.startswith("sm_") else "PTX"), log

@@ -12,6 +12,7 @@ from tests.dynload.test_headers import AFTER_CUDA_13_0
 ISOLATED = """
 import ctypes, os, sys
 from dynload import LoadError, cublas, cusolver
+from dynload.libraries.nvrtc import nvrtc
 cusolver.ffi
 sys.modules["cuda.pathfinder"] = None
 sys.path[:] = [p for p in sys.path if not os.path.isdir(p + "/nvidia")] + ["{site}"]
@@ -24,7 +25,8 @@ def install(build, tmp_path):
 
     def install(release):
         def file(name, version):
-            folder = "cu13" if release == 13 else name.lower().removesuffix("lt")
+            own = name.lower().removesuffix("lt").replace("nvrtc", "cuda_nvrtc")
+            folder = "cu13" if release == 13 else own
             return tmp_path / "nvidia" / folder / "lib" / f"lib{name}.so.{version}"
 
         def library(name, version, links=(), source=""):
@@ -34,6 +36,8 @@ def install(build, tmp_path):
         legacy = "int cublasCreate() { return 99; } int cublasCreate_v2() { return 0; }"
         wide = "int cublasSgemm_v2_64() { return 0; }"
         blas = library("cublas", release, [library("cublasLt", release)], legacy + wide)
+        compiler = f"int nvrtcVersion(int *a, int *b) {{ *a = {release}; *b = 0; return 0; }}"
+        library("nvrtc", release, source=compiler)
         sparse = library("cusparse", 12, [library("nvJitLink", release)])
         return blas, library("cusolver", release - 1, [blas, sparse])
 
@@ -55,6 +59,47 @@ def test_wheels_open_with_their_dependencies(release, install, run):
 def test_the_newer_release_is_preferred(install, run):
     install(12), install(13)
     assert run("print(cublas.version, cusolver.version)") == "13.0.0 13.0.0"
+
+
+DRIVER = """
+int cuInit(unsigned flags) {{ __builtin_trap(); }}
+int cuDriverGetVersion(int *version) {{ *version = {version}; return 0; }}
+int cuDeviceGetCount(int *count) {{ *count = 2; return {capability} ? 0 : 3; }}
+int cuDeviceGet(int *device, int ordinal) {{ *device = ordinal; return 0; }}
+int cuDeviceGetAttribute(int *value, int attribute, int device) {{
+  int capability = device ? {capability} : 90;
+  *value = attribute == 75 ? capability / 10 : capability % 10;
+  return 0;
+}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("version", "capability", "installed", "chosen"),
+    [
+        (13000, 75, [12, 13], 13),
+        (13000, 70, [12, 13], 12),
+        (12080, 90, [12, 13], 12),
+        (12080, 0, [12, 13], 12),  # With 0, CUDA has not been started.
+        (13000, 0, [12, 13], 13),
+        (13000, 70, [13], 13),
+        (13000, 90, [12], 12),
+    ],
+)
+def test_the_release_suits_the_driver_and_the_gpus(
+    version, capability, installed, chosen, install, build, run, tmp_path
+):
+    newest, _ = [install(release) for release in installed][-1]
+    driver = DRIVER.format(version=version, capability=capability)
+    folder = build(tmp_path / "driver/libcuda.so.1", driver).parent
+    # Like the real one, this pathfinder takes the newest that it finds.
+    code = f"""
+from types import SimpleNamespace as Fake
+newest = lambda name: Fake(abs_path="{newest}" * (name == "cublas"))
+sys.modules["cuda.pathfinder"] = Fake(load_nvidia_dynamic_lib=newest)
+print(cusolver.version, cublas.version, nvrtc.version)
+"""
+    assert run(code, LD_LIBRARY_PATH=folder) == f"{chosen}.0.0 {chosen}.0.0 {chosen}.0"
 
 
 def test_cusolver_follows_the_cublas_that_a_framework_loaded(install, run):

@@ -15,6 +15,7 @@ import pytest
 
 from dynload import Library, cublas, cusolver, hip, hiprtc, lapack, rocblas, rocsolver
 from dynload.libraries import cuda
+from dynload.libraries.nvrtc import nvrtc
 
 driver = Library("cuda", ["libcuda.so.1"], cuda.STATUSES.enum)
 
@@ -139,6 +140,11 @@ def refuted_by_nvidia(library):
 def test_nvidia(library):
     assert len(list(claims(library))) > 100
     assert refuted_by_nvidia(library) == set()
+
+
+def test_nvrtc():
+    assert len(list(claims(nvrtc))) > 20
+    assert refuted(claims(nvrtc), "#include <nvrtc.h>", nvidia_flags()) == set()
 
 
 def test_no_function_of_cusolver_is_missing():

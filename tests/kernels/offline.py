@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 import pytest
 
+from dynload.libraries.nvrtc import nvrtc
 from solvers.problems import can_fail, operands_of
 from solvers.runtime import Limits, Queue
+from solvers.runtime.nvrtc import Nvrtc
 
 H100 = Limits(lanes=32, shared_bytes=227 * 1024, multiprocessors=132)
 
@@ -22,14 +24,17 @@ class Report(NamedTuple):
     seconds: float
 
 
+def require_nvrtc():
+    if not nvrtc.available():
+        pytest.skip("needs NVRTC, which the cuda13 extra installs")
+
+
 class ReportingNvrtc:
     """Its binaries are ptxas's reports, so the kernel cache keeps those."""
 
-    def __init__(self):
-        pytest.importorskip("cuda.bindings.nvrtc")
-        from solvers.runtime.nvrtc import Nvrtc
-
-        self.nvrtc = Nvrtc(90, "--ptxas-options=-v")
+    def __init__(self, capability=90):
+        require_nvrtc()
+        self.nvrtc = Nvrtc(capability, "--ptxas-options=-v")
         self.identity = "report of " + self.nvrtc.identity
 
     def compile(self, source):

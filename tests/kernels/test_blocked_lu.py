@@ -119,7 +119,6 @@ def test_column_major_in_place_with_stray_pivots(ctx):
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_benchmark_rows_do_not_spill(dtype):
-    pytest.importorskip("cuda.bindings.nvrtc")
     runtime = OfflineRuntime()
     for count, n in ((256, 256), (64, 512), (8, 1024)):
         a, x = (Layout.row_major(np.dtype(dtype), count, n, cols) for cols in (n + 1, 1))

@@ -222,7 +222,6 @@ def test_more_elements_than_32_bits_can_count(ctx):
 @pytest.mark.slow
 @pytest.mark.parametrize("dtype", [np.dtype("float32"), np.dtype("float64")])
 def test_benchmark_rows_do_not_spill(dtype):
-    pytest.importorskip("cuda.bindings.nvrtc")
     runtime, tall = OfflineRuntime(), Layout.row_major(dtype, 1, 2**20, 32)
     tiling = blocked_qr.leaf_tiling(runtime.limits, dtype, tall.cols)
     for name in ("reduce_leaves", "expand_leaves"):

@@ -4,7 +4,11 @@ import multiprocessing
 
 import pytest
 
+from dynload import LoadError
 from solvers.kernels.gpu import cache
+from solvers.runtime import CompileError
+from solvers.runtime.nvrtc import Nvrtc
+from tests.kernels.offline import require_nvrtc
 
 
 class Compiler:
@@ -32,10 +36,18 @@ def test_the_key_is_the_source_and_the_compilers_identity():
     assert (one.compiled, other.compiled) == (2, 2)
 
 
-def test_nvrtcs_identity_has_its_version_options_and_architecture():
-    pytest.importorskip("cuda.bindings.nvrtc")
-    from solvers.runtime.nvrtc import Nvrtc
+def test_an_nvrtc_too_new_for_the_driver_or_the_gpu_names_the_extra():
+    require_nvrtc()
+    with pytest.raises(LoadError, match=r"driver for CUDA 11 cannot run.*\[cuda12\]"):
+        Nvrtc(90, driver_release=11).compile("")
+    with pytest.raises(CompileError, match=r"compute capability 3\.0.*\[cuda12\]"):
+        Nvrtc(30).compile("")
+    with pytest.raises(CompileError, match=r"(?s)NVRTC_ERROR_COMPILATION.*nonsense"):
+        Nvrtc(90, driver_release=99).compile("nonsense x;")
 
+
+def test_nvrtcs_identity_has_its_version_options_and_architecture():
+    require_nvrtc()
     identities = [Nvrtc(90).identity, Nvrtc(80).identity, Nvrtc(90, "-lineinfo").identity]
     assert len(set(identities)) == 3
     assert identities[0].startswith(("NVRTC 12.", "NVRTC 13."))

@@ -102,7 +102,6 @@ def test_waves_of_64_lanes(ctx, n, dtype):
 @pytest.mark.parametrize("n", [3, 8, 16, 32, 64, 128])
 @pytest.mark.parametrize("name", ["cholesky", "inv", "slogdet"])
 def test_benchmark_rows_do_not_spill(name, n, dtype):
-    pytest.importorskip("cuda.bindings.nvrtc")
     a, number = Layout.row_major(dtype, 1000, n, n), Layout.row_major(dtype, 1000)
     planner, problem = {
         "cholesky": (cholesky.potrf, problems.Potrf(a, a, Layout.row_major(INT32, 1000), True)),

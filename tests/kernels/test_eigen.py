@@ -330,7 +330,6 @@ def test_hundreds_of_shapes_share_a_few_kernels():
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [3, 8, 16, 32, 64, 128])
 def test_benchmark_rows_do_not_spill(n, dtype):
-    pytest.importorskip("cuda.bindings.nvrtc")
     runtime, case = OfflineRuntime(), problem(2**24 // n**2, n, dtype)
     (report,) = runtime.reports(eigen.evd(runtime, case), case)
     assert report.spilled_bytes == report.stack_bytes == 0
@@ -341,7 +340,6 @@ def test_benchmark_rows_do_not_spill(n, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [256, 512, 1024])
 def test_blocked_benchmark_rows_do_not_spill(n, dtype):
-    pytest.importorskip("cuda.bindings.nvrtc")
     runtime = OfflineRuntime()
     for launch, operands in blocked.steps(runtime, problem(8, n, dtype)):
         launch(Queue(runtime), [256] * len(operands))

@@ -248,7 +248,6 @@ def test_ormqr_with_shared_reflectors_keeps_nan_in_its_column(ctx, m, columns):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize(("m", "n"), BENCHMARK_ROWS)
 def test_benchmark_rows_do_not_spill(m, n, dtype):
-    pytest.importorskip("cuda.bindings.nvrtc")
     runtime, task = OfflineRuntime(), problem(m, n, dtype)
     (report,) = runtime.reports(householder.qr(runtime, task), task)
     assert (report.spilled_bytes, report.stack_bytes) == (0, 0)

@@ -324,7 +324,6 @@ def test_few_kernels_serve_all_shapes():
     "shape", [(262144, 16, 4), (16384, 64, 8), (4096, 128, 32), (1024, 512, 32), (1, 2**20, 32)]
 )
 def test_benchmark_rows_do_not_spill(shape, dtype):
-    pytest.importorskip("cuda.bindings.nvrtc")
     runtime, row = OfflineRuntime(), problem(*shape, dtype)
     reports = runtime.reports(least_squares.lstsq(runtime, row), row)
     assert reports

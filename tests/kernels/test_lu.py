@@ -314,7 +314,6 @@ def test_few_kernels_serve_all_sizes():
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [3, 8, 16, 32, 64, 128])
 def test_benchmark_rows_do_not_spill(n, dtype):
-    pytest.importorskip("cuda.bindings.nvrtc")
     runtime, problem = OfflineRuntime(), problems(2**24 // n**2, n, dtype)[lu.solve]
     (report,) = runtime.reports(lu.solve(runtime, problem), problem)
     assert (report.spilled_bytes, report.stack_bytes) == (0, 0)

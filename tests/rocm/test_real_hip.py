@@ -3,15 +3,10 @@
 import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 
-from solvers.kernels import gpu
-from tests import matrices
+from tests.kernels.launches import SOURCES
 from tests.rocm import offline
-
-ROOT = Path(gpu.__file__).parent
-SOURCES = sorted(str(path.relative_to(ROOT)) for path in ROOT.rglob("*.cu"))
 
 needs_hip = pytest.mark.skipif(
     not Path(os.environ.get("ROCM_PATH") or "/opt/rocm", "lib", "libhiprtc.so").exists(),
@@ -81,19 +76,6 @@ keys.append(hiprtc.Hiprtc("gfx90a").identity)
 print(dynload.hiprtc.version, [keys.index(key) for key in keys])
 """
     assert python("-c", code) == ["None [0, 0, 2, 3]"]
-
-
-@pytest.mark.slow
-@pytest.mark.compiles
-@pytest.mark.parametrize("dtype", matrices.DTYPES)
-@pytest.mark.parametrize("architecture", ["gfx90a", "gfx1100"])
-def test_every_plan_fits_or_declines(architecture, dtype):
-    limits, uses = offline.LIMITS[architecture], offline.uses(architecture, np.dtype(dtype))
-    for use in uses:
-        assert use.shared_bytes <= limits.shared_bytes, use
-        assert use.threads <= 1024 and use.threads % limits.lanes == 0, use
-    if dtype == "float32":
-        assert {use.kernel.file for use in uses} == set(SOURCES)
 
 
 @needs_hip

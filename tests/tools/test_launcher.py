@@ -49,6 +49,7 @@ def test_a_command_installs_on_first_use_and_when_its_needs_change(tmp_path):
     wheels.mkdir()
     for name in ("run", "__init__.py", "launcher.py", "environment.py"):
         shutil.copy(environment.ROOT / "tools" / name, tools)
+    (tools.parent / "dynload").symlink_to(environment.ROOT / "dynload")
     (tools / "demo.py").write_text(
         "import sys, toy_base, toy_demo; print(toy_demo.version, *sys.argv[1:]); sys.exit(7)"
     )

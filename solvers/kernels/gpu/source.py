@@ -11,7 +11,7 @@ from solvers.layout import DType, real_dtype
 
 _ROOT = Path(__file__).parent
 _INCLUDE = re.compile(r'#include "(.+)"')
-_C_NAMES = {"f": "float", "d": "double", "i": "int"}
+_C_NAMES = {"f4": "float", "f8": "double", "i4": "int"}
 
 
 class Kernel(NamedTuple):
@@ -24,7 +24,7 @@ class Kernel(NamedTuple):
     def of(cls, file: str, dtype: DType, **constants: int | str) -> Kernel:
         """`file` is relative to this folder. A constant is an integer, or the name of a type."""
         named: dict[str, int | str]
-        named = {"REAL": _C_NAMES[real_dtype(dtype).char], "IS_COMPLEX": dtype.kind == "c"}
+        named = {"REAL": _C_NAMES[real_dtype(dtype).str[1:]], "IS_COMPLEX": dtype.kind == "c"}
         pairs = sorted((named | constants).items())
         return cls(file, tuple((k, v if isinstance(v, str) else str(int(v))) for k, v in pairs))
 
