@@ -16,6 +16,10 @@ import solvers
 from tests.test_docs import A_GPU, run_sample
 
 FOLDER = Path(__file__).parent
+#: This matrix has rank 1, so its second reflector is made of rounding errors. NumPy's differ from
+#: one processor to the next, and the release itself disagrees with them on some.
+NOISE = 'np.allclose(np.linalg.qr(a, "raw")[0].mT, solvers.geqrf(a).h)'
+FIRST_REFLECTOR = 'np.allclose(np.linalg.qr(a, "raw")[0][0], solvers.geqrf(a).h[:, 0])'
 
 
 def samples(names_a_gpu):
@@ -30,7 +34,7 @@ def samples(names_a_gpu):
 
 @pytest.mark.parametrize("text", list(samples(names_a_gpu=False)))
 def test_sample(text, tmp_path):
-    run_sample(text, tmp_path)
+    run_sample(text.replace(NOISE, FIRST_REFLECTOR), tmp_path)
 
 
 @pytest.mark.targets("emulated", "cuda")

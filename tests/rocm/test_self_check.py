@@ -12,9 +12,10 @@ from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, Layout
 from solvers.planning import trial
 from tests import plans
+from tests.kernels.launches import problem_of
 from tests.linalg import cases
 from tests.linalg.operations import each_of
-from tests.rocm import offline, stand_in
+from tests.rocm import stand_in
 
 on_the_stand_in = pytest.mark.targets("stand-in")
 FLOAT32 = np.dtype("float32")
@@ -167,7 +168,7 @@ def test_a_family_that_only_strides_lead_to_is_itself_tried(device, trials):
 
 
 def test_shrinking_keeps_a_problem_tall():
-    small = trial.shrunk(offline.problem_of("lstsq:100000x500x2", FLOAT32), 3, 136)
+    small = trial.shrunk(problem_of("lstsq:100000x500x2", FLOAT32), 3, 136)
     assert (small.a.shape, small.b.shape, small.x.shape) == (
         (3, 138, 137),
         (3, 138, 2),
@@ -179,7 +180,7 @@ def test_shrinking_keeps_a_problem_tall():
 @pytest.mark.parametrize("name", ["qr", "ormqr", "getrf", "getrs", "trsm", "eigh", "lstsq"])
 def test_any_one_wrong_element_is_noticed(name):
     host = solvers.Context("cpu", kernels=False)
-    problem = trial.shrunk(offline.problem_of(f"{name}:12x12", FLOAT32), 3, 136)
+    problem = trial.shrunk(problem_of(f"{name}:12x12", FLOAT32), 3, 136)
     right = trial.results(host._engine.plan(problem), host._queue(()), problem)
     assert trial.discrepancy(problem, right, right) == ""
     for output, values in right.items():
