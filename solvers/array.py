@@ -6,7 +6,7 @@ import contextlib
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Never, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, Never, NoReturn
 
 import numpy as np
 
@@ -71,6 +71,10 @@ class Array:
             with current(runtime):
                 runtime.download(address_of(copy), self._ptr, copy.nbytes, self._queue.stream)
         return copy
+
+    if TYPE_CHECKING:  # `solvers.kinds` recognises the class by this.
+
+        def _as_result(self) -> Array: ...
 
     def __repr__(self) -> str:
         return f"Array(shape={self._shape}, dtype={self._dtype}, device={self.device!r})"

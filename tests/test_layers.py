@@ -15,8 +15,8 @@ ROOT = Path(__file__).parent.parent
 #: From the bottom up. A module may import its own layer and those before it. A module that is named
 #: here lies in that place, and not in its package's.
 LAYERS = [
-    "lazy", "layout", "runtime", "records", "problems", "options", "errors", "dlpack", "array",
-    "planning.crossovers", "kernels", "vendors", "planning", "algorithms", "planning.cpu",
+    "lazy", "kinds", "layout", "runtime", "records", "problems", "options", "errors", "dlpack",
+    "array", "planning.crossovers", "kernels", "vendors", "planning", "algorithms", "planning.cpu",
     "planning.gpu", "backends", "interop", "context", "dispatch", "algebra", "linalg", "batched",
     "interop.dask", "interop.jax", "interop.paddle", "interop.torch.operators",
     "interop.torch.autograd", "interop.torch.compiling", "exports", "__init__", "commands",

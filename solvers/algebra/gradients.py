@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from solvers.algebra.base import Algebra, expanded, squeezed
@@ -10,12 +10,16 @@ from solvers.algebra.evaluate import evaluate
 from solvers.dispatch.operation import CATALOGUE, Operation, Value, Values
 from solvers.dispatch.signature import signature_of
 from solvers.interop.registry import transform_of
+from solvers.kinds import A, Input
 from solvers.layout import common_dtype
 
 
 def gradients_of(
-    operation: Operation, inputs: Values, results: Values, cotangents: Sequence[object]
-) -> list[Any]:
+    operation: Operation,
+    inputs: Mapping[str, Input[A]],
+    results: Values,
+    cotangents: Sequence[object],
+) -> list[A]:
     """The gradient for each input, from a cotangent or None for each result but the integer ones.
 
     The arrays have the problem's names. A result may stand in for an input of the same shape.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from solvers.batched.batch import Batch
 from solvers.batched.operands import drive
 from solvers.context import Context
+from solvers.kinds import Driver, Trans
 from solvers.linalg.cholesky import Cholesky, ChoSolve
 from solvers.linalg.eigen import Eigh
 from solvers.linalg.householder import Geqrf, Orgqr, Ormqr, Qr
@@ -57,7 +58,7 @@ def orgqr(ctx: Context, a: Batch, tau: Batch) -> None:
 
 
 def ormqr(
-    ctx: Context, a: Batch, tau: Batch, c: Batch, *, left: bool = True, trans: str = "N"
+    ctx: Context, a: Batch, tau: Batch, c: Batch, *, left: bool = True, trans: Trans = "N"
 ) -> None:
     """Replace `c` by ``op(Q) @ c``, or ``c @ op(Q)``, for the full m x m Q of `geqrf`.
 
@@ -106,7 +107,7 @@ def getrf(ctx: Context, a: Batch, pivots: Batch, info: Batch) -> None:
     drive(ctx, LuFactor(), a=a, pivots=pivots, info=info)
 
 
-def getrs(ctx: Context, lu: Batch, pivots: Batch, b: Batch, *, trans: str = "N") -> None:
+def getrs(ctx: Context, lu: Batch, pivots: Batch, b: Batch, *, trans: Trans = "N") -> None:
     """Replace `b` by the solution of ``op(a) @ x = b``, given the factors of `getrf`.
 
     Parameters
@@ -136,7 +137,7 @@ def trsm(
     *,
     lower: bool,
     left: bool = True,
-    trans: str = "N",
+    trans: Trans = "N",
     unit: bool = False,
 ) -> None:
     """Replace `b` by the solution of ``op(a) @ x = b``, or ``x @ op(a) = b``, for triangular `a`.
@@ -318,7 +319,7 @@ def lstsq(
     rank: Batch | None = None,
     singular_values: Batch | None = None,
     rcond: float | None = None,
-    driver: str | None = None,
+    driver: Driver | None = None,
 ) -> None:
     """Least squares, as `solvers.lstsq` describes it. A failed matrix's results are NaN.
 

@@ -23,6 +23,7 @@ from solvers.errors import failure
 from solvers.interop import foreign
 from solvers.interop.protocol import Form, Framework
 from solvers.interop.registry import adopted, framework_of, leader, transform_of
+from solvers.kinds import A, Input
 from solvers.options import flag
 from solvers.planning.engine import Engine
 from solvers.problems import Plan, can_fail
@@ -48,7 +49,7 @@ def on_failure(check: object, return_info: object) -> int:
     return RAISE if flag("check", check) else IGNORE
 
 
-def call(operation: Operation, arrays: Sequence[object], policy: int = IGNORE) -> list[Any]:
+def call(operation: Operation, arrays: Sequence[Input[A]], policy: int = IGNORE) -> list[A]:
     """The operation's results. `info` is among them, and None unless the policy is REPORT."""
     for array in arrays:
         transform = None if type(array) is ndarray else transform_of(type(array))

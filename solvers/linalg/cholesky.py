@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal, overload
 
 from solvers import problems
 from solvers.algebra.base import Algebra
 from solvers.algebra.primitives import minus
 from solvers.dispatch.call import REPORT, call, on_failure
 from solvers.dispatch.operation import Operation, Sizes, Value, Values, Wanted
+from solvers.kinds import A, Input
 from solvers.layout import DType
 from solvers.linalg.lu import SolveTriangular
 from solvers.linalg.systems import factor_gradient, side_gradient
@@ -59,6 +60,18 @@ def _between(xp: Algebra, c: Value, x: Value, left: str, right: str) -> Value:
     return xp.run(SolveTriangular(lower=True, left=False, trans=right), c, x)[0]
 
 
+@overload
+def cholesky(
+    a: Input[A], *, upper: bool = False, check: bool = True, return_info: Literal[False] = False
+) -> A: ...
+@overload
+def cholesky(
+    a: Input[A], *, upper: bool = False, check: bool = True, return_info: Literal[True]
+) -> tuple[A, A]: ...
+@overload
+def cholesky(
+    a: Input[A], *, upper: bool = False, check: bool = True, return_info: bool
+) -> A | tuple[A, A]: ...
 def cholesky(a: Any, *, upper: bool = False, check: bool = True, return_info: bool = False) -> Any:
     """The lower triangular `c` with a positive diagonal for which ``a = c @ c.conj().mT``.
 
@@ -121,7 +134,7 @@ class ChoSolve(Operation):
         return [_as_lower(xp, dc, self.lower), side_gradient(xp, y, dx, b_shape)]
 
 
-def cho_solve(c: Any, b: Any, *, lower: bool = True) -> Any:
+def cho_solve(c: Input[A], b: Input[A], *, lower: bool = True) -> A:
     """Solve ``a @ x = b`` with the result of `cholesky`.
 
     Nothing is checked: the NaN factor of a failed matrix gives NaN, and a zero on the diagonal

@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Generic, NamedTuple
 
 from solvers import problems
 from solvers.algebra.base import Algebra
 from solvers.algebra.primitives import plus
 from solvers.dispatch.call import call
 from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wanted
+from solvers.kinds import A, Assumption, Each, Input
 from solvers.layout import DType
 from solvers.linalg.inverse import DefiniteInv, Inv, Inverse
 from solvers.options import is_definite
 
 
-class SlogdetResult(NamedTuple):
-    sign: Any
-    logabsdet: Any
+class SlogdetResult(NamedTuple, Generic[Each]):
+    sign: Each
+    logabsdet: Each
 
 
 def _trace_of_product(x: Value, y: Value) -> Value:
@@ -73,7 +74,7 @@ class Det(Operation):
         return _weighted(xp, ddet, xp.run(Adjugate(), at["a"])[0])
 
 
-def det(a: Any) -> Any:
+def det(a: Input[A]) -> A:
     """The determinant of each matrix, by LU with partial pivoting.
 
     It never raises for a value: a singular matrix gives 0, and one with NaN or Inf gives NaN. It
@@ -134,7 +135,7 @@ class DefiniteSlogdet(LogDeterminant):
         return DefiniteInv()
 
 
-def slogdet(a: Any, *, assume_a: str = "gen") -> Any:
+def slogdet(a: Input[A], *, assume_a: Assumption = "gen") -> SlogdetResult[A]:
     """The sign of each determinant, and the natural logarithm of its modulus.
 
     It never raises for a value: a singular matrix gives 0 and -inf, and one with NaN or Inf gives

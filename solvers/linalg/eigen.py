@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, overload
 
 from solvers import problems
 from solvers.algebra.base import Algebra
 from solvers.algebra.gradients import gradients_of
 from solvers.dispatch.call import REPORT, call, on_failure
 from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wanted
+from solvers.kinds import A, Each, Input, Uplo
 from solvers.layout import DType
 from solvers.options import choice
 
 
-class EighResult(NamedTuple):
-    eigenvalues: Any
-    eigenvectors: Any
+class EighResult(NamedTuple, Generic[Each]):
+    eigenvalues: Each
+    eigenvectors: Each
 
 
 class Eigh(Operation):
@@ -109,6 +110,18 @@ def _is_lower(uplo: object) -> bool:
     return choice("UPLO", uplo, ("L", "U", "l", "u")) in "Ll"
 
 
+@overload
+def eigh(
+    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: Literal[False] = False
+) -> EighResult[A]: ...
+@overload
+def eigh(
+    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: Literal[True]
+) -> tuple[EighResult[A], A]: ...
+@overload
+def eigh(
+    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: bool
+) -> EighResult[A] | tuple[EighResult[A], A]: ...
 def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = False) -> Any:
     """The eigenvalues and eigenvectors of real symmetric or complex Hermitian matrices.
 
@@ -143,6 +156,18 @@ def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = Fal
     return (EighResult(w, v), info) if policy == REPORT else EighResult(w, v)
 
 
+@overload
+def eigvalsh(
+    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: Literal[False] = False
+) -> A: ...
+@overload
+def eigvalsh(
+    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: Literal[True]
+) -> tuple[A, A]: ...
+@overload
+def eigvalsh(
+    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: bool
+) -> A | tuple[A, A]: ...
 def eigvalsh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = False) -> Any:
     """The eigenvalues alone, ascending. The parameters are those of `eigh`.
 
@@ -157,7 +182,7 @@ def eigvalsh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool =
     return (w, info) if policy == REPORT else w
 
 
-def eigh_grad(w: Any, v: Any, dw: Any, dv: Any) -> Any:
+def eigh_grad(w: Input[A], v: Input[A], dw: Input[A] | None, dv: Input[A] | None) -> A:
     """The Hermitian gradient of a real loss, from those with respect to the results of `eigh`.
 
     Parameters

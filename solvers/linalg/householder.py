@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple, overload
 
 from solvers import problems
 from solvers.algebra.base import Algebra
@@ -11,19 +11,20 @@ from solvers.algebra.gradients import gradients_of
 from solvers.algebra.primitives import minus, plus
 from solvers.dispatch.call import call
 from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wanted
+from solvers.kinds import A, Each, Input, QrMode, Trans
 from solvers.layout import DType
 from solvers.linalg.lu import SolveTriangular
 from solvers.options import TRANS, choice, flag
 
 
-class QRResult(NamedTuple):
-    Q: Any
-    R: Any
+class QRResult(NamedTuple, Generic[Each]):
+    Q: Each
+    R: Each
 
 
-class GeqrfResult(NamedTuple):
-    h: Any
-    tau: Any
+class GeqrfResult(NamedTuple, Generic[Each]):
+    h: Each
+    tau: Each
 
 
 class Qr(Operation):
@@ -114,6 +115,10 @@ def _tall_cotangent(xp: Algebra, q: Value, r: Value, dq: Value, dr: Value) -> Va
     return _divided(xp, plus(dq, xp.product(q, s + xp.adjoint(s))), r, "C")
 
 
+@overload
+def qr(a: Input[A], mode: QrMode = "reduced", *, positive: bool = False) -> QRResult[A]: ...
+@overload
+def qr(a: Input[A], mode: Literal["r"], *, positive: bool = False) -> A: ...
 def qr(a: Any, mode: str = "reduced", *, positive: bool = False) -> Any:
     """Factor each matrix as ``Q @ R``, with orthonormal columns in Q and R upper triangular.
 
@@ -142,7 +147,15 @@ def qr(a: Any, mode: str = "reduced", *, positive: bool = False) -> Any:
     return r if mode == "r" else QRResult(q, r)
 
 
-def qr_grad(a: Any, q: Any, r: Any, dq: Any, dr: Any, *, mode: str = "reduced") -> Any:
+def qr_grad(
+    a: Input[A],
+    q: Input[A],
+    r: Input[A],
+    dq: Input[A] | None,
+    dr: Input[A] | None,
+    *,
+    mode: QrMode = "reduced",
+) -> A:
     """The gradient with respect to `a` of a real loss, from those with respect to ``qr(a)``.
 
     Parameters
@@ -164,7 +177,7 @@ def qr_grad(a: Any, q: Any, r: Any, dq: Any, dr: Any, *, mode: str = "reduced") 
     array([[0.6],
            [0.8]])
     """
-    if isinstance(mode, str) and mode == "r":
+    if isinstance(mode, str) and str(mode) == "r":
         raise ValueError("mode 'r' has no gradient without Q: use mode 'reduced', with dq=None")
     operation = Qr(choice("mode", mode, ("reduced", "complete")))
     try:
@@ -177,7 +190,7 @@ class Geqrf(Operation):
     problem = problems.Geqrf
 
 
-def geqrf(a: Any) -> GeqrfResult:
+def geqrf(a: Input[A]) -> GeqrfResult[A]:
     """QR in LAPACK's packed form.
 
     Parameters
@@ -215,7 +228,7 @@ class Orgqr(Operation):
         return Fit({"p": size["m"] if self.mode == "complete" else min(size["m"], size["n"])})
 
 
-def orgqr(h: Any, tau: Any, *, mode: str = "reduced") -> Any:
+def orgqr(h: Input[A], tau: Input[A], *, mode: QrMode = "reduced") -> A:
     """Form Q from the results of `geqrf`.
 
     Parameters
@@ -257,7 +270,7 @@ class Ormqr(Operation):
         return {"adjoint": (self.trans != "N") == self.left, "conjugate": conjugate}
 
 
-def ormqr(h: Any, tau: Any, c: Any, *, left: bool = True, trans: str = "N") -> Any:
+def ormqr(h: Input[A], tau: Input[A], c: Input[A], *, left: bool = True, trans: Trans = "N") -> A:
     """Multiply by the full m x m Q of `geqrf`, without forming it.
 
     Parameters

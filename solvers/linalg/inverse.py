@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal, overload
 
 from solvers import problems
 from solvers.algebra.base import Algebra
 from solvers.dispatch.call import REPORT, call, on_failure
 from solvers.dispatch.operation import Operation, Value, Values, Wanted
+from solvers.kinds import A, Assumption, Input
 from solvers.options import is_definite
 
 
@@ -44,6 +45,22 @@ class DefiniteInv(Inverse):
         return [xp.hermitian_part(super().cotangent(xp, at, wanted, dx)[0])]
 
 
+@overload
+def inv(
+    a: Input[A],
+    *,
+    assume_a: Assumption = "gen",
+    check: bool = True,
+    return_info: Literal[False] = False,
+) -> A: ...
+@overload
+def inv(
+    a: Input[A], *, assume_a: Assumption = "gen", check: bool = True, return_info: Literal[True]
+) -> tuple[A, A]: ...
+@overload
+def inv(
+    a: Input[A], *, assume_a: Assumption = "gen", check: bool = True, return_info: bool
+) -> A | tuple[A, A]: ...
 def inv(a: Any, *, assume_a: str = "gen", check: bool = True, return_info: bool = False) -> Any:
     """The inverse of each matrix. To solve a system, `solve` is faster and more accurate.
 

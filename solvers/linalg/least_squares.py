@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, Literal, NamedTuple, Self, SupportsFloat, overload
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from solvers.algebra.gradients import gradients_of
 from solvers.algebra.primitives import minus, plus
 from solvers.dispatch.call import REPORT, call, on_failure
 from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wanted
+from solvers.kinds import A, Driver, Each, Input
 from solvers.layout import DType, Layout
 from solvers.linalg.householder import Qr
 from solvers.options import choice, number
@@ -23,11 +24,11 @@ from solvers.problems import Problem, reads, writes
 _SVD_DRIVERS = ("gelsd", "gelss")
 
 
-class LstsqResult(NamedTuple):
-    solution: Any
-    residuals: Any
-    rank: Any
-    singular_values: Any
+class LstsqResult(NamedTuple, Generic[Each]):
+    solution: Each
+    residuals: Each
+    rank: Each
+    singular_values: Each
 
 
 class Lstsq(Operation):
@@ -168,10 +169,40 @@ def _if_below(xp: Algebra, rank: Value, limit: int, x: Value) -> Value:
     return x * xp.cast(rank < limit, xp.dtype(x))[..., None, None]
 
 
+@overload
+def lstsq(
+    a: Input[A],
+    b: Input[A],
+    rcond: SupportsFloat | None = None,
+    *,
+    driver: Driver | None = None,
+    check: bool = True,
+    return_info: Literal[False] = False,
+) -> LstsqResult[A]: ...
+@overload
+def lstsq(
+    a: Input[A],
+    b: Input[A],
+    rcond: SupportsFloat | None = None,
+    *,
+    driver: Driver | None = None,
+    check: bool = True,
+    return_info: Literal[True],
+) -> tuple[LstsqResult[A], A]: ...
+@overload
+def lstsq(
+    a: Input[A],
+    b: Input[A],
+    rcond: SupportsFloat | None = None,
+    *,
+    driver: Driver | None = None,
+    check: bool = True,
+    return_info: bool,
+) -> LstsqResult[A] | tuple[LstsqResult[A], A]: ...
 def lstsq(
     a: Any,
     b: Any,
-    rcond: float | None = None,
+    rcond: SupportsFloat | None = None,
     *,
     driver: str | None = None,
     check: bool = True,
@@ -217,15 +248,15 @@ def lstsq(
 
 
 def lstsq_grad(
-    a: Any,
-    b: Any,
-    x: Any,
-    dx: Any,
-    dresiduals: Any = None,
+    a: Input[A],
+    b: Input[A],
+    x: Input[A],
+    dx: Input[A] | None,
+    dresiduals: Input[A] | None = None,
     *,
-    rcond: float | None = None,
-    driver: str | None = None,
-) -> tuple[Any, Any]:
+    rcond: SupportsFloat | None = None,
+    driver: Driver | None = None,
+) -> tuple[A, A]:
     """The gradients with respect to `a` and `b`, from those with respect to the results of `lstsq`.
 
     The rank is held constant, so this is the derivative among the matrices of that rank.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, NamedTuple, Self
+from typing import Any, Generic, Literal, NamedTuple, Self, overload
 
 from solvers import problems
 from solvers.algebra.base import Algebra
@@ -11,14 +11,15 @@ from solvers.algebra.gradients import gradients_of
 from solvers.algebra.primitives import minus
 from solvers.dispatch.call import REPORT, call, on_failure
 from solvers.dispatch.operation import Operation, Sizes, Value, Values, Wanted
+from solvers.kinds import A, Assumption, Each, Input, Trans
 from solvers.layout import DType
 from solvers.linalg.systems import LinearSystem, factor_gradient, side_gradient
 from solvers.options import TRANS, choice, flag, is_definite
 
 
-class LUResult(NamedTuple):
-    lu: Any
-    pivots: Any
+class LUResult(NamedTuple, Generic[Each]):
+    lu: Each
+    pivots: Each
 
 
 class Solve(LinearSystem):
@@ -48,6 +49,36 @@ class DefiniteSolve(LinearSystem):
         return xp.run(self, a, b)[0]
 
 
+@overload
+def solve(
+    a: Input[A],
+    b: Input[A],
+    *,
+    left: bool = True,
+    assume_a: Assumption = "gen",
+    check: bool = True,
+    return_info: Literal[False] = False,
+) -> A: ...
+@overload
+def solve(
+    a: Input[A],
+    b: Input[A],
+    *,
+    left: bool = True,
+    assume_a: Assumption = "gen",
+    check: bool = True,
+    return_info: Literal[True],
+) -> tuple[A, A]: ...
+@overload
+def solve(
+    a: Input[A],
+    b: Input[A],
+    *,
+    left: bool = True,
+    assume_a: Assumption = "gen",
+    check: bool = True,
+    return_info: bool,
+) -> A | tuple[A, A]: ...
 def solve(
     a: Any,
     b: Any,
@@ -89,7 +120,9 @@ def solve(
     return (x, info) if policy == REPORT else x
 
 
-def solve_grad(a: Any, b: Any, x: Any, dx: Any, *, left: bool = True) -> tuple[Any, Any]:
+def solve_grad(
+    a: Input[A], b: Input[A], x: Input[A], dx: Input[A] | None, *, left: bool = True
+) -> tuple[A, A]:
     """The gradients with respect to `a` and `b`, from that with respect to ``x = solve(a, b)``.
 
     Parameters
@@ -198,6 +231,18 @@ class LuFactor(Operation):
         return xp.clear_unused([xp.run(Interchange(undo=True), at["pivots"], moved)[0]], dlu)
 
 
+@overload
+def lu_factor(
+    a: Input[A], *, check: bool = True, return_info: Literal[False] = False
+) -> LUResult[A]: ...
+@overload
+def lu_factor(
+    a: Input[A], *, check: bool = True, return_info: Literal[True]
+) -> tuple[LUResult[A], A]: ...
+@overload
+def lu_factor(
+    a: Input[A], *, check: bool = True, return_info: bool
+) -> LUResult[A] | tuple[LUResult[A], A]: ...
 def lu_factor(a: Any, *, check: bool = True, return_info: bool = False) -> Any:
     """LU with partial pivoting, in LAPACK's packed form.
 
@@ -266,7 +311,7 @@ class LuSolve(Operation):
         return [dlu, side_gradient(xp, y, dx, b_shape)]
 
 
-def lu_solve(lu: Any, pivots: Any, b: Any, *, trans: str = "N") -> Any:
+def lu_solve(lu: Input[A], pivots: Input[A], b: Input[A], *, trans: Trans = "N") -> A:
     """Solve ``op(a) @ x = b`` with the results of `lu_factor`.
 
     Parameters
@@ -325,6 +370,42 @@ class SolveTriangular(LinearSystem):
         return xp.run(adjoint, xp.conjugate(a) if self.trans == "T" else a, b)[0]
 
 
+@overload
+def solve_triangular(
+    a: Input[A],
+    b: Input[A],
+    *,
+    lower: bool,
+    left: bool = True,
+    trans: Trans = "N",
+    unit: bool = False,
+    check: bool = True,
+    return_info: Literal[False] = False,
+) -> A: ...
+@overload
+def solve_triangular(
+    a: Input[A],
+    b: Input[A],
+    *,
+    lower: bool,
+    left: bool = True,
+    trans: Trans = "N",
+    unit: bool = False,
+    check: bool = True,
+    return_info: Literal[True],
+) -> tuple[A, A]: ...
+@overload
+def solve_triangular(
+    a: Input[A],
+    b: Input[A],
+    *,
+    lower: bool,
+    left: bool = True,
+    trans: Trans = "N",
+    unit: bool = False,
+    check: bool = True,
+    return_info: bool,
+) -> A | tuple[A, A]: ...
 def solve_triangular(
     a: Any,
     b: Any,
