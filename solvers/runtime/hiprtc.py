@@ -46,7 +46,9 @@ class Hiprtc:
                 "install a ROCm that supports this GPU, and set ROCM_PATH to it"
             )
         # hipRTC's version is in its file's name or nowhere, so more is needed to tell an upgrade.
-        release = f"{hiprtc.version} of {os.path.getsize(hiprtc.path)} bytes, HIP {hip.version}"
+        # It also compiles where the runtime does not load.
+        runtime = hip.version if hip.available() else None
+        release = f"{hiprtc.version} of {os.path.getsize(hiprtc.path)} bytes, HIP {runtime}"
         return f"hipRTC {release} {' '.join(self._options)}"
 
     def compile(self, source: str) -> bytes:
