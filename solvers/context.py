@@ -253,6 +253,11 @@ _VARIABLES = os.environ._data  # type: ignore[attr-defined]
 _DEVICE_KEY = os.environ.encodekey("SOLVERS_DEVICE")
 
 
+def variable(name: str) -> str | None:
+    """`os.environ.get`, but quick if it is not set."""
+    return os.environ.get(name) if os.environ.encodekey(name) in _VARIABLES else None
+
+
 def context_for(device: DeviceId) -> Context:
     """The context in which an array on `device` is computed."""
     entered = _entered.get()

@@ -31,6 +31,8 @@ LAPACK = ["solvers.vendors.lapack", "solvers.kernels.cpu.*"]
 TORCH = ["solvers.interop.torch.*"]
 #: These put the parts together, so they may name any of them.
 REGISTRIES = ["solvers.backends", HOOK]
+#: These run the CPU's native kernels.
+NATIVE_CALLERS = ["solvers.planning.cpu", "solvers.interop.jax.handler"]
 #: Each vendor and framework: the words for it, what is imported to reach it, and who owns it.
 OWNED = [
     ("cuda cusolver cublas", ["cuda.*", "dynload.cu*"], CUDA),
@@ -139,7 +141,7 @@ def test_a_vendor_or_framework_is_imported_by_its_owners_alone():
             if among(name, theirs) and not among(module, [*owners, "solvers.commands.*"]):
                 strays.append((module, name))
             ours = among(name, owners) or among(name.rpartition(".")[0], owners)
-            users = [*owners, *REGISTRIES, "solvers.planning.cpu", "solvers.commands.*"]
+            users = [*owners, *REGISTRIES, *NATIVE_CALLERS, "solvers.commands.*"]
             if ours and not among(module, users):
                 strays.append((module, name))
     assert strays == []

@@ -127,6 +127,11 @@ class Request:
         self._plans[engine] = plan
         return plan
 
+    def plan(self) -> Plan:
+        """The same, in the current context."""
+        engine = context_for(self.device)._engine
+        return self._plans.get(engine) or self._plan(engine)
+
     def enqueue(self, engine: Engine, queue: Queue, inputs: list[int], outputs: list[int]) -> None:
         """Write C-contiguous results at given addresses. Nothing is raised for a failed matrix."""
         if self._pivots is not None:

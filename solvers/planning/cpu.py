@@ -30,11 +30,11 @@ class _WithFallback:
             self.path += "; SVD where the rank is in doubt"
         self._engine = engine
         self._problem = problem
-        self._launch = launch
+        self.launch = launch
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
         marks = np.zeros(self._problem[0].batch, np.bool_)
-        if self._launch.run([*pointers, address_of(marks)]):
+        if self.launch.run([*pointers, address_of(marks)]):
             marked = np.flatnonzero(marks)
             elements = sum(each.rows * each.cols for each in operands_of(self._problem) if each)
             chunk = max(_CHUNK_BYTES // (elements * self._problem[0].dtype.itemsize), 1)
@@ -64,6 +64,13 @@ class _WithFallback:
         engine.plan(problem)(queue, [*addresses, *pointers[len(layouts) :]])
         for i in wholes.keys() - range(len(problem.inputs)):
             wholes[i][chosen] = parts[i]
+
+
+def launch_of(plan: Plan) -> Launch | None:
+    """The one native kernel that does all of a plan's work, unless it asks for the fallback."""
+    if isinstance(plan, _WithFallback):
+        return plan.launch
+    return plan if isinstance(plan, Launch) else None
 
 
 def _with_fallback(engine: Engine, problem: Problem, launch: Launch | None) -> Plan | None:

@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import solvers
+from solvers.kernels.cpu import library
 from tests.frameworks.autodiff import in_64_bits
 from tests.gradients.cases import CASES, case, normal, projectors
 
@@ -17,9 +19,14 @@ jnp = pytest.importorskip("jax.numpy")
 check_grads = pytest.importorskip("jax.test_util").check_grads
 
 
-@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
-def device(request):
-    device = jax.devices(request.param)[0]
+@pytest.fixture(params=["cpu", "callback", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request, monkeypatch):
+    """A GPU has no native handler, so the callback is also tested on the CPU without it."""
+    if request.param == "callback":
+        monkeypatch.setattr("solvers.interop.jax.handler.is_available", lambda: False)
+        jax.clear_caches()
+        request.addfinalizer(jax.clear_caches)
+    device = jax.devices("gpu" if request.param == "gpu" else "cpu")[0]
     with in_64_bits(jax), jax.default_device(device):
         yield device
 
@@ -218,6 +225,15 @@ for found, expected in zip(gradient(sharded), gradient(model(jnp.linalg))):
 @pytest.mark.slow
 def test_shard_map():
     subprocess.run([sys.executable, "-c", SHARDED], check=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("axes", ["Auto", "Explicit"])
+def test_a_sharded_batch_is_not_gathered(axes):
+    if axes == "Auto" and library.load() is None:
+        pytest.skip("needs the native library")
+    command = [sys.executable, "-m", "tests.frameworks.sharded", axes]
+    subprocess.run(command, check=True, cwd=Path(__file__).parents[2], timeout=600)
 
 
 @pytest.mark.targets("emulated")

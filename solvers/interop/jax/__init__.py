@@ -1,1 +1,1 @@
-"""JAX: a callback on XLA's buffers, inside primitives that JAX can transform."""
+"""JAX: a native handler or a callback on XLA's buffers, inside primitives that it can transform."""

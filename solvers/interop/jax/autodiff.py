@@ -15,8 +15,10 @@ from solvers.context import entered_context
 from solvers.dispatch.call import IGNORE, RAISE, explaining
 from solvers.dispatch.operation import Operation, Value
 from solvers.errors import failure
-from solvers.interop.jax.callback import Setting, as_operand, compute, results_of, varying_with
+from solvers.interop.jax.callback import Call, Setting, as_operand, cores_of
+from solvers.interop.jax.lowering import compute
 from solvers.interop.jax.primitive import bind, jvp_through
+from solvers.interop.jax.sharding import varying_with
 from solvers.interop.numpy import as_numpy
 from solvers.layout import DType, Shape, broadcast
 
@@ -52,10 +54,6 @@ def _kept(values: Sequence[Any], present: Sequence[object]) -> list[Any]:
     return [x for x, each in zip(values, present, strict=True) if each]
 
 
-def _cores(operation: Operation, names: Sequence[str]) -> list[int]:
-    return [len(operation.problem.operands[name].dims) for name in names]
-
-
 class _Call(NamedTuple):
     """The operands are the inputs, then the numbers if the operation has been split."""
 
@@ -67,10 +65,11 @@ class _Call(NamedTuple):
 
     @property
     def cores(self) -> list[int]:
-        return _cores(self.operation, self.operation.problem.inputs)
+        return cores_of(self.operation, self.operation.problem.inputs)
 
     def trace(self, *operands: Any) -> list[Any]:
-        return _kept(compute(self.operation, self.with_info, self.setting, *operands), self.present)
+        call = Call.of(self.operation, self.with_info, self.setting)
+        return _kept(compute(call, *operands), self.present)
 
     def run(self, *operands: Any) -> list[Any]:
         if len(operands) > len(self.cores):
@@ -97,7 +96,7 @@ class _Call(NamedTuple):
                 lambda *x: _kept(operation.through_steps(xp, x, results), moving), inputs, moves
             )
         else:
-            pairs = zip(results, _cores(operation, kind.outputs), moving, strict=True)
+            pairs = zip(results, cores_of(operation, kind.outputs), moving, strict=True)
             forms = tuple(
                 (x.shape[x.ndim - core :], x.dtype) if each else None for x, core, each in pairs
             )
@@ -133,7 +132,7 @@ class _Tangent(NamedTuple):
     @property
     def cores(self) -> list[int]:
         operation = self.operation
-        return _cores(
+        return cores_of(
             operation, [*operation.saves(), *_kept(operation.problem.inputs, self.changed)]
         )
 
@@ -191,9 +190,10 @@ class _JaxAlgebra(Algebra):
             operation = operation.concrete()
         elif operation.numbers:
             operation, numbers = operation.concrete().split()
+        call = Call.of(operation, with_info, setting)
         if not is_traced:
-            return list(compute(operation, with_info, setting, *arrays, *map(as_operand, numbers)))
-        present = tuple(map(bool, results_of(operation, with_info, arrays)))
+            return list(compute(call, *arrays, *map(as_operand, numbers)))
+        present = tuple(map(bool, call.results(arrays)))
         return _spread(
             bind(_Call(operation, setting, with_info, present), [*arrays, *numbers]), present
         )

@@ -1,4 +1,4 @@
-"""Running an operation on XLA's own buffers and stream, from a compiled program."""
+"""Running an operation in Python on XLA's own buffers and stream, from a compiled program."""
 
 from __future__ import annotations
 
@@ -6,14 +6,14 @@ import contextlib
 import contextvars
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 
 from solvers import dlpack
 from solvers.backends import name_of
-from solvers.context import Context
+from solvers.context import Context, variable
 from solvers.dispatch.call import request_for
 from solvers.dispatch.operation import Operation
 from solvers.dispatch.signature import signature_of
@@ -31,14 +31,54 @@ except ImportError as error:
 
 #: The entered context's device and `kernels`. Its stream and allocator give way to XLA's.
 Setting = tuple[str, bool] | None
+#: A buffer's address and form.
+Place = tuple[int, Form]
+
+_VARIABLES = ("SOLVERS_DEVICE", "SOLVERS_NUM_THREADS")
 
 
-def results_of(
-    operation: Operation, with_info: bool, operands: Sequence[Any]
-) -> list[tuple[Shape, DType] | None]:
-    arrays = operands[: len(operation.problem.inputs)]
-    dtypes, shapes = [np.dtype(x.dtype) for x in arrays], [x.shape for x in arrays]
-    return signature_of(operation, dtypes, shapes).results(with_info)
+class Call(NamedTuple):
+    """Its operands are the inputs, and then the numbers if the operation has been split."""
+
+    operation: Operation
+    with_info: bool
+    setting: Setting
+    #: The values of `_VARIABLES`. The native handler keeps its plans, so these tell them apart.
+    variables: tuple[str | None, ...]
+
+    @classmethod
+    def of(cls, operation: Operation, with_info: bool, setting: Setting) -> Call:
+        return cls(operation, with_info, setting, tuple(map(variable, _VARIABLES)))
+
+    @property
+    def cores(self) -> list[int]:
+        return cores_of(self.operation, self.operation.problem.inputs)
+
+    def results(self, operands: Sequence[Any]) -> list[tuple[Shape, DType] | None]:
+        arrays = operands[: len(self.operation.problem.inputs)]
+        dtypes, shapes = [np.dtype(x.dtype) for x in arrays], [x.shape for x in arrays]
+        return signature_of(self.operation, dtypes, shapes).results(self.with_info)
+
+    def context(self) -> contextlib.AbstractContextManager[object]:
+        if self.setting is None:
+            return contextlib.nullcontext()
+        return Context(self.setting[0], kernels=self.setting[1])
+
+    def run(self, stream: int, operands: Sequence[Place], results: list[int]) -> None:
+        """XLA may call from any thread, so whatever that thread has entered must not count."""
+        contextvars.Context().run(self._run, stream, operands, results)
+
+    def _run(self, stream: int, operands: Sequence[Place], results: list[int]) -> None:
+        count = len(self.operation.problem.inputs)
+        operation = self.operation.joined([_number(*x, stream) for x in operands[count:]])
+        request = request_for(operation, operands[:count])
+        with self.context():
+            request.run_into(stream, [pointer for pointer, _ in operands[:count]], results)
+
+
+def cores_of(operation: Operation, names: Sequence[str]) -> list[int]:
+    """For each of those operands, how many axes follow its batch."""
+    return [len(operation.problem.operands[name].dims) for name in names]
 
 
 def as_operand(number: Any) -> Any:
@@ -46,65 +86,41 @@ def as_operand(number: Any) -> Any:
     return np.array([number]).view(np.uint32) if type(number) is float else number
 
 
-@functools.partial(jax.jit, static_argnums=range(3))
-def compute(operation: Operation, with_info: bool, setting: Setting, *operands: Any) -> list[Any]:
-    """The operands are the inputs, and then the numbers if the operation has been split."""
-    results = results_of(operation, with_info, operands)
-    outputs = [each and jax.ShapeDtypeStruct(*each) for each in results]
-    found = buffer_callback(_callback(operation, setting), outputs)(*operands)
-    return [None if each is None else varying_with(each, operands) for each in found]
+def by_callback(call: Call, *operands: Any) -> list[Any]:
+    outputs = [each and jax.ShapeDtypeStruct(*each) for each in call.results(operands)]
+    return [x for x in buffer_callback(_callback(call), outputs)(*operands) if x is not None]
 
 
 @functools.lru_cache(maxsize=1024)
-def _callback(operation: Operation, setting: Setting) -> Any:
+def _callback(call: Call) -> Any:
     """One for each kind of call, since JAX compiles anew for a function it has not seen."""
-    count = len(operation.problem.inputs)
 
     def run(execution: Any, outputs: Sequence[Any], *operands: Any) -> None:
-        places = list(map(_place, operands[:count]))
+        places = list(map(_place, operands))
         stream = 0 if places[0][1].device == HOST else execution.stream
-        request = request_for(
-            operation.joined([_number(x, stream) for x in operands[count:]]), places
-        )
-        results = [0 if each is None else _place(each)[0] for each in outputs]
-        with Context(setting[0], kernels=setting[1]) if setting else contextlib.nullcontext():
-            request.run_into(stream, [pointer for pointer, _ in places], results)
+        call.run(stream, places, [0 if each is None else _place(each)[0] for each in outputs])
 
-    # XLA may call from any thread, so whatever that thread has entered must not count.
-    return lambda *arguments: contextvars.Context().run(run, *arguments)
+    return run
 
 
-def _place(buffer: Any) -> tuple[int, Form]:
+def place_on_host(address: int, dtype: DType, shape: Shape) -> Place:
+    return address, Form(dtype, shape, c_strides(shape, dtype.itemsize), HOST)
+
+
+def _place(buffer: Any) -> Place:
     kind, index = map(int, buffer.__dlpack_device__())
     dtype, shape = np.dtype(buffer.dtype), tuple(buffer.shape)
-    strides = c_strides(shape, dtype.itemsize)
     if kind == HOST[0]:
-        return address_of(np.asarray(buffer)), Form(dtype, shape, strides, HOST)
+        return place_on_host(address_of(np.asarray(buffer)), dtype, shape)
     # On ROCm, jaxlib refuses this interface before 0.9.2.
     is_cuda = kind == DLPACK_CUDA
     pointer = buffer.__cuda_array_interface__["data"][0] if is_cuda else dlpack.address(buffer)
-    return pointer, Form(dtype, shape, strides, (kind, index))
+    return pointer, Form(dtype, shape, c_strides(shape, dtype.itemsize), (kind, index))
 
 
-def _number(buffer: Any, stream: int) -> float:
-    """On a GPU this waits for the stream."""
-    pointer, form = _place(buffer)
-    value = np.empty(form.shape, form.dtype)
+def _number(pointer: int, form: Form, stream: int) -> float:
+    """On a GPU this waits for the stream. A shard may hold the number many times."""
+    value = np.empty(form.shape[-1:], form.dtype)
     with Context(name_of(form.device), stream=stream)._working(()) as queue:
         queue.runtime.download(address_of(value), pointer, value.nbytes, stream)
-    return float(value.view(np.float64)[0] if value.ndim else value)
-
-
-def _varying_axes(x: Any) -> frozenset[Any]:
-    kind = jax.typeof(x)
-    return frozenset(kind.mat.varying if hasattr(kind, "mat") else getattr(kind, "vma", ()))
-
-
-def varying_with(x: Any, others: Sequence[Any]) -> Any:
-    """shard_map tracks which values differ between devices, but not through our calls."""
-    axes = frozenset().union(*map(_varying_axes, others)) - _varying_axes(x)
-    if not axes:
-        return x
-    if hasattr(jax.lax, "pcast"):  # From JAX 0.8.2.
-        return jax.lax.pcast(x, tuple(axes), to="varying")
-    return jax.lax.pvary(x, tuple(axes))
+    return float((value.view(np.float64) if value.size == 2 else value).item())

@@ -6,6 +6,7 @@ no forward mode. A primitive can have both of our formulas.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -14,7 +15,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from solvers.algebra.base import aligned
-from solvers.interop.jax.callback import varying_with
+from solvers.interop.jax.sharding import by_shards, is_sharded, varying_with
 
 
 class Step(Protocol):
@@ -49,7 +50,17 @@ _primitive.multiple_results = True
 
 
 def bind(step: Step, operands: Sequence[Any]) -> list[Any]:
+    return list((_bind_by_shards if is_sharded(operands) else _bind)(step, *operands))
+
+
+def _bind(step: Step, *operands: Any) -> list[Any]:
     return list(_primitive.bind(*(varying_with(x, operands) for x in operands), step=step))
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def _bind_by_shards(step: Step, *operands: Any) -> list[Any]:
+    """JAX differentiates through `shard_map`, so our formulas never meet a sharded type."""
+    return by_shards(functools.partial(_bind, step), step.cores, operands)
 
 
 def jvp_through(

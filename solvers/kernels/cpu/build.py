@@ -113,6 +113,16 @@ def build(folder: Path = FOLDER) -> Path:
     return library
 
 
+def shared_library(source: Path, folders: Sequence[str | Path]) -> bytes:
+    """A library of one more file, whose headers lie in `folders`."""
+    import tempfile
+
+    with tempfile.TemporaryDirectory() as name:
+        linked = Path(name, "library.so")
+        _run([*_compiler(), *(f"-I{each}" for each in folders), "-shared", source, "-o", linked])
+        return linked.read_bytes()
+
+
 if __name__ == "__main__":
     try:
         print(build())

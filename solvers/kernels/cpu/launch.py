@@ -45,10 +45,16 @@ class Launch:
         self.task.seconds = _CALL_SECONDS
         self.task.chunk = group * max(int(_CHUNK_SECONDS / seconds), 1)
         self._exports, self._run = native.exports, native.exports.solvers_run
-        self._count, self._threads = problem[0].batch, threads
-        groups = -(-self._count // group)
+        self.count, self._threads = problem[0].batch, threads
+        groups = -(-self.count // group)
         self._useful_threads = min(groups * per_matrix, int(groups * seconds / _THREAD_SECONDS))
+        #: Whether there is work enough for a second thread.
+        self.is_long = self._useful_threads > 1
         self._describe(problem)
+
+    def threads(self) -> int:
+        """How many a call that starts now should use."""
+        return min(self._threads(), self._useful_threads) if self.is_long else 1
 
     def _describe(self, problem: Problem) -> None:
         """Fills the task by name. cffi refuses a name or a type that interface.h does not have."""
@@ -70,15 +76,14 @@ class Launch:
 
     def run(self, pointers: Sequence[int]) -> bool:
         """Returns whether any matrix is marked for the fallback."""
-        threads = min(self._threads(), self._useful_threads) if self._useful_threads > 1 else 1
-        first, needs_fallback = 0, False
-        while status := self._run(self.task, pointers, first, self._count, threads):
+        threads, first, needs_fallback = self.threads(), 0, False
+        while status := self._run(self.task, pointers, first, self.count, threads):
             if status & self._exports.OUT_OF_MEMORY:
                 raise MemoryError(f"there is no memory for the scratch of {self.path}")
             if status & self._exports.BAD_ARGUMENT:
                 raise RuntimeError(f"LAPACK refused an argument in {self.path}: please report this")
             needs_fallback |= bool(status & self._exports.NEEDS_FALLBACK)
-            first = self._count - (status >> self._exports.STATUS_BITS)
-            if first == self._count:
+            first = self.count - (status >> self._exports.STATUS_BITS)
+            if first == self.count:
                 break
         return needs_fallback
