@@ -19,6 +19,7 @@ from solvers.interop.streams import handle_of
 from solvers.kernels.passes import Strided
 from solvers.layout import INT32, LETTERS, DType
 from solvers.options import flag
+from solvers.problems import Plan
 from solvers.runtime import HOST, Allocator, DeviceId, Queue, refuse_capture
 from solvers.runtime.host import address_of, array_at
 
@@ -194,6 +195,19 @@ class Context:
             chosen = allocator if self._allocator is None else self._allocator
             return Queue(self._engine.runtime, theirs, chosen, self._stream_owner)
         return Queue(self._engine.runtime, self._stream, self._allocator, self._stream_owner)
+
+    def _enqueue(self, plan: Plan, pointers: Sequence[int], streams: Sequence[int]) -> None:
+        """`plan` within `_working`, which would take as long as a small call."""
+        queue = self._queue(streams)
+        token = queue.runtime.enter()
+        try:
+            if streams.count(queue.stream) == len(streams):
+                plan(queue, pointers)
+            else:
+                with between(queue, streams):
+                    plan(queue, pointers)
+        finally:
+            queue.runtime.leave(token)
 
     @contextlib.contextmanager
     def _working(

@@ -46,12 +46,12 @@ OWNED = [
 ]
 #: A public class hides from users, behind an underscore, what these other modules need of it.
 SHARED_MEMBERS = {
-    "_allocator _engine _queue _working": [  # of Context
+    "_allocator _engine _enqueue _queue _working": [  # of Context
         "solvers.batched.operands", "solvers.dispatch.call", "solvers.algebra.evaluate",
         "solvers.interop.jax.callback",
     ],
     "_dtype _ptr _queue _shape": ["solvers.interop.*"],  # of Array
-    "_footprint _layout _ndim _ptr _source": ["solvers.batched.*"],  # of Batch
+    "_key _ptr _source": ["solvers.batched.*"],  # of Batch
     "_address _binary _open _routines": ["dynload.toolkit", "dynload.libraries.*"],  # of Library
 }  # fmt: skip
 

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solvers.interop.protocol import Form, Framework
+from solvers.interop.protocol import Framework
 from solvers.interop.registry import framework_of
 from solvers.layout import INT32, LETTERS, DType, Layout, Shape, c_strides, merged
+from solvers.runtime import DeviceId
 
 
 class _Footprint(NamedTuple):
@@ -22,7 +23,7 @@ class _Footprint(NamedTuple):
     stop: int
 
 
-def _footprint(layout: Layout) -> _Footprint:
+def footprint(layout: Layout) -> _Footprint:
     if layout.size == 0:
         return _Footprint(False, 0, 0)
     dims = [dim for dim in zip(layout.strides, layout.shape, strict=True) if dim[1] > 1]
@@ -38,7 +39,7 @@ def _footprint(layout: Layout) -> _Footprint:
 
 
 @functools.lru_cache(maxsize=4096)
-def _checked(dtype: DType, lengths: Shape, strides: Shape | None) -> tuple[Layout, _Footprint]:
+def _checked(dtype: DType, lengths: Shape, strides: Shape | None) -> Layout:
     if dtype not in LETTERS and dtype != INT32:
         raise TypeError(f"a Batch is float32, float64, complex64, complex128 or int32, not {dtype}")
     if not 1 <= len(lengths) <= 3 or min(lengths) < 0 or max(lengths[1:], default=0) >= 2**31:
@@ -52,8 +53,19 @@ def _checked(dtype: DType, lengths: Shape, strides: Shape | None) -> tuple[Layou
     if sum(n * abs(s) for n, s in zip(lengths, steps, strict=True)) * dtype.itemsize >= 2**63:
         raise ValueError(f"shape {lengths} and strides {steps} reach beyond any memory")
     (count, rows, cols, *_), (step, down, across, *_) = (*lengths, 1, 1), (*steps, 1, 1)
-    layout = Layout(dtype, (count, rows, cols), (step, down, across))
-    return layout, _footprint(layout)
+    return Layout(dtype, (count, rows, cols), (step, down, across))
+
+
+class BatchKey(NamedTuple):
+    """All that a driver checks of a batch, but for its overlap with others."""
+
+    layout: Layout
+    shape: Shape
+    #: The address, modulo the largest element's size.
+    offset: int
+    #: None for a bare address.
+    device: DeviceId | None = None
+    writable: bool = True
 
 
 class Batch:
@@ -81,7 +93,7 @@ class Batch:
     """
 
     __module__ = "solvers"
-    __slots__ = ("_footprint", "_layout", "_ndim", "_ptr", "_source")
+    __slots__ = ("_key", "_ptr", "_source")
 
     def __init__(
         self, ptr: int, dtype: Any, shape: Sequence[int], strides: Sequence[int] | None = None
@@ -95,12 +107,12 @@ class Batch:
             ) from None
         lengths = tuple(map(operator.index, shape))
         steps = None if strides is None else tuple(map(operator.index, strides))
-        self._layout, self._footprint = _checked(np.dtype(dtype), lengths, steps)
+        layout = _checked(np.dtype(dtype), lengths, steps)
         if not 0 <= ptr < 2**63 or (ptr == 0 and 0 not in lengths):
             raise ValueError(f"{ptr:#x} is not the address of a batch")
-        self._ptr, self._ndim = ptr, len(lengths)
-        #: For a batch made of an array: its framework, its owner and its form.
-        self._source: tuple[Framework, object, Form] | None = None
+        self._ptr, self._key = ptr, BatchKey(layout, lengths, ptr & 15)
+        #: For a batch made of an array: its framework and its owner.
+        self._source: tuple[Framework, object] | None = None
 
     @classmethod
     def column_major(
@@ -148,7 +160,8 @@ class Batch:
                 "without a copy: make it contiguous first"
             )
         made = cls(pointer, form.dtype, [n for n, _ in dims], [s // size for _, s in dims])
-        made._source = (framework, owner, form)
+        made._key = BatchKey(*made._key[:3], form.device, form.writable)
+        made._source = (framework, owner)
         return made
 
     @property
@@ -157,15 +170,15 @@ class Batch:
 
     @property
     def dtype(self) -> DType:
-        return self._layout.dtype
+        return self._key.layout.dtype
 
     @property
     def shape(self) -> Shape:
-        return self._layout.shape[: self._ndim]
+        return self._key.shape
 
     @property
     def strides(self) -> Shape:
-        return self._layout.strides[: self._ndim]
+        return self._key.layout.strides[: len(self.shape)]
 
     def __repr__(self) -> str:
         return f"Batch({self._ptr:#x}, {str(self.dtype)!r}, {self.shape}, {self.strides})"

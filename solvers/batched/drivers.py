@@ -255,7 +255,7 @@ def evd(
     array([1., 2.])
     """
     operation = Eigh(flag("lower", lower))
-    if isinstance(a, Batch) and isinstance(v, Batch) and (v.ptr, v._layout) == (a.ptr, a._layout):
+    if isinstance(a, Batch) and isinstance(v, Batch) and (v.ptr, v._key[0]) == (a.ptr, a._key[0]):
         drive(ctx, operation, a=v, w=w, info=info)
     else:
         drive(ctx, operation, a=a, w=w, v=v, info=info)

@@ -5,15 +5,18 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from solvers.backends import name_of
-from solvers.batched.batch import Batch
+from solvers.batched.batch import Batch, BatchKey, footprint
 from solvers.context import Context
+from solvers.dispatch.call import Planned, explaining
 from solvers.dispatch.operation import Operation
 from solvers.dispatch.signature import Slot, signature_of
 from solvers.layout import LETTERS, Layout, Shape
 from solvers.options import brief
-from solvers.problems import Problem, can_fail
+from solvers.planning.engine import Engine
+from solvers.problems import Plan, Problem, can_fail
 from solvers.runtime import HOST, DeviceId
 
 _KINDS = {1: "(count,)", 2: "(count, length)", 3: "(count, rows, cols)"}
@@ -26,38 +29,75 @@ def drive(context: Context, operation: Operation, **batches: Batch | None) -> No
     """
     if not isinstance(context, Context):
         raise TypeError(f"the first argument must be a solvers.Context, not {brief(context)}")
-    kind, device = operation.problem, context._engine.runtime.device
-    names, written = _roles(kind, tuple(batches))
+    engine, present = context._engine, []
+    for name, batch in batches.items():
+        if isinstance(batch, Batch):
+            present.append(batch)
+        elif batch is not None:
+            raise _not_a_batch(name, batch)
+    keys = [batch and batch._key for batch in batches.values()]
+    if operation.numbers:
+        operation = operation.concrete()
+    checked = _checked(engine, operation, tuple(batches), *keys)
+    if explaining.get():
+        raise Planned(engine.runtime.name, checked.plan)
+    addresses = [batch._ptr for batch in present]
+    for i, j, least, most, message in checked.apart:
+        if least < addresses[i] - addresses[j] < most:
+            raise ValueError(message)
+    addresses.append(0)
+    streams = (
+        [x._source[0].stream(x._source[1]) for x in present if x._source]
+        if checked.has_streams
+        else []
+    )
+    context._enqueue(checked.plan, [addresses[i] for i in checked.order], streams)
+
+
+class _Checked(NamedTuple):
+    """What follows from the batches at any addresses. They are numbered without the Nones."""
+
+    plan: Plan
+    #: For each of the plan's addresses, its batch, or -1 for null.
+    order: list[int]
+    #: Two batches, the differences of address between which they overlap, and the error for that.
+    apart: list[tuple[int, int, int, int, str]]
+    has_streams: bool
+
+
+@functools.lru_cache(maxsize=4096)
+def _checked(
+    engine: Engine, operation: Operation, given: tuple[str, ...], *keys: BatchKey | None
+) -> _Checked:
+    kind, device = operation.problem, engine.runtime.device
+    names, written = _roles(kind, given)
+    batches = {name: key for name, key in zip(given, keys, strict=True) if key}
     for name, operand in zip(names, kind.operands.values(), strict=True):
-        if batches[name] is not None or not operand.optional:
+        if name in batches:
             _admit(name, batches[name], 1 + len(operand.dims), name in written, device)
-    given = {name: batch for name, batch in batches.items() if batch is not None}
-    forms = [(given[name]._layout, given[name].shape) if name in given else None for name in names]
-    problem = _problem(operation.concrete(), names, *forms)
+        elif not operand.optional:
+            raise _not_a_batch(name, None)
+    problem = _problem(operation, names, [batches.get(name) for name in names])
 
     # An output may lie in the columns of an input that the problem does not take.
-    reach = {name: batch._footprint for name, batch in given.items()}
-    for name in set(operation.wider):
-        position = kind.inputs.index(name)
+    layouts = {name: batch.layout for name, batch in batches.items()}
+    for position in map(kind.inputs.index, operation.wider):
         if names[position] not in written:
-            reach[names[position]] = Batch(8, *problem[position:][0])._footprint
-    spans = [
-        (name, given[name].ptr + x.start, given[name].ptr + x.stop) for name, x in reach.items()
+            layouts[names[position]] = problem[position:][0]
+    spans = enumerate((name, footprint(layout)) for name, layout in layouts.items())
+    apart = [
+        (i, j, y.start - x.stop, y.stop - x.start, f"{one} and {other} must not share memory")
+        for (i, (one, x)), (j, (other, y)) in itertools.combinations(spans, 2)
+        if (one in written or other in written) and x.start < x.stop and y.start < y.stop
     ]
-    for (one, start, stop), (other, begin, end) in itertools.combinations(spans, 2):
-        if max(start, begin) < min(stop, end) and (one in written or other in written):
-            raise ValueError(f"{one} and {other} must not share memory")
-
-    plan = context._engine.plan(problem)
-    pointers = [
-        given[name].ptr if layout else 0 for name, layout in zip(names, problem, strict=False)
-    ]
-    sources = [batch._source for batch in given.values() if batch._source]
-    with context._working([framework.stream(owner) for framework, owner, _ in sources]) as queue:
-        plan(queue, pointers + [0] * can_fail(kind))
+    order = [[*batches].index(name) if x else -1 for name, x in zip(names, problem, strict=False)]
+    return _Checked(engine.plan(problem), order + [-1] * can_fail(kind), apart, device != HOST)
 
 
-@functools.cache
+def _not_a_batch(name: str, given: object) -> TypeError:
+    return TypeError(f"{name} must be a Batch, not {type(given).__name__}: see Batch.of")
+
+
 def _roles(kind: type[Problem], given: tuple[str, ...]) -> tuple[tuple[str, ...], set[str]]:
     """The driver's name for each of the problem's operands, and the names that are written."""
     names = dict(zip(kind.inputs, given, strict=False))
@@ -68,35 +108,34 @@ def _roles(kind: type[Problem], given: tuple[str, ...]) -> tuple[tuple[str, ...]
     return tuple(names.values()), {names[name] for name in kind.outputs}
 
 
-def _admit(name: str, batch: Batch | None, ndim: int, written: bool, device: DeviceId) -> None:
+def _admit(name: str, batch: BatchKey, ndim: int, written: bool, device: DeviceId) -> None:
     """The checks that need no other operand."""
-    if not isinstance(batch, Batch):
-        raise TypeError(f"{name} must be a Batch, not {type(batch).__name__}: see Batch.of")
-    if batch._ndim != ndim:
+    if len(batch.shape) != ndim:
         raise ValueError(f"{name} must have shape {_KINDS[ndim]}, not {batch.shape}")
-    if batch._source:
-        form = batch._source[2]
-        if form.device != device:
-            raise ValueError(
-                f"{name} is on {name_of(form.device)}, but the context is on {name_of(device)}"
-            )
-        if written and not form.writable:
-            raise ValueError(
-                f"{name} would be written, but its array is read-only or exported only a copy"
-            )
+    if batch.device not in (None, device):
+        raise ValueError(
+            f"{name} is on {name_of(batch.device)}, but the context is on {name_of(device)}"
+        )
+    if written and not batch.writable:
+        raise ValueError(
+            f"{name} would be written, but its array is read-only or exported only a copy"
+        )
     # A GPU moves a complex number in one access.
-    alignment = batch.dtype.alignment if device == HOST else batch.dtype.itemsize
-    if batch.ptr % alignment:
-        raise ValueError(f"{name} must be aligned to {alignment} bytes, not at {batch.ptr:#x}")
-    if written and batch._footprint.repeats:
-        raise ValueError(f"{name} would be written, but strides {batch.strides} overlap")
+    alignment = batch.layout.dtype.alignment if device == HOST else batch.layout.dtype.itemsize
+    if batch.offset % alignment:
+        raise ValueError(
+            f"{name} must be aligned to {alignment} bytes, but lies {batch.offset % alignment} past"
+        )
+    if written and footprint(batch.layout).repeats:
+        strides = batch.layout.strides[:ndim]
+        raise ValueError(f"{name} would be written, but strides {strides} overlap")
 
 
-@functools.lru_cache(maxsize=4096)
 def _problem(
-    operation: Operation, names: Sequence[str], *forms: tuple[Layout, Shape] | None
+    operation: Operation, names: Sequence[str], batches: Sequence[BatchKey | None]
 ) -> Problem:
     """A driver converts and broadcasts nothing, so each operand must be just what is declared."""
+    forms = [batch and (batch.layout, batch.shape) for batch in batches]
     inputs = [form for form in forms[: len(operation.problem.inputs)] if form]
     dtype, (count, _, _), _ = inputs[0][0]
     if dtype not in LETTERS:

@@ -11,12 +11,11 @@ from solvers.options import brief
 
 def planned(function: Callable[..., object], *arguments: object, **options: object) -> Planned:
     module = str(getattr(function, "__module__", ""))
-    if (
-        not module.startswith("solvers.linalg.")
-        or getattr(function, "__name__", "") not in CATALOGUE
-    ):
+    name = getattr(function, "__name__", "")
+    is_driver = module == "solvers.batched.drivers"
+    if not (is_driver or (module.startswith("solvers.linalg.") and name in CATALOGUE)):
         raise TypeError(
-            "explain takes an array function and then its arguments, as in "
+            "explain takes an array function or a driver, and then its arguments, as in "
             f"explain(solvers.qr, a), not {brief(function)}"
         )
     token = explaining.set(True)
@@ -32,7 +31,8 @@ def planned(function: Callable[..., object], *arguments: object, **options: obje
 def explain(function: Callable[..., object], *arguments: object, **options: object) -> str:
     """The path that a call would take, without running or compiling anything.
 
-    The wording is for people, and may change.
+    `function` is an array function, or a driver of `solvers.batched`. The wording is for people,
+    and may change.
 
     Examples
     --------

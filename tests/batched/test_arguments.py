@@ -5,6 +5,7 @@ import pytest
 
 import solvers
 from solvers import Batch, batched
+from solvers.dispatch.call import Planned, explaining
 from tests import matrices
 from tests.batched import drivers
 from tests.batched.drivers import every_driver
@@ -161,3 +162,39 @@ def test_ormqr_may_update_the_columns_of_a_that_hold_no_reflector():
     batched.geqrf(cpu, Batch.of(work[:, :, :2]), scalars)
     batched.ormqr(cpu, Batch.of(work), scalars, Batch.of(work[:, :, 2:]), trans="T")
     np.testing.assert_allclose(np.triu(work[:, :2]), np.linalg.qr(a, "r")[:, :2], atol=1e-14)
+
+
+@every_driver
+def test_explain_takes_a_driver_and_runs_nothing(ctx, recipe):
+    call = recipe(cases.TINY, "float64")
+    placed = call.place(ctx)
+    token = explaining.set(True)
+    with pytest.raises(Planned):
+        call.enqueue(ctx, placed)
+    explaining.reset(token)
+    for x in placed.values():
+        x.assert_unchanged()
+
+
+def test_explain_names_the_same_path_for_a_driver_and_its_array_function():
+    a, r = np.ones((50, 6, 4)), np.zeros((50, 4, 4))
+    found = solvers.explain(batched.qr, solvers.Context("cpu"), Batch.of(a), None, Batch.of(r))
+    assert found == solvers.explain(solvers.qr, a, "r") and not r.any()
+
+
+def test_layouts_that_have_passed_are_still_checked_at_each_address():
+    ctx, memory = solvers.Context("cpu"), np.ones(40)
+
+    def factor(start):
+        a, r = memory[16:24].reshape(2, 2, 2), memory[start : start + 8].reshape(2, 2, 2)
+        batched.qr(ctx, Batch.of(a), None, Batch.of(r))
+
+    for start in range(33):
+        if 8 < start < 24:
+            with pytest.raises(ValueError, match="a and r must not share memory"):
+                factor(start)
+        else:
+            factor(start)
+    memory.flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        factor(0)
