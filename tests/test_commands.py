@@ -89,7 +89,7 @@ def test_doctor_notices_a_wrong_result(monkeypatch, capsys):
 @pytest.mark.targets("emulated", "cuda")
 def test_precompile_spares_a_later_process_the_compiler(ctx, tmp_path, monkeypatch, capsys):
     def forget_loaded_kernels():
-        launch._function.cache_clear()
+        launch._functions.clear()
         launches._launch.cache_clear()
 
     monkeypatch.setenv("SOLVERS_CACHE_DIR", str(tmp_path))

@@ -13,6 +13,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from solvers.kernels.gpu.launch import Launch
 from solvers.layout import View
 from solvers.runtime import ALIGNMENT, Queue, Routine
 from solvers.vendors.protocol import Vendor
@@ -84,6 +85,7 @@ class _Tape:
         made_up = [((2 + at[0]) << _OFFSET_BITS) + at[1] if at else 0 for at in self._pattern]
         notes = Queue(queue.runtime, queue.stream, recording.allocate, record=recording.add)
         self._routine(notes, made_up)
+        Launch.prepare_all(step for step, _ in recording.steps)
         self._recording = recording
         return recording
 

@@ -17,7 +17,7 @@ from solvers.layout import DType
 from solvers.planning import trial
 from solvers.planning.engine import Engine, Path, Paths
 from solvers.problems import Plan, Problem
-from solvers.runtime import CompileError, Queue, refuse_capture
+from solvers.runtime import CompileError, Queue, Routine, refuse_capture
 
 Family = tuple[Path, str, DType]
 
@@ -92,6 +92,17 @@ class SelfCheck:
         return trial.discrepancy(small, found, expected)
 
 
+def _compiling_at_once(queue: Queue) -> Queue:
+    """A recording compiles at its end, which is too late to tell whose kernel has failed."""
+
+    def record(step: Routine, pointers: Sequence[int]) -> None:
+        Launch.prepare_all([step])
+        assert queue.record
+        queue.record(step, pointers)
+
+    return Queue(queue.runtime, queue.stream, queue.allocator, record=record)
+
+
 class _Checked:
     """A plan that gives way to the vendor's if its family fails."""
 
@@ -114,7 +125,7 @@ class _Checked:
         check, family = self._check, self._family
         if check.verdicts.get(family) or check.passes(family, self._problem, queue):
             try:
-                self._plan(queue, pointers)
+                self._plan(_compiling_at_once(queue) if queue.record else queue, pointers)
                 return
             except CompileError as error:
                 # Another size of a family may fail. A plan of several steps cannot start again,

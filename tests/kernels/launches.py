@@ -54,6 +54,9 @@ class RecordingRuntime:
     def allocate(self, nbytes, stream):
         return 256, None
 
+    def load(self, binary, entry):
+        return binary
+
     def launcher(self, kernel, blocks, threads, shared):
         self.uses[Use(kernel, threads, shared)] = None
         return lambda stream, parameters: None
@@ -134,7 +137,7 @@ def uses(limits, dtype, cases=None, orders=ORDERS):
     vendor, queue = Guarded(silent), Queue(runtime)
     engines = [Engine(runtime, vendor, GpuPasses, fast) for fast in (GPU_PATHS, {})]
     with (
-        mock.patch.object(launch, "_function", lambda runtime, kernel: kernel),
+        mock.patch.object(launch, "_binary", lambda runtime, kernel: kernel),
         mock.patch.object(rocsolver, "_private", lambda queue, tau: (tau, None)),
     ):
         for case in cases or sweep(orders):

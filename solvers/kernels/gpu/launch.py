@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import struct
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from solvers.kernels.gpu import cache
 from solvers.kernels.gpu.source import Kernel
@@ -19,10 +18,25 @@ Scalars = Sequence[int | float]
 _MOST_THREADS = 2**31
 
 
-@functools.cache
-def _function(runtime: GpuRuntime, kernel: Kernel) -> object:
-    source = kernel.source(runtime.limits.lanes)
-    return runtime.load(cache.compiled(runtime.compiler, kernel.entry, source), kernel.entry)
+_functions: dict[tuple[GpuRuntime, Kernel], object] = {}
+
+
+def _binary(runtime: GpuRuntime, kernel: Kernel) -> bytes:
+    return cache.compiled(runtime.compiler, kernel.entry, kernel.source(runtime.limits.lanes))
+
+
+def _load(wanted: Iterable[tuple[GpuRuntime, Kernel]]) -> None:
+    """Kernels compile side by side, and load on this thread, which has entered the device."""
+    missing = [each for each in dict.fromkeys(wanted) if each not in _functions]
+    if len(missing) > 1:
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor() as pool:
+            binaries = list(pool.map(_binary, *zip(*missing, strict=True)))
+    else:
+        binaries = [_binary(*each) for each in missing]
+    for (runtime, kernel), binary in zip(missing, binaries, strict=True):
+        _functions[runtime, kernel] = runtime.load(binary, kernel.entry)
 
 
 def _word(value: int | float) -> int:
@@ -61,22 +75,31 @@ class Launch:
         self._idle: list[tuple[array[int], int, Launcher]] = []
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        if queue.record:
+            queue.record(self, pointers)
+            return
         # Each caller takes a buffer of its own, so threads need no lock.
         try:
             prepared = self._idle.pop()
         except IndexError:
             prepared = None
         words, parameters, launch = prepared = prepared or self._prepare()
-        if queue.record:
-            queue.record(self, pointers)
-        else:
-            words[self._addresses] = array("q", pointers)
-            launch(queue.stream, parameters)
+        words[self._addresses] = array("q", pointers)
+        launch(queue.stream, parameters)
         self._idle.append(prepared)
+
+    @staticmethod
+    def prepare_all(steps: Iterable[object]) -> None:
+        """Compile the launches among them together, so that none fails once the first has run."""
+        launches = dict.fromkeys(x for x in steps if isinstance(x, Launch) and not x._idle)
+        _load((each._runtime, each.kernel) for each in launches)
+        for each in launches:
+            each._idle.append(each._prepare())
 
     def _prepare(self) -> tuple[array[int], int, Launcher]:
         """The first word is the list of parameters: it points at the struct that follows it."""
-        launch = self._runtime.launcher(_function(self._runtime, self.kernel), *self._geometry)
+        _load([key := (self._runtime, self.kernel)])
+        launch = self._runtime.launcher(_functions[key], *self._geometry)
         words = array("q", [0, *self._words])
         address = words.buffer_info()[0]
         words[0] = address + words.itemsize
