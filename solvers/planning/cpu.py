@@ -59,7 +59,8 @@ class _WithFallback:
         problem = kind(*packed, *self._problem[len(packed) :])
         addresses = [address_of(parts[i]) if i in parts else 0 for i in range(len(layouts))]
         # This count depends on the neighbours' values, so the choice of path must not depend on it.
-        base, steps = self._engine, _STEPS_BY_LAPACK if isinstance(problem, problems.Lstsq) else {}
+        has_steps = isinstance(problem, problems.Lstsq | problems.Adjugate)
+        base, steps = self._engine, _STEPS_BY_LAPACK if has_steps else {}
         engine = Engine(base.runtime, base.vendor, base.passes, steps)
         engine.plan(problem)(queue, [*addresses, *pointers[len(layouts) :]])
         for i in wholes.keys() - range(len(problem.inputs)):
@@ -94,6 +95,16 @@ def _fastest(engine: Engine, problem: Problem) -> Plan | None:
     return _with_fallback(engine, problem, launch or looped.plan(native, problem, family))
 
 
+def _in_lanes(engine: Engine, problem: Problem) -> Plan | None:
+    native = library.load()
+    if native is None:
+        return None
+    vectors = native.instruction_sets[-1]
+    if not costs.suits_lanes(problem, lanes.width(problem[0].dtype, vectors), False):
+        return None
+    return _with_fallback(engine, problem, lanes.plan(native, problem, vectors))
+
+
 def _by_lapack(engine: Engine, problem: Problem) -> Plan | None:
     native = library.load()
     return _with_fallback(engine, problem, looped.plan(native, problem)) if native else None
@@ -108,4 +119,7 @@ _OPERATIONS = (
 )  # fmt: skip
 _STEPS_BY_LAPACK: Paths = dict.fromkeys(_STEPS, (_by_lapack,))
 
-CPU_PATHS: Paths = dict.fromkeys(_OPERATIONS + _STEPS, (_fastest,))
+CPU_PATHS: Paths = {
+    **dict.fromkeys(_OPERATIONS + _STEPS, (_fastest,)),
+    problems.Adjugate: (_in_lanes,),
+}

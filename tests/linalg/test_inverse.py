@@ -123,3 +123,10 @@ def test_the_adjugate_of_a_singular_matrix_far_from_unit_size():
     for scale in (2.0**-60, 2.0**60):
         found = call(Adjugate(), (a * np.float32(scale),))[0]
         np.testing.assert_array_equal(found, cofactors(a).round() * scale**2)
+
+
+@pytest.mark.parametrize("diagonal", [(-90, -40, -40), (90, 30, 30), (-120, 60, -10), (0, 0, 0)])
+def test_the_adjugate_is_in_range_though_the_determinant_is_not(diagonal):
+    a = np.float32([np.diag(2.0 ** np.array(diagonal)), [[2, 1, 0], [1, 2, 1], [0, 1, 2]]] * 5)
+    expected = np.float32([cofactors(x) for x in a])
+    np.testing.assert_allclose(call(Adjugate(), (a,))[0], expected, rtol=1e-6)

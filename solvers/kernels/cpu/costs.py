@@ -22,7 +22,7 @@ _LAPACK_COLUMN_SECONDS: dict[type, float] = {
     problems.Solve: 0.6e-6, problems.Getrf: 0.6e-6, problems.Orgqr: 0.5e-6, problems.Ormqr: 0.5e-6,
     problems.Getrs: 0.1e-6, problems.Trsm: 0.1e-6, problems.Inv: 0.8e-6, problems.Det: 0.6e-6,
     problems.Potrf: 0.2e-6, problems.Potrs: 0.1e-6, problems.Posv: 0.3e-6,
-    problems.DefiniteInv: 0.6e-6, problems.DefiniteDet: 0.2e-6,
+    problems.DefiniteInv: 0.6e-6, problems.DefiniteDet: 0.2e-6, problems.Adjugate: 5e-6,
 }  # fmt: skip
 #: The same two figures for our own blocked code.
 _BLOCKED_RATE = 13e9
@@ -51,7 +51,7 @@ def _multiply_adds(problem: Problem) -> float:
             count = 2 * m * n * c.cols
         case problems.Getrf() | problems.Det():
             count = factoring / 2
-        case problems.Inv():
+        case problems.Inv() | problems.Adjugate():
             count = n**3
         case problems.Potrf() | problems.DefiniteDet():
             count = n**3 / 6
@@ -87,7 +87,8 @@ def scratch_shape(problem: Problem) -> tuple[int, int, int]:
 
 def _group_bytes(problem: Problem, lanes: int) -> int:
     long, short, sides = scratch_shape(problem)
-    sides = short if isinstance(problem, problems.Inv | problems.DefiniteInv) else min(sides, 16)
+    is_inverse = isinstance(problem, problems.Inv | problems.DefiniteInv | problems.Adjugate)
+    sides = short if is_inverse else min(sides, 16)
     return long * (short + sides) * lanes * problem[0].dtype.itemsize
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from solvers.kernels.cpu import costs, launch, threads
 from solvers.kernels.cpu.library import VECTOR_BYTES, Native
 from solvers.layout import DType, real_dtype
-from solvers.problems import Lstsq, Problem
+from solvers.problems import Adjugate, Lstsq, Problem
 
 
 def width(dtype: DType, instruction_set: str) -> int:
@@ -28,5 +28,5 @@ def plan(native: Native, problem: Problem, instruction_set: str) -> launch.Launc
         group=lanes,
         seconds=costs.group_seconds(problem, lanes),
         threads=threads.allowed,
-        has_fallback=isinstance(problem, Lstsq) and problem.rcond is not None,
+        has_fallback=isinstance(problem, Adjugate) or getattr(problem, "rcond", None) is not None,
     )

@@ -13,6 +13,7 @@ EXPORT Kernel LOOKUP(const char *name) {
       {"orgqr", orgqr}, {"ormqr", ormqr}, {"getrf", getrf}, {"getrs", getrs}, {"trsm", trsm},
       {"inv", inv}, {"det", det}, {"potrf", potrf}, {"potrs", definite_solve<true>},
       {"posv", definite_solve<false>}, {"definiteinv", definite_inv}, {"definitedet", definite_det},
+      {"adjugate", adjugate},
   };
   return find(kernels, name);
 }

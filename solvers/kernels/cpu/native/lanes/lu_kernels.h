@@ -43,6 +43,17 @@ void getrf(Work *work) {
   });
 }
 
+// The inverse is U^-1 L^-1 P, and L^-1 is lower triangular.
+inline void invert_lu(Tile lu, const Real *pivots, Tile x) {
+  set_identity(x);
+  for (int first = 0; first < x.cols; first += PANEL) {
+    const Tile part = x.columns(first, min(first + PANEL, x.cols));
+    solve_lower<true>(lu.from(first, first), part.from(first, 0));
+    solve_upper<false>(lu, part);
+  }
+  for (int j = x.cols - 2; j >= 0; --j) exchange_rows(x.transposed(), j, pivots[j], j);
+}
+
 void inv(Work *work) {
   const int n = work->task.operands[A].rows;
   Scratch scratch;
@@ -51,14 +62,7 @@ void inv(Work *work) {
   const auto general = [&](const Group &group) __attribute__((noinline)) {
     group.load(A, a);
     const Mask failed = group.finish_info(factor_lu(a, pivots));
-    // The inverse is U^-1 L^-1 P, and L^-1 is lower triangular.
-    set_identity(x);
-    for (int first = 0; first < n; first += PANEL) {
-      const Tile part = x.columns(first, min(first + PANEL, n));
-      solve_lower<true>(a.from(first, first), part.from(first, 0));
-      solve_upper<false>(a, part);
-    }
-    for (int j = n - 2; j >= 0; --j) exchange_rows(x.transposed(), j, pivots[j], j);
+    invert_lu(a, pivots, x);
     fill_nan(x, failed);
     group.store(X, x);
   };
@@ -97,6 +101,27 @@ void det(Work *work) {
   };
   if (!in_registers<MOST_IN_REGISTERS>(*work, scratch, SmallDeterminant(), general))
     each_group(*work, scratch, general);
+}
+
+// det(a) times the inverse. Where either is zero or out of range, the general path takes the limit.
+void adjugate(Work *work) {
+  const int n = work->task.operands[A].rows;
+  Scratch scratch;
+  const Tile a = new_tile(scratch, n, n), x = new_tile(scratch, n, n);
+  Real *const pivots = scratch.take<Real>(n);
+  each_group(*work, scratch, [&](const Group &group) {
+    group.load(A, a);
+    const Mask failed = factor_lu(a, pivots) != 0;
+    Determinant product;
+    for (int k = 0; k < n; ++k) product.multiply_pivot(a(k, k), pivots[k] == splat(k));
+    invert_lu(a, pivots, x);
+    const Scalar det = product.mantissa * power_of_two(product.exponent);
+    for (int i = 0; i < n; ++i)
+      for (int j = 0; j < n; ++j) x(i, j) = x(i, j) * det;
+    const Mask is_extreme = absolute(product.exponent) > BIAS - FRACTION_BITS;
+    group.request_fallback(failed | is_extreme | is_not_finite(x));
+    group.store(X, x);
+  });
 }
 
 void getrs(Work *work) {
