@@ -157,6 +157,27 @@ def test_what_has_no_derivative_says_so():
         solvers.Context("cpu").asarray(a)
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.complex128])
+@pytest.mark.parametrize("name", CASES)
+def test_small_gradients_by_numpy_are_those_by_pytorchs_steps(name, dtype, monkeypatch):
+    function, arguments = case(name, dtype)
+
+    def gradients():
+        inputs = leaves(arguments)
+        return torch.autograd.grad(loss_of(function)(*inputs), inputs)
+
+    small = gradients()
+    monkeypatch.setattr("solvers.interop.torch.autograd.MOST_ELEMENTS", -1)
+    assert_close(small, gradients())
+
+
+def test_a_backward_pass_leaves_every_storage_resizable():
+    a, b = (leaf(3, n).detach().clone().requires_grad_() for n in (3, 2))
+    x = solvers.solve(a, b)
+    x.backward(dx := torch.ones_like(x))
+    assert all(each.untyped_storage().resizable() for each in (a, b, x, dx, a.grad, b.grad))
+
+
 def test_only_what_the_gradient_reads_is_kept():
     x = leaf(3, 3)
     a = x.clone()

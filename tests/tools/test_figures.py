@@ -1,10 +1,11 @@
 """The tables, the plot and the manual's figures follow from the results."""
 
 import dataclasses
+import json
 
 import pytest
 
-from tools.benchmark import figures, gains, plot, results
+from tools.benchmark import figures, frameworks, gains, plot, results
 from tools.benchmark.rows import Row
 
 
@@ -70,6 +71,20 @@ def test_the_plot_shows_every_row_and_marks_each_loss():
     speedups = [gain.speedup for gain in every if gain.row.op == gain.row.function]
     assert drawn == set(speedups)
     assert sorted(lost) == sorted(each for each in speedups if each < 1)
+
+
+@pytest.mark.slow
+def test_the_frameworks_rows_are_measured_and_judged(tmp_path, monkeypatch, capsys):
+    pytest.importorskip("torch"), pytest.importorskip("jax")
+    rows = [
+        frameworks.Case(frameworks.BACKWARD, "qr", 2, 3, 1e-9),
+        frameworks.Case(frameworks.SCAN, "solve", 1, 3, 1e9),
+    ]
+    monkeypatch.setattr(frameworks, "cases", lambda kind: rows)
+    frameworks.main(["--budget", "0.01", "--output", str(output := tmp_path / "cpu.json")])
+    table = capsys.readouterr().out
+    assert ["missed" in line for line in table.splitlines()[2:]] == [True, False]
+    assert table.strip() == frameworks.table([json.loads(output.read_text())])
 
 
 def test_a_wrong_result_is_not_published(root):

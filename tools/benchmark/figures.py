@@ -1,12 +1,13 @@
 """Make the tables, the plot and the manual's figures again from docs/results/*.json."""
 
 import argparse
+import json
 import re
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from tools.benchmark import gains, plot, report, results
+from tools.benchmark import frameworks, gains, plot, report, results
 from tools.benchmark.gains import Gain
 from tools.benchmark.report import figure
 from tools.benchmark.rows import GRADIENT_OPS, OPS
@@ -83,11 +84,13 @@ _BLOCKS: dict[str, Callable[[Sequence[Gain]], str]] = {
 
 def _texts(root: Path, every: Sequence[Gain]) -> dict[Path, str]:
     """What each table and page should hold."""
+    inside = [json.loads(_read(path)) for path in sorted(root.glob(f"{RESULTS}/frameworks/*.json"))]
+    blocks = _BLOCKS | {"frameworks": lambda _: frameworks.table(inside)}
 
     def fill(found: re.Match[str]) -> str:
-        if found[2] not in _BLOCKS:
-            raise ValueError(f"no block is called {found[2]!r}; there are {', '.join(_BLOCKS)}")
-        return f"{found[1]}\n{_BLOCKS[found[2]](every)}\n\n{found[3]}"
+        if found[2] not in blocks:
+            raise ValueError(f"no block is called {found[2]!r}; there are {', '.join(blocks)}")
+        return f"{found[1]}\n{blocks[found[2]](every)}\n\n{found[3]}"
 
     pages = [root / "README.md", *sorted(root.glob("docs/*.md"))]
     return {page: _BLOCK.sub(fill, _read(page)) for page in pages} | {

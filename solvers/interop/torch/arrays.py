@@ -13,6 +13,7 @@ from solvers.array import Array, hand_over
 from solvers.interop.protocol import Form
 from solvers.layout import BFLOAT16, DType, Shape, c_strides
 from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, HOST, Allocator, DeviceId, Queue
+from solvers.runtime.host import array_at
 
 if torch.__version__ < (2, 3):
     raise ImportError(f"solvers needs PyTorch 2.3 or later, and this is {torch.__version__}")
@@ -74,6 +75,13 @@ def form(signature: Any) -> Form:
     return Form(ours, tuple(shape), tuple(stride * ours.itemsize for stride in strides), where)
 
 
+def numpy_view(x: Any) -> np.ndarray[Any, Any]:
+    """`x.numpy()` would forbid resizing its storage for good, and sharded training does that."""
+    dtype = _FROM_TORCH[x.dtype]
+    strides = None if x.is_contiguous() else tuple([each * dtype.itemsize for each in x.stride()])
+    return array_at(x.data_ptr(), dtype, x.shape, strides)
+
+
 def stream(owner: Any) -> int:
     index = owner.get_device()
     return _current_stream(index) if index >= 0 else 0
@@ -94,21 +102,25 @@ def allocator(device: DeviceId) -> Allocator | None:
     return allocate
 
 
-def _public_empty(shape: Shape, strides: Shape, dtype: torch.dtype) -> torch.Tensor:
-    return torch.empty(shape, dtype=dtype, device="cuda")
+def _public_empty(device: str, shape: Shape, strides: Shape, dtype: torch.dtype) -> torch.Tensor:
+    return torch.empty(shape, dtype=dtype, device=device)
 
 
-#: Allocates on the current GPU. It is what compiled PyTorch code calls, at 2 us in place of 5.
-_empty_on_gpu = getattr(torch._C._dynamo.guards, "_empty_strided_cuda", _public_empty)
+#: What compiled PyTorch code calls, at 2 us in place of 5. The second uses the current GPU.
+_empty_on_host, _empty_on_gpu = (
+    getattr(torch._C._dynamo.guards, f"_empty_strided_{x}", functools.partial(_public_empty, x))
+    for x in ("cpu", "cuda")
+)
 _strides = functools.lru_cache(maxsize=4096)(c_strides)
 
 
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
     index = owners[0].get_device()
     try:
-        tensor = _empty_on_gpu(shape, _strides(shape), TO_TORCH[dtype]) if index >= 0 else None
+        make = _empty_on_gpu if index >= 0 else _empty_on_host
+        tensor = make(shape, _strides(shape), TO_TORCH[dtype])
         # PyTorch may have its own idea of the current GPU, if it has put off setting one.
-        if tensor is None or tensor.get_device() != index:
+        if tensor.get_device() != index:
             tensor = torch.empty(shape, dtype=TO_TORCH[dtype], device=owners[0].device)
     except torch.cuda.OutOfMemoryError as error:
         raise MemoryError(str(error)) from error

@@ -11,16 +11,18 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch.autograd import forward_ad
 
 from solvers.algebra.base import Algebra, aligned
 from solvers.algebra.composite import is_differentiated_by_steps
 from solvers.algebra.primitives import ClearUnused
+from solvers.algebra.small import MOST_ELEMENTS, SmallAlgebra
 from solvers.dispatch.call import IGNORE, run, run_in_place
-from solvers.dispatch.operation import CATALOGUE, Operation, Value
+from solvers.dispatch.operation import CATALOGUE, Operation, Value, Values, Wanted
 from solvers.interop.numpy import as_numpy
-from solvers.interop.torch.arrays import TO_TORCH, our_dtype, refuse_nested
+from solvers.interop.torch.arrays import TO_TORCH, numpy_view, our_dtype, refuse_nested
 from solvers.interop.torch.operators import recorded
 from solvers.layout import LETTERS, DType, Shape
 
@@ -37,6 +39,7 @@ _is_pre_dispatch = functools.partial(
 _requires_grad = operator.attrgetter("requires_grad")
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
 _COMPUTED = {TO_TORCH[dtype] for dtype in LETTERS}
+_SMALL = SmallAlgebra()
 
 
 def claims(array: Any) -> bool:
@@ -128,6 +131,31 @@ def _saved(ctx: Any) -> dict[str, Any]:
     return dict(zip(ctx.operation.saves(), ctx.saved_tensors, strict=True))
 
 
+def _suits_numpy(tensors: Sequence[Any]) -> bool:
+    """Whether they are small and on the host, and nothing follows what is done with them."""
+    tensors = [x for x in tensors if x is not None]
+    if not tensors[0].is_cpu or _is_compiling() or _is_differentiated(tensors):
+        return False
+    return not _is_watched(tensors) and all(map(_is_small_and_plain, tensors))
+
+
+def _is_small_and_plain(x: Any) -> bool:
+    if x.layout is not torch.strided or x.is_conj() or x.is_neg():
+        return False
+    return bool(x.is_cpu and x.numel() <= MOST_ELEMENTS and x.data_ptr())
+
+
+@np.errstate(all="ignore")
+def _reverse_by_numpy(
+    operation: Operation, at: Values, wanted: Wanted, gradients: Sequence[Any]
+) -> list[Any]:
+    """The same formula, in steps that take a third of the time of PyTorch's."""
+    at = {name: x if x is None else numpy_view(x) for name, x in at.items()}
+    gradients = [x if x is None else numpy_view(x) for x in gradients]
+    found = operation.reverse_mode(_SMALL, at, wanted, gradients)
+    return [x if x is None else torch.from_numpy(x).clone() for x in found]
+
+
 class _Function(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, *arguments: Any) -> tuple[Any, ...]:
@@ -142,7 +170,10 @@ class _Function(torch.autograd.Function):  # type: ignore[misc]
             return (None,) * len(needs)
         pairs = zip(ctx.shapes, needs[2:], strict=True)
         wanted = [shape if needed else None for shape, needed in pairs]
-        return (None, None, *ctx.operation.reverse_mode(ALGEBRA, _saved(ctx), wanted, gradients))
+        at = _saved(ctx)
+        if _suits_numpy([*at.values(), *gradients]):
+            return (None, None, *_reverse_by_numpy(ctx.operation, at, wanted, gradients))
+        return (None, None, *ctx.operation.reverse_mode(ALGEBRA, at, wanted, gradients))
 
     @staticmethod
     def jvp(ctx: Any, *changes: Any) -> tuple[Any, ...]:
