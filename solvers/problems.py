@@ -131,6 +131,16 @@ def operands_of(problem: Problem) -> tuple[Layout | None, ...]:
     return problem[: len(problem.operands)]
 
 
+def with_count(problem: Problem, count: int) -> Problem:
+    """The same problem for another number of matrices. The constructors would be slower."""
+    new = tuple.__new__
+    fields = [
+        new(Layout, (x[0], (count, x[1][1], x[1][2]), x[2])) if type(x) is Layout else x
+        for x in problem
+    ]
+    return new(type(problem), fields)
+
+
 def can_fail(kind: type[Problem]) -> bool:
     """Whether plans for this kind of problem take an error flag."""
     return "info" in kind.operands

@@ -111,9 +111,9 @@ class Request:
         self._allocator = self._framework.allocator(self.device)
         self._recipe_for = functools.partial(make_recipe, operation)
         self._recipe = self._recipe_for(self._forms, [offset for *_, offset in inputs])
+        self._can_fail, results = can_fail(operation.problem), self._recipe.signature.results(True)
         #: The shape and dtype of each result, without `info` and with it.
-        self.results = [self._recipe.signature.results(with_info) for with_info in (False, True)]
-        self._can_fail = can_fail(operation.problem)
+        self.results = [*results[:-1], None] if self._can_fail else results, results
         names = operation.problem.inputs
         self._pivots = names.index("pivots") if "pivots" in names and self.device == HOST else None
         self._plans: dict[Engine, Plan] = {}

@@ -11,10 +11,11 @@ from solvers.dispatch.signature import Signature, Slot, signature_of
 from solvers.interop.protocol import Form
 from solvers.kernels.passes import Strided
 from solvers.layout import Dim, DType, Layout, Shape, c_strides, merged
-from solvers.problems import Problem
+from solvers.problems import Problem, with_count
 
 #: Sizes within a matrix are 32-bit in every library and in our kernels.
 _LONGEST = 2**31 - 1
+_KEPT_RECIPES = 4096
 
 
 class Copy(NamedTuple):
@@ -33,6 +34,9 @@ class Recipe(NamedTuple):
     before: Sequence[tuple[int, Copy]]
     #: The results, by position, that are copied from the problem's own arrangement.
     after: Sequence[tuple[int, Copy]]
+
+
+_resizable: dict[object, Recipe] = {}
 
 
 def _strided(dtype: DType, dims: Sequence[Dim]) -> Strided:
@@ -122,7 +126,41 @@ class _Arrangement:
 
 
 def make_recipe(operation: Operation, forms: Sequence[Form], offsets: Sequence[int]) -> Recipe:
-    """`offsets` are the inputs' addresses, modulo the largest element's size."""
+    """`offsets` are the inputs' addresses, modulo the largest element's size.
+
+    A recipe without copies also serves the same arrays with another length of their first axis.
+    """
+    length, pattern = _first_axis(operation, forms)
+    key = operation, *pattern, *offsets
+    if known := _resizable.get(key):
+        _, dtype, batch, size, inputs, outputs, vectors = known.signature
+        batch = (length, *batch[1:])
+        signature = Signature(operation, dtype, batch, size, inputs, outputs, vectors)
+        return Recipe(signature, with_count(known.problem, math.prod(batch)), (), ())
+    recipe = _new_recipe(operation, forms, offsets)
+    is_whole = recipe.problem[0].batch == math.prod(recipe.signature.batch)
+    if length > 1 and is_whole and not (recipe.before or recipe.after):
+        if len(_resizable) >= _KEPT_RECIPES:
+            _resizable.clear()
+        _resizable[key] = recipe
+    return recipe
+
+
+def _first_axis(operation: Operation, forms: Sequence[Form]) -> tuple[int, list[object]]:
+    """The length of the batch's first axis, and the forms without it. Else 0, and the forms."""
+    pairs = zip(forms, operation.problem.operands.values(), strict=False)
+    depths = [len(form.shape) - len(operand.dims) for form, operand in pairs]
+    deepest, length, pattern = max(1, *depths), 0, list[object]()
+    for form, depth in zip(forms, depths, strict=True):
+        if depth == deepest and form.shape[0] > 1 and length in (0, form.shape[0]):
+            length = form.shape[0]
+            pattern.append((form.dtype, form.shape[1:], form.strides))
+        else:
+            pattern.append(form)
+    return length, pattern
+
+
+def _new_recipe(operation: Operation, forms: Sequence[Form], offsets: Sequence[int]) -> Recipe:
     signature = signature_of(operation, [x.dtype for x in forms], [x.shape for x in forms])
     arrangement = _Arrangement(forms, signature)
     inputs = list(map(arrangement.input, forms, signature.inputs, offsets))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import sys
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ _ADAPTERS = {
 }
 
 
+@functools.cache
 def adapter(name: str) -> Framework:
     return cast("Framework", importlib.import_module(f"solvers.interop.{name}"))
 

@@ -12,6 +12,7 @@ from solvers.kernels.cpu import costs, lanes, library, looped
 from solvers.kernels.cpu.launch import Launch
 from solvers.kernels.host_passes import elements_of
 from solvers.layout import Layout, View
+from solvers.planning.counts import Resize
 from solvers.planning.engine import Engine, Paths
 from solvers.problems import Plan, Problem, operands_of
 from solvers.runtime import Queue
@@ -31,6 +32,10 @@ class _WithFallback:
         self._engine = engine
         self._problem = problem
         self.launch = launch
+
+    def between(self, low: int, high: int, other: _WithFallback) -> Resize | None:
+        resize = self.launch.between(low, high, other.launch)
+        return resize and (lambda problem: _WithFallback(self._engine, problem, resize(problem)))
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
         marks = np.zeros(self._problem[0].batch, np.bool_)

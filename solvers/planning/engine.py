@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 from solvers.kernels.passes import Passes
 from solvers.layout import Layout, View
+from solvers.planning.counts import Octaves
 from solvers.problems import Plan, Problem, operands_of
 from solvers.runtime import HOST, GpuRuntime, Queue, Runtime
 from solvers.vendors.protocol import Vendor
@@ -64,6 +65,7 @@ class Engine:
         # Problems are tuples, so only `typed` keeps different kinds of them apart.
         self.plan: Callable[[Problem], Plan] = functools.lru_cache(4096, typed=True)(self._choose)
         self._fast_plan = functools.lru_cache(4096, typed=True)(self._choose_fast)
+        self._octaves = Octaves(self._choose_fast)
 
     def is_general(self, problem: Problem) -> bool:
         """Whether no fast path takes it."""
@@ -75,6 +77,8 @@ class Engine:
         return next(filter(None, (path(self, problem) for path in paths)), None)
 
     def _choose(self, problem: Problem) -> Plan:
+        if resized := self._octaves.plan(problem):
+            return resized
         info = getattr(problem, "info", None)
         results = [getattr(problem, name) for name in problem.outputs if name != "info"]
         if not any(each and each.size for each in (*results, info and problem[0])):

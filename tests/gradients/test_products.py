@@ -56,4 +56,4 @@ def test_the_largest_qr_sides_fits_the_least_shared_memory_that_a_gpu_has():
     runtime = OfflineRuntime(compiler=object(), limits=Limits(32, 48 * 1024, 20))
     square = Layout.row_major(np.dtype("complex128"), 1, *[problems.QR_SIDES_ROWS[-1]] * 2)
     launch = arithmetic.qr_sides(runtime, problems.QrSides(*[square] * 5, True, True))
-    assert launch._geometry[2] == runtime.limits.shared_bytes
+    assert launch.geometry[2] == runtime.limits.shared_bytes

@@ -45,12 +45,26 @@ class Launch:
         self.task.seconds = _CALL_SECONDS
         self.task.chunk = group * max(int(_CHUNK_SECONDS / seconds), 1)
         self._exports, self._run = native.exports, native.exports.solvers_run
-        self.count, self._threads = problem[0].batch, threads
-        groups = -(-self.count // group)
+        self._threads, self._work = threads, (group, per_matrix, seconds)
+        self._set_count(problem[0].batch)
+        self._describe(problem)
+
+    def _set_count(self, count: int) -> None:
+        group, per_matrix, seconds = self._work
+        self.count, groups = count, -(-count // group)
         self._useful_threads = min(groups * per_matrix, int(groups * seconds / _THREAD_SECONDS))
         #: Whether there is work enough for a second thread.
         self.is_long = self._useful_threads > 1
-        self._describe(problem)
+
+    def between(self, low: int, high: int, other: Launch) -> Callable[[Problem], Launch] | None:
+        """See `planning.counts`. A task holds no count, so they all share one."""
+        return self._resized if other.path == self.path else None
+
+    def _resized(self, problem: Problem) -> Launch:
+        launch = Launch.__new__(Launch)
+        vars(launch).update(vars(self))
+        launch._set_count(problem[0].shape[0])
+        return launch
 
     def threads(self) -> int:
         """How many a call that starts now should use."""

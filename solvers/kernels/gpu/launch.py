@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import struct
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 from solvers.kernels.gpu import cache
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
+from solvers.problems import Problem
 from solvers.runtime import GpuRuntime, Launcher, Queue
 
 Operands = Sequence[Layout | None]
@@ -45,6 +47,13 @@ def _word(value: int | float) -> int:
     return int(value)
 
 
+class Grid(NamedTuple):
+    """As many blocks as it takes. With jobs that go by the batch, a launch can serve new counts."""
+
+    jobs: int
+    per_block: int
+
+
 class Launch:
     """A plan that is one launch. The kernel is compiled on the first call.
 
@@ -59,7 +68,7 @@ class Launch:
         kernel: Kernel,
         operands: Operands,
         scalars: Scalars,
-        blocks: int,
+        blocks: int | Grid,
         threads: int,
         shared: int = 0,
         path: str = "",
@@ -67,7 +76,8 @@ class Launch:
         self.path = f"fused kernel {kernel.entry}" + (f": {path}" if path else "")
         self.kernel = kernel
         self._runtime = runtime
-        self._geometry = (min(blocks, _MOST_THREADS // threads), threads, shared)
+        self._grid = blocks if isinstance(blocks, Grid) else Grid(blocks, 1)
+        self._block = threads, shared
         self._words = [
             word for layout in operands for word in (0, *(layout.strides if layout else (0, 0, 0)))
         ] + [_word(scalar) for scalar in scalars]
@@ -88,6 +98,38 @@ class Launch:
         launch(queue.stream, parameters)
         self._idle.append(prepared)
 
+    @property
+    def geometry(self) -> tuple[int, int, int]:
+        """The blocks, and the threads and the bytes of shared memory of each."""
+        blocks = -(-self._grid.jobs // self._grid.per_block)
+        return min(blocks, _MOST_THREADS // self._block[0]), *self._block
+
+    def between(self, low: int, high: int, other: Launch) -> Callable[[Problem], Launch] | None:
+        """See `planning.counts`. The jobs and some scalars may be multiples of the count."""
+        ours, theirs = [*self._words, self._grid.jobs], [*other._words, other._grid.jobs]
+        if self._form != other._form:
+            return None
+        varying = [i for i, (x, y) in enumerate(zip(ours, theirs, strict=True)) if x != y]
+        multiples = [(i, ours[i] // low) for i in varying]
+        if any((ours[i], theirs[i]) != (k * low, k * high) for i, k in multiples):
+            return None
+        if len(self._words) not in varying:  # These blocks were rounded, or there is a most.
+            return None
+
+        def resized(problem: Problem) -> Launch:
+            launch, words, count = Launch.__new__(Launch), ours.copy(), problem[0].shape[0]
+            for i, k in multiples:
+                words[i] = k * count
+            grid = Grid(words.pop(), self._grid.per_block)
+            vars(launch).update(vars(self), _words=words, _grid=grid, _idle=[])
+            return launch
+
+        return resized
+
+    @property
+    def _form(self) -> object:
+        return self.kernel, self.path, self._block, self._grid.per_block
+
     @staticmethod
     def prepare_all(steps: Iterable[object]) -> None:
         """Compile the launches among them together, so that none fails once the first has run."""
@@ -99,7 +141,7 @@ class Launch:
     def _prepare(self) -> tuple[array[int], int, Launcher]:
         """The first word is the list of parameters: it points at the struct that follows it."""
         _load([key := (self._runtime, self.kernel)])
-        launch = self._runtime.launcher(_functions[key], *self._geometry)
+        launch = self._runtime.launcher(_functions[key], *self.geometry)
         words = array("q", [0, *self._words])
         address = words.buffer_info()[0]
         words[0] = address + words.itemsize

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from solvers.kernels.gpu.launch import Launch, Operands, Scalars
+from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
 from solvers.kernels.gpu.source import Kernel
 from solvers.runtime import GpuRuntime
 
@@ -26,6 +26,6 @@ def per_thread_launch(
     slot = max(slot, *(each.rows * each.cols for each in present)) | 1
     constants.update(SLOT_SIZE=slot, IS_PACKED=all(each.is_packed for each in present))
     kernel = Kernel.of(file, dtype, BLOCK_THREADS=THREADS, **constants)
-    operands, blocks = (*matrices, *status), -(-count // THREADS)
+    operands, blocks = (*matrices, *status), Grid(count, THREADS)
     shared = THREADS * slot * dtype.itemsize
     return Launch(runtime, kernel, operands, (count, *options), blocks, THREADS, shared, path)

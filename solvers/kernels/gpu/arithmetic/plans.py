@@ -6,7 +6,7 @@ import enum
 import functools
 import math
 
-from solvers.kernels.gpu.launch import Launch, Operands
+from solvers.kernels.gpu.launch import Grid, Launch, Operands
 from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Layout, Shape
@@ -54,7 +54,7 @@ def _small_product(
 ) -> Plan:
     group = max(_THREADS // (c.rows * c.cols), 1)
     kernel = Kernel.of(f"arithmetic/{name}.cu", c.dtype, WAYS=_WAYS)
-    scalars, blocks = (*c.shape, inner, group, *options), -(-c.batch // (_WAYS * group))
+    scalars, blocks = (*c.shape, inner, group, *options), Grid(c.batch, _WAYS * group)
     return Launch(runtime, kernel, operands, scalars, blocks, _THREADS)
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import functools
 from typing import NamedTuple
 
-from solvers.kernels.gpu.launch import Launch, Operands, Scalars
+from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
 from solvers.kernels.gpu.sizing import odd_multiple, power_of_two, resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Layout
@@ -88,7 +88,7 @@ def _launch(
         LEAST_BLOCKS=min(resident_blocks(threads, registers), 16),
         **flags,
     )
-    scalars, blocks = (*options, count, n, groups, nbytes), -(-count * parts // groups)
+    scalars, blocks = (*options, count, n, groups, nbytes), Grid(count * parts, groups)
     path = f"{shape.threads} threads a matrix"
     return Launch(runtime, kernel, operands, scalars, blocks, threads, groups * nbytes, path)
 

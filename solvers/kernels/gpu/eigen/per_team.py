@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.launch import Grid, Launch
 from solvers.kernels.gpu.sizing import power_of_two, resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, real_dtype
@@ -106,5 +106,5 @@ def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
         return None
     kernel = shape.kernel("eigen/eigh_per_team.cu", lanes, a.dtype, vectors=vectors)
     operands, scalars = (a, w, v, info, ERROR_FLAG), (a.batch, a.rows, conjugate)
-    blocks, path = -(-a.batch // teams), f"divide and conquer, {shape.team(lanes)} threads a matrix"
+    blocks, path = Grid(a.batch, teams), f"divide and conquer, {shape.team(lanes)} threads a matrix"
     return Launch(runtime, kernel, operands, scalars, blocks, shape.threads(lanes), shared, path)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from solvers.kernels.gpu.launch import Launch, Operands, Scalars
+from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
 from solvers.kernels.gpu.sizing import REGISTER_FILE, odd_multiple, power_of_two, resident_blocks
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, real_dtype
@@ -102,7 +102,7 @@ class Tiling(NamedTuple):
         dtype, limits = present[0].dtype, runtime.limits
         is_row_major = all(each.cols == 1 or each.strides[2] == 1 for each in present)
         staging = self.staging_bytes(dtype, limits) if is_row_major and can_stage else 0
-        threads, blocks = self.block_threads(limits), -(-items // self.groups(limits))
+        threads, blocks = self.block_threads(limits), Grid(items, self.groups(limits))
         kernel = Kernel.of(
             file,
             dtype,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.launch import Grid, Launch
 from solvers.kernels.gpu.least_squares.designs import Design, choose
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
@@ -108,7 +108,7 @@ def _launch(
     work = (count, m, n, nrhs, parts, part_rows, runs, sides)
     kernel, operands = design.kernel(dtype, **guarantees), (*operands_of(problem), ERROR_FLAG)
     scalars = (*work, shift, is_stack, rcond, equilibrate, group_bytes)
-    blocks, threads = -(-count * parts * runs // groups), groups * design.threads
+    blocks, threads = Grid(count * parts * runs, groups), groups * design.threads
     path = f"{parts} partial triangles" if parts > 1 else f"{design.threads} threads"
     return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, f"{path} a matrix")
 

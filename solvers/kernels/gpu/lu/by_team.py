@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from solvers.kernels.gpu.launch import Launch, Operands, Scalars
+from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
 from solvers.kernels.gpu.sizing import odd_multiple, power_of_two
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
@@ -179,6 +179,6 @@ def _launch(
         LEAST_BLOCKS=team.resident,
         **flags,
     )
-    blocks, threads = -(-jobs // teams), team.waves * limits.lanes
+    blocks, threads = Grid(jobs, teams), team.waves * limits.lanes
     path = f"{team.lanes * team.waves} threads a matrix"
     return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, path)

@@ -5,7 +5,7 @@ A thread takes a tiny system, with a kernel for its size. Larger ones go to by_t
 
 from __future__ import annotations
 
-from solvers.kernels.gpu.launch import Launch, Operands, Scalars
+from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
 from solvers.kernels.gpu.lu import by_team
 from solvers.kernels.gpu.per_thread import per_thread_launch
 from solvers.kernels.gpu.source import Kernel
@@ -77,5 +77,5 @@ def _by_column(
 ) -> Launch:
     (count, n, nrhs), threads = b.shape, _COLUMN_THREADS
     kernel = Kernel.of(f"lu/{name}_per_thread.cu", b.dtype, N=n, BLOCK_THREADS=threads, **flags)
-    scalars, blocks = (count, nrhs, *options), -(-count * nrhs // threads)
+    scalars, blocks = (count, nrhs, *options), Grid(count * nrhs, threads)
     return Launch(runtime, kernel, operands, scalars, blocks, threads, path="one column a thread")
