@@ -51,10 +51,9 @@ class Octaves:
 
     def _between(self, problem: Problem, low: int, high: int) -> Resize | bool:
         try:
-            first: Any = self._plan(with_count(problem, low))
-            if getattr(first, "between", None) is None:
-                return False
-            last = self._plan(with_count(problem, high))
+            first = self._plan(with_count(problem, low))
+            between: Any = getattr(first, "between", None)
+            last = between and self._plan(with_count(problem, high))
         except ValueError:  # An end is a size that the device refuses.
             return False
-        return (type(last) is type(first) and first.between(low, high, last)) or False
+        return (between and type(last) is type(first) and between(low, high, last)) or False
