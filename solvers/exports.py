@@ -9,6 +9,7 @@ from solvers.dispatch.explain import explain as explain
 from solvers.errors import LinAlgError as LinAlgError
 from solvers.linalg.cholesky import cho_solve as cho_solve
 from solvers.linalg.cholesky import cholesky as cholesky
+from solvers.linalg.condition import cond as cond
 from solvers.linalg.determinant import SlogdetResult as SlogdetResult
 from solvers.linalg.determinant import det as det
 from solvers.linalg.determinant import slogdet as slogdet
@@ -33,3 +34,11 @@ from solvers.linalg.lu import lu_solve as lu_solve
 from solvers.linalg.lu import solve as solve
 from solvers.linalg.lu import solve_grad as solve_grad
 from solvers.linalg.lu import solve_triangular as solve_triangular
+from solvers.linalg.polar import PolarResult as PolarResult
+from solvers.linalg.polar import nearest_rotation as nearest_rotation
+from solvers.linalg.polar import polar as polar
+from solvers.linalg.pseudo_inverse import matrix_rank as matrix_rank
+from solvers.linalg.pseudo_inverse import pinv as pinv
+from solvers.linalg.singular import SVDResult as SVDResult
+from solvers.linalg.singular import svd as svd
+from solvers.linalg.singular import svdvals as svdvals

@@ -366,6 +366,41 @@ class Lstsq(Problem):
         return self._replace(rcond=self.rcond and 1e-3)
 
 
+class Svd(Problem):
+    """a = u diag(s) vh. p is min(m, n) or m, and q is min(m, n) or n."""
+
+    a: Layout = reads("m n")
+    u: Layout | None = writes("m p", optional=True)
+    s: Layout = writes("k", "real")  # descending
+    vh: Layout | None = writes("q n", optional=True)
+    info: Layout = writes("", "int")
+    hermitian: bool  # Only the lower triangle is read, and the real part of its diagonal.
+
+
+class Pinv(Problem):
+    a: Layout = reads("m n")
+    x: Layout = writes("n m")
+    rank: Layout = writes("", "int")
+    info: Layout = writes("", "int")
+    rcond: float
+    hermitian: bool
+
+
+class Polar(Problem):
+    """a = u p."""
+
+    a: Layout = reads("m n")
+    u: Layout = writes("m n")
+    p: Layout = writes("n n")
+    info: Layout = writes("", "int")
+
+
+class NearestRotation(Problem):
+    a: Layout = reads("n n")
+    r: Layout = writes("n n")
+    info: Layout = writes("", "int")
+
+
 class Product(Problem):
     a: Layout = reads("m k")
     b: Layout = reads("k n")

@@ -301,6 +301,52 @@ def singular_values(a, s):
 
 
 @_ratio
+def svd(a, u, s, vh):
+    """The worst of |A - U S Vh| / (max(m, n) |A| ulp) and the vectors' orthogonality, in ulps."""
+    shift, k = -exponent(a), s.shape[-1]
+    a, left = scaled(a, shift), in_double(u[..., :k]) * scaled(s[..., None, :], shift)
+    error = _norm(_difference(a, left, in_double(vh[..., :k, :])))
+    residual = _quotient(error, _long_side(a) * _norm(a) * np.finfo(u.dtype).eps)
+    angles = np.maximum(orthogonality(u), orthogonality(adjoint(vh))) / 2
+    return np.maximum(residual, angles) + unless(_ascends(-s) & (s >= 0).all(-1))
+
+
+@_ratio
+def pinv(a, x, rank=None):
+    """`forward`, against NumPy in double at that rank, with max(m, n) times its condition."""
+    shift = -exponent(a)
+    u, s, vh = _svd(scaled(a, shift))
+    kept = np.arange(s.shape[-1]) < np.asarray(s.shape[-1] if rank is None else rank)[..., None]
+    exact = scaled(adjoint(vh) * np.where(kept, 1 / s, 0)[..., None, :] @ adjoint(u), shift)
+    return forward(x, exact, _long_side(a) * np.where(kept, s[..., :1] / s, 1).max(-1))
+
+
+@_ratio
+def polar(a, u, p, *, side="right"):
+    """As `svd`, for A = U P. P is exactly Hermitian, and by its trace semidefinite."""
+    if side == "left":
+        a, u, p = a.mT, u.mT, p.mT
+    shift, is_hermitian = -exponent(a), (p == adjoint(p)).all((-2, -1))
+    a, p, unit = scaled(a, shift), scaled(p, shift), _long_side(a) * np.finfo(u.dtype).eps
+    residual = _quotient(_norm(_difference(a, in_double(u), p)), _norm(a) * unit)
+    total = _svd(a).S.sum(-1)
+    trace = _quotient(abs(np.trace(p, 0, -2, -1) - total), total * unit)
+    angles = orthogonality(u if u.shape[-2] >= u.shape[-1] else adjoint(u)) / 2
+    return np.maximum(np.maximum(residual, trace), angles) + unless(is_hermitian)
+
+
+@_ratio
+def nearest_rotation(a, r):
+    """R is a rotation, R^T A is symmetric, and its trace is the greatest of any rotation's."""
+    a, unit = scaled(a, -exponent(a)), a.shape[-1] * np.finfo(r.dtype).eps
+    p, (u, s, vh) = in_double(r).mT @ a, _svd(a)
+    best = s.sum(-1) - 2 * s[..., -1] * (np.linalg.det(u @ vh) < 0)
+    trace = _quotient(abs(np.trace(p, 0, -2, -1) - best), s.sum(-1) * unit)
+    errors = np.maximum(_quotient(_norm(p - p.mT), _norm(a) * unit), trace)
+    return np.maximum(errors, orthogonality(r) / 2) + unless(np.linalg.det(_finite(r)) > 0)
+
+
+@_ratio
 def residuals(a, b, x, squares):
     """The worst column's |sqrt(squares) - |b - Ax|| / (max(m, n) (|A| |x| + |b|) eps)."""
     eps = _eps(x.dtype)

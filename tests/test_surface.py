@@ -27,6 +27,13 @@ MODULES = {
         "det": "(a)",
         "slogdet": "(a, *, assume_a='gen')",
         "lstsq": f"(a, b, rcond=None, *, driver=None, {CHECKS})",
+        "svd": f"(a, full_matrices=True, compute_uv=True, hermitian=False, *, {CHECKS})",
+        "svdvals": f"(a, *, {CHECKS})",
+        "pinv": f"(a, rcond=None, hermitian=False, *, rtol=None, {CHECKS})",
+        "matrix_rank": f"(a, tol=None, hermitian=False, *, rtol=None, {CHECKS})",
+        "cond": f"(a, p=None, *, {CHECKS})",
+        "polar": f"(a, side='right', *, {CHECKS})",
+        "nearest_rotation": f"(a, *, {CHECKS})",
         "lu_factor": f"(a, *, {CHECKS})",
         "lu_solve": "(lu, pivots, b, *, trans='N')",
         "solve_triangular": f"(a, b, *, lower, left=True, trans='N', unit=False, {CHECKS})",
@@ -43,7 +50,7 @@ MODULES = {
         "explain": "(function, *arguments, **options)",
         **dict.fromkeys(["Array", "LinAlgError", "batched"]),
         **dict.fromkeys(["QRResult", "EighResult", "LstsqResult", "SlogdetResult"]),
-        **dict.fromkeys(["LUResult", "GeqrfResult"]),
+        **dict.fromkeys(["LUResult", "GeqrfResult", "SVDResult", "PolarResult"]),
     },
     batched: {
         "Batch": "(ptr, dtype, shape, strides=None)",
@@ -57,6 +64,7 @@ MODULES = {
         "potrs": "(ctx, c, b, *, lower=True)",
         "inv": "(ctx, a, x, info)",
         "evd": "(ctx, a, w, v, info, *, lower=True)",
+        "svd": "(ctx, a, u, s, vh, info)",
         "qr": "(ctx, a, q, r, *, positive=False)",
         "solve": "(ctx, a, b, x, info)",
         "lstsq": "(ctx, a, b, x, info, *, residuals=None, rank=None, singular_values=None, "
@@ -113,7 +121,7 @@ def surface(home, names, expected):
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
 def test_names_and_parameters(module):
     assert surface(module, module.__all__, MODULES[module]) == MODULES[module]
-    assert not hasattr(module, "svd")
+    assert not hasattr(module, "eig")
 
 
 def test_the_version_is_what_the_package_is_built_with():

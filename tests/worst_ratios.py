@@ -8,7 +8,7 @@ import sys
 import solvers
 from tests import matrices, ratios
 
-OPERATIONS = ("qr", "solve", "lstsq", "eigh", "cholesky", "inv", "slogdet")
+OPERATIONS = ("qr", "solve", "lstsq", "eigh", "cholesky", "inv", "slogdet", "svd")
 #: One for each path: a matrix a thread, a group of lanes, a whole block, and blocked.
 SIZES = (3, 12, 33, 128, 200)
 
@@ -27,6 +27,9 @@ def worst(device, kernels, operation, dtype, n):
             a = matrices.general(m, n, dtype)
             b = matrices.normal((len(a), m, 2), dtype, 1)
             return ratios.lstsq(a, b, solvers.lstsq(a, b).solution).max()
+        if operation == "svd":
+            a = matrices.general(m, n, dtype)
+            return ratios.svd(a, *solvers.svd(a)).max()
         if operation == "cholesky":
             a = matrices.definite(n, dtype)
             return ratios.cholesky(a, solvers.cholesky(a)).max()

@@ -1,6 +1,6 @@
 """What the formulas need of a kind of array.
 
-Its values take ``+ - * / == != < & ~``, basic indexing, ``.mT``, ``.conj()``, ``.reshape``,
+Its values take ``+ - * / == != < & | ~``, basic indexing, ``.mT``, ``.conj()``, ``.reshape``,
 ``.sum`` and ``.any``, as NumPy's do. Products and solves are our own operations, so a framework's
 TF32 and autocast settings never reach them. Those operations have derivatives made of the same
 parts, so a framework that differentiates its own arithmetic gets every order.
@@ -36,6 +36,10 @@ class Algebra:
     def run(self, operation: Operation, *arrays: Value) -> Sequence[Value]:
         """The results of one of our operations. A failed matrix gets NaN."""
         return call(operation, arrays)
+
+    def attempt(self, operation: Operation, *arrays: Value) -> Sequence[Value]:
+        """`run`, but in a composite's steps its failure is not the composite's."""
+        return self.run(operation, *arrays)
 
     def asarray(self, array: object) -> Value:
         return array

@@ -33,7 +33,8 @@ class Composite(Operation, abstract=True):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        general(cls.problem)(functools.partial(_plan, cls))
+        if hasattr(cls, "problem"):
+            general(cls.problem)(functools.partial(_plan, cls))
 
     def steps(self, xp: Algebra, /, *inputs: Any, **_: Any) -> list[Value]:
         """Every result but `info`."""

@@ -82,6 +82,9 @@ class DeviceValue:
     def __invert__(self) -> Value:
         return self == 0
 
+    def __or__(self, other: Value) -> Value:
+        return self + other != 0
+
     __add__ = __radd__ = _binary(Operator.ADD)
     __sub__, __rsub__ = _binary(Operator.SUBTRACT), _binary(Operator.SUBTRACT, True)
     __mul__ = __rmul__ = __and__ = _binary(Operator.MULTIPLY)

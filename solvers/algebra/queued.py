@@ -43,12 +43,16 @@ class QueuedAlgebra(Algebra):
         )
         return result
 
-    def run(self, operation: Operation, *arrays: Value) -> Sequence[Value]:
+    def attempt(self, operation: Operation, *arrays: Value) -> Sequence[Value]:
         places = list(map(self.place, arrays))
         request = request_for(operation, places)
         results = [each and self.empty(*each) for each in request.results[self._keeps_codes]]
         outputs = [0 if x is None else self.place(x)[0] for x in results]
         request.enqueue(self.engine, self.queue, [pointer for pointer, _ in places], outputs)
+        return results
+
+    def run(self, operation: Operation, *arrays: Value) -> Sequence[Value]:
+        results = self.attempt(operation, *arrays)
         if self._keeps_codes and can_fail(operation.problem):
             self._keep(results[-1])
         return results

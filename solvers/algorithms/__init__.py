@@ -10,4 +10,5 @@ import solvers.algorithms.householder.general
 import solvers.algorithms.least_squares.general
 import solvers.algorithms.lu.general
 import solvers.algorithms.lu.inverse
-import solvers.algorithms.products  # noqa: F401
+import solvers.algorithms.products
+import solvers.algorithms.singular.general  # noqa: F401

@@ -17,6 +17,7 @@ from solvers.batched.drivers import (
     potrs,
     qr,
     solve,
+    svd,
     trsm,
 )
 
@@ -34,5 +35,6 @@ __all__ = [
     "potrs",
     "qr",
     "solve",
+    "svd",
     "trsm",
 ]

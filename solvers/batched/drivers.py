@@ -12,6 +12,7 @@ from solvers.linalg.householder import Geqrf, Orgqr, Ormqr, Qr
 from solvers.linalg.inverse import Inv
 from solvers.linalg.least_squares import Lstsq
 from solvers.linalg.lu import LuFactor, LuSolve, Solve, SolveTriangular
+from solvers.linalg.singular import Svd
 from solvers.options import TRANS, choice, flag
 
 
@@ -259,6 +260,35 @@ def evd(
         drive(ctx, operation, a=v, w=w, info=info)
     else:
         drive(ctx, operation, a=a, w=w, v=v, info=info)
+
+
+def svd(ctx: Context, a: Batch, u: Batch | None, s: Batch, vh: Batch | None, info: Batch) -> None:
+    """The singular value decomposition. A failed matrix's results are NaN.
+
+    The outputs' shapes give the mode: p and q are both min(m, n), or they are m and n.
+
+    Parameters
+    ----------
+    a : Batch, (count, m, n)
+    u : Batch, (count, m, p), or None
+    s : real Batch, (count, min(m, n))
+        Gets the singular values, descending.
+    vh : Batch, (count, q, n), or None
+    info : int32 Batch, (count,)
+        As for `evd`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, s, info = np.array([[3.0], [4.0]]), np.empty(1), np.empty((), "int32")
+    >>> values, codes = Batch.of(s, core_ndim=1), Batch.of(info, core_ndim=0)
+    >>> batched.svd(Context("cpu"), Batch.of(a), None, values, None, codes)
+    >>> s
+    array([5.])
+    """
+    is_thin = any(isinstance(x, Batch) and x.shape[1:2] != x.shape[2:] for x in (u, vh))
+    drive(ctx, Svd(not is_thin), a=a, u=u, s=s, vh=vh, info=info)
 
 
 def qr(ctx: Context, a: Batch, q: Batch | None, r: Batch, *, positive: bool = False) -> None:

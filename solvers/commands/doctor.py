@@ -97,6 +97,7 @@ def _worst_error() -> float:
         a @ solvers.cho_solve(c, b) - b,
         a @ solvers.inv(a) - np.eye(3),
         solvers.slogdet(a).logabsdet - np.log(w).sum(-1),
+        solvers.svdvals(a) - w[..., ::-1],
     ]
     return float(np.max([np.abs(error).max() for error in errors]))
 

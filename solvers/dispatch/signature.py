@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from solvers.dispatch.operation import Operation, Sizes
 from solvers.errors import LinAlgError
-from solvers.layout import DType, Layout, Shape, broadcast, common_dtype
+from solvers.layout import BFLOAT16, DType, Layout, Shape, broadcast, common_dtype, known_dtype
 from solvers.problems import Problem, can_fail
 
 
@@ -67,7 +67,9 @@ def signature_of(
     for name, operand, dtype in zip(names, operands, dtypes, strict=True):
         if operand.kind == "int" and dtype.kind not in "iu":
             raise TypeError(f"{name} must be integers, not {dtype}")
-    dtype = common_dtype([d for d, x in zip(dtypes, operands, strict=True) if x.kind != "int"])
+        if operand.kind == "real" and dtype.kind not in "iuf" and known_dtype(dtype) != BFLOAT16:
+            raise TypeError(f"{name} must be real numbers, not {dtype}")
+    dtype = common_dtype([d for d, x in zip(dtypes, operands, strict=True) if x.kind == "scalar"])
     # Right-hand sides are a vector only when they are 1-D, and then so are the solutions.
     is_vector = any("nrhs" in x.dims and len(s) < 2 for x, s in zip(operands, shapes, strict=True))
     vectors = {

@@ -36,6 +36,8 @@ def _apply(operation: Operation, policy: int, *tensors: Any) -> Sequence[Any]:
     results = [None if each is None else paddle.from_dlpack(hand_over(each, 0)) for each in results]
     if not paddle.is_grad_enabled() or all(x.stop_gradient for x in tensors):
         return results
+    if not any(map(_is_tracked, results)):
+        return results
     if is_differentiated_by_steps(operation):
         return operation.through_steps(ALGEBRA, tensors, results)
     # A layer must return None for an input that paddle.grad does not ask about, and is not told

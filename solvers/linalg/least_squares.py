@@ -18,6 +18,7 @@ from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wan
 from solvers.kinds import A, Driver, Each, Input
 from solvers.layout import DType, Layout
 from solvers.linalg.householder import Qr
+from solvers.linalg.pseudo_inverse import default_rcond, if_below, pseudo_inverse_change
 from solvers.options import choice, number
 from solvers.problems import Problem, reads, writes
 
@@ -55,8 +56,7 @@ class Lstsq(Operation):
         m, n, eps, rcond = size["m"], size["n"], float(np.finfo(dtype).eps), self.rcond
         # At 0 only a singular matrix loses rank, whatever its columns' sizes.
         equilibrate = not rcond and self.driver == "gelsy" and m >= n
-        if rcond is None:  # Without the cap, float32 would reach 0.125 at a million rows.
-            rcond = min(eps * max(m, n), math.sqrt(eps))
+        rcond = default_rcond(dtype, size) if rcond is None else rcond
         # A negative value means eps, as in NumPy. From 1 up, no singular value counts.
         rcond = eps if rcond < 0 else min(rcond, 2.0)
         return {"rcond": None if self.driver == "gels" else rcond, "equilibrate": equilibrate}
@@ -67,13 +67,13 @@ class Lstsq(Operation):
     def tangent(self, xp: Algebra, at: Values, da: Value, db: Value) -> list[Value]:
         a, b, x, values = at["a"], at["b"], at["x"], at["singular_values"]
         (m, n), (p, rank) = a.shape[-2:], xp.run(SolutionOperator(self.rcond, self.driver), a)
-        r = _if_below(xp, rank, m, b - xp.product(a, x))
+        r = if_below(xp, rank, m, b - xp.product(a, x))
         change = minus(db, None if da is None else xp.product(da, x))
         dresiduals = 2 * xp.real(xp.conjugate(r) * change).sum(-2) if m > n else None
         if da is None:
             return [xp.product(p, change), dresiduals, None]
         ph, dah = xp.adjoint(p), xp.adjoint(da)
-        free = xp.chain(dah, ph, _if_below(xp, rank, n, x))
+        free = xp.chain(dah, ph, if_below(xp, rank, n, x))
         dx = xp.product(p, change + xp.chain(ph, dah, r) - xp.product(a, free)) + free
         # Forward mode cannot know whether the singular values will be used, so it cannot refuse.
         dvalues = xp.real(da).sum(-1).sum(-1)[..., None] * (values * math.nan)
@@ -99,8 +99,8 @@ class Lstsq(Operation):
         if a_shape:
             da = plus(da, xp.contract(db, xp.adjoint(x), a_shape, negative=True))
         if a_shape and dx is not None:
-            rows = xp.product(p, _if_below(xp, rank, m, y))
-            columns = xp.product(xp.adjoint(p), _if_below(xp, rank, n, x))
+            rows = xp.product(p, if_below(xp, rank, m, y))
+            columns = xp.product(xp.adjoint(p), if_below(xp, rank, n, x))
             for pair in (r, rows), (columns, dx - xp.product(xp.adjoint(a), y)):
                 left, right = (xp.finite_where(unused, each) for each in pair)
                 da = da + xp.contract(left, xp.adjoint(right), a_shape)
@@ -117,14 +117,7 @@ class LstsqSolution(Lstsq):
 
 
 class SolutionOperator(Composite):
-    """P, the pseudo-inverse at the rank that lstsq finds. With that rank held constant,
-
-        dP = -P da P + P P^H da^H (I - a P) + (I - P a) da^H P^H P
-
-    The second term vanishes at full row rank and the third at full column rank. There they are
-    masked, as their rounding errors would swamp the gradient of a matrix whose columns differ in
-    scale.
-    """
+    """P, the pseudo-inverse at the rank that lstsq finds."""
 
     class PseudoInverse(Problem):
         a: Layout = reads("m n")
@@ -153,20 +146,10 @@ class SolutionOperator(Composite):
         return "a", "p", "rank"
 
     def tangent(self, xp: Algebra, at: Values, da: Value) -> list[Value]:
-        a, p, rank = at["a"], at["p"], at["rank"]
-        (m, n), ph, dah = a.shape[-2:], xp.adjoint(p), xp.adjoint(da)
-        rows = xp.chain(_if_below(xp, rank, m, p), ph, dah)
-        columns = xp.chain(dah, ph, _if_below(xp, rank, n, p))
-        rows, columns = rows - xp.chain(rows, a, p), columns - xp.chain(p, a, columns)
-        return [rows + columns - xp.chain(p, da, p)]
+        return [pseudo_inverse_change(xp, at["a"], at["p"], at["rank"], da)]
 
     def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dp: Value) -> list[Value]:
         return [xp.adjoint(self.tangent(xp, at, xp.adjoint(dp))[0])]
-
-
-def _if_below(xp: Algebra, rank: Value, limit: int, x: Value) -> Value:
-    """The matrices whose rank is below the limit, and zeros for the others."""
-    return x * xp.cast(rank < limit, xp.dtype(x))[..., None, None]
 
 
 @overload

@@ -121,10 +121,11 @@ _STEPS = (
 _OPERATIONS = (
     problems.Qr, problems.Solve, problems.Evd, problems.Lstsq, problems.Inv, problems.Det,
     problems.Potrf, problems.Potrs, problems.Posv, problems.DefiniteInv, problems.DefiniteDet,
+    problems.Svd,
 )  # fmt: skip
 _STEPS_BY_LAPACK: Paths = dict.fromkeys(_STEPS, (_by_lapack,))
 
 CPU_PATHS: Paths = {
     **dict.fromkeys(_OPERATIONS + _STEPS, (_fastest,)),
-    problems.Adjugate: (_in_lanes,),
+    **dict.fromkeys(costs.IN_LANES_ALONE, (_in_lanes,)),
 }

@@ -280,15 +280,16 @@ class Cusolver:
                 cusolver.checked.cusolverDnXsyevBatched(*arguments(matrices, values), *tail)
 
     def gesvd(
-        self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
+        self, queue: Queue, a: View, s: View, u: View, vh: View, info: View, *, vectors: bool
     ) -> None:
         n = a.shape[1]
+        refuse_capture(queue.runtime, queue.stream, "cuSOLVER's SVD waits for the device")
         with Call(self._resources, queue) as call:
             handle = call.solver()
             job = ord("S" if vectors else "N")
             length = _length("gesvd", a, handle, n, n)
             work = (call.memory(length * a.dtype.itemsize), length)
             routine, unconverged = _solver("gesvd", a), call.memory(n * s.dtype.itemsize)
-            for matrix, values, u, vh, code in each(a, s, *(vectors or (a, a)), info):
-                factors = (values, u, n, vh, n)
+            for matrix, values, left, right, code in each(a, s, u, vh, info):
+                factors = (values, left, n, right, n)
                 routine(handle, job, job, n, n, matrix, n, *factors, *work, unconverged, code)

@@ -148,10 +148,9 @@ class Lapack:
         _elements(info)[:, 0] = codes
 
     def gesvd(
-        self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
+        self, queue: Queue, a: View, s: View, u: View, vh: View, info: View, *, vectors: bool
     ) -> None:
         n = a.shape[1]
-        u, vh = vectors or (a, a)
         reals = [np.empty(5 * n * n + 7 * n, s.dtype)] if a.dtype.kind == "c" else []
         work = (_Workspace(a.dtype), *reals, np.empty(8 * n, _integer()))
         factors = (s, *_matrix(u), *_matrix(vh))

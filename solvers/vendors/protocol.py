@@ -48,9 +48,9 @@ class Vendor(Protocol):
         """Reads the lower triangle."""
 
     def gesvd(
-        self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
+        self, queue: Queue, a: View, s: View, u: View, vh: View, info: View, *, vectors: bool
     ) -> None:
-        """The SVD of packed square matrices, which it destroys. `vectors` are U and V^H."""
+        """The SVD of packed squares, which it destroys. Without `vectors`, u and vh are `a`."""
 
     def release(self) -> None:
         """Drop idle handles. They come back on demand."""

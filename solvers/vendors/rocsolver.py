@@ -227,11 +227,10 @@ class Rocsolver:
         self._run(queue, "syevd", job, rocblas.rocblas_fill_lower, a.shape[1], *operands)
 
     def gesvd(
-        self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
+        self, queue: Queue, a: View, s: View, u: View, vh: View, info: View, *, vectors: bool
     ) -> None:
         # Not gesvdj, which works on a^H a and so loses the small singular values.
         job = rocsolver.rocblas_svect_singular if vectors else rocsolver.rocblas_svect_none
-        u, vh = vectors or (a, a)
         off_diagonal, _owner = _scratch(queue, s, s.shape[1])
         factors = (*_vectors(s), *_matrices(u), *_matrices(vh), *_vectors(off_diagonal))
         operands = (*_matrices(a), *factors, rocsolver.rocblas_outofplace, info)

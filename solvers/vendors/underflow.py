@@ -70,9 +70,9 @@ class Guarded(GuardedEigh):
             passes.geqrf_safe_norms(original, h, scalars)
 
     def gesvd(
-        self, queue: Queue, a: View, s: View, vectors: tuple[View, View] | None, info: View
+        self, queue: Queue, a: View, s: View, u: View, vh: View, info: View, *, vectors: bool
     ) -> None:
         # A caller's rcond may be far below eps, so this floor is only just clear of underflow.
         limits = np.finfo(a.dtype)
         _dither(queue, a, float(limits.tiny**0.5 / limits.eps), BELOW_DIAGONAL, ABOVE_DIAGONAL)
-        self._vendor.gesvd(queue, a, s, vectors, info)
+        self._vendor.gesvd(queue, a, s, u, vh, info, vectors=vectors)

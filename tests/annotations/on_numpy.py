@@ -28,6 +28,11 @@ def named_results(a: Array) -> None:
     assert_type(solvers.lstsq(a, a).rank, Array)
     assert_type(solvers.lu_solve(*solvers.lu_factor(a), a), Array)
     assert_type(solvers.geqrf(a).tau, Array)
+    assert_type(solvers.svd(a, full_matrices=False), solvers.SVDResult[Array])
+    assert_type(solvers.svd(a, compute_uv=False), Array)
+    assert_type(solvers.svd(a, compute_uv=False, return_info=True), tuple[Array, Array])
+    assert_type(solvers.polar(a, "left").p, Array)
+    assert_type((solvers.pinv(a, rtol=a), solvers.cond(a, "fro")), tuple[Array, Array])
     print(solvers.eigh(a).eigenvalue)  # type: ignore
 
 

@@ -68,4 +68,5 @@ def test_each_overload_has_the_functions_own_parameters(name):
         assert [(x.name, x.kind) for x in declared.values()] == [
             (x.name, x.kind) for x in own.values()
         ]
-        assert all(x.default in (x.empty, own[x.name].default) for x in declared.values())
+        # After a parameter that has a default, one that must be given can only be written `= ...`.
+        assert all(x.default in (x.empty, ..., own[x.name].default) for x in declared.values())

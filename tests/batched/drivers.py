@@ -178,6 +178,32 @@ def qr(n, dtype, *, mode="reduced", shape=cases.tall, **options):
     return Call(batched.qr, operands, _given(operands, after=1), judge, options)
 
 
+def svd(n, dtype, *, shape=cases.tall, full=False, wanted=("u", "vh")):
+    a = matrices.general(*shape(n), dtype, KINDS)
+    (m, columns), (p, q) = shape(n), shape(n) if full else (n, n)
+    operands = {
+        "a": a,
+        "u": poison((COUNT, m, p), dtype) if "u" in wanted else None,
+        "s": poison((COUNT, n), _real(dtype)),
+        "vh": poison((COUNT, q, columns), dtype) if "vh" in wanted else None,
+        "info": _info(),
+    }
+
+    def judge(s, u=None, vh=None):
+        if len(wanted) == 2:
+            return ratios.svd(a, u, s, vh)
+        if wanted:  # One side's vectors give the matrix rows whose lengths are the values.
+            side, x = (u, a) if vh is None else (ratios.adjoint(vh), ratios.adjoint(a))
+            shift = -ratios.exponent(a)
+            rows = ratios.adjoint(side[..., :n]) @ ratios.scaled(x, shift)
+            lengths = np.linalg.norm(rows, axis=-1, keepdims=True)
+            found = ratios.forward(s[..., None], ratios.scaled(lengths, -shift), n)
+            return np.maximum(ratios.orthogonality(side), found)
+        return ratios.singular_values(a, s)
+
+    return Call(batched.svd, operands, _given(operands, after=1), judge)
+
+
 def solve(n, dtype):
     a = matrices.general(n, n, dtype, KINDS)
     b = matrices.right_sides(a, cases.NRHS)
@@ -228,6 +254,7 @@ PLAIN = {
     "potrs": potrs,
     "inv": inv,
     "evd": evd,
+    "svd": svd,
     "qr": qr,
     "solve": solve,
     "lstsq": _with(lstsq, extras=_BY_KEYWORD, driver="gelsd"),
@@ -241,6 +268,10 @@ VARIANTS = {
     "potrs upper": _with(potrs, lower=False),
     "evd upper values": _with(evd, vectors=False, lower=False),
     "qr complete positive": _with(qr, mode="complete", positive=True),
+    "svd full wide": _with(svd, shape=cases.wide, full=True),
+    "svd values": _with(svd, shape=cases.square, wanted=()),
+    "svd full u": _with(svd, full=True, wanted=("u",)),
+    "svd vh": _with(svd, wanted=("vh",)),
     "qr r": _with(qr, mode="r"),
     "qr wide": _with(qr, shape=cases.wide),
     "lstsq x alone": lstsq,

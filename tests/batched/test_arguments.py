@@ -126,7 +126,7 @@ def test_operands_must_be_batches(ctx, recipe):
     refusals = Refusals(ctx, recipe)
     for name, x in refusals.operands.items():
         refusals.expect(TypeError, "Batch", **{name: x})
-        if name not in ("v", "q", "residuals", "rank", "singular_values"):
+        if name not in ("u", "v", "vh", "q", "residuals", "rank", "singular_values"):
             refusals.expect(TypeError, **{name: None})
 
 

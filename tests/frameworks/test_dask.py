@@ -25,6 +25,8 @@ def everything(a, b):
         solvers.lu_solve(*solvers.lu_factor(a), b), solvers.ormqr(*solvers.geqrf(a), b),
         solvers.cho_solve(solvers.cholesky(definite), b), solvers.inv(a),
         solvers.solve(definite, b, assume_a="pos"), solvers.det(a), *solvers.slogdet(a),
+        *solvers.svd(b), solvers.svdvals(a), *solvers.polar(b, "left"), solvers.cond(a, 1),
+        solvers.pinv(b, rtol=solvers.svdvals(b)[..., 0] / 100), solvers.matrix_rank(a),
     ]  # fmt: skip
 
 

@@ -35,6 +35,12 @@ def fused(a):
     return *solvers.qr(a), w, abs(v), x, info, fit.solution, fit.rank, *gradients
 
 
+def singular(a):
+    u, s, vh = solvers.svd(a[..., 1:], check=False)
+    made = [f(a, check=False) for f in (solvers.pinv, solvers.nearest_rotation, solvers.cond)]
+    return abs(u[..., :-1]), s, abs(vh), *made, solvers.matrix_rank(a, check=False)
+
+
 def by_the_vendor(a):
     with solvers.Context("cuda:0", kernels=False):
         fit = solvers.lstsq(a[..., :5], a, driver="gels", check=False)
@@ -85,6 +91,7 @@ def with_cupy(function, first):
     ("function", "count", "n"),
     [
         (fused, 50, 3),
+        (singular, 50, 4),
         (fused, 5, 18),
         (by_the_vendor, 3, 8),
         (by_the_vendor, 3, 70),

@@ -251,6 +251,9 @@ def model(a, b):
         *solvers.lu_factor(a), b
     )
     z = solvers.inv(a) * (solvers.det(a) + solvers.slogdet(a).logabsdet)[..., None, None]
+    u, s, vh = solvers.svd(a)
+    z = z + (u * s.sqrt()[..., None, :]) @ vh + solvers.pinv(a) @ solvers.polar(a).p
+    z = z * (solvers.cond(a, 1).log() + solvers.matrix_rank(a))[..., None, None]
     return q, r, w, p, x + info[..., None], solvers.eigvalsh(r), fit.solution, fit.residuals, y, z
 
 

@@ -47,6 +47,13 @@ RESULTS = {
     "inv": lambda a, b: solvers.inv(a, check=False) + b.sum(),
     "slogdet": lambda a, b: solvers.slogdet(a)[1][:, None] + b[0],
     "lstsq": lambda a, b: solvers.lstsq(a, b, driver="gels", check=False).solution,
+    "svd": lambda a, b: solvers.svd(a).Vh ** 2 @ b,
+    "svd-tall": lambda a, b: solvers.svd(a[..., :2]).U ** 2 @ b,
+    "svdvals": lambda a, b: solvers.svdvals(a)[:, None] @ b,
+    "polar": lambda a, b: solvers.polar(a).u @ b,
+    "rotation": lambda a, b: solvers.nearest_rotation(a) @ b,
+    "pinv": lambda a, b: solvers.pinv(a) @ b,
+    "cond": lambda a, b: solvers.cond(a, "fro")[:, None] + solvers.cond(a, 1)[:, None] + b[0],
 }
 
 

@@ -33,6 +33,24 @@ def definite(a):
     return a @ adjoint(a) + adjoint(a) @ a
 
 
+def pairs(a, **options):
+    """The values, and each pair of vectors without its phase."""
+    u, s, vh = solvers.svd(a, **options)
+    k = s.shape[-1]
+    return s, u[..., :k] * u[..., :1, :k].conj(), u[..., :1, :k].mT * vh[..., :k, :]
+
+
+def null_space(a):
+    """The projectors on the last columns of the full U and V."""
+    u, _, vh = solvers.svd(a)
+    return u[..., 1:] @ adjoint(u[..., 1:]), adjoint(vh[..., 1:, :]) @ vh[..., 1:, :]
+
+
+def real_part(a):
+    """Paddle's is a method, and refuses a real tensor."""
+    return (a.real() if a.is_complex() else a) if callable(a.real) else a.real
+
+
 def with_factors(trans):
     return lambda a, b: solvers.lu_solve(*solvers.lu_factor(a), b, trans=trans)
 
@@ -72,6 +90,24 @@ CASES = {
     "lu_solve": (with_factors("N"), [(3, 3), (2, 3, 1)]),
     "lu_solve-T": (with_factors("T"), [(2, 3, 3), (3,)]),
     "lu_solve-C": (with_factors("C"), [(3, 3), (3, 2)]),
+    "svd": (pairs, [(2, 3, 3)]),
+    "svd-tall": (lambda a: pairs(a, full_matrices=False), [(4, 2)]),
+    "svd-wide": (lambda a: pairs(a, full_matrices=False), [(2, 2, 3)]),
+    "svd-full-tall": (null_space, [(4, 2)]),
+    "svd-full-wide": (null_space, [(2, 3)]),
+    "svd-hermitian": (lambda a: pairs(a + adjoint(a), hermitian=True), [(3, 3)]),
+    "svdvals": (solvers.svdvals, [(2, 2, 3)]),
+    "pinv-tall": (solvers.pinv, [(2, 3, 2)]),
+    "pinv-lost-rank": (lambda u, v: solvers.pinv(u @ v, 1e-4), [(2, 1), (1, 3)]),
+    "pinv-hermitian": (lambda a: solvers.pinv(a + adjoint(a), hermitian=True), [(2, 2)]),
+    "polar": (solvers.polar, [(2, 3, 3)]),
+    "polar-tall": (solvers.polar, [(3, 2)]),
+    "polar-wide": (solvers.polar, [(2, 3)]),
+    "polar-left": (lambda a: solvers.polar(a, "left"), [(3, 2)]),
+    "nearest_rotation": (lambda a: solvers.nearest_rotation(real_part(a)), [(4, 3, 3)]),
+    "cond": (solvers.cond, [(2, 3, 2)]),
+    "cond-fro": (lambda a: solvers.cond(a, "fro") + solvers.cond(a, "nuc"), [(2, 2)]),
+    "cond-1": (lambda a: solvers.cond(a, 1) + solvers.cond(a, -np.inf), [(3, 3)]),
     "lstsq-tall": (lambda a, b: solvers.lstsq(a, b)[:2], [(2, 3, 2), (3, 2)]),
     "lstsq-wide": (lambda a, b: solvers.lstsq(a, b, driver="gels")[0], [(2, 3), (2,)]),
     "lstsq-shared": (lambda a, b: solvers.lstsq(a, b, driver="gelsd")[:2], [(3, 2), (2, 3, 1)]),

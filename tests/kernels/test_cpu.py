@@ -8,7 +8,7 @@ import pytest
 
 import solvers
 from solvers import Batch, backends, batched, problems
-from solvers.kernels.cpu import lanes, library, looped
+from solvers.kernels.cpu import costs, lanes, library, looped
 from solvers.planning import cpu
 from solvers.planning.engine import Engine
 from solvers.runtime import HOST
@@ -36,6 +36,8 @@ def engine_of(family):
     def path(engine, problem):
         native = library.load()
         if family not in VECTORS:
+            if isinstance(problem, costs.IN_LANES_ALONE):
+                return None
             chosen = "lapack" if isinstance(problem, problems.Potrs) else family
             return cpu._with_fallback(engine, problem, looped.plan(native, problem, chosen))
         return cpu._with_fallback(engine, problem, lanes.plan(native, problem, family))
@@ -107,6 +109,7 @@ def test_every_kind_of_matrix_side_by_side(family, n, dtype):
         for mode in ("reduced", "complete"):
             ratios.assert_passes(ratios.qr(a, *solvers.qr(a, mode, positive=n % 2)))
         ratios.assert_passes(ratios.lu(a, *solvers.lu_factor(a, check=False)))
+        ratios.assert_passes(ratios.svd(a, *solvers.svd(a, n % 2)))
         b = matrices.normal((len(a), shape[0], 2), dtype)
         ratios.assert_passes(ratios.lstsq(a, b, solvers.lstsq(a, b)[0]))
     a = matrices.general(n, n, dtype, matrices.NONSINGULAR)
@@ -114,6 +117,7 @@ def test_every_kind_of_matrix_side_by_side(family, n, dtype):
     ratios.assert_passes(ratios.solve(a, b, solvers.solve(a, b)))
     a = matrices.hermitian(n, dtype)
     ratios.assert_passes(ratios.eigh(a, *solvers.eigh(a)), ratios.EIGEN_LIMIT)
+    ratios.assert_passes(ratios.svd(a, *solvers.svd(matrices.one_triangle(a), hermitian=True)))
 
 
 @drivers.every_variant
@@ -135,7 +139,7 @@ def test_a_bad_neighbour_changes_not_one_bit(family, operation, n, dtype):
     after, info = getattr(solvers, operation.name)(
         *operands, **dict(operation.options), return_info=True
     )
-    singular = int(operation.name not in ("eigh", "eigvalsh", "lstsq"))
+    singular = int(operation.name.startswith(("solve", "lu_factor", "cholesky", "inv")))
     assert info.tolist() == [0, -1, 0, singular, 0, 0, 0, 0, 0, -1, 0]
     for new, old in zip(after if isinstance(after, tuple) else [after], before, strict=True):
         assert new[::2].tobytes() == old[::2].tobytes()

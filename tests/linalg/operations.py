@@ -20,6 +20,12 @@ CAN_FAIL = (
     "lstsq",
     "cholesky",
     "inv",
+    "svd",
+    "svdvals",
+    "pinv",
+    "polar",
+    "matrix_rank",
+    "cond",
 )
 
 
@@ -77,6 +83,11 @@ _KINDS = {
     "lu_factor": "xi",
     "geqrf": "xx",
     "slogdet": "xr",
+    "svd": "xrx",
+    "svdvals": "r",
+    "polar": "xx",
+    "matrix_rank": "i",
+    "cond": "r",
 }
 
 
@@ -152,6 +163,15 @@ def _orgqr_ratio(h, tau, q):
     return ratios.forward(q, ratios.explicit_q(h, tau, min(h.shape[-2:])), h.shape[-2])
 
 
+def _rank_ratio(a, rank):
+    return ratios.unless(rank == min(a.shape[-2:]))
+
+
+def _cond_ratio(a, k):
+    exact = np.linalg.cond(ratios.scaled(a, -ratios.exponent(a)))
+    return abs(k / exact - 1) / (max(a.shape[-2:]) * exact * np.finfo(k.dtype).eps)
+
+
 _ALL = [
     Operation("qr", _matrix, ratios.qr, lambda m, n, _: [(m, min(m, n)), (min(m, n), n)]),
     Operation(
@@ -200,6 +220,12 @@ _ALL = [
     _of_square("solve", _definite_system, ratios.solve, lambda m, n, k: [(n, k)], assume_a="pos"),
     _of_square("inv", _definite, ratios.definite_inverse, lambda m, n, _: [(n, n)], assume_a="pos"),
     _of_square("slogdet", _definite, ratios.determinant, lambda *_: [(), ()], assume_a="pos"),
+    Operation("svd", _matrix, ratios.svd, lambda m, n, _: [(m, m), (min(m, n),), (n, n)]),
+    Operation("svdvals", _matrix, ratios.singular_values, lambda m, n, _: [(min(m, n),)]),
+    Operation("pinv", _invertible, ratios.pinv, lambda m, n, _: [(n, m)]),
+    Operation("polar", _matrix, ratios.polar, lambda m, n, _: [(m, n), (n, n)]),
+    Operation("matrix_rank", _invertible, _rank_ratio, lambda *_: [()]),
+    Operation("cond", _invertible, _cond_ratio, lambda *_: [()]),
 ]
 OPERATIONS = {operation.key: operation for operation in _ALL}
 

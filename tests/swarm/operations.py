@@ -225,6 +225,14 @@ def eigvalsh(library, a):
     return ratios.eigh(a, w, library.eigh(a, check=False)[1]) + unless(info == 0)
 
 
+def svd(library, a):
+    """The values alone are judged by the vectors of the whole, as for `eigvalsh`."""
+    (u, s, vh), info = library.svd(a, return_info=True)
+    alone, other = library.svdvals(a, return_info=True)
+    ratio = worst(ratios.svd(a, u, s, vh), ratios.svd(a, u, alone, vh))
+    return ratio + unless((info == 0) & (other == 0))
+
+
 def lstsq(library, a, b):
     (x, squares, rank, _), info = library.lstsq(a, b, return_info=True)
     (count, m, n), limits = a.shape, np.finfo(a.dtype)
@@ -265,6 +273,8 @@ OPERATIONS = {
     "definite": Operation(square, definite_system, definite),
     "eigh": Operation(square, hermitian, eigh, ratios.EIGEN_LIMIT),
     "eigvalsh": Operation(square, hermitian, eigvalsh, ratios.EIGEN_LIMIT),
+    "svd": Operation(square, matrix, svd),
+    "svd-wide": Operation(wide, matrix, svd),
     "lstsq": Operation(tall, system, lstsq),
     "lstsq-wide": Operation(wide, system, lstsq),
 }

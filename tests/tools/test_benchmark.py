@@ -16,7 +16,7 @@ from tools.benchmark.arrays import NumPyArrays
 from tools.benchmark.rows import Row
 
 SMALL = ["qr:9x7x4", "qr:9x4x7", "solve:9x5x5x3", "eigh:9x5x5", "lstsq:9x7x4x2", "lstsq:9x4x7"]
-SMALL += ["cholesky:9x5x5", "inv:9x5x5", "slogdet:9x5x5"]
+SMALL += ["cholesky:9x5x5", "inv:9x5x5", "slogdet:9x5x5", "svd:9x7x4", "svd:9x4x7"]
 SINGLE = ["qr:1x6x6", "solve:1x6x6", "eigh:1x6x6", "lstsq:1x9x4"]
 
 
@@ -191,13 +191,13 @@ def test_an_odd_size_is_held_to_the_next_larger_row(ms, verdict):
 
 def test_a_run_is_saved_and_its_table_can_be_made_again(bench, tmp_path, capsys):
     status, saved = bench("--shape", *SMALL, *SINGLE, "--peers", "numpy")
-    assert (status, len(saved)) == (0, 26)
+    assert (status, len(saved)) == (0, 30)
     for record in saved:
         assert record["ours"]["correct"]
         assert record["ours"]["peak_bytes"] > 0
         assert record["peers"]["numpy"]["ms"] > 0
     progress = capsys.readouterr().err.splitlines()[1:]
-    assert [line.split()[0] for line in progress] == [f"[{i}/26" for i in range(1, 27)]
+    assert [line.split()[0] for line in progress] == [f"[{i}/30" for i in range(1, 31)]
     assert all(" MB " in line for line in progress)
     assert cli.main(["--report", "run.json"]) == 0
     assert capsys.readouterr().out == (tmp_path / "run.md").read_text()
@@ -297,7 +297,7 @@ def test_filters(bench, capsys):
     ("arguments", "message"),
     [
         ("--shape qr:0x3x3", "positive sizes"),
-        ("--shape svd:9x3x3", "OP one of"),
+        ("--shape eig:9x3x3", "OP one of"),
         ("--shape solve:9x3x4", "square"),
         ("--shape qr:9x3x3x2", "no right-hand sides"),
         ("--size small", "LOW:HIGH"),

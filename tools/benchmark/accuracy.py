@@ -34,6 +34,9 @@ def result_forms(row: Row) -> list[tuple[tuple[int, ...], str]]:
         return [((m, k), row.dtype), ((k, n), row.dtype)]
     if row.function == "eigh":
         return [((n,), np.finfo(np.dtype(row.dtype)).dtype.name), ((n, n), row.dtype)]
+    if row.function == "svd":
+        real = np.finfo(np.dtype(row.dtype)).dtype.name
+        return [((m, k), row.dtype), ((k,), real), ((k, n), row.dtype)]
     if row.function == "slogdet":
         return [((), row.dtype), ((), np.finfo(np.dtype(row.dtype)).dtype.name)]
     return [((n, row.nrhs if row.has_b else n), row.dtype)]
@@ -64,6 +67,13 @@ def _eigh(a: Stack, w: Stack, v: Stack) -> Stack:
     residual = _norm(a - (v * w[:, None]) @ _adjoint(v)) / _norm(a)
     error = np.maximum(residual, _orthogonality(v)) / a.shape[1]
     return np.where((np.diff(w) < 0).any(axis=1), np.inf, error)
+
+
+def _svd(a: Stack, u: Stack, s: Stack, vh: Stack) -> Stack:
+    size = min(max(a.shape[1:]), max(s.shape[1], 1000))
+    residual = _norm(a - (u * s[:, None]) @ vh) / _norm(a)
+    error = np.maximum(residual, np.maximum(_orthogonality(u), _orthogonality(_adjoint(vh)))) / size
+    return np.where((np.diff(s, append=0) > 0).any(axis=1), np.inf, error)
 
 
 def _solve(a: Stack, b: Stack, x: Stack) -> Stack:
@@ -135,7 +145,7 @@ def _solve_grad(a: Stack, b: Stack, dx: Stack, x: Stack, da: Stack, db: Stack) -
 
 
 _ERRORS: dict[str, Any] = {"qr": _qr, "eigh": _eigh, "solve": _solve, "lstsq": _lstsq}
-_ERRORS |= {"cholesky": _cholesky, "inv": _inv, "slogdet": _slogdet}
+_ERRORS |= {"cholesky": _cholesky, "inv": _inv, "slogdet": _slogdet, "svd": _svd}
 _ERRORS |= {"qr+grad": _qr_grad, "eigh+grad": _eigh_grad, "solve+grad": _solve_grad}
 
 

@@ -15,10 +15,10 @@ import numpy as np
 import solvers
 from tools.benchmark import machine, report
 from tools.benchmark.arrays import TorchArrays, ordinal
-from tools.benchmark.gradients import PAIRS, by_torch
+from tools.benchmark.gradients import SEVERAL, by_torch
 from tools.timing import measure
 
-OPS = ("solve", "qr", "eigh", "cholesky", "inv", "det")
+OPS = ("solve", "qr", "eigh", "svd", "cholesky", "inv", "det")
 BACKWARD, SCAN = "PyTorch, forward and backward", "JAX, a step of `scan`"
 _STEPS = {"cpu": 2000, "gpu": 100}
 #: Ours and theirs take turns this often, so that a change in the machine's load reaches both.
@@ -61,7 +61,7 @@ def _backward(case: Case, device: str) -> tuple[list[Callable[[], Any]], int]:
     def bound(library: ModuleType) -> Callable[[], Any]:
         function = getattr(library, case.op)
         results = function(*inputs)
-        cotangents = [torch.rand_like(x) for x in (results if case.op in PAIRS else [results])]
+        cotangents = [torch.rand_like(x) for x in (results if case.op in SEVERAL else [results])]
         both = by_torch(torch, case.op, function)
 
         def call() -> None:

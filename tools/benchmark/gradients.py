@@ -8,8 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 Function = Callable[..., Any]
-#: The operations that have two results. The others have one.
-PAIRS = ("qr", "eigh")
+#: The operations that return a tuple.
+SEVERAL = ("qr", "eigh", "svd")
 
 
 def _split(op: str, arrays: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
@@ -18,7 +18,7 @@ def _split(op: str, arrays: tuple[Any, ...]) -> tuple[tuple[Any, ...], tuple[Any
 
 
 def _with_results_as_tuple(op: str, function: Function) -> Function:
-    return lambda *inputs: tuple(function(*inputs)) if op in PAIRS else (function(*inputs),)
+    return lambda *inputs: tuple(function(*inputs)) if op in SEVERAL else (function(*inputs),)
 
 
 def by_torch(torch: Any, op: str, function: Function) -> Function:

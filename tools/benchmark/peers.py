@@ -56,7 +56,8 @@ def _lstsq_by_qr(qr: Callable[..., Any], triangular: Callable[..., Any]) -> Call
 
 
 def _functions(linalg: Any, lstsq: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
-    return {op: getattr(linalg, op) for op in OPS} | {"lstsq": lstsq}
+    thin = functools.partial(linalg.svd, full_matrices=False)
+    return {op: getattr(linalg, op) for op in OPS} | {"lstsq": lstsq, "svd": thin}
 
 
 def _differentiated(linalg: Any, by: Callable[..., Any]) -> dict[str, Callable[..., Any]]:

@@ -67,7 +67,11 @@ def draw(gains: Sequence[Gain]) -> Any:
     for panels, (hardware, own), limit in zip(grid, machines.items(), limits, strict=True):
         for axes, op in zip(panels, OPS, strict=True):
             _frame(axes, *limit)
-            _marks(axes, [gain for gain in own if gain.row.op == op])
+            _marks(axes, chosen := [gain for gain in own if gain.row.op == op])
+            if not chosen:
+                axes.text(
+                    0.5, 0.6, "not timed\nbeside peers", ha="center", transform=axes.transAxes
+                )
         panels[0].set_ylabel(hardware, fontweight="bold", fontsize=11)
     for axes, op in zip(grid[0], OPS, strict=True):
         axes.set_title(op, fontweight="bold", fontsize=11)

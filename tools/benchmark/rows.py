@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-OPS = ("qr", "solve", "eigh", "lstsq", "cholesky", "inv", "slogdet")
+OPS = ("qr", "solve", "eigh", "lstsq", "cholesky", "inv", "slogdet", "svd")
 # A forward and a backward pass together.
 GRADIENT_OPS = ("qr+grad", "solve+grad", "eigh+grad")
 REAL = ("float32", "float64")
@@ -48,6 +48,11 @@ class Row:
     def has_b(self) -> bool:
         """Whether the operation takes right-hand sides."""
         return self.function in ("solve", "lstsq")
+
+    @property
+    def options(self) -> dict[str, bool]:
+        """What our call takes besides the arrays."""
+        return {"full_matrices": False} if self.op == "svd" else {}
 
     @property
     def target(self) -> str:
@@ -122,7 +127,7 @@ def _between(kind: str) -> Iterator[tuple[str, tuple[int, int, int, int], Sequen
             yield op, (full(batch), n, n, 1), COMPLEX
         for batch, n in ((100, 6), (100, 33), (100, 100), (2, 140)):
             yield op, (batch, n, n, 1), REAL
-    for op in ("qr", "lstsq"):
+    for op in ("qr", "lstsq", "svd"):
         for batch, m, n in ((65536, 25, 3), (4096, 75, 12), (16384, 6, 20), (256, 300, 33)):
             yield op, (full(batch), m, n, 1), REAL
         yield op, (100, 50, 6, 1), REAL
@@ -164,7 +169,7 @@ def parse_shape(text: str, kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
             f"{', '.join(ops)}; got {text!r}"
         )
     op, (batch, m, n, nrhs) = found[1], map(int, found.groups("1")[1:])
-    if not op.startswith(("qr", "lstsq")) and m != n:
+    if not op.startswith(("qr", "lstsq", "svd")) and m != n:
         raise ValueError(f"{op} takes square matrices; got {text!r}")
     if not op.startswith(("solve", "lstsq")) and found[5]:
         raise ValueError(f"{op} takes no right-hand sides; got {text!r}")

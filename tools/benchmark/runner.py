@@ -51,13 +51,13 @@ class Runner:
 
     def _ours(self, row: Row, inputs: Sequence[Any]) -> Record:
         function = forward = getattr(solvers, row.function)
-        wait, backward = self.home.synchronize, row.op != row.function
+        wait, backward, options = self.home.synchronize, row.op != row.function, row.options
         if backward:
             assert isinstance(self.home, TorchArrays)
             function = by_torch(self.home.torch, row.function, forward)
 
         def call() -> Any:
-            result = function(*inputs)
+            result = function(*inputs, **options)
             wait()
             return result
 
@@ -65,14 +65,14 @@ class Runner:
         sampled = [self._sample(row, x).copy() for x in inputs]
         timing = measure(call, self.budget)
         judged = timing.result if isinstance(timing.result, tuple) else [timing.result]
-        judged = judged[: 3 if backward else 1 if row.has_b else 2]
+        judged = judged[: 1 if row.function == "lstsq" else 3]
         ratio = accuracy.worst_ratio(row, sampled, [self._sample(row, x) for x in judged])
         record = {
             **_summary(timing),
             "first_ms": 1e3 * timing.first_seconds,
             "ratio": ratio if math.isfinite(ratio) else None,
             "correct": ratio < accuracy.limit(row.op),
-            "path": str(solvers.explain(forward, *inputs[: 1 + row.has_b])),
+            "path": str(solvers.explain(forward, *inputs[: 1 + row.has_b], **options)),
         }
         del timing, judged
         if backward:  # Much of its memory is PyTorch's own, which the meter would miss.

@@ -34,7 +34,7 @@ def by_svd(job: Job, a: View, vectors: bool) -> Spectrum:
     count, k, _ = a.shape
     values, codes = job.scratch(real_dtype(a.dtype), count, k), job.scratch(INT32, count)
     factors = (job.scratch_like(a), job.scratch_like(a)) if vectors else None
-    job.vendor.gesvd(job.queue, a, values, factors, codes)
+    job.vendor.gesvd(job.queue, a, values, *(factors or (a, a)), codes, vectors=vectors)
     if factors:
         job.passes.copy(factors[1].transposed, a, conjugate=True)
     found = np.abs(job.download(values)).astype(np.float64)

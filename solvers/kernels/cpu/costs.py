@@ -9,6 +9,10 @@ from __future__ import annotations
 from solvers import problems
 from solvers.problems import Problem, operands_of
 
+#: The problems that are an SVD, or little more.
+OF_SVD = (problems.Svd, problems.Pinv, problems.Polar, problems.NearestRotation)
+#: These have no other kernel, and the Python steps that stand in take so long besides their work.
+IN_LANES_ALONE, _STEPS_SECONDS = (problems.Adjugate, *OF_SVD[1:]), 200e-6
 #: Vector multiply-adds a second, with a group's matrices within the L2 cache and beyond it.
 _LANE_RATES = 2e9, 1e9
 _CACHE_BYTES = 700_000
@@ -22,7 +26,8 @@ _LAPACK_COLUMN_SECONDS: dict[type, float] = {
     problems.Solve: 0.6e-6, problems.Getrf: 0.6e-6, problems.Orgqr: 0.5e-6, problems.Ormqr: 0.5e-6,
     problems.Getrs: 0.1e-6, problems.Trsm: 0.1e-6, problems.Inv: 0.8e-6, problems.Det: 0.6e-6,
     problems.Potrf: 0.2e-6, problems.Potrs: 0.1e-6, problems.Posv: 0.3e-6,
-    problems.DefiniteInv: 0.6e-6, problems.DefiniteDet: 0.2e-6, problems.Adjugate: 5e-6,
+    problems.DefiniteInv: 0.6e-6, problems.DefiniteDet: 0.2e-6, problems.Adjugate: 1e-6,
+    **dict.fromkeys(OF_SVD, 8e-6),
 }  # fmt: skip
 #: The same two figures for our own blocked code.
 _BLOCKED_RATE = 13e9
@@ -33,6 +38,13 @@ _BLOCKED_COLUMN_SECONDS: dict[type, float] = {
 }  # fmt: skip
 #: Several groups are spread over the cores, which a BLAS's own threads use poorly at these sizes.
 _CREDIT_FOR_THREADS = 1.5
+
+
+def _vectors(problem: Problem) -> int:
+    """How many singular vectors are formed on the long side."""
+    if isinstance(problem, problems.Svd):
+        return max(problem.u.cols if problem.u else 0, problem.vh.rows if problem.vh else 0)
+    return min(problem[0].shape[1:])
 
 
 def _multiply_adds(problem: Problem) -> float:
@@ -68,6 +80,10 @@ def _multiply_adds(problem: Problem) -> float:
         case problems.Lstsq(b=b, singular_values=values):
             count = factoring + k**3 / 6 + 2 * m * n * b.cols
             count += 4 * k**3 / 3 + 100 * k * k if values else 0
+        case _ if isinstance(problem, OF_SVD):
+            width = _vectors(problem)
+            count = (p > k) * (factoring + 2 * p * k * width) + 4 * k**3 / 3 + 130 * k * k
+            count += 8 * k**3 if width else 0
         case _:
             raise TypeError(f"there is no native kernel for {type(problem).__name__}")
     elements = sum(each.rows * each.cols for each in operands_of(problem) if each)
@@ -89,6 +105,8 @@ def _group_bytes(problem: Problem, lanes: int) -> int:
     long, short, sides = scratch_shape(problem)
     is_inverse = isinstance(problem, problems.Inv | problems.DefiniteInv | problems.Adjugate)
     sides = short if is_inverse else min(sides, 16)
+    if isinstance(problem, OF_SVD):
+        sides = _vectors(problem) + (problem.p.cols if isinstance(problem, problems.Polar) else 0)
     return long * (short + sides) * lanes * problem[0].dtype.itemsize
 
 
@@ -124,4 +142,5 @@ def suits_lanes(problem: Problem, lanes: int, is_blocked: bool) -> bool:
     groups = -(-count // lanes)
     credit = _CREDIT_FOR_THREADS if groups > 1 and not is_blocked else 1
     one_by_one = count * matrix_seconds(problem, is_blocked)
+    one_by_one += _STEPS_SECONDS if isinstance(problem, IN_LANES_ALONE) else 0
     return groups * group_seconds(problem, lanes) <= credit * one_by_one

@@ -28,5 +28,6 @@ def plan(native: Native, problem: Problem, instruction_set: str) -> launch.Launc
         group=lanes,
         seconds=costs.group_seconds(problem, lanes),
         threads=threads.allowed,
-        has_fallback=isinstance(problem, Adjugate) or getattr(problem, "rcond", None) is not None,
+        has_fallback=isinstance(problem, Adjugate)
+        or (isinstance(problem, Lstsq) and problem.rcond is not None),
     )

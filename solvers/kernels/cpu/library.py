@@ -41,6 +41,7 @@ class Native:
         """`family` is an instruction set of the lanes, "lapack", or one of BLOCKED_FAMILIES."""
         task = self.ffi.new(self._task)
         task.kernel = getattr(self.exports, f"solvers_{family}_{LETTERS[dtype]}")(name.encode())
+        assert task.kernel, f"{family} has no kernel for {name}"
         return task
 
 

@@ -26,11 +26,13 @@ _STEPS: dict[type, str] = {
     problems.DefiniteInv: "potrf and potri",
     problems.DefiniteDet: "potrf",
     problems.Evd: "syevd",
+    problems.Svd: "gesdd",
     problems.Lstsq: "geqrf, ormqr and trsm",
 }
 #: The scratch that a kernel takes beyond one copy of its matrix.
 _FURTHER_SQUARES: dict[type, int] = {
     problems.Evd: 4, problems.Lstsq: 2, problems.Inv: 1, problems.DefiniteInv: 1,
+    problems.Svd: 16,
 }  # fmt: skip
 #: The most right-hand sides that native/lapack/matrix.h copies at once.
 _PANEL = 1024
@@ -84,6 +86,9 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
     room = _SCRATCH_BYTES // _scratch_bytes(problem) or int(_needs_pairwise_sums(problem))
     if not room or (isinstance(problem, problems.Evd) and a.rows == 1) or not lapack.available():
         return None
+    # Otherwise the general path starts with our QR, whose long sums are pairwise.
+    if isinstance(problem, problems.Svd) and max(a.shape[1:]) > 2 * min(a.shape[1:]):
+        return None
     addresses = _addresses(native, a.dtype)
     if addresses is None:
         return None
@@ -101,7 +106,7 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
         seconds=costs.matrix_seconds(problem, is_blocked),
         threads=lambda: min(allowed(), room),
         per_matrix=_MOST_ON_ONE_MATRIX if is_shared else 1,
-        has_fallback=not is_blocked and isinstance(problem, _DIVIDING),
+        has_fallback=not is_blocked and isinstance(problem, (*_DIVIDING, problems.Svd)),
     )
     result.task.routines = addresses
     result.task.has_wide_integers = lapack.int_type == "int64_t"

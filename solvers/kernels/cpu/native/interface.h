@@ -3,13 +3,13 @@
 // The operands of all problems, by their field names. ERROR_FLAG is an int32 that a kernel sets if
 // any matrix fails. FALLBACK has a byte for each matrix, set if the general path must solve it.
 enum Name {
-  A, B, C, H, LU, OUT, PIVOTS, Q, R, TAU, V, W, X, DET, LOGABSDET, RANK, RESIDUALS, SINGULAR_VALUES,
-  INFO, ERROR_FLAG, FALLBACK, NAME_COUNT
+  A, B, C, H, LU, OUT, P, PIVOTS, Q, R, S, TAU, U, V, VH, W, X, DET, LOGABSDET, RANK, RESIDUALS,
+  SINGULAR_VALUES, INFO, ERROR_FLAG, FALLBACK, NAME_COUNT
 };
 
 // The options of all problems, by their field names. A number that is None arrives as NaN.
 typedef struct {
-  bool adjoint, clear, conjugate, equilibrate, keep_singular, lower, positive, unit;
+  bool adjoint, clear, conjugate, equilibrate, hermitian, keep_singular, lower, positive, unit;
   char trans;
   double rcond;
 } Options;

@@ -6,6 +6,7 @@
 #include "least_squares_kernel.h"
 #include "lu_kernels.h"
 #include "qr_kernels.h"
+#include "svd_kernels.h"
 
 EXPORT Kernel LOOKUP(const char *name) {
   const Named kernels[] = {
@@ -13,7 +14,8 @@ EXPORT Kernel LOOKUP(const char *name) {
       {"orgqr", orgqr}, {"ormqr", ormqr}, {"getrf", getrf}, {"getrs", getrs}, {"trsm", trsm},
       {"inv", inv}, {"det", det}, {"potrf", potrf}, {"potrs", definite_solve<true>},
       {"posv", definite_solve<false>}, {"definiteinv", definite_inv}, {"definitedet", definite_det},
-      {"adjugate", adjugate},
+      {"adjugate", adjugate}, {"svd", svd}, {"pinv", pinv}, {"polar", polar},
+      {"nearestrotation", nearest_rotation},
   };
   return find(kernels, name);
 }

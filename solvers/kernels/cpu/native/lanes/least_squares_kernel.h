@@ -9,7 +9,7 @@
 
 #include "elimination.h"
 #include "group.h"
-#include "svd.h"
+#include "truncated_svd.h"
 
 namespace {
 
@@ -39,7 +39,7 @@ inline Real bound_condition(Tile r, const Real *powers, Real largest, bool equil
 // Returns the `chosen` lanes in which R passes the rank test with columns of unit norm. The
 // norm of each row of its inverse is a lower bound on the condition number, and usually decides.
 NOINLINE Mask passes_with_unit_columns(Tile r, const Real *inverse_rows, Mask chosen, Number rcond,
-                                       Svd &svd) {
+                                       TruncatedSvd &svd) {
   for (int j = 0; j < r.cols; ++j)
     chosen &= inverse_rows[j] * sum_of_squares(r.part(0, j, j + 1, 1)) * (rcond * rcond) < 1;
   if (!any(chosen)) return chosen;
@@ -54,7 +54,7 @@ NOINLINE Mask passes_with_unit_columns(Tile r, const Real *inverse_rows, Mask ch
 
 // Finds the SVD of R D / largest, or of its adjoint. Returns the lanes that have not converged.
 NOINLINE Mask decompose(Tile r, const Real *powers, Real largest, bool is_adjoint, Mask chosen,
-                        Svd &svd) {
+                        TruncatedSvd &svd) {
   (is_adjoint ? svd.m.transposed() : svd.m).each([&](Scalar &x, int i, int j) {
     const Real ratio = powers[j] * inverse_of_power(largest);
     x = i <= j ? select(chosen, r(i, j) * ratio, Scalar{}) : Scalar{};
@@ -76,7 +76,7 @@ void lstsq(Work *work) {
   const Tile panel = new_panel(scratch, t.rows, nrhs);
   const Tile spare = new_tile(scratch, k, max(BLOCK, panel.cols));
   Real *const powers = scratch.take<Real>(k), *const values = scratch.take<Real>(k);
-  Svd svd(scratch, has_svd ? k : 0);
+  TruncatedSvd svd(scratch, has_svd ? k : 0);
   Real sizes[PANEL], residuals[PANEL];
 
   each_group(*work, scratch, [&](const Group &group) {

@@ -5,6 +5,7 @@
 #include "least_squares_kernel.h"
 #include "lu_kernels.h"
 #include "qr_kernels.h"
+#include "svd_kernel.h"
 
 EXPORT Kernel LOOKUP(const char *name) {
   using Cholesky = LapackCholeskySteps;
@@ -15,7 +16,7 @@ EXPORT Kernel LOOKUP(const char *name) {
       {"potrf", potrf<Cholesky>},
       {"potrs", definite_solve<Cholesky, true>}, {"posv", definite_solve<Cholesky, false>},
       {"definiteinv", definite_inv<Cholesky>}, {"definitedet", definite_det<Cholesky>},
-      {"evd", evd<LapackEigenSteps>}, {"lstsq", lstsq},
+      {"evd", evd<LapackEigenSteps>}, {"lstsq", lstsq}, {"svd", svd},
   };
   return find(kernels, name);
 }
