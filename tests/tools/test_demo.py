@@ -5,7 +5,7 @@ import pytest
 
 import solvers
 from tools.demo import agreement
-from tools.demo.geometry import MOTORCYCLE, Windows
+from tools.demo.geometry import MOTORCYCLE, Windows, random_rotations
 
 NEAR, FAR = np.array([0.6, 0, -0.8]), np.array([0, -0.28, -0.96])
 
@@ -58,6 +58,16 @@ def test_one_damaged_window_breaks_the_agreement(disparity, output, damage):
         assert not judge(inputs, ours, theirs).holds
 
 
+def test_planar_windows_give_their_rotations_and_a_reflection_does_not_pass(disparity):
+    covariances = Windows(disparity, MOTORCYCLE).covariances()
+    known = random_rotations(len(covariances))
+    a = np.float32(known @ covariances)
+    ours, theirs = solvers.nearest_rotation(a), agreement.numpy_rotation(a)
+    np.testing.assert_allclose(ours, known, atol=1e-5)
+    assert agreement.of_rotations(known, [a], [ours], theirs).holds
+    assert not agreement.of_rotations(known, [a], [solvers.polar(a).u], theirs).holds
+
+
 def test_disagreement_is_the_exit_status(cli, disparity, tmp_path, monkeypatch, capsys):
     eigh, photo = solvers.eigh, np.zeros((30, 40, 3), np.uint8)
     monkeypatch.setattr(cli, "_BUDGET", 0)
@@ -73,7 +83,7 @@ def test_disagreement_is_the_exit_status(cli, disparity, tmp_path, monkeypatch, 
 def test_a_gpu_is_timed_with_and_without_transfers(cli, ctx, disparity, tmp_path, capsys):
     assert cli.run(ctx.device, np.zeros((8, 8, 3), np.uint8), disparity[:8, :8], tmp_path) == 0
     output = capsys.readouterr().out
-    assert output.count("with transfers") == output.count("with the data on the GPU") == 2
+    assert output.count("with transfers") == output.count("with the data on the GPU") == 3
 
 
 @pytest.mark.slow

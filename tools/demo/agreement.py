@@ -56,6 +56,26 @@ def of_lstsq(inputs: Sequence[Array], ours: Sequence[Array], theirs: Sequence[Ar
     )
 
 
+def numpy_rotation(a: Array) -> tuple[Array]:
+    """Kabsch's method, as it is usually written."""
+    u, _, vh = np.linalg.svd(a)
+    u[..., -1] *= np.linalg.det(u @ vh)[:, None]
+    return (u @ vh,)
+
+
+def of_rotations(
+    known: Array, inputs: Sequence[Array], ours: Sequence[Array], theirs: Sequence[Array]
+) -> Agreement:
+    """Compare with the rotations that made the input, and with NumPy's."""
+    distance = np.maximum(_norm(ours[0] - known), _norm(ours[0] - theirs[0]))
+    # A rotation is only determined to eps times the largest singular value over the other two.
+    s, degrees = np.linalg.svdvals(inputs[0]), np.degrees(distance) / np.sqrt(2)
+    return Agreement(
+        float(np.max(distance * (s[:, 1] + s[:, 2]) / s[:, 0]) / _EPS),
+        f"they are off by {np.median(degrees):.1e} degrees (median), {degrees.max():.1e} at most",
+    )
+
+
 def _norm(x: Array) -> Array:
     norms: Array = np.linalg.norm(x, axis=(1, 2))
     return norms

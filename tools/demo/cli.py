@@ -1,6 +1,7 @@
-"""Find a surface normal and a plane for every pixel of a stereo disparity map."""
+"""Find a normal, a plane and a rotation for the patches of a stereo disparity map."""
 
 import argparse
+import functools
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,7 +12,7 @@ import skimage.data
 
 import solvers
 from tools.demo import agreement, pictures
-from tools.demo.geometry import MOTORCYCLE, WIDTH, Array, Windows
+from tools.demo.geometry import MOTORCYCLE, WIDTH, Array, Windows, random_rotations
 from tools.device import HELP, choose_device
 from tools.timing import measure
 
@@ -44,13 +45,24 @@ def run(device: str, photo: Array, disparity: Array, folder: Path) -> int:
         f"have enough of a {WIDTH} x {WIDTH} window on their own surface"
     )
 
+    covariances = windows.covariances()
     print("\nNormals, from the covariance of each window's points")
     (_, vectors), normals_agree = _compare(
-        device, solvers.eigh, np.linalg.eigh, [windows.covariances()], agreement.of_eigh
+        device, solvers.eigh, np.linalg.eigh, [covariances], agreement.of_eigh
     )
     print("\nA least-squares plane through each window (NumPy: qr, then solve)")
     (solution, squares, *_), planes_agree = _compare(
         device, solvers.lstsq, agreement.numpy_lstsq, windows.plane_equations(), agreement.of_lstsq
+    )
+    print("\nThe known turn of every fourth window, however flat (NumPy: svd, then a product)")
+    # Points that turn by R have the covariance R C with their old selves.
+    known = random_rotations(len(some := covariances[::4]))
+    _, rotations_agree = _compare(
+        device,
+        solvers.nearest_rotation,
+        agreement.numpy_rotation,
+        [(known @ some).astype(np.float32)],
+        functools.partial(agreement.of_rotations, known),
     )
 
     paths = pictures.save(
@@ -62,7 +74,7 @@ def run(device: str, photo: Array, disparity: Array, folder: Path) -> int:
         np.sqrt(squares[:, 0] / windows.counts),
     )
     print(f"\nSaved {' and '.join(map(str, paths))}")
-    if normals_agree and planes_agree:
+    if normals_agree and planes_agree and rotations_agree:
         return 0
     print("The results disagree with NumPy's.", file=sys.stderr)
     return 1
@@ -83,7 +95,7 @@ def _compare(
     with context:
         _line("path", str(solvers.explain(function, *inputs)))
         timings = {"": measure(lambda: function(*inputs), _BUDGET)}
-    results = [timings[""].result]
+    results: list[Sequence[Array]] = [_as_tuple(timings[""].result)]
 
     if device != "cpu":
         resident = [context.asarray(x) for x in inputs]
@@ -95,7 +107,7 @@ def _compare(
 
         alone = measure(on_device, _BUDGET)
         timings = {" with transfers": timings[""], " with the data on the GPU": alone}
-        results.append([x.numpy() for x in alone.result])
+        results.append([x.numpy() for x in _as_tuple(alone.result)])
 
     _line("NumPy", f"{1e3 * theirs.seconds:.1f} ms")
     for how, timing in timings.items():
@@ -106,6 +118,10 @@ def _compare(
     _line("agreement" if worst.holds else "DISAGREES", worst.description)
     _line("", f"worst difference {worst.ratio:.1f} units of rounding, limit {agreement.LIMIT}")
     return results[0], worst.holds
+
+
+def _as_tuple(result: Any) -> tuple[Any, ...]:
+    return result if isinstance(result, tuple) else (result,)
 
 
 def _line(label: str, text: str) -> None:

@@ -87,3 +87,11 @@ class Windows:
         """Choose the sign that points to the side which the camera sees."""
         away = normals[:, 0] * self.u + normals[:, 1] * self.v + normals[:, 2] * self.camera.focal
         return np.where(away[:, None] > 0, -normals, normals)
+
+
+def random_rotations(count: int) -> Array:
+    """Each is the product of two reflections."""
+    x = np.random.default_rng(0).standard_normal((2, count, 3, 1))
+    first, second = np.eye(3) - 2 * x * x.mT / (x.mT @ x)
+    rotations: Array = first @ second
+    return rotations
