@@ -18,6 +18,8 @@ _LANE_RATES = 2e9, 1e9
 _CACHE_BYTES = 700_000
 #: Past this the lanes wait for memory, while LAPACK's one matrix is still in cache.
 _MOST_GROUP_BYTES = 2_500_000
+#: An SVD stands for both of those, as most of its work is on a few rows at a time.
+_SVD_BYTES = 7_000_000
 #: LAPACK's multiply-adds a second in double precision. Single is 1.5 times as fast.
 _LAPACK_RATE = 7e9
 #: What LAPACK spends on each column in calls, which dominates its time on small matrices.
@@ -110,8 +112,13 @@ def _group_bytes(problem: Problem, lanes: int) -> int:
     return long * (short + sides) * lanes * problem[0].dtype.itemsize
 
 
+def _room(problem: Problem) -> tuple[int, int]:
+    """The bytes of a group up to which the lanes have their full rate, and are worth using."""
+    return (_SVD_BYTES,) * 2 if isinstance(problem, OF_SVD) else (_CACHE_BYTES, _MOST_GROUP_BYTES)
+
+
 def group_seconds(problem: Problem, lanes: int) -> float:
-    return _multiply_adds(problem) / _LANE_RATES[_group_bytes(problem, lanes) > _CACHE_BYTES]
+    return _multiply_adds(problem) / _LANE_RATES[_group_bytes(problem, lanes) > _room(problem)[0]]
 
 
 def matrix_seconds(problem: Problem, is_blocked: bool) -> float:
@@ -136,7 +143,7 @@ def suits_blocked(problem: Problem) -> bool:
 
 def suits_lanes(problem: Problem, lanes: int, is_blocked: bool) -> bool:
     """Whether the lanes beat one matrix at a time. A partly filled group costs the full time."""
-    if _group_bytes(problem, lanes) > _MOST_GROUP_BYTES:
+    if _group_bytes(problem, lanes) > _room(problem)[1]:
         return False
     count = problem[0].batch
     groups = -(-count // lanes)

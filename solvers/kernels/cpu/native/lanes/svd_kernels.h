@@ -1,4 +1,4 @@
-// The SVD and what is made of it, with one matrix in each lane, for batches to about 128 x 128.
+// The SVD and what is made of it, with one matrix in each lane, for batches to about 320 x 320.
 
 #pragma once
 
