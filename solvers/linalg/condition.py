@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import math
 import numbers
+from collections.abc import Collection
 from typing import Any, Literal, TypeAlias, overload
 
-from solvers.algebra.base import Algebra
+from solvers.algebra.base import Algebra, expanded
 from solvers.algebra.composite import Composite
 from solvers.dispatch.call import REPORT, call, on_failure
-from solvers.dispatch.operation import Fit, Sizes, Value
+from solvers.dispatch.operation import Fit, Sizes, Value, Values, Wanted
 from solvers.errors import LinAlgError
 from solvers.kinds import A, Input
 from solvers.layout import DType, Layout
 from solvers.linalg.inverse import Inv
-from solvers.linalg.singular import Svdvals, require_square
+from solvers.linalg.polar import Polar
+from solvers.linalg.singular import Svd, Svdvals, require_square
 from solvers.options import brief
 from solvers.problems import NOT_FINITE, Problem, reads, writes
 
@@ -23,13 +25,12 @@ Norm: TypeAlias = float | Literal["fro", "nuc"] | None
 _NAMES: dict[object, str] = {
     p: str(p or 2) for p in (None, 2, -2, 1, -1, math.inf, -math.inf, "fro", "nuc")
 }
+_SPECTRAL = ("2", "-2")
 
 
 class Cond(Composite):
-    """A matrix that is singular or has failed goes through the steps as ones.
-
-    Its gradient is then zero, where 0 * Inf would make it NaN even if the loss left it out.
-    """
+    """k is N(a) N(x) for the inverse x, so its logarithm has the gradient D(a) - x^H D(x) x^H,
+    where D is that of log N. The spectral norms have the same from the two ends of the SVD."""
 
     class Condition(Problem):
         a: Layout = reads("m n")
@@ -43,51 +44,70 @@ class Cond(Composite):
     def fit(self, dtype: DType, size: Sizes) -> Fit:
         if size["m"] == 0 or size["n"] == 0:
             raise LinAlgError("an empty matrix has no condition number")
-        if self.norm not in ("2", "-2"):
+        if self.norm not in _SPECTRAL:
             require_square(size, f"cond with p={self.norm}")
         return Fit()
 
     def steps(self, xp: Algebra, a: Value) -> list[Value]:
-        by = self._by_sums if self.norm.lstrip("-") in ("1", "inf") else self._by_values
-        k, is_regular = by(xp, a)
-        singular = xp.zeros((), k) + (0 if self.norm == "-2" else math.inf)
-        return [xp.where(is_regular, k, singular)]
+        if self.norm in _SPECTRAL:
+            s = xp.run(Svdvals(), a)[1]
+            largest, least = s[..., 0], s[..., -1]
+            k, is_regular = least / largest if self.norm == "-2" else largest / least, least > 0
+        else:
+            xp.fail(_has_nan_or_inf(xp, a), NOT_FINITE)
+            x, _ = xp.attempt(Inv(), a)
+            k, is_regular = self._norm(xp, a) * self._norm(xp, x), ~_has_nan_or_inf(xp, x)
+        return [xp.where(is_regular, k, xp.zeros((), k) + (0 if self.norm == "-2" else math.inf))]
 
-    def _by_values(self, xp: Algebra, a: Value) -> tuple[Value, Value]:
-        s = xp.run(Svdvals(), a)[1]
-        is_regular = s[..., -1] > 0
-        s = xp.where(is_regular[..., None], s, xp.zeros((), s) + 1)
-        largest, least = s[..., :1], s[..., -1:]
-        ratio = (least / largest if self.norm == "-2" else largest / least)[..., 0]
+    def _norm(self, xp: Algebra, x: Value) -> Value:
+        if self.norm == "fro":
+            return _lengths(xp, _lengths(xp, x))
         if self.norm == "nuc":
-            ratio = ratio * (s / largest).sum(-1) * (least / s).sum(-1)
-        elif self.norm == "fro":
-            ratio = ratio * _lengths(xp, s / largest) * _lengths(xp, least / s)
-        return ratio, is_regular
-
-    def _by_sums(self, xp: Algebra, a: Value) -> tuple[Value, Value]:
-        xp.fail(_has_nan_or_inf(xp, a), NOT_FINITE)
-        inverse, _ = xp.attempt(Inv(), a)
-        is_regular, one = ~_has_nan_or_inf(xp, inverse), xp.zeros((), a) + 1
-        first, second = (
-            self._extreme_sum(xp, xp.where(is_regular[..., None, None], x, one))
-            for x in (a, inverse)
-        )
-        return first * second, is_regular
-
-    def _extreme_sum(self, xp: Algebra, x: Value) -> Value:
-        """The greatest sum of moduli in a column or a row, or for a negative norm the least."""
-        is_real = xp.dtype(x).kind != "c"
-        moduli = xp.where(x < 0, -x, x) if is_real else _lengths(xp, x[..., None])
-        sums = moduli.sum(-1 if self.norm.endswith("inf") else -2)
+            return xp.attempt(Svdvals(), x)[1].sum(-1)
+        sums = _moduli(xp, x).sum(-1 if self.norm.endswith("inf") else -2)
         while (length := sums.shape[-1]) > 1:
             front, back = sums[..., : (length + 1) // 2], sums[..., length // 2 :]
             sums = xp.where(front < back if self.norm[0] == "-" else back < front, front, back)
         return sums[..., 0]
 
+    def _log_norm_gradient(self, xp: Algebra, x: Value) -> Value:
+        """Rows or columns that tie for a norm share its gradient."""
+        norm = self._norm(xp, x)[..., None, None]
+        if self.norm in ("fro", "nuc"):
+            return (x / norm if self.norm == "fro" else xp.run(Polar(), x)[0]) / norm
+        moduli, axis = _moduli(xp, x), -1 if self.norm.endswith("inf") else -2
+        chosen = xp.cast(moduli.sum(axis) == norm[..., 0], xp.dtype(norm))
+        shares = expanded(chosen / chosen.sum(-1)[..., None], axis)
+        return x / (moduli + xp.cast(moduli == 0, xp.dtype(norm))) * (shares / norm)
+
+    def _log_gradient(self, xp: Algebra, a: Value) -> Value:
+        if self.norm in _SPECTRAL:
+            u, s, vh, _ = xp.run(Svd(full=False), a)
+            first = u[..., :1] * vh[..., :1, :] / s[..., :1, None]
+            last = u[..., -1:] * vh[..., -1:, :] / s[..., -1:, None]
+            return last - first if self.norm == "-2" else first - last
+        xh = xp.adjoint(x := xp.run(Inv(), a)[0])
+        of_inverse = xp.product(xp.product(xh, self._log_norm_gradient(xp, x)), xh)
+        return self._log_norm_gradient(xp, a) - of_inverse
+
+    def saves(self) -> Collection[str]:
+        return "a", "k"
+
+    def tangent(self, xp: Algebra, at: Values, da: Value) -> list[Value]:
+        terms = xp.real(xp.conjugate(self._log_gradient(xp, at["a"])) * da)
+        return [at["k"] * terms.sum(-1).sum(-1)]
+
+    def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dk: Value) -> list[Value]:
+        da = (dk * at["k"])[..., None, None] * self._log_gradient(xp, at["a"])
+        return xp.clear_unused([da], xp.converted(dk[..., None, None], xp.dtype(da)))
+
 
 def _has_nan_or_inf(xp: Algebra, x: Value) -> Value:
     return (~xp.isfinite(x)).any(-1).any(-1)
+
+
+def _moduli(xp: Algebra, x: Value) -> Value:
+    return _lengths(xp, x[..., None]) if xp.dtype(x).kind == "c" else xp.where(x < 0, -x, x)
 
 
 def _lengths(xp: Algebra, vectors: Value) -> Value:

@@ -65,16 +65,21 @@ class _Truncating(Composite, abstract=True):
         options = super().problem_options(dtype, size)
         if "rcond" in options:
             rcond = default_rcond(dtype, size) if options["rcond"] is None else options["rcond"]
+            if math.isnan(rcond):  # A traced one comes here unchecked.
+                raise ValueError("the cutoff must be a number, but it is NaN")
             options["rcond"] = min(max(rcond, 0.0), float(np.finfo(dtype).max))
         return options
 
 
 def _exceeding(xp: Algebra, s: Value, cutoff: Value, is_relative: bool = True) -> list[Value]:
     """Which values exceed it, and their count, which is -1 for a failed matrix. Zero never does."""
-    cutoff = cutoff if isinstance(cutoff, float) else cutoff[..., None]
+    has_failed, dtype = s[..., :1] != s[..., :1], xp.dtype(s)
+    if not isinstance(cutoff, float):
+        xp.fail(cutoff != cutoff, problems.NOT_FINITE)
+        cutoff = cutoff[..., None]
+        has_failed = has_failed | (cutoff != cutoff)
     kept = ((s[..., :1] * cutoff if is_relative else cutoff) < s) & (s != 0)
-    dtype = xp.dtype(s)
-    return [kept, xp.cast(kept, dtype).sum(-1) - xp.cast(s[..., :1] != s[..., :1], dtype).sum(-1)]
+    return [kept, xp.cast(kept, dtype).sum(-1) - xp.cast(has_failed, dtype).sum(-1)]
 
 
 class _PseudoInverse(_Truncating, abstract=True):

@@ -125,6 +125,11 @@ def test_bad_pivots_are_refused_at_every_call(wrong):
         solve(lu, np.int32([[1, 2, 3], wrong]), b).block_until_ready()
 
 
+def test_a_traced_cutoff_that_is_nan_is_refused():
+    with pytest.raises((jax.errors.JaxRuntimeError, ValueError), match="it is NaN"):
+        jax.jit(solvers.pinv)(np.eye(2), np.nan).block_until_ready()
+
+
 def test_a_changed_variable_reaches_the_next_call_outside_jit(monkeypatch):
     a = jax.numpy.asarray(normal(3001, 9, 9))
     solvers.qr(a).Q.block_until_ready()

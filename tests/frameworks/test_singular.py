@@ -99,3 +99,30 @@ def test_the_second_derivative_at_a_rotation():
     torch = pytest.importorskip("torch")
     for function in (solvers.nearest_rotation, lambda a: solvers.polar(a).p):
         assert torch.autograd.gradgradcheck(function, torch.tensor(P, requires_grad=True))
+
+
+@pytest.mark.parametrize("p", ["fro", "nuc"])
+def test_the_second_derivative_of_cond_at_equal_values(p):
+    torch = pytest.importorskip("torch")
+    for a in (P, np.diag([1.0, 1, 2])):
+        leaf = torch.tensor(a, requires_grad=True)
+        assert torch.autograd.gradgradcheck(lambda a: solvers.cond(a, p), leaf)
+
+
+@pytest.mark.parametrize("p", [2, -2, "fro", "nuc", 1])
+def test_a_nearly_singular_matrix_that_cond_leaves_out_adds_zero(gradients, p):
+    a = np.float32([np.diag([1, 2, 4]), np.ones((3, 3)), np.diag([1, 1, 1e-30])])
+    (da,) = gradients(lambda a: solvers.cond(a, p)[0], a)
+    assert da[0].any() and np.isfinite(da[0]).all() and not da[1:].any()
+
+
+def test_pytorch_maps_a_complex_gradient_and_a_cutoff():
+    torch = pytest.importorskip("torch")
+    a = torch.tensor(normal(3, 2))
+    found, expected = (
+        torch.func.jacrev(lambda x, pinv=pinv: pinv(x * (1 + 1j)).abs())(a)
+        for pinv in (solvers.pinv, torch.linalg.pinv)
+    )
+    torch.testing.assert_close(found, expected)
+    ranks = torch.vmap(lambda tol: solvers.matrix_rank(a, tol[None]))(torch.tensor([1e-9, 1e9]))
+    assert ranks.tolist() == [[2], [0]]

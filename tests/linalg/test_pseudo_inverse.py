@@ -55,6 +55,9 @@ def test_a_failed_matrix_has_rank_minus_one():
     a = np.float32([np.eye(3), np.full((3, 3), np.nan)])
     assert solvers.matrix_rank(a, check=False).tolist() == [3, -1]
     assert solvers.matrix_rank(a, [0.5, 0.5], check=False).tolist() == [3, -1]
+    rank, info = solvers.matrix_rank(a[0], [0.5, np.nan], return_info=True)
+    assert (rank.tolist(), info.tolist()) == ([3, -1], [0, -1])
+    assert np.isnan(solvers.pinv(a[0], [0.5, np.nan], check=False)).all((1, 2)).tolist() == [0, 1]
 
 
 @cases.small_sizes

@@ -1,6 +1,9 @@
 """A plan of several kernels compiles them all, side by side, before it launches any."""
 
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,3 +64,21 @@ def test_nothing_is_launched_if_the_last_kernel_does_not_compile(monkeypatch):
     with pytest.raises(CompileError):
         (runtime := Runtime()).run_a_blocked_eigh()
     assert runtime.launches == 0
+
+
+def test_a_thread_that_outlives_the_main_one_can_compile():
+    code = """
+import threading
+from tests.planning.test_compiling import Runtime, launch
+
+def work():
+    threading.main_thread().join()
+    (runtime := Runtime()).run_a_blocked_eigh()
+    print(runtime.launches > 1)
+
+launch._binary = lambda runtime, kernel: kernel
+threading.Thread(target=work).start()
+"""
+    root = Path(__file__).parents[2]
+    done = subprocess.run([sys.executable, "-c", code], cwd=root, capture_output=True, text=True)
+    assert done.stdout == "True\n", done.stderr

@@ -240,7 +240,8 @@ class _TorchAlgebra(Algebra):
         return torch.where(mask, x, y)
 
     def isfinite(self, x: Value) -> Value:
-        return x.isfinite()
+        """vmap has no rule for the parts of a lazy conjugate."""
+        return x.resolve_conj().isfinite()
 
     def asarray(self, array: object) -> Value:
         if not isinstance(array, torch.Tensor):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import struct
 from array import array
 from collections.abc import Callable, Iterable, Sequence
@@ -30,14 +31,16 @@ def _binary(runtime: GpuRuntime, kernel: Kernel) -> bytes:
 def _load(wanted: Iterable[tuple[GpuRuntime, Kernel]]) -> None:
     """Kernels compile side by side, and load on this thread, which has entered the device."""
     missing = [each for each in dict.fromkeys(wanted) if each not in _functions]
+    binaries = {}
     if len(missing) > 1:
-        from concurrent.futures import ThreadPoolExecutor
+        # Python refuses a pool once its main thread has ended.
+        with contextlib.suppress(RuntimeError):
+            from concurrent.futures import ThreadPoolExecutor
 
-        with ThreadPoolExecutor() as pool:
-            binaries = list(pool.map(_binary, *zip(*missing, strict=True)))
-    else:
-        binaries = [_binary(*each) for each in missing]
-    for (runtime, kernel), binary in zip(missing, binaries, strict=True):
+            with ThreadPoolExecutor() as pool:
+                binaries = {each: pool.submit(_binary, *each) for each in missing}
+    for runtime, kernel in missing:
+        binary = binaries[runtime, kernel].result() if binaries else _binary(runtime, kernel)
         _functions[runtime, kernel] = runtime.load(binary, kernel.entry)
 
 
