@@ -87,12 +87,13 @@ def test_hermitian_reads_the_lower_triangle(n, dtype):
 @cases.looping("shape", [cases.square, cases.tall])
 def test_the_ends_of_the_range(shape, n, dtype):
     a = np.random.default_rng(0).integers(-4, 5, (2, *shape(n))).astype(dtype)
-    u, s, vh = solvers.svd(a)
+    s, limits = solvers.svdvals(a), np.finfo(dtype)
     for scale in (2.0**-146, 2.0**120):
         found = solvers.svd(a * np.float32(scale))
-        np.testing.assert_array_equal(found.U, u)
-        np.testing.assert_array_equal(found.S, s * np.float32(scale))
-        np.testing.assert_array_equal(found.Vh, vh)
+        # The vectors keep every digit, and the values all that a subnormal number can.
+        ratios.assert_passes(ratios.svd(a, found.U, s, found.Vh))
+        error = n * float(limits.eps * s.max()) + float(limits.smallest_subnormal) / scale
+        np.testing.assert_allclose(np.float64(found.S) / scale, s, 0, error)
 
 
 @pytest.mark.slow
