@@ -146,7 +146,8 @@ def cond(a: Any, p: Any = None, *, check: bool = True, return_info: bool = False
     array([ 4., inf])
     """
     policy = on_failure(check, return_info)
-    if not isinstance(p, numbers.Real | str | None) or isinstance(p, bool) or p not in _NAMES:
+    is_hashable = p is None or isinstance(p, (numbers.Real, str))
+    if not is_hashable or isinstance(p, bool) or p not in _NAMES:
         raise ValueError(f"p must be one of {', '.join(map(repr, _NAMES))}, not {brief(p)}")
     k, info = call(Cond(_NAMES[p]), (a,), policy)
     return (k, info) if policy == REPORT else k

@@ -178,7 +178,7 @@ def _tolerance(name: str, value: Any, rtol: Any) -> tuple[Any, bool]:
     name, value = ("rtol", rtol) if value is None else (name, value)
     if value is None:
         return None, False
-    if isinstance(value, list | tuple) or getattr(value, "ndim", 0) > 0:
+    if isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) > 0:
         return value, True
     return number(name, value), False
 

@@ -252,7 +252,7 @@ def model(a, b):
     )
     z = solvers.inv(a) * (solvers.det(a) + solvers.slogdet(a).logabsdet)[..., None, None]
     u, s, vh = solvers.svd(a)
-    z = z + (u * s.sqrt()[..., None, :]) @ vh + solvers.pinv(a) @ solvers.polar(a).p
+    z = z + (u * s.sqrt()[..., None, :]) @ vh + solvers.pinv(a, rtol=1e-9) @ solvers.polar(a).p
     z = z * (solvers.cond(a, 1).log() + solvers.matrix_rank(a))[..., None, None]
     return q, r, w, p, x + info[..., None], solvers.eigvalsh(r), fit.solution, fit.residuals, y, z
 
