@@ -1,7 +1,7 @@
 """Shampoo's preconditioner: the inverse fourth roots of a batch of gradient statistics.
 
 Early in training the statistics G G^T have low rank. Their null eigenvalues come out as rounding
-noise of either sign, which a plain power would turn into NaN or an enormous step.
+noise of either sign, which a power without a floor would turn into NaN or an enormous step.
 """
 
 import numpy as np
@@ -10,13 +10,11 @@ import solvers
 
 
 def inverse_root(statistics, p):
-    """The p-th root of the pseudo-inverse. The arithmetic suits NumPy, PyTorch and JAX alike."""
-    w, v = solvers.eigh(statistics, check=False)
-    eps = 2.0**-23 if w.dtype.itemsize == 4 else 2.0**-52
-    noise = w.shape[-1] * eps * abs(w[..., -1:])
-    kept = w > noise
-    powers = kept * (w * kept + ~kept) ** (-1 / p)
-    return (v * powers[..., None, :]) @ v.mT
+    """The inverse of the p-th root. The arithmetic suits NumPy, PyTorch and JAX alike."""
+    # One floor serves matrices of any scale once each has a trace of 1.
+    trace = statistics.diagonal(0, -2, -1).sum(-1)[..., None, None]
+    scale = trace + (trace == 0)
+    return solvers.powmh(statistics / scale, -1 / p, floor=1e-6, check=False) * scale ** (-1 / p)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from solvers.layout import Shape
-from solvers.problems import NO_CONVERGENCE, NOT_FINITE, Problem
+from solvers.problems import NO_CONVERGENCE, NOT_FINITE, OUTSIDE_DOMAIN, Problem
 
 
 class LinAlgError(np.linalg.LinAlgError):
@@ -20,7 +20,8 @@ class LinAlgError(np.linalg.LinAlgError):
     info : numpy.ndarray
         Their codes: k > 0 if pivot k is exactly zero, or in a Cholesky factorisation if leading
         minor k is not positive; -1 for NaN or Inf (in the matrix, or by overflow in its
-        elimination); -2 for no convergence.
+        elimination); -2 for no convergence; -3 for an eigenvalue outside a matrix function's
+        domain.
 
     Examples
     --------
@@ -49,7 +50,12 @@ def failure(function: str, kind: type[Problem], codes: np.ndarray[Any, Any]) -> 
 def failure_at(
     function: str, kind: type[Problem], batch: Shape, indices: Any, info: Any, looked_at: str
 ) -> LinAlgError:
-    causes = {NOT_FINITE: kind.not_finite, NO_CONVERGENCE: "did not converge"}
+    causes = {
+        NOT_FINITE: kind.not_finite,
+        NO_CONVERGENCE: "did not converge",
+        OUTSIDE_DOMAIN: "has an eigenvalue at which the function is undefined or overflows "
+        "(floor= raises the small ones)",
+    }
     cause = causes.get(int(info[0]), kind.failure).format(k=info[0])
     if not batch:
         return LinAlgError(f"{function}: the matrix {cause}", indices, info)

@@ -17,6 +17,10 @@ from solvers.linalg.eigen import EighResult as EighResult
 from solvers.linalg.eigen import eigh as eigh
 from solvers.linalg.eigen import eigh_grad as eigh_grad
 from solvers.linalg.eigen import eigvalsh as eigvalsh
+from solvers.linalg.functions import expmh as expmh
+from solvers.linalg.functions import logmh as logmh
+from solvers.linalg.functions import powmh as powmh
+from solvers.linalg.functions import sqrtmh as sqrtmh
 from solvers.linalg.householder import GeqrfResult as GeqrfResult
 from solvers.linalg.householder import QRResult as QRResult
 from solvers.linalg.householder import geqrf as geqrf

@@ -41,6 +41,10 @@ def choice(name: str, value: object, allowed: Sequence[str]) -> str:
     return value if type(value) is str else allowed[allowed.index(value)]
 
 
+def is_lower(uplo: object) -> bool:
+    return choice("UPLO", uplo, ("L", "U", "l", "u")) in "Ll"
+
+
 def is_definite(assume_a: object) -> bool:
     if type(assume_a) is str and assume_a == "gen":
         return False
@@ -56,14 +60,15 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
-def number(name: str, value: Any) -> Any:
+def number(name: str, value: Any, has_default: bool = True) -> Any:
     """A float, or a real array without dimensions. A framework may know its value only later."""
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         if not -math.inf < float(value) < math.inf:
-            raise ValueError(f"{name} must be finite, but it is {value}: None gives the default")
+            advice = ": None gives the default" if has_default else ""
+            raise ValueError(f"{name} must be finite, but it is {value}{advice}")
         return float(value)
     if getattr(value, "ndim", None) == 0 and (
         "float" in str(value.dtype) or "int" in str(value.dtype)
     ):
         return value
-    raise TypeError(f"{name} must be a number or None, not {brief(value)}")
+    raise TypeError(f"{name} must be a number{' or None' * has_default}, not {brief(value)}")

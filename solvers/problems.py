@@ -34,6 +34,7 @@ NDArray = np.ndarray[Any, Any]
 #: The failure codes that mean the same for every problem.
 NOT_FINITE = -1
 NO_CONVERGENCE = -2
+OUTSIDE_DOMAIN = -3
 
 ERROR_FLAG = Layout(INT32, (1, 1, 1), (0, 0, 0))
 
@@ -346,6 +347,44 @@ class Evd(Problem):
     v: Layout | None = writes("n n", optional=True, over="a", free_phase=True)  # or over a^T
     info: Layout = writes("", "int")
     conjugate: bool
+
+
+class Gvd(Problem):
+    """a v = w b v with v^H b v = I, for positive definite b. Both are read as Evd reads a."""
+
+    a: Layout = reads("n n")
+    b: Layout = reads("n n")
+    w: Layout = writes("n", "real")  # ascending
+    v: Layout | None = writes("n n", optional=True, free_phase=True)
+    info: Layout = writes("", "int")
+    conjugate: bool
+
+    failure = "has a b that " + _INDEFINITE
+    not_finite = "or its b contains NaN or Inf, or their reduction overflowed"
+
+    def adapt_sample(self, *inputs: NDArray) -> None:
+        inputs[1][...] = inputs[1] / (8 * self.a.rows**2) + np.eye(self.a.rows)
+
+
+class Funm(Problem):
+    """x = v f(w) v^H, where w and v are as Evd finds them. It is exactly Hermitian.
+
+    The last three options are the fields of a `ScalarFunction`.
+    """
+
+    a: Layout = reads("n n")
+    x: Layout = writes("n n")
+    w: Layout | None = writes("n", "real", optional=True)  # Both of these, or neither.
+    v: Layout | None = writes("n n", optional=True, free_phase=True)
+    info: Layout = writes("", "int")
+    conjugate: bool
+    kind: str
+    p: float
+    floor: float
+
+    def for_sample(self) -> Self:
+        """The caller's own numbers might overflow, or hide every eigenvalue."""
+        return self._replace(p=-0.75, floor=1.25)
 
 
 class Lstsq(Problem):

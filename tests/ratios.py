@@ -222,6 +222,46 @@ def eigenvalues(a, w, *, lower=True):
 
 
 @_ratio
+def generalised_eigh(a, b, w, v, condition=1, *, lower=True):
+    """The worse of |AV - BVW| / (n |A| |V| ulp) and |I - V^H B V| / (n ulp), over B's condition."""
+    a, b, n = hermitian(a, lower=lower), hermitian(b, lower=lower), a.shape[-1]
+    of_a, half, unit = exponent(a), exponent(b) // 2, n * condition * np.finfo(v.dtype).eps
+    a, b, v = scaled(a, -of_a), scaled(b, -2 * half), scaled(v, half)
+    error = _norm(_difference(b @ v * scaled(w[..., None, :], 2 * half - of_a), a, v))
+    angles = _norm(_difference(np.eye(n), adjoint(v), b @ v))
+    return np.maximum(_quotient(error, _norm(a) * _norm(v)), angles) / unit + unless(_ascends(w))
+
+
+def exact_pencil(a, b):
+    """The eigenvalues and eigenvectors, by NumPy in double."""
+    m = np.linalg.inv(np.linalg.cholesky(in_double(hermitian(b))))
+    w, v = np.linalg.eigh(m @ hermitian(a) @ adjoint(m))
+    return w, adjoint(m) @ v
+
+
+@_ratio
+def generalised_eigenvalues(a, b, w, condition=1):
+    """`forward` with n times the condition of B; `w` ascends."""
+    exact = exact_pencil(a, b)[0][..., None]
+    return forward(w[..., None], exact, 2 * a.shape[-1] * condition) + unless(_ascends(w))
+
+
+@_ratio
+def matrix_function(f, a, x, eigensystem=None):
+    """|X - V f(W) V^H| over n ulp of it, plus what f changes by in n ulp of |A|.
+
+    W and V are NumPy's in double unless given. X is exactly Hermitian.
+    """
+    w, v = map(in_double, eigensystem or np.linalg.eigh(in_double(hermitian(a))))
+    unit, w = a.shape[-1] * float(np.finfo(x.dtype).eps), w[..., None, :]
+    values, step = f(w), unit * abs(w).max(-1, keepdims=True)
+    change = np.maximum(abs(f(w + step) - values), abs(f(w - step) - values))
+    error = abs(x - (v * values) @ adjoint(v)).max((-2, -1))
+    bound = (unit * abs(values) + change).max((-2, -1))
+    return _quotient(error, bound) + unless((x == adjoint(x)).all((-2, -1)))
+
+
+@_ratio
 def lstsq(a, b, x):
     """The worst column's backward error as a least-squares solution, over max(m, n) eps.
 

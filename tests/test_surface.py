@@ -18,8 +18,10 @@ STATUS = "(status, function=None)"
 MODULES = {
     solvers: {
         "qr": "(a, mode='reduced', *, positive=False)",
-        "eigh": f"(a, UPLO='L', *, {CHECKS})",
-        "eigvalsh": f"(a, UPLO='L', *, {CHECKS})",
+        "eigh": f"(a, UPLO='L', *, b=None, {CHECKS})",
+        "eigvalsh": f"(a, UPLO='L', *, b=None, {CHECKS})",
+        **dict.fromkeys(["sqrtmh", "logmh", "expmh"], f"(a, *, UPLO='L', floor=None, {CHECKS})"),
+        "powmh": f"(a, p, *, UPLO='L', floor=None, {CHECKS})",
         "solve": f"(a, b, *, left=True, assume_a='gen', {CHECKS})",
         "cholesky": f"(a, *, upper=False, {CHECKS})",
         "cho_solve": "(c, b, *, lower=True)",
@@ -64,6 +66,7 @@ MODULES = {
         "potrs": "(ctx, c, b, *, lower=True)",
         "inv": "(ctx, a, x, info)",
         "evd": "(ctx, a, w, v, info, *, lower=True)",
+        "gvd": "(ctx, a, b, w, v, info, *, lower=True)",
         "svd": "(ctx, a, u, s, vh, info)",
         "qr": "(ctx, a, q, r, *, positive=False)",
         "solve": "(ctx, a, b, x, info)",

@@ -5,7 +5,9 @@ this package registers those paths.
 """
 
 import solvers.algorithms.cholesky.general
+import solvers.algorithms.eigen.functions
 import solvers.algorithms.eigen.general
+import solvers.algorithms.eigen.pencil
 import solvers.algorithms.householder.general
 import solvers.algorithms.least_squares.general
 import solvers.algorithms.lu.general

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from solvers.kernels.passes import ABOVE_DIAGONAL, LOWER
 from solvers.layout import INT32, View
 from solvers.planning.job import Job
 from solvers.vendors.protocol import is_column_major
@@ -27,6 +28,14 @@ def copy_of(job: Job, source: View) -> View:
     copy = job.scratch_like(distinct)
     job.passes.copy(distinct, copy)
     return copy.spread(source.shape)
+
+
+def copy_hermitian(job: Job, source: View, target: View) -> None:
+    """The whole Hermitian matrix that the source's lower triangle stands for."""
+    job.passes.copy(source, target, LOWER)
+    job.passes.copy(source.transposed, target, ABOVE_DIAGONAL, conjugate=True)
+    if source.dtype.kind == "c":
+        job.passes.fill(target.diagonal.imag, 0)
 
 
 def readable(job: Job, source: View) -> View:

@@ -7,7 +7,7 @@ from solvers.batched.operands import drive
 from solvers.context import Context
 from solvers.kinds import Driver, Trans
 from solvers.linalg.cholesky import Cholesky, ChoSolve
-from solvers.linalg.eigen import Eigh
+from solvers.linalg.eigen import Eigh, GeneralisedEigh
 from solvers.linalg.householder import Geqrf, Orgqr, Ormqr, Qr
 from solvers.linalg.inverse import Inv
 from solvers.linalg.least_squares import Lstsq
@@ -260,6 +260,35 @@ def evd(
         drive(ctx, operation, a=v, w=w, info=info)
     else:
         drive(ctx, operation, a=a, w=w, v=v, info=info)
+
+
+def gvd(
+    ctx: Context, a: Batch, b: Batch, w: Batch, v: Batch | None, info: Batch, *, lower: bool = True
+) -> None:
+    """Solve ``a @ v = b @ v * w`` for Hermitian `a` and positive definite `b`.
+
+    Parameters
+    ----------
+    a, b : Batch, (count, n, n)
+        Only the `lower` or upper triangles are read.
+    w : real Batch, (count, n)
+        Gets the eigenvalues, ascending.
+    v : Batch, (count, n, n), or None
+        Gets the eigenvectors as columns, which are orthonormal in the product that `b` defines.
+    info : int32 Batch, (count,)
+        As for `evd`, or k > 0 if leading minor k of `b` is not positive. The results are then NaN.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, b, w, info = np.eye(2), np.diag([4.0, 16.0]), np.empty(2), np.empty((), "int32")
+    >>> values, codes = Batch.of(w, core_ndim=1), Batch.of(info, core_ndim=0)
+    >>> batched.gvd(Context("cpu"), Batch.of(a), Batch.of(b), values, None, codes)
+    >>> w
+    array([0.0625, 0.25  ])
+    """
+    drive(ctx, GeneralisedEigh(flag("lower", lower)), a=a, b=b, w=w, v=v, info=info)
 
 
 def svd(ctx: Context, a: Batch, u: Batch | None, s: Batch, vh: Batch | None, info: Batch) -> None:

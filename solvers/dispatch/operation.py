@@ -58,6 +58,9 @@ class Operation(Record, abstract=True):
     variant_of: ClassVar[str] = ""
     #: The options that are numbers. A new value of one compiles nothing.
     numbers: ClassVar[Sequence[str]] = ()
+    #: Whether the results vary smoothly with those. Unlike a cutoff, such a number has no
+    #: derivative of zero, so a framework that asks for it is refused.
+    is_smooth_in_numbers: ClassVar[bool] = False
     #: The dimensions of an input of which the problem takes only the leading columns.
     wider: ClassVar[Mapping[str, str]] = {}
     #: Ends the message for a matrix that should be square.
@@ -96,6 +99,11 @@ class Operation(Record, abstract=True):
     # The derivative. Integer operands have no place among the changes and gradients. None stands
     # for zero, but a formula is never called with nothing else.
 
+    def for_derivative(self) -> Self:
+        """What a framework runs in its place when it may need the formulas. That may have further
+        results, for `saves` to name."""
+        return self
+
     def saves(self) -> Collection[str]:
         """The operands that the two formulas read from `at`. Nothing else is kept for them."""
         return ()
@@ -116,6 +124,12 @@ class Operation(Record, abstract=True):
     def _no_derivative(self) -> NotImplementedError:
         names = [name for name, x in CATALOGUE.items() if x.is_public and x.has_formulas()]
         return NotImplementedError(f"{self.name} has no derivative. These have: {', '.join(names)}")
+
+    def numbers_are_constants(self) -> TypeError:
+        return TypeError(
+            f"{self.function} is not differentiated in {' or '.join(self.numbers)}: detach the "
+            "number, or write the function over eigh"
+        )
 
     @classmethod
     def has_formulas(cls) -> bool:

@@ -32,11 +32,11 @@ def call(operation: Operation, arrays: Sequence[Any], policy: int) -> list[Any]:
 
 
 def _apply(operation: Operation, policy: int, *tensors: Any) -> Sequence[Any]:
+    is_differentiated = paddle.is_grad_enabled() and not all(x.stop_gradient for x in tensors)
+    operation = operation.for_derivative() if is_differentiated else operation
     results = run(operation, [x.detach() for x in tensors], policy)
     results = [None if each is None else paddle.from_dlpack(hand_over(each, 0)) for each in results]
-    if not paddle.is_grad_enabled() or all(x.stop_gradient for x in tensors):
-        return results
-    if not any(map(_is_tracked, results)):
+    if not is_differentiated or not any(map(_is_tracked, results)):
         return results
     if is_differentiated_by_steps(operation):
         return operation.through_steps(ALGEBRA, tensors, results)

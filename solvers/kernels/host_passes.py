@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from solvers.kernels import host_determinants, host_elimination
-from solvers.kernels.passes import WHOLE, Band, Strided
+from solvers.kernels import host_determinants, host_elimination, host_functions
+from solvers.kernels.passes import WHOLE, Band, ScalarFunction, Strided
 from solvers.layout import BFLOAT16, INT32, DType, View
-from solvers.problems import NO_CONVERGENCE, NOT_FINITE
+from solvers.problems import NO_CONVERGENCE, NOT_FINITE, OUTSIDE_DOMAIN
 from solvers.runtime import Queue
 from solvers.runtime.host import array_at, widened
 
@@ -248,6 +248,23 @@ class HostPasses:
         for chosen in _in_strips(np.ones(x.shape[0]), x):
             factors, swaps, inverse = (elements_of(each)[chosen] for each in (lu, pivots, x))
             elements_of(x)[chosen] = host_determinants.adjugate(factors, swaps[..., 0], inverse)
+
+    @np.errstate(all="ignore")
+    def apply_function(self, f: ScalarFunction, w: View, values: View, info: View) -> None:
+        elements_of(values)[..., 0] = found = host_functions.values(f, elements_of(w)[..., 0])
+        codes = elements_of(info)[:, 0, 0]
+        codes[(codes == 0) & ~np.isfinite(found).all(1)] = OUTSIDE_DOMAIN
+
+    @np.errstate(all="ignore")
+    def divided_differences(self, f: ScalarFunction, w: View, d: View) -> None:
+        for chosen in _in_strips(np.ones(d.shape[0]), d):
+            elements_of(d)[chosen] = host_functions.divided_differences(
+                f, elements_of(w)[chosen, :, 0]
+            )
+
+    @np.errstate(all="ignore")
+    def derivatives(self, f: ScalarFunction, order: int, w: View, values: View) -> None:
+        elements_of(values)[..., 0] = host_functions.derivatives(f, order, elements_of(w)[..., 0])
 
     @np.errstate(all="ignore")
     def getrf_safe_division(self, a: View, lu: View, pivots: View, shifts: View | None) -> None:

@@ -35,6 +35,18 @@ class Strided(NamedTuple):
     strides: Shape
 
 
+class ScalarFunction(NamedTuple):
+    """The f of a matrix function, which first raises an eigenvalue to `floor`.
+
+    A *root* is a positive power that is not whole. For it, an eigenvalue that is negative by less
+    than sqrt(eps) of the largest counts as 0, so its derivative has a floor of at least 0.
+    """
+
+    kind: str  # "E" for the exponential, "L" for the logarithm, or "P" for the power p
+    p: float
+    floor: float
+
+
 class Passes(Protocol):
     """Bound to a queue. All take any strides, and do nothing to an empty view.
 
@@ -156,6 +168,22 @@ class Passes(Protocol):
     def adjugate(self, lu: View, pivots: View, x: View) -> None:
         """Multiply the inverse x by the determinant. Where that product would not be finite, find
         its limit from the factors, without a division."""
+
+    def apply_function(self, f: ScalarFunction, w: View, values: View, info: View) -> None:
+        """f at each eigenvalue. Where that is not finite, a code of 0 becomes OUTSIDE_DOMAIN.
+
+        The eigenvalues ascend, here and in the next two.
+        """
+
+    def divided_differences(self, f: ScalarFunction, w: View, d: View) -> None:
+        """d[i, j] = (f(w[i]) - f(w[j])) / (w[i] - w[j]), or its limit, without cancellation."""
+
+    def derivatives(self, f: ScalarFunction, order: int, w: View, values: View) -> None:
+        """That derivative of f at each eigenvalue.
+
+        A matrix function's derivative of this order divides `order - 1` times by the gaps between
+        eigenvalues. Where that would cost half the digits, the value is NaN.
+        """
 
     # These follow a vendor's routine, and repeat its work, slowly but with safe divisions, for
     # the matrices with an extreme element on the diagonal. Results do not overlap the inputs.

@@ -1,18 +1,19 @@
-"""The Hermitian eigenproblem."""
+"""The Hermitian eigenproblem, and the generalised one with a positive definite b."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import Any, Generic, Literal, NamedTuple, overload
+from collections.abc import Collection, Sequence
+from typing import Any, Generic, Literal, NamedTuple, Self, overload
 
 from solvers import problems
 from solvers.algebra.base import Algebra
 from solvers.algebra.gradients import gradients_of
+from solvers.algebra.primitives import minus
 from solvers.dispatch.call import REPORT, call, on_failure
 from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wanted
 from solvers.kinds import A, Each, Input, Uplo
 from solvers.layout import DType
-from solvers.options import choice
+from solvers.options import is_lower
 
 
 class EighResult(NamedTuple, Generic[Each]):
@@ -75,6 +76,62 @@ class Eigvalsh(Eigh):
         return whole.cotangent(xp, {"w": w, "v": v}, wanted, dw, None)
 
 
+class GeneralisedEigh(Operation):
+    """The derivative is that of a V = b V diag(w) and V^H b V = I, along Hermitian directions.
+
+    It is that of `Eigh` with T = V^H da V - S diag(w), where S = V^H db V. Each vector also shrinks
+    by half its element of diag(S).
+    """
+
+    problem, is_public, variant_of = problems.Gvd, False, "eigh"
+    lower: bool = True
+
+    def transposed(self) -> Collection[str]:
+        return () if self.lower else ("a", "b")
+
+    def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
+        return {"conjugate": not self.lower and dtype.kind == "c"}
+
+    def saves(self) -> Collection[str]:
+        return "w", "v"
+
+    def tangent(self, xp: Algebra, at: Values, da: Value, db: Value) -> list[Value]:
+        w, v, n = at["w"], at["v"], at["w"].shape[-1]
+        t, s = (
+            x if x is None else xp.hermitian_part(xp.chain(xp.adjoint(v), x, v)) for x in (da, db)
+        )
+        t = minus(t, None if s is None else s * w[..., None, :])
+        turn = t * (2 * _half_reciprocal_gaps(xp, w))
+        turn = minus(turn, None if s is None else s * xp.weights(n, 0, 0.5, 0, w))
+        return [(xp.real(t) * xp.weights(n, 0, 1, 0, w)).sum(-2), xp.product(v, turn)]
+
+    def cotangent(
+        self, xp: Algebra, at: Values, wanted: Wanted, dw: Value, dv: Value
+    ) -> list[Value]:
+        w, v, (a_shape, b_shape) = at["w"], at["v"], wanted
+        left = v * dw[..., None, :] if dv is None else _turned(xp, w, v, dw, dv)
+        sides = [left] if a_shape else []
+        if b_shape:
+            shrunk = None if dv is None else xp.product(v, xp.product(xp.adjoint(v), dv)) * 0.5
+            sides.append(minus(-left * w[..., None, :], shrunk))
+        found = [xp.hermitian_part(xp.product(x, xp.adjoint(v))) for x in sides]
+        found = xp.clear_unused(found, dv, None if dw is None else dw[..., None])
+        return [a_shape and xp.reduce(found[0], a_shape), b_shape and xp.reduce(found[-1], b_shape)]
+
+
+class GeneralisedEigvalsh(GeneralisedEigh):
+    """It finds the eigenvectors too if a derivative may follow."""
+
+    variant_of = "eigvalsh"
+    has_vectors: bool = False
+
+    def fit(self, dtype: DType, size: Sizes) -> Fit:
+        return Fit(omitted=() if self.has_vectors else ["v"])
+
+    def for_derivative(self) -> Self:
+        return self._replace(has_vectors=True)
+
+
 class EighCore(Operation):
     problem, is_public = problems.EighCore, False
     has_dw: bool
@@ -106,23 +163,44 @@ def _turned(xp: Algebra, w: Value, v: Value, dw: Value, dv: Value) -> Value:
     return turn if dw is None else turn + v * dw[..., None, :]
 
 
-def _is_lower(uplo: object) -> bool:
-    return choice("UPLO", uplo, ("L", "U", "l", "u")) in "Ll"
+def _eigensystem(kinds: Sequence[type[Any]], a: Any, uplo: Any, b: Any, policy: int) -> list[Any]:
+    if not isinstance(uplo, str) and (isinstance(uplo, (list, tuple)) or hasattr(uplo, "shape")):
+        raise ValueError("the second argument is UPLO, 'L' or 'U': for a second matrix, write b=b")
+    if b is None:
+        return call(kinds[0](is_lower(uplo)), (a,), policy)
+    return call(kinds[1](is_lower(uplo)), (a, b), policy)
 
 
 @overload
 def eigh(
-    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: Literal[False] = False
+    a: Input[A],
+    UPLO: Uplo = "L",
+    *,
+    b: Input[A] | None = None,
+    check: bool = True,
+    return_info: Literal[False] = False,
 ) -> EighResult[A]: ...
 @overload
 def eigh(
-    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: Literal[True]
+    a: Input[A],
+    UPLO: Uplo = "L",
+    *,
+    b: Input[A] | None = None,
+    check: bool = True,
+    return_info: Literal[True],
 ) -> tuple[EighResult[A], A]: ...
 @overload
 def eigh(
-    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: bool
+    a: Input[A],
+    UPLO: Uplo = "L",
+    *,
+    b: Input[A] | None = None,
+    check: bool = True,
+    return_info: bool,
 ) -> EighResult[A] | tuple[EighResult[A], A]: ...
-def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = False) -> Any:
+def eigh(
+    a: Any, UPLO: str = "L", *, b: Any = None, check: bool = True, return_info: bool = False
+) -> Any:
     """The eigenvalues and eigenvectors of real symmetric or complex Hermitian matrices.
 
     Parameters
@@ -130,19 +208,23 @@ def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = Fal
     a : array, shape (..., n, n)
     UPLO : {"L", "U"}
         The triangle that is read. The other has no effect, nor has the diagonal's imaginary part.
+    b : array, shape (..., n, n), optional
+        Hermitian and positive definite, and read as `a` is. Solve ``a @ v = b @ v * w``.
     check : bool
-        Wait for the device, and raise `LinAlgError` if a matrix is not finite or does not converge.
-        Otherwise such a matrix's results are NaN.
+        Wait for the device, and raise `LinAlgError` if a matrix fails. Otherwise such a matrix's
+        results are NaN.
     return_info : bool
         Do not check, and return ``(result, info)`` with an int32 code for each matrix: 0 for
-        success, -1 for NaN or Inf, -2 for no convergence.
+        success, -1 for NaN or Inf, -2 for no convergence, k > 0 if leading minor k of `b` is the
+        first that is not positive.
 
     Returns
     -------
     eigenvalues : real array, shape (..., n)
         Ascending.
     eigenvectors : array, shape (..., n, n)
-        Orthonormal columns, free in phase and within a repeated eigenvalue.
+        Orthonormal columns, free in phase and within a repeated eigenvalue. With `b`, it is
+        ``v.conj().mT @ b @ v`` that is the identity.
 
     Examples
     --------
@@ -150,25 +232,44 @@ def eigh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = Fal
     >>> w, v = solvers.eigh([[2.0, 1.0], [1.0, 2.0]])
     >>> w, abs(v[0]).round(3)
     (array([1., 3.]), array([0.707, 0.707]))
+    >>> solvers.eigh([[2.0, 0.0], [0.0, 8.0]], b=[[1.0, 0.0], [0.0, 16.0]]).eigenvalues
+    array([0.5, 2. ])
     """
     policy = on_failure(check, return_info)
-    w, v, info = call(Eigh(_is_lower(UPLO)), (a,), policy)
+    w, v, info = _eigensystem((Eigh, GeneralisedEigh), a, UPLO, b, policy)
     return (EighResult(w, v), info) if policy == REPORT else EighResult(w, v)
 
 
 @overload
 def eigvalsh(
-    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: Literal[False] = False
+    a: Input[A],
+    UPLO: Uplo = "L",
+    *,
+    b: Input[A] | None = None,
+    check: bool = True,
+    return_info: Literal[False] = False,
 ) -> A: ...
 @overload
 def eigvalsh(
-    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: Literal[True]
+    a: Input[A],
+    UPLO: Uplo = "L",
+    *,
+    b: Input[A] | None = None,
+    check: bool = True,
+    return_info: Literal[True],
 ) -> tuple[A, A]: ...
 @overload
 def eigvalsh(
-    a: Input[A], UPLO: Uplo = "L", *, check: bool = True, return_info: bool
+    a: Input[A],
+    UPLO: Uplo = "L",
+    *,
+    b: Input[A] | None = None,
+    check: bool = True,
+    return_info: bool,
 ) -> A | tuple[A, A]: ...
-def eigvalsh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool = False) -> Any:
+def eigvalsh(
+    a: Any, UPLO: str = "L", *, b: Any = None, check: bool = True, return_info: bool = False
+) -> Any:
     """The eigenvalues alone, ascending. The parameters are those of `eigh`.
 
     Examples
@@ -178,7 +279,7 @@ def eigvalsh(a: Any, UPLO: str = "L", *, check: bool = True, return_info: bool =
     array([1., 3.])
     """
     policy = on_failure(check, return_info)
-    w, _, info = call(Eigvalsh(_is_lower(UPLO)), (a,), policy)
+    w, _, info = _eigensystem((Eigvalsh, GeneralisedEigvalsh), a, UPLO, b, policy)
     return (w, info) if policy == REPORT else w
 
 

@@ -121,7 +121,7 @@ _STEPS = (
 _OPERATIONS = (
     problems.Qr, problems.Solve, problems.Evd, problems.Lstsq, problems.Inv, problems.Det,
     problems.Potrf, problems.Potrs, problems.Posv, problems.DefiniteInv, problems.DefiniteDet,
-    problems.Svd,
+    problems.Svd, problems.Gvd, problems.Funm,
 )  # fmt: skip
 _STEPS_BY_LAPACK: Paths = dict.fromkeys(_STEPS, (_by_lapack,))
 

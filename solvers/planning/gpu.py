@@ -51,6 +51,8 @@ GPU_PATHS: Paths = {
     problems.DefiniteInv: [_fused(cholesky.inv)],
     problems.DefiniteDet: [_fused(cholesky.det)],
     problems.Evd: [_fused(eigen.evd), blocked_eigh.evd],
+    problems.Gvd: [_fused(eigen.gvd)],
+    problems.Funm: [_fused(eigen.funm)],
     problems.Lstsq: [_fused(least_squares.lstsq), blocked_lstsq.lstsq],
     problems.Product: [_fused(arithmetic.product)],
 }

@@ -33,6 +33,9 @@ def named_results(a: Array) -> None:
     assert_type(solvers.svd(a, compute_uv=False, return_info=True), tuple[Array, Array])
     assert_type(solvers.polar(a, "left").p, Array)
     assert_type((solvers.pinv(a, rtol=a), solvers.cond(a, "fro")), tuple[Array, Array])
+    assert_type(solvers.eigh(a, b=a).eigenvectors, Array)
+    assert_type((solvers.powmh(a, 2), solvers.logmh(a, floor=1e-6)), tuple[Array, Array])
+    assert_type(solvers.sqrtmh(a, return_info=True), tuple[Array, Array])
     print(solvers.eigh(a).eigenvalue)  # type: ignore
 
 

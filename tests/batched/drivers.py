@@ -160,6 +160,24 @@ def evd(n, dtype, *, vectors=True, **options):
     return Call(batched.evd, operands, _given(operands, after=1), judge, options)
 
 
+def gvd(n, dtype, *, vectors=True, lower=True):
+    a, b = matrices.hermitian(n, dtype, count=COUNT), matrices.definite(n, dtype, KINDS[:1] * COUNT)
+    operands = {
+        "a": matrices.one_triangle(a, lower=lower),
+        "b": matrices.one_triangle(b, lower=lower),
+        "w": poison((COUNT, n), _real(dtype)),
+        "v": poison(a.shape, dtype) if vectors else None,
+        "info": _info(),
+    }
+
+    def judge(w, v=None):
+        if vectors:
+            return ratios.generalised_eigh(a, b, w, v)
+        return ratios.generalised_eigenvalues(a, b, w)
+
+    return Call(batched.gvd, operands, _given(operands, after=2), judge, {"lower": lower})
+
+
 def qr(n, dtype, *, mode="reduced", shape=cases.tall, **options):
     a = matrices.general(*shape(n), dtype, KINDS)
     m, columns = shape(n)
@@ -254,6 +272,7 @@ PLAIN = {
     "potrs": potrs,
     "inv": inv,
     "evd": evd,
+    "gvd": gvd,
     "svd": svd,
     "qr": qr,
     "solve": solve,
@@ -267,6 +286,7 @@ VARIANTS = {
     "potrf upper": _with(potrf, lower=False),
     "potrs upper": _with(potrs, lower=False),
     "evd upper values": _with(evd, vectors=False, lower=False),
+    "gvd upper values": _with(gvd, vectors=False, lower=False),
     "qr complete positive": _with(qr, mode="complete", positive=True),
     "svd full wide": _with(svd, shape=cases.wide, full=True),
     "svd values": _with(svd, shape=cases.square, wanted=()),

@@ -70,6 +70,8 @@ def test_each_operand_has_its_number_of_dimensions(ctx, recipe):
         ("evd", "a", (3, 2)),
         ("evd", "w", (2,)),
         ("evd", "v", (3, 2)),
+        ("gvd", "b", (2, 2)),
+        ("gvd", "v", (3, 2)),
         ("qr", "q", (3, 3)),
         ("qr", "q", (4, 2)),
         ("qr", "q", (4, 4)),

@@ -27,6 +27,9 @@ def everything(a, b):
         solvers.solve(definite, b, assume_a="pos"), solvers.det(a), *solvers.slogdet(a),
         *solvers.svd(b), solvers.svdvals(a), *solvers.polar(b, "left"), solvers.cond(a, 1),
         solvers.pinv(b, rtol=solvers.svdvals(b)[..., 0] / 100), solvers.matrix_rank(a),
+        solvers.sqrtmh(definite), solvers.logmh(a, floor=0.5), solvers.expmh(a, UPLO="U"),
+        solvers.powmh(definite, -0.5), solvers.eigvalsh(b @ b.conj().swapaxes(-1, -2), b=definite),
+        abs(solvers.eigh(a, b=np.diag([1, 2, 3])).eigenvectors),
     ]  # fmt: skip
 
 

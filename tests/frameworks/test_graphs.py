@@ -41,6 +41,11 @@ def singular(a):
     return abs(u[..., :-1]), s, abs(vh), *made, solvers.matrix_rank(a, check=False)
 
 
+def hermitian(a):
+    w, v = solvers.eigh(a.mT, b=a, check=False)
+    return w, abs(v), solvers.logmh(a, check=False), solvers.powmh(a, -0.25, floor=9, check=False)
+
+
 def by_the_vendor(a):
     with solvers.Context("cuda:0", kernels=False):
         fit = solvers.lstsq(a[..., :5], a, driver="gels", check=False)
@@ -92,6 +97,9 @@ def with_cupy(function, first):
     [
         (fused, 50, 3),
         (singular, 50, 4),
+        (hermitian, 50, 3),
+        (hermitian, 5, 18),
+        (hermitian, 3, 150),
         (fused, 5, 18),
         (by_the_vendor, 3, 8),
         (by_the_vendor, 3, 70),

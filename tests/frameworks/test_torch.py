@@ -253,6 +253,8 @@ def model(a, b):
     z = solvers.inv(a) * (solvers.det(a) + solvers.slogdet(a).logabsdet)[..., None, None]
     u, s, vh = solvers.svd(a)
     z = z + (u * s.sqrt()[..., None, :]) @ vh + solvers.pinv(a, rtol=1e-9) @ solvers.polar(a).p
+    z = z + solvers.powmh(a @ a.mT, -0.25, floor=1e-3) + solvers.expmh(a + a.mT)
+    w = w + solvers.eigvalsh(a + a.mT, b=a[0] @ a[0].mT)
     z = z * (solvers.cond(a, 1).log() + solvers.matrix_rank(a))[..., None, None]
     return q, r, w, p, x + info[..., None], solvers.eigvalsh(r), fit.solution, fit.residuals, y, z
 

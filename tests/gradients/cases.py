@@ -33,6 +33,10 @@ def definite(a):
     return a @ adjoint(a) + adjoint(a) @ a
 
 
+def pencil(a, b, **options):
+    return projectors(a, b=definite(b), **options)
+
+
 def pairs(a, **options):
     """The values, and each pair of vectors without its phase."""
     u, s, vh = solvers.svd(a, **options)
@@ -65,6 +69,17 @@ CASES = {
     "eigh": (projectors, [(2, 3, 3)]),
     "eigh-upper": (lambda a: projectors(a, UPLO="U")[1], [(2, 2)]),
     "eigvalsh": (lambda a: solvers.eigvalsh(a + adjoint(a)), [(2, 3, 3)]),
+    "eigh-b": (pencil, [(2, 3, 3), (2, 3, 3)]),
+    "eigh-shared-b": (lambda a, b: pencil(a, b, UPLO="U")[1], [(3, 2, 2), (2, 2)]),
+    "eigvalsh-b": (
+        lambda a, b: solvers.eigvalsh(a + adjoint(a), b=definite(b)),
+        [(2, 2), (2, 2, 2)],
+    ),
+    "sqrtmh": (lambda a: solvers.sqrtmh(definite(a)), [(2, 3, 3)]),
+    "logmh": (lambda a: solvers.logmh(definite(a), UPLO="U"), [(3, 3)]),
+    "expmh": (lambda a: solvers.expmh((a + adjoint(a)) / 2), [(2, 2, 2)]),
+    "powmh-floor": (lambda a: solvers.powmh(a + adjoint(a), -0.25, floor=0.1), [(2, 3, 3)]),
+    "powmh-whole": (lambda a: solvers.powmh(a + adjoint(a), 2), [(3, 3)]),
     "solve": (solvers.solve, [(2, 2, 2), (2, 2, 1)]),
     "solve-shared": (solvers.solve, [(2, 2), (3, 2, 2)]),
     "solve-crossed": (lambda a, b: solvers.solve(a, b, left=False), [(2, 1, 2, 2), (3, 1, 2)]),

@@ -12,7 +12,7 @@ from solvers.kernels import gpu
 from solvers.kernels.gpu import arithmetic, launch
 from solvers.kernels.gpu.passes import GpuPasses
 from solvers.kernels.gpu.source import Kernel
-from solvers.kernels.passes import Strided
+from solvers.kernels.passes import ScalarFunction, Strided
 from solvers.layout import INT32, Layout, View, real_dtype
 from solvers.planning.engine import Engine
 from solvers.planning.gpu import GPU_PATHS
@@ -23,13 +23,14 @@ from solvers.vendors.underflow import Guarded
 _ROOT = Path(gpu.__file__).parent
 SOURCES = sorted(path.relative_to(_ROOT).as_posix() for path in _ROOT.rglob("*.cu"))
 SQUARE = ("solve", "getrs", "trsm", "eigh", "eigvalsh", "inv", "det")
-SQUARE += ("potrf", "potrs", "posv", "definiteinv", "definitedet")
+SQUARE += ("potrf", "potrs", "posv", "definiteinv", "definitedet", "funm", "gvd")
 TALL = ("qr", "geqrf", "orgqr", "ormqr", "getrf", "lstsq", "product")
 ORDERS = (*range(1, 10), 12, 16, 24, 32, 48, 60, 64, 80, 96, 112, 128, 200, 512, 1024)
 #: Where each source comes nearest to the end of its registers, or went past it under a looser plan.
 #: A source is compiled for the first of these cases that launches it.
 HARDEST = (
     ("complex128", "eigh:48x48 eigh:4x4 qr:4x4 geqrf:4x4 orgqr:4x4 ormqr:4x4 qr:512x4"),
+    ("complex128", "funm:48x48 funm:4x4 gvd:48x48 gvd:4x4"),
     ("complex128", "lstsq:24x24@100000 getrf:12x12 product:8x8"),
     ("float64", "geqrf:96x48 orgqr:96x48 ormqr:128x32x40T qr:3200x16 lstsq:512x7T lstsq:32x40"),
     ("float64", "solve:24x24x5 getrs:48x48x5 trsm:48x48x5 solve:8x8 getrf:8x8"),
@@ -84,6 +85,8 @@ def problem_of(case, dtype):
         "trsm": problems.Trsm(a, b, b, info, True, False, False),
         "eigh": problems.Evd(a, of(n, dtype=real), a, info, False),
         "eigvalsh": problems.Evd(a, of(n, dtype=real), None, info, False),
+        "gvd": problems.Gvd(a, a, of(n, dtype=real), a, info, False),
+        "funm": problems.Funm(a, a, None, None, info, False, "P", 0.5, 0.0),
         "inv": problems.Inv(a, a, info),
         "det": problems.Det(a, of(), of(dtype=real)),
         "potrf": problems.Potrf(a, a, info, True),
@@ -121,6 +124,8 @@ def _other_passes(queue, dtype):
     passes.set_permutation(a, pivots)
     passes.adjugate(a, pivots, a)
     runtime, m, w = queue.runtime, a.layout, Layout.row_major(real_dtype(dtype), 2, 4)
+    passes.divided_differences(ScalarFunction("E", 0, 0), View(256, w), a.real)
+    passes.derivatives(ScalarFunction("E", 0, 0), 1, View(256, w), View(256, w))
     arithmetic.combine(runtime, arithmetic.Operator.ADD, dtype, (3,), (1,), (1,))(queue, [256] * 3)
     arithmetic.eigh_core(runtime, problems.EighCore(m, m, w, w, m, True))(queue, [256] * 5)
     arithmetic.clear_unused(runtime, problems.ClearUnused(*[m] * 6))(queue, [256] * 6)

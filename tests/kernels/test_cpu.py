@@ -136,10 +136,9 @@ def test_a_bad_neighbour_changes_not_one_bit(family, operation, n, dtype):
     a[4] = np.eye(*a.shape[1:]) * np.arange(n, 0, -1)  # It waits while the others iterate.
     before = operation(*operands)
     a[1, -1, 0], a[9, 0, 0], a[3], a[5] = np.nan, np.inf, 0, a[5] * 1e-30
-    after, info = getattr(solvers, operation.name)(
-        *operands, **dict(operation.options), return_info=True
-    )
+    after, info = operation(*operands, return_info=True)
     singular = int(operation.name.startswith(("solve", "lu_factor", "cholesky", "inv")))
+    singular -= 3 * (operation.name == "logmh")
     assert info.tolist() == [0, -1, 0, singular, 0, 0, 0, 0, 0, -1, 0]
     for new, old in zip(after if isinstance(after, tuple) else [after], before, strict=True):
         assert new[::2].tobytes() == old[::2].tobytes()

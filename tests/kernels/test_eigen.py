@@ -16,6 +16,7 @@ from solvers.problems import NO_CONVERGENCE, NOT_FINITE, Evd
 from solvers.runtime import Queue
 from tests import matrices, plans, ratios
 from tests.emulation import EmulatedRuntime
+from tests.kernels.launches import problem_of
 from tests.kernels.offline import H100, OfflineRuntime
 from tests.matrices import DTYPES
 
@@ -318,6 +319,17 @@ def test_running_out_of_iterations_is_reported(ctx, n, limit):
     ratios.assert_passes(ratios.eigh(a[1], w[1], v[1]), ratios.EIGEN_LIMIT)
 
 
+@pytest.mark.parametrize(
+    ("n", "dtype", "count"),
+    [(6, "complex64", 70), (8, "float64", 4300), (29, "float32", 5), (45, "float64", 3)],
+)
+def test_functions_and_pencils_are_one_launch(ctx, n, dtype, count):
+    a, b = (matrices.definite(n, dtype, ["random"], count=count, seed=seed) for seed in range(2))
+    assert len(plans.fused(solvers.logmh, a)) == len(plans.fused(solvers.eigh, a, b=b)) == 1
+    ratios.assert_passes(ratios.matrix_function(np.log, a, solvers.logmh(a)))
+    ratios.assert_passes(ratios.generalised_eigh(a, b, *solvers.eigh(a, b=b)), ratios.EIGEN_LIMIT)
+
+
 def test_hundreds_of_shapes_share_a_few_kernels():
     runtime = OfflineRuntime(compiler=object())
     found = [eigen.evd(runtime, problem(n, n, "float32")) for n in range(1, 129)]
@@ -329,9 +341,14 @@ def test_hundreds_of_shapes_share_a_few_kernels():
 @pytest.mark.compiles
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [3, 8, 16, 32, 64, 128])
-def test_benchmark_rows_do_not_spill(n, dtype):
-    runtime, case = OfflineRuntime(), problem(2**24 // n**2, n, dtype)
-    (report,) = runtime.reports(eigen.evd(runtime, case), case)
+@pytest.mark.parametrize("name", ["eigh", "funm", "gvd"])
+def test_benchmark_rows_do_not_spill(name, n, dtype):
+    runtime, case = OfflineRuntime(), problem_of(f"{name}:{n}x{n}@{2**24 // n**2}", np.dtype(dtype))
+    plan = {"eigh": eigen.evd, "funm": eigen.funm, "gvd": eigen.gvd}[name](runtime, case)
+    if (name, n) == ("gvd", 128):
+        assert plan is None
+        return
+    (report,) = runtime.reports(plan, case)
     assert report.spilled_bytes == report.stack_bytes == 0
 
 

@@ -1,5 +1,6 @@
 """Every array function behind one interface, for the rules that hold for all of them."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -26,6 +27,10 @@ CAN_FAIL = (
     "polar",
     "matrix_rank",
     "cond",
+    "sqrtmh",
+    "logmh",
+    "expmh",
+    "powmh",
 )
 
 
@@ -38,10 +43,11 @@ class Operation:
     square: bool = False
     limit: int = ratios.LIMIT
     options: tuple = ()
+    has_b: bool = False  # as a keyword
 
     @property
     def key(self):
-        return self.name + "-pos" * (("assume_a", "pos") in self.options)
+        return self.name + "-pos" * (("assume_a", "pos") in self.options) + "-b" * self.has_b
 
     def operands(self, size, dtype, count=5, seed=0, nrhs=cases.NRHS):
         """`size` is one of the shared sizes, or (m, n)."""
@@ -49,6 +55,8 @@ class Operation:
         return self.make(n if self.square else m, n, nrhs, dtype, count, seed)
 
     def __call__(self, *operands, **options):
+        if self.has_b:
+            *operands, options["b"] = operands
         results = getattr(solvers, self.name)(*operands, **dict(self.options), **options)
         return tuple(results) if isinstance(results, tuple) else (results,)
 
@@ -123,6 +131,18 @@ def _det_ratio(a, det):
 
 def _of_square(name, make, ratio, shapes, **options):
     return Operation(name, make, ratio, shapes, square=True, options=tuple(options.items()))
+
+
+def _function(name, make, f, **options):
+    ratio = functools.partial(ratios.matrix_function, f)
+    return _of_square(name, make, ratio, lambda m, n, _: [(n, n)], **options)
+
+
+def _pencil(name, ratio, shapes):
+    def make(*arguments):
+        return *_hermitian(*arguments), *_definite(*arguments)
+
+    return Operation(name, make, ratio, shapes, square=True, limit=ratios.EIGEN_LIMIT, has_b=True)
 
 
 def _triangular_system(m, n, nrhs, dtype, count, seed):
@@ -226,6 +246,12 @@ _ALL = [
     Operation("polar", _matrix, ratios.polar, lambda m, n, _: [(m, n), (n, n)]),
     Operation("matrix_rank", _invertible, _rank_ratio, lambda *_: [()]),
     Operation("cond", _invertible, _cond_ratio, lambda *_: [()]),
+    _function("sqrtmh", _definite, np.sqrt),
+    _function("logmh", _definite, np.log),
+    _function("expmh", _hermitian, np.exp),
+    _function("powmh", _hermitian, lambda w: np.maximum(w, 0.25) ** -0.75, p=-0.75, floor=0.25),
+    _pencil("eigh", ratios.generalised_eigh, lambda m, n, _: [(n,), (n, n)]),
+    _pencil("eigvalsh", ratios.generalised_eigenvalues, lambda m, n, _: [(n,)]),
 ]
 OPERATIONS = {operation.key: operation for operation in _ALL}
 
@@ -235,7 +261,7 @@ def each_of(*names):
 
 
 every_operation = each_of(*OPERATIONS)
-those_that_fail = each_of(*CAN_FAIL, "solve-pos", "inv-pos")
+those_that_fail = each_of(*CAN_FAIL, "solve-pos", "inv-pos", "eigh-b", "eigvalsh-b")
 those_with_a_right_side = each_of(
     "solve", "solve_triangular", "lu_solve", "lstsq", "ormqr", "cho_solve", "solve-pos"
 )

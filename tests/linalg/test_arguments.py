@@ -73,7 +73,7 @@ def test_unsupported_dtypes(dtype, operation):
 @cases.looping("thing", [None, "matrix", {}, [[1, 2], [3]]])
 def test_things_that_are_not_arrays(thing, operation):
     operands = operands_of(operation)
-    for i in range(len(operands)):
+    for i in range(len(operands) - (operation.has_b and thing is None)):
         with pytest.raises((TypeError, ValueError)):
             operation(*operands[:i], thing, *operands[i + 1 :])
 

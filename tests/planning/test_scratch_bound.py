@@ -47,7 +47,10 @@ def problems_of(dtype, m, n):
     if m == n:
         yield problems.Solve(a, b, x, info)
         yield problems.Trsm(a, b, x, info, True, False, False)
-        yield problems.Evd(a, packed(n, dtype=real_dtype(dtype)), a, info, False)
+        w = packed(n, dtype=real_dtype(dtype))
+        yield problems.Evd(a, w, a, info, False)
+        yield problems.Gvd(a, a, w, a, info, False)
+        yield problems.Funm(a, a, None, None, info, False, "L", 0.0, 0.0)
 
 
 @pytest.mark.parametrize("kernels", [True, False])

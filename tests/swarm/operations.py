@@ -58,6 +58,14 @@ def definite_system(draw):
     return a, families.right_sides(draw, a)
 
 
+def pencil(draw):
+    """Each b has a condition of at most 3, and a scale of its own."""
+    a, b = hermitian(draw)[0], ratios.hermitian(hermitian(draw)[0])
+    b = ratios.scaled(b, -ratios.exponent(b))
+    b = ratios.scaled(b, -1 - ratios.exponent(abs(b).sum(-1, keepdims=True)))
+    return a, ratios.scaled(b + np.eye(a.shape[-1]), draw.each(-4, 5)).astype(draw.dtype)
+
+
 def on_host(x):
     return x if isinstance(x, np.ndarray) else x.get()
 
@@ -225,6 +233,34 @@ def eigvalsh(library, a):
     return ratios.eigh(a, w, library.eigh(a, check=False)[1]) + unless(info == 0)
 
 
+def generalised(library, a, b):
+    """The values alone are judged by the vectors of the whole."""
+    (w, v), info = library.eigh(a, b=b, return_info=True)
+    alone, other = library.eigvalsh(a, b=b, return_info=True)
+    ratio = worst(ratios.generalised_eigh(a, b, w, v), ratios.generalised_eigh(a, b, alone, v))
+    return ratio + unless((info == 0) & (other == 0))
+
+
+def functions(library, a):
+    """Against `eigh`. The root is taken at every scale, and the others near 1."""
+
+    def judged(function, a, f, floor, **options):
+        x, info = function(a, floor=floor, return_info=True, **options)
+        eigensystem = library.eigh(a, check=False)
+        ratio = ratios.matrix_function(
+            lambda w: f(np.where(w < floor, floor, w)), a, x, eigensystem
+        )
+        return ratio + unless(info == 0)
+
+    near_one = ratios.scaled(a, -ratios.exponent(a)).astype(a.dtype)
+    return worst(
+        judged(library.sqrtmh, a, np.sqrt, 0.0),
+        judged(library.logmh, near_one, np.log, 1 / 16),
+        judged(library.expmh, near_one / 4, np.exp, -1.0),
+        judged(library.powmh, near_one, lambda w: 1 / np.sqrt(np.sqrt(w)), 1 / 16, p=-0.25),
+    )
+
+
 def svd(library, a):
     """The values alone are judged by the vectors of the whole, as for `eigvalsh`."""
     (u, s, vh), info = library.svd(a, return_info=True)
@@ -273,6 +309,8 @@ OPERATIONS = {
     "definite": Operation(square, definite_system, definite),
     "eigh": Operation(square, hermitian, eigh, ratios.EIGEN_LIMIT),
     "eigvalsh": Operation(square, hermitian, eigvalsh, ratios.EIGEN_LIMIT),
+    "generalised": Operation(square, pencil, generalised, ratios.EIGEN_LIMIT),
+    "functions": Operation(square, hermitian, functions, ratios.EIGEN_LIMIT),
     "svd": Operation(square, matrix, svd),
     "svd-wide": Operation(wide, matrix, svd),
     "lstsq": Operation(tall, system, lstsq),

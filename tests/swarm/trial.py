@@ -32,7 +32,11 @@ class OnDevice:
     def __getattr__(self, name):
         from tests.swarm.device_array import unwrap, wrap
 
-        return lambda *arrays, **options: wrap(getattr(solvers, name)(*unwrap(arrays), **options))
+        def call(*arrays, **options):
+            options = {key: unwrap(value) for key, value in options.items()}
+            return wrap(getattr(solvers, name)(*unwrap(arrays), **options))
+
+        return call
 
 
 class Trial(NamedTuple):

@@ -11,7 +11,7 @@ import pytest
 
 import solvers
 from tools import timing
-from tools.benchmark import accuracy, cli, peers, report, results, rows, runner
+from tools.benchmark import accuracy, cli, functions, peers, report, results, rows, runner
 from tools.benchmark.arrays import NumPyArrays
 from tools.benchmark.rows import Row
 
@@ -314,3 +314,11 @@ def test_bad_arguments_are_refused(bench, capsys, arguments, message):
     with pytest.raises(SystemExit, match="2"):
         bench(*arguments.split())
     assert message in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_the_table_of_what_is_made_of_eigh(capsys, monkeypatch):
+    monkeypatch.setitem(functions.CALLS, "`logmh`", (functions.CALLS["`logmh`"][0], 0))
+    functions.main(["--size", "3", "--rounds", "1"])
+    header, _, line = (x.strip("| ").split(" | ") for x in capsys.readouterr().out.splitlines())
+    assert (header[1:], line[0]) == (list(functions.CALLS), "65536 x 3 x 3")
+    assert re.fullmatch(r"[\d.]+\\\* / [\d.]+\\\*", line[2])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from solvers.algorithms import staging
-from solvers.kernels.passes import ABOVE_DIAGONAL, BELOW_DIAGONAL, LOWER
+from solvers.kernels.passes import BELOW_DIAGONAL, LOWER
 from solvers.layout import INT32, Layout, View
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
@@ -63,17 +63,17 @@ def _plan_potrs(engine: Engine, problem: Potrs) -> Plan:
     return Steps(engine, problem, potrs, 0, parts=_substitutions(*problem))
 
 
-def _factor(job: Job, a: View, info: View, error_flag: int) -> View:
+def factor_of(job: Job, a: View, info: View, error_flag: int) -> View:
     """A shared matrix is factored once."""
     distinct = a[:1] if a.layout.is_shared else a
-    c = View(job.scratch_like(distinct).ptr, _factoring(job.engine, distinct.layout).c)
+    c = View(job.scratch_like(distinct).ptr, factoring_of(job.engine, distinct.layout).c)
     job.run(Potrf, distinct, c, info[: distinct.shape[0]], error_flag=error_flag, clear=True)
     if distinct is not a:
         job.passes.copy(info[:1].spread(info[1:].shape), info[1:])
     return c.spread(a.shape)
 
 
-def _factoring(engine: Engine, a: Layout) -> Potrf:
+def factoring_of(engine: Engine, a: Layout) -> Potrf:
     """The factor lies in the order that its path works in."""
     step = Potrf(a, Layout.row_major(a.dtype, *a.shape), Layout.row_major(INT32, a.batch), True)
     return step._replace(c=step.c.transposed) if engine.is_general(step) else step
@@ -81,13 +81,13 @@ def _factoring(engine: Engine, a: Layout) -> Potrf:
 
 def posv(job: Job, a: View, b: View, x: View, info: View, *, conjugate: bool) -> None:
     """The NaN factor of a failed matrix makes its solution NaN."""
-    job.run(Potrs, _factor(job, a, info, job.error_flag), b, x, conjugate=conjugate)
+    job.run(Potrs, factor_of(job, a, info, job.error_flag), b, x, conjugate=conjugate)
 
 
 @general(Posv)
 def _plan_posv(engine: Engine, problem: Posv) -> Plan:
     a, b, x, _, conjugate = problem
-    factoring = _factoring(engine, a)
+    factoring = factoring_of(engine, a)
     scratch = (0 if a.is_shared else a.rows**2) + a.rows * (b.cols + 3)
     return Steps(
         engine, problem, posv, scratch, parts=(factoring, Potrs(factoring.c, b, x, conjugate))
@@ -98,29 +98,26 @@ def invert(job: Job, a: View, x: View, info: View) -> None:
     """x = M M^H for M = c^-H. Unlike two substitutions, this stays accurate when made Hermitian."""
     m, is_complex = job.scratch_like(x), a.dtype.kind == "c"
     with job.scope():
-        c = _factor(job, a, info, job.error_flag)
+        c = factor_of(job, a, info, job.error_flag)
         job.set_identity(x)
         job.run(Trsm, c.transposed, x, m, None, lower=False, conjugate=is_complex, unit=False)
     job.vendor.gemm(job.queue, m, m, whole := job.scratch_like(x), trans="NC", alpha=1, beta=0)
-    job.passes.copy(whole, x, LOWER)
-    job.passes.copy(whole.transposed, x, ABOVE_DIAGONAL, conjugate=True)
-    if is_complex:
-        job.passes.fill(x.diagonal.imag, 0)
+    staging.copy_hermitian(job, whole, x)
     job.fill_nan(info, x)
 
 
 @general(DefiniteInv)
 def _plan_inverse(engine: Engine, problem: DefiniteInv) -> Plan:
     a, path = problem.a, "{}, then a triangular inverse and a product"
-    return Steps(engine, problem, invert, 3 * a.rows**2, parts=[_factoring(engine, a)], path=path)
+    return Steps(engine, problem, invert, 3 * a.rows**2, parts=[factoring_of(engine, a)], path=path)
 
 
 def log_determinant(job: Job, a: View, det: View, logabsdet: View) -> None:
-    c = _factor(job, a, job.scratch(INT32, a.shape[0]), 0)
+    c = factor_of(job, a, job.scratch(INT32, a.shape[0]), 0)
     job.passes.determinant(c, None, None, det, logabsdet)
 
 
 @general(DefiniteDet)
 def _plan_determinant(engine: Engine, problem: DefiniteDet) -> Plan:
     a = problem.a
-    return Steps(engine, problem, log_determinant, a.rows**2, parts=[_factoring(engine, a)])
+    return Steps(engine, problem, log_determinant, a.rows**2, parts=[factoring_of(engine, a)])

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from solvers.kernels.passes import ABOVE_DIAGONAL, LOWER, WHOLE
+from solvers.algorithms import staging
 from solvers.layout import INT32, Layout, View, real_dtype
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
@@ -105,11 +105,10 @@ def _svd(
             job.set_identity(u)
         return
     work = job.scratch_like(a)
-    job.passes.copy(a, work, LOWER if hermitian else WHOLE)
     if hermitian:
-        job.passes.copy(a.transposed, work, ABOVE_DIAGONAL, conjugate=True)
-        if a.dtype.kind == "c":
-            job.passes.fill(work.diagonal.imag, 0)
+        staging.copy_hermitian(job, a, work)
+    else:
+        job.passes.copy(a, work)
     exponents = job.exponents(work, info, by_column=False)
     job.passes.copy(work, work, down=exponents)
     job.passes.fill(work, 0, where=info)  # An iteration may hang on NaN, or report success.

@@ -80,6 +80,15 @@ class _Call(NamedTuple):
 
     def jvp(self, operands: Sequence[Any], changes: Sequence[Any]) -> tuple[Any, Any]:
         kind, count = self.operation.problem, len(self.cores)
+        if any(x is not None for x in changes[count:]):
+            raise self.operation.numbers_are_constants()
+        if (fuller := self.operation.for_derivative()) != self.operation:
+            present = tuple(
+                map(bool, Call.of(fuller, self.with_info, self.setting).results(operands))
+            )
+            both = self._replace(operation=fuller, present=present).jvp(operands, changes)
+            found, tangents = (_kept(_spread(each, present), self.present) for each in both)
+            return found, tangents
         found = bind(self, operands)
         inputs, numbers, results = operands[:count], operands[count:], _spread(found, self.present)
         moving = [
@@ -183,9 +192,11 @@ class _JaxAlgebra(Algebra):
         setting = self._setting or ((context.device, context.kernels) if context else None)
         is_traced = _any_traced(arrays)
         # In a program that is being traced, a known number is a constant and needs no transfer.
-        if operation.numbers and _any_traced(operation):
+        # A derivative may be handed one that already travels as its bits.
+        if operation.numbers and (_any_traced(operation) or any(map(np.ndim, operation))):
             is_traced, (operation, numbers) = True, operation.split()
-            numbers = [jax.lax.stop_gradient(as_operand(x)) for x in numbers]
+            numbers = list(map(as_operand, numbers))
+            numbers = numbers if operation.is_smooth_in_numbers else jax.lax.stop_gradient(numbers)
         elif is_traced:
             operation = operation.concrete()
         elif operation.numbers:

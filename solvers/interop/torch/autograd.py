@@ -63,6 +63,10 @@ def _is_differentiated(tensors: Sequence[Any]) -> bool:
     return bool(torch.is_grad_enabled()) and any(map(_requires_grad, tensors))
 
 
+def _has_tangent(x: object) -> bool:
+    return isinstance(x, torch.Tensor) and forward_ad.unpack_dual(x).tangent is not None
+
+
 def _is_watched(tensors: Sequence[Any]) -> bool:
     """Whether something must see the call, or has to supply a tensor's values."""
     for x in tensors:
@@ -102,13 +106,15 @@ def enter(fields: tuple[Any, ...], policy: int, *tensors: Any) -> list[Any]:
 def _apply(operation: Operation, policy: int, *tensors: Any) -> Sequence[Any]:
     if not _is_differentiated(tensors):
         return _compute(operation, policy, *tensors)
+    if operation.is_smooth_in_numbers and any(map(_has_tangent, operation)):
+        raise operation.numbers_are_constants()
     apply: Callable[..., Sequence[Any]] = (
         _Transformable if _is_transforming() else _Function
     ).apply
     if is_differentiated_by_steps(operation):
         results = apply(operation, policy, *[x.detach() for x in tensors])
         return operation.through_steps(ALGEBRA, tensors, results)
-    return apply(operation, policy, *tensors)
+    return apply(operation.for_derivative(), policy, *tensors)
 
 
 def _compute(operation: Operation, policy: int, *tensors: Any) -> tuple[Any, ...]:

@@ -11,6 +11,8 @@ from solvers.problems import Problem, operands_of
 
 #: The problems that are an SVD, or little more.
 OF_SVD = (problems.Svd, problems.Pinv, problems.Polar, problems.NearestRotation)
+#: Those that are an eigensystem, or little more.
+OF_EVD = (problems.Evd, problems.Gvd, problems.Funm)
 #: These have no other kernel, and the Python steps that stand in take so long besides their work.
 IN_LANES_ALONE, _STEPS_SECONDS = (problems.Adjugate, *OF_SVD[1:]), 200e-6
 #: Vector multiply-adds a second, with a group's matrices within the L2 cache and beyond it.
@@ -24,19 +26,19 @@ _SVD_BYTES = 7_000_000
 _LAPACK_RATE = 7e9
 #: What LAPACK spends on each column in calls, which dominates its time on small matrices.
 _LAPACK_COLUMN_SECONDS: dict[type, float] = {
-    problems.Qr: 3e-6, problems.Geqrf: 3e-6, problems.Lstsq: 3e-6, problems.Evd: 8e-6,
+    problems.Qr: 3e-6, problems.Geqrf: 3e-6, problems.Lstsq: 3e-6,
     problems.Solve: 0.6e-6, problems.Getrf: 0.6e-6, problems.Orgqr: 0.5e-6, problems.Ormqr: 0.5e-6,
     problems.Getrs: 0.1e-6, problems.Trsm: 0.1e-6, problems.Inv: 0.8e-6, problems.Det: 0.6e-6,
     problems.Potrf: 0.2e-6, problems.Potrs: 0.1e-6, problems.Posv: 0.3e-6,
     problems.DefiniteInv: 0.6e-6, problems.DefiniteDet: 0.2e-6, problems.Adjugate: 1e-6,
-    **dict.fromkeys(OF_SVD, 8e-6),
+    **dict.fromkeys(OF_SVD + OF_EVD, 8e-6),
 }  # fmt: skip
 #: The same two figures for our own blocked code.
 _BLOCKED_RATE = 13e9
 _BLOCKED_COLUMN_SECONDS: dict[type, float] = {
-    problems.Solve: 0.35e-6, problems.Evd: 6e-6, problems.Inv: 0.5e-6, problems.Det: 0.35e-6,
+    problems.Solve: 0.35e-6, problems.Inv: 0.5e-6, problems.Det: 0.35e-6,
     problems.Potrf: 0.2e-6, problems.Posv: 0.25e-6, problems.DefiniteInv: 0.4e-6,
-    problems.DefiniteDet: 0.2e-6,
+    problems.DefiniteDet: 0.2e-6, **dict.fromkeys(OF_EVD, 6e-6),
 }  # fmt: skip
 #: Several groups are spread over the cores, which a BLAS's own threads use poorly at these sizes.
 _CREDIT_FOR_THREADS = 1.5
@@ -79,6 +81,10 @@ def _multiply_adds(problem: Problem) -> float:
             count = n * n * b.cols
         case problems.Evd(v=v):
             count = (6 if v else 1) * n**3 + 80 * n * n
+        case problems.Gvd(v=v):
+            count = (7 if v else 2) * n**3 + 90 * n * n
+        case problems.Funm():
+            count = 6.5 * n**3 + 80 * n * n
         case problems.Lstsq(b=b, singular_values=values):
             count = factoring + k**3 / 6 + 2 * m * n * b.cols
             count += 4 * k**3 / 3 + 100 * k * k if values else 0
@@ -134,7 +140,7 @@ def suits_blocked(problem: Problem) -> bool:
     dtype, (count, n, _), _ = problem[0]
     if dtype.kind == "c" or type(problem) not in _BLOCKED_COLUMN_SECONDS:
         return False
-    if isinstance(problem, problems.Evd):
+    if isinstance(problem, OF_EVD):
         # Its reduction is not blocked and has one thread, so LAPACK wins on a few large matrices.
         return n <= (1024 if count >= 4 else 512)
     # Right-hand sides go one at a time, and the product has blocks for one level of cache.

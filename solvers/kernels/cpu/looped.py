@@ -26,13 +26,15 @@ _STEPS: dict[type, str] = {
     problems.DefiniteInv: "potrf and potri",
     problems.DefiniteDet: "potrf",
     problems.Evd: "syevd",
+    problems.Gvd: "potrf, trsm and syevd",
+    problems.Funm: "syevd and a product",
     problems.Svd: "gesdd",
     problems.Lstsq: "geqrf, ormqr and trsm",
 }
 #: The scratch that a kernel takes beyond one copy of its matrix.
 _FURTHER_SQUARES: dict[type, int] = {
     problems.Evd: 4, problems.Lstsq: 2, problems.Inv: 1, problems.DefiniteInv: 1,
-    problems.Svd: 16,
+    problems.Svd: 16, problems.Gvd: 3, problems.Funm: 5,
 }  # fmt: skip
 #: The most right-hand sides that native/lapack/matrix.h copies at once.
 _PANEL = 1024
@@ -84,7 +86,7 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
     """None leaves the problem to the general path, which works in place."""
     a = problem[0]
     room = _SCRATCH_BYTES // _scratch_bytes(problem) or int(_needs_pairwise_sums(problem))
-    if not room or (isinstance(problem, problems.Evd) and a.rows == 1) or not lapack.available():
+    if not room or (isinstance(problem, costs.OF_EVD) and a.rows == 1) or not lapack.available():
         return None
     # Otherwise the general path starts with our QR, whose long sums are pairwise.
     if isinstance(problem, problems.Svd) and max(a.shape[1:]) > 2 * min(a.shape[1:]):
@@ -95,7 +97,7 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
     steps = _STEPS.get(type(problem), type(problem).__name__.lower())
     is_blocked = family != "lapack"
     way = f"by our own blocked code ({family})" if is_blocked else "in a native loop over LAPACK"
-    is_shared = is_blocked and not isinstance(problem, problems.Evd)
+    is_shared = is_blocked and not isinstance(problem, costs.OF_EVD)
     allowed = threads.allowed if is_blocked else threads.allowed_in_lapack
     result = launch.Launch(
         native,

@@ -10,8 +10,8 @@ enum Name {
 // The options of all problems, by their field names. A number that is None arrives as NaN.
 typedef struct {
   bool adjoint, clear, conjugate, equilibrate, hermitian, keep_singular, lower, positive, unit;
-  char trans;
-  double rcond;
+  char kind, trans;
+  double floor, p, rcond;
 } Options;
 
 // The LAPACK routines that kernels call. Those from STEDC on are real for a complex dtype too.

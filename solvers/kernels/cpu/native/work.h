@@ -46,7 +46,7 @@ Chunk claim_chunk(Work &work, Index group);
 
 namespace {
 
-constexpr int NOT_FINITE = -1, NO_CONVERGENCE = -2;
+constexpr int NOT_FINITE = -1, NO_CONVERGENCE = -2, OUTSIDE_DOMAIN = -3;
 
 template <class T> INLINE constexpr T min(T a, T b) { return b < a ? b : a; }
 template <class T> INLINE constexpr T max(T a, T b) { return b > a ? b : a; }

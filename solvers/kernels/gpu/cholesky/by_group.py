@@ -47,7 +47,7 @@ def _shape(dtype: DType, n: int) -> Shape:
     return next((shape for most, shape in shapes.items() if n <= most), largest)
 
 
-def _bytes(limits: Limits, dtype: DType, shape: Shape, n: int, columns: int) -> int:
+def workspace_bytes(limits: Limits, dtype: DType, shape: Shape, n: int, columns: int) -> int:
     """A group's triangle and right-hand sides."""
     order, packet = round_up(n, shape.panel), 16 // dtype.itemsize
     elements = order * ((order + shape.panel) // 2 + packet) + columns * (order + packet)
@@ -58,7 +58,7 @@ def _bytes(limits: Limits, dtype: DType, shape: Shape, n: int, columns: int) -> 
 
 def _fits(limits: Limits, dtype: DType, shape: Shape, n: int, columns: int) -> bool:
     groups = max(limits.lanes // shape.threads, 1)
-    return groups * _bytes(limits, dtype, shape, n, columns) <= limits.shared_bytes
+    return groups * workspace_bytes(limits, dtype, shape, n, columns) <= limits.shared_bytes
 
 
 def _launch(
@@ -76,7 +76,10 @@ def _launch(
     limits, (dtype, (count, n, _), _) = runtime.limits, a
     if not _fits(limits, dtype, shape, n, columns):
         return None
-    threads, nbytes = max(shape.threads, limits.lanes), _bytes(limits, dtype, shape, n, columns)
+    threads, nbytes = (
+        max(shape.threads, limits.lanes),
+        workspace_bytes(limits, dtype, shape, n, columns),
+    )
     groups, words = threads // shape.threads, dtype.itemsize // 4
     registers = shape.panel * (shape.panel + 2) // 2 * words + _FURTHER_REGISTERS
     kernel = Kernel.of(

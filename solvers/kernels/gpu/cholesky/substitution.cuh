@@ -54,7 +54,8 @@ template <int THREADS, int PANEL> struct Sides {
   // from `width` to THREADS. Going backward, the rows from `height` on must be zero.
   template <bool FORWARD> DEVICE void substitute(int first, int width, int span, int height) const {
     const int part = unsigned(l.rank) / span, turn = THREADS / span * PACKET;
-    const bool has_column = (l.rank & (span - 1)) < width;
+    const bool is_spare = (THREADS & (THREADS - 1)) != 0 && part >= THREADS / span;
+    const bool has_column = !is_spare && (l.rank & (span - 1)) < width;
     Scalar *x = column(first + (l.rank & (span - 1)));
     NO_UNROLL for (int done = 0; done < height; done += PANEL) {
       const int top = FORWARD ? done : height - PANEL - done;

@@ -1,5 +1,5 @@
-"""Fused Hermitian eigensolvers."""
+"""Fused Hermitian eigensolvers, and the matrix functions."""
 
-from solvers.kernels.gpu.eigen.plans import evd
+from solvers.kernels.gpu.eigen.plans import evd, funm, gvd
 
-__all__ = ["evd"]
+__all__ = ["evd", "funm", "gvd"]

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from solvers.kernels.gpu.launch import Grid, Launch
+from solvers.kernels.gpu.cholesky import by_group
+from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
 from solvers.kernels.gpu.sizing import power_of_two, resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
-from solvers.layout import DType, real_dtype
-from solvers.problems import ERROR_FLAG, Evd
+from solvers.layout import DType, Layout, real_dtype
+from solvers.problems import ERROR_FLAG, Evd, Funm, Gvd
 from solvers.runtime import GpuRuntime
 
 _LEAST_THREADS = 64  # of a block, which holds several teams if each is within a wave
+#: Past this only a few teams fit a multiprocessor, and their Cholesky factors would crowd one out.
+_LARGEST_PENCIL = 64
+#: Of its Cholesky factor. A wider panel takes more registers than the eigensolver does.
+_PANEL = 4
 
 
 class SizeClass(NamedTuple):
@@ -40,7 +45,9 @@ class SizeClass(NamedTuple):
         reals = 7 * team // self.parts + 8 * -(-team // (4 * lanes))
         return eigenvectors + (reflectors + size) * dtype.itemsize + reals * real + 16
 
-    def kernel(self, file: str, lanes: int, dtype: DType, *, vectors: bool) -> Kernel:
+    def kernel(
+        self, file: str, lanes: int, dtype: DType, *, vectors: bool, **others: int
+    ) -> Kernel:
         return Kernel.of(
             file,
             dtype,
@@ -54,6 +61,7 @@ class SizeClass(NamedTuple):
             LEAST_BLOCKS=resident_blocks(self.threads(lanes), self.registers),
             VECTORS=vectors,
             WORKSPACE_BYTES=self.workspace_bytes(lanes, dtype, vectors=vectors),
+            **others,
         )
 
 
@@ -94,17 +102,55 @@ CLASSES = {
 }
 
 
-def plan(runtime: GpuRuntime, problem: Evd) -> Launch | None:
-    a, w, v, info, conjugate = problem
-    shape = next((each for each in CLASSES[a.dtype.itemsize] if a.rows <= each.size), None)
-    if shape is None:
-        return None
-    lanes, vectors = runtime.limits.lanes, v is not None
-    teams = shape.threads(lanes) // shape.team(lanes)
-    shared = teams * shape.workspace_bytes(lanes, a.dtype, vectors=vectors)
+def _class_of(a: Layout) -> SizeClass | None:
+    return next((each for each in CLASSES[a.dtype.itemsize] if a.rows <= each.size), None)
+
+
+def _launch(
+    runtime: GpuRuntime,
+    shape: SizeClass,
+    kernel: Kernel,
+    operands: Operands,
+    scalars: Scalars,
+    count: int,
+    nbytes: int,
+) -> Launch | None:
+    """A team takes `nbytes` of shared memory."""
+    team, threads = shape.team(runtime.limits.lanes), shape.threads(runtime.limits.lanes)
+    blocks, shared = Grid(count, threads // team), threads // team * nbytes
     if shared > runtime.limits.shared_bytes:
         return None
-    kernel = shape.kernel("eigen/eigh_per_team.cu", lanes, a.dtype, vectors=vectors)
-    operands, scalars = (a, w, v, info, ERROR_FLAG), (a.batch, a.rows, conjugate)
-    blocks, path = Grid(a.batch, teams), f"divide and conquer, {shape.team(lanes)} threads a matrix"
-    return Launch(runtime, kernel, operands, scalars, blocks, shape.threads(lanes), shared, path)
+    path = f"divide and conquer, {team} threads a matrix"
+    return Launch(runtime, kernel, (*operands, ERROR_FLAG), scalars, blocks, threads, shared, path)
+
+
+def plan(
+    runtime: GpuRuntime,
+    problem: Evd | Funm,
+    name: str,
+    matrices: Operands,
+    options: Scalars,
+    has_vectors: bool,
+) -> Launch | None:
+    a, lanes = problem.a, runtime.limits.lanes
+    if (shape := _class_of(a)) is None:
+        return None
+    kernel = shape.kernel(f"eigen/{name}_per_team.cu", lanes, a.dtype, vectors=has_vectors)
+    nbytes = shape.workspace_bytes(lanes, a.dtype, vectors=has_vectors)
+    operands, scalars = (*matrices, problem.info), (a.batch, a.rows, *options)
+    return _launch(runtime, shape, kernel, operands, scalars, a.batch, nbytes)
+
+
+def gvd(runtime: GpuRuntime, problem: Gvd) -> Launch | None:
+    (dtype, (count, n, _), _), limits, vectors = problem.a, runtime.limits, problem.v is not None
+    if (shape := _class_of(problem.a)) is None or n > _LARGEST_PENCIL:
+        return None
+    team = by_group.Shape(shape.team(limits.lanes), _PANEL)
+    triangle, with_sides = (by_group.workspace_bytes(limits, dtype, team, n, k) for k in (0, n))
+    nbytes = max(with_sides, triangle + shape.workspace_bytes(limits.lanes, dtype, vectors=vectors))
+    # The factor adds a third to the shared memory, so fewer blocks share the registers.
+    shape = shape._replace(registers=min(round_up(shape.registers * 4 // 3, 8), 255))
+    others = {"PANEL": _PANEL, "SPAN": power_of_two(team.threads // shape.parts)}
+    kernel = shape.kernel("eigen/gvd_per_team.cu", limits.lanes, dtype, vectors=vectors, **others)
+    scalars = (problem.conjugate, count, n, shape.threads(limits.lanes) // team.threads, nbytes)
+    return _launch(runtime, shape, kernel, problem[:5], scalars, count, nbytes)

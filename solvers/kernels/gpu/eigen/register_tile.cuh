@@ -13,7 +13,7 @@ namespace eigen {
 
 template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
   static constexpr int SLICES = Coord::PARTS * COLUMNS;  // threads that hold some of one column
-  static constexpr int DEPTH = N / SLICES;
+  static constexpr int DEPTH = N / SLICES, WIDTH = COLUMNS;
   // Where no two lanes read the same run, one longer than a packet would make their banks collide.
   static constexpr int RUN = SLICES < 32 ? 4 : PACKET;
   // Loops over the registers have a constant length, which drops in stages.
@@ -84,6 +84,15 @@ template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
 
   template <class Visit> DEVICE void each(Visit visit) {
     UNROLLED(m, 0, COLUMNS) UNROLLED(i, 0, DEPTH) visit(at[m][i]);
+  }
+
+  // To shared memory, where the N columns lie PITCH apart.
+  template <int PITCH> DEVICE void store_columns(Scalar *first) const {
+    UNROLLED(m, 0, COLUMNS) UNROLL for (int i = 0; i < DEPTH; i += RUN) {
+      AlignedArray<Scalar, RUN> run;
+      UNROLLED(k, 0, RUN) run.at[k] = at[m][i + k];
+      if (column(m) < N) aligned<RUN>(first + column(m) * PITCH + row(i)) = run;
+    }
   }
 
   // Calls visit(element, its place in v) for each within the leading `order` rows and columns.

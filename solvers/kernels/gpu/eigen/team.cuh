@@ -65,6 +65,7 @@ template <class Coord, int N_, int STAGES, bool VECTORS, int BYTES> struct Colum
   int n;
 
   DEVICE explicit ColumnTeam(int n) : shared(Coord::template workspace<Workspace>()), n(n) {}
+  DEVICE ColumnTeam(int n, Workspace &shared) : shared(shared), n(n) {}
 
   // The sum of one number from each column, and a barrier. Successive calls alternate `turn`.
   DEVICE Real sum_columns(Real x, int turn) const {

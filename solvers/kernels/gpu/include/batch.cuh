@@ -28,6 +28,7 @@ template <class Work> DEVICE void each_index(Index count, Work work) {
 // Failure codes. A positive code is the first bad pivot, counted from 1.
 constexpr int NOT_FINITE = -1;
 constexpr int NO_CONVERGENCE = -2;
+constexpr int OUTSIDE_DOMAIN = -3;
 
 // The last two operands of a kernel that can fail.
 struct Status {

@@ -72,6 +72,24 @@ template <int SLOT, bool PACKED> struct WaveMatrices {
     UNROLLED(i, 0, ROWS)
       UNROLLED(j, 0, COLS)
         slot[lane * (SIZE | 1) + i * COLS + (places ? places[j] : j)] = from[i][j];
+    write_out<ROWS, COLS>(to, wanted, lane);
+  }
+
+  // This thread's own slot, once the wave has finished with the slots. It holds a row-major matrix.
+  template <int SIZE> DEVICE Scalar *own_slot() const {
+    static_assert((SIZE | 1) <= SLOT);
+    sync_wave();
+    return slots + recomputed(lane) * (SIZE | 1);
+  }
+  // Stores the matrices that the threads have left there.
+  template <int ROWS, int COLS> DEVICE void store_slots(const Batch<Scalar> &to) const {
+    write_out<ROWS, COLS>(to, Everywhere{}, recomputed(lane));
+  }
+
+  template <int ROWS, int COLS, class T, class Wanted>
+  DEVICE void write_out(const Batch<T> &to, Wanted wanted, int lane) const {
+    constexpr int SIZE = ROWS * COLS;
+    const T *slot = reinterpret_cast<T *>(slots);
     sync_wave();
     UNROLLED(i, 0, SIZE) {
       const unsigned e = i * LANES + lane;

@@ -11,7 +11,7 @@ import numpy as np
 
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.source import Kernel
-from solvers.kernels.passes import WHOLE, Band, Strided
+from solvers.kernels.passes import WHOLE, Band, ScalarFunction, Strided
 from solvers.layout import INT32, DType, Layout, View, real_dtype
 from solvers.problems import ERROR_FLAG
 from solvers.runtime import GpuRuntime, Queue
@@ -249,6 +249,18 @@ class GpuPasses:
 
     def adjugate(self, lu: View, pivots: View, x: View) -> None:
         self._run("adjugate", x.dtype, (lu, pivots, x), x.shape[:2], x.shape[0] * x.shape[2])
+
+    def apply_function(self, f: ScalarFunction, w: View, values: View, info: View) -> None:
+        scalars = (*_extent(w), ord(f.kind), f.p, f.floor)
+        self._run("apply_function", w.dtype, (w, values, info), scalars, w.layout.size)
+
+    def divided_differences(self, f: ScalarFunction, w: View, d: View) -> None:
+        scalars = (*_extent(d), ord(f.kind), f.p, f.floor)
+        self._run("divided_differences", w.dtype, (w, d), scalars, d.layout.size)
+
+    def derivatives(self, f: ScalarFunction, order: int, w: View, values: View) -> None:
+        scalars = (*_extent(w), ord(f.kind), f.p, f.floor, order)
+        self._run("derivatives", w.dtype, (w, values), scalars, w.layout.size)
 
     def _threads_for(self, rows: int) -> int:
         lanes = self._runtime.limits.lanes

@@ -47,7 +47,8 @@ EXPORT Kernel LOOKUP(const char *name) {
       {"solve", solve}, {"inv", inv}, {"det", det},
       {"potrf", potrf<Cholesky>}, {"posv", definite_solve<Cholesky, false>},
       {"definiteinv", definite_inv<Cholesky>}, {"definitedet", definite_det<Cholesky>},
-      {"evd", evd<BlockedEigenSteps>},
+      {"evd", evd<BlockedEigenSteps>}, {"gvd", gvd<BlockedEigenSteps, Cholesky>},
+      {"funm", funm<BlockedEigenSteps>},
   };
   return find(kernels, name);
 }

@@ -32,6 +32,13 @@ class RecursiveCholesky {
     }
   }
 
+  // x becomes x L^-T, or x L^-1.
+  void divide_from_right(bool is_adjoint, Matrix x) const {
+    const Reals rows = reals(x).transposed();
+    if (is_adjoint) solve_lower<false>(team.multiply, u.transposed(), rows);
+    else solve_lower<false>(team.multiply, u.reversed(), rows.flipped());
+  }
+
   // The inverse is M^T M, where M is that of the lower factor.
   void invert() const {
     const Index n = u.rows, work = n * n * n / 6;

@@ -125,10 +125,7 @@ void definite_inv(Work *work) {
       x.each([](Scalar &value, int, int) { value = Scalar{}; });
       subtract_product(x, m.from(0, first).top(end), right);
     }
-    for (int i = 0; i < n; ++i) {
-      a(i, i) = scalar(real(a(i, i)));
-      for (int j = 0; j < i; ++j) a(i, j) = conj(a(j, i));
-    }
+    make_hermitian(a.transposed());
     fill_nan(a, failed);
     group.store(X, a);
   });

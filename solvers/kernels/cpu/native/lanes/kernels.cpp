@@ -15,7 +15,7 @@ EXPORT Kernel LOOKUP(const char *name) {
       {"inv", inv}, {"det", det}, {"potrf", potrf}, {"potrs", definite_solve<true>},
       {"posv", definite_solve<false>}, {"definiteinv", definite_inv}, {"definitedet", definite_det},
       {"adjugate", adjugate}, {"svd", svd}, {"pinv", pinv}, {"polar", polar},
-      {"nearestrotation", nearest_rotation},
+      {"nearestrotation", nearest_rotation}, {"gvd", gvd}, {"funm", funm},
   };
   return find(kernels, name);
 }

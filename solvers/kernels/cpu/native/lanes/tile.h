@@ -62,6 +62,22 @@ inline void conjugate(Tile a, bool is_wanted = true) {
   if (IS_COMPLEX && is_wanted) a.each([](Scalar &x, int, int) { x = conj(x); });
 }
 
+// From the lower triangle.
+inline void make_hermitian(Tile a) {
+  for (int i = 0; i < a.rows; ++i) {
+    for (int j = 0; j < i; ++j) a(j, i) = conj(a(i, j));
+    a(i, i) = scalar(real(a(i, i)));
+  }
+}
+
+inline void take_adjoint(Tile a) {
+  for (int i = 0; i < a.rows; ++i)
+    for (int j = 0; j <= i; ++j) {
+      const Scalar below = a(i, j);
+      a(i, j) = conj(a(j, i)), a(j, i) = conj(below);
+    }
+}
+
 NOINLINE void fill(Tile a, Mask where, Scalar value) {
   if (any(where)) a.each([&](Scalar &x, int, int) { x = select(where, value, x); });
 }

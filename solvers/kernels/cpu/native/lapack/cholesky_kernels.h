@@ -33,6 +33,12 @@ class LapackCholeskySteps : Lapack {
     checked(POTRS, 'L', x.rows, x.cols, a.data, a.col_stride, x.data, x.col_stride);
   }
 
+  // x becomes x L^-H, or x L^-1.
+  void divide_from_right(bool is_adjoint, Matrix x) const {
+    call(TRSM, 'R', 'L', is_adjoint ? 'C' : 'N', 'N', x.rows, x.cols, &ONE, a.data, a.col_stride,
+         x.data, x.col_stride);
+  }
+
   void invert() const { checked(POTRI, 'L', a.rows, a.data, a.col_stride); }
 };
 

@@ -17,6 +17,7 @@ EXPORT Kernel LOOKUP(const char *name) {
       {"potrs", definite_solve<Cholesky, true>}, {"posv", definite_solve<Cholesky, false>},
       {"definiteinv", definite_inv<Cholesky>}, {"definitedet", definite_det<Cholesky>},
       {"evd", evd<LapackEigenSteps>}, {"lstsq", lstsq}, {"svd", svd},
+      {"gvd", gvd<LapackEigenSteps, Cholesky>}, {"funm", funm<LapackEigenSteps>},
   };
   return find(kernels, name);
 }

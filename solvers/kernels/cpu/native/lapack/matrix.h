@@ -94,6 +94,21 @@ NOINLINE void conjugate(Matrix a, bool is_wanted) {
   if (IS_COMPLEX && is_wanted) a.each([](Element &x, Index, Index) { x.parts[PARTS - 1] *= -1; });
 }
 
+// From the lower triangle of a column-major matrix.
+NOINLINE void make_hermitian(Matrix a) {
+  constexpr Index STEP = 16;
+  for (Index first = 0; first < a.cols; first += STEP) {
+    const Index last = min(first + STEP, a.cols);
+    const Matrix above = a.columns(first, last).top(first);
+    copy(a.from(first, 0).transposed(), above), conjugate(above, true);
+    for (Index j = first; j < last; ++j) {
+      for (Index i = first; i < j; ++i) a(i, j) = a(j, i);
+      conjugate(a.part(first, j, j - first, 1), true);
+      a(j, j) = {{real(a(j, j))}};
+    }
+  }
+}
+
 // Returns the largest magnitude of any part in a column-major matrix, or NaN if one is not finite.
 inline Number largest_of(Matrix a) {
   typedef Number Piece __attribute__((vector_size(16), aligned(sizeof(Number))));
