@@ -70,5 +70,5 @@ def number(name: str, value: Any, has_default: bool = True) -> Any:
     if getattr(value, "ndim", None) == 0 and (
         "float" in str(value.dtype) or "int" in str(value.dtype)
     ):
-        return value
+        return value * 1  # A copy, since a backward pass reads it again.
     raise TypeError(f"{name} must be a number{' or None' * has_default}, not {brief(value)}")

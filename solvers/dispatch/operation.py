@@ -180,5 +180,6 @@ class Operation(Record, abstract=True):
         """With every number as a float."""
         for name in self.numbers:
             if (value := getattr(self, name)) is not None and type(value) is not float:
-                return self._replace(**{name: number(name, float(value))}).concrete()
+                value = number(name, float(value), name in self._field_defaults)
+                return self._replace(**{name: value}).concrete()
         return self

@@ -118,7 +118,7 @@ def _bind(
         raise LinAlgError(
             f"{name} must have at least {'one dimension' if len(dims) == 1 else 'two dimensions'}, "
             f"but its shape is {shape}"
-            + (f". For one column, pass {name}[:, None]" if shape else "")
+            + (f". For one column, pass {name}[:, None]" if shape and dims[0] != dims[-1] else "")
         )
     if dims[:1] == dims[1:] != [] and shape[-2] != shape[-1]:
         raise LinAlgError(

@@ -24,13 +24,14 @@ def function_options(
     """A `ScalarFunction`'s fields, rounded so that all paths agree on whether p is whole."""
     limits = np.finfo(dtype)
 
-    def rounded(name: str, value: float) -> float:
-        if math.isnan(value):  # A traced one comes here unchecked.
-            raise ValueError(f"{name} must be a number, but it is NaN")
+    def rounded(value: float) -> float:
         return float(limits.dtype.type(min(max(value, float(limits.min)), float(limits.max))))
 
-    least = -math.inf if floor is None else rounded("floor", floor)
-    return ScalarFunction(kind, rounded("p", p or 0.0), least)._asdict()
+    # A traced number comes here unchecked. This function always overflows, so its matrices fail.
+    if not math.isfinite(p or 0) or not math.isfinite(floor or 0):
+        return ScalarFunction("E", 0.0, float(limits.max))._asdict()
+    least = -math.inf if floor is None else rounded(floor)
+    return ScalarFunction(kind, rounded(p or 0.0), least)._asdict()
 
 
 class AtEigenvalues(Problem):

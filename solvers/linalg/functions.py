@@ -87,7 +87,9 @@ class Powmh(Funm):
 
 def _apply(kind: type[Funm], a: Any, p: Any, uplo: str, floor: Any, policy: int) -> Any:
     operation = kind(p, None if floor is None else number("floor", floor), is_lower(uplo))
-    for x in (p, floor):
+    for x in (operation.p, operation.floor):
+        if x is None or isinstance(x, float):
+            continue
         if getattr(x, "requires_grad", False) or not getattr(x, "stop_gradient", True):
             raise operation.numbers_are_constants()
     x, _, _, info = call(operation, (a,), policy)

@@ -148,6 +148,43 @@ def test_a_new_power_or_floor_compiles_nothing_in_pytorch():
         assert (found, *torch.autograd.grad(found, a)) == (value, change)
 
 
+def test_nor_does_a_new_float():
+    torch = pytest.importorskip("torch")
+    torch.compiler.reset()
+    a = torch.tensor([[4.0]])
+    compiled = torch.compile(
+        lambda p: solvers.powmh(a, p, floor=p), fullgraph=True, backend="aot_eager", dynamic=True
+    )
+    assert compiled(0.5) == 2
+    with torch._dynamo.config.patch(error_on_recompile=True):
+        assert [compiled(p) for p in (1.5, 5.0)] == [8, 3125]
+
+
+@pytest.mark.parametrize("kind", ["tensor", "array"])
+def test_a_number_may_change_before_the_backward_pass(kind):
+    torch = pytest.importorskip("torch")
+    a = torch.diag(torch.tensor([1.0, 0.25])).requires_grad_()
+    p, rcond = (torch.tensor(x) if kind == "tensor" else np.array(x) for x in (2.0, 0.1))
+    loss = solvers.powmh(a, p).trace() + solvers.lstsq(a, torch.ones(2), rcond).solution.sum()
+    p += 1
+    rcond += 0.5
+    np.testing.assert_allclose(torch.autograd.grad(loss, a)[0].diagonal(), [2 - 1, 0.5 - 16], 1e-6)
+
+
+def test_a_parameter_is_a_number_where_no_derivative_is_recorded():
+    torch = pytest.importorskip("torch")
+    with torch.no_grad():
+        assert solvers.powmh(torch.tensor([[3.0]]), torch.nn.Parameter(torch.tensor(2.0))) == 9
+
+
+def test_a_traced_number_that_is_not_finite_fails_its_matrix_alone():
+    jax = pytest.importorskip("jax")
+    a, floors = jax.numpy.eye(2), jax.numpy.array([4, np.nan, np.inf])
+    x, info = jax.vmap(lambda floor: solvers.sqrtmh(a, floor=floor, return_info=True))(floors)
+    assert info.tolist() == [0, -3, -3]
+    np.testing.assert_array_equal(x, [2 * a, a * np.nan, a * np.nan])
+
+
 def test_a_traced_power_and_floor_in_jax():
     jax = pytest.importorskip("jax")
     both = jax.value_and_grad(lambda a, p, floor: solvers.powmh(a, p, floor=floor).sum())
