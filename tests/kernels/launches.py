@@ -30,7 +30,8 @@ ORDERS = (*range(1, 10), 12, 16, 24, 32, 48, 60, 64, 80, 96, 112, 128, 200, 512,
 #: A source is compiled for the first of these cases that launches it.
 HARDEST = (
     ("complex128", "eigh:48x48 eigh:4x4 qr:4x4 geqrf:4x4 orgqr:4x4 ormqr:4x4 qr:512x4"),
-    ("complex128", "funm:48x48 funm:4x4 gvd:48x48 gvd:4x4"),
+    ("complex128", "funm:16x16 funm:4x4 gvd:4x4 potrf:48x48"),
+    ("float64", "gvd:32x32"),
     ("complex128", "lstsq:24x24@100000 getrf:12x12 product:8x8"),
     ("float64", "geqrf:96x48 orgqr:96x48 ormqr:128x32x40T qr:3200x16 lstsq:512x7T lstsq:32x40"),
     ("float64", "solve:24x24x5 getrs:48x48x5 trsm:48x48x5 solve:8x8 getrf:8x8"),

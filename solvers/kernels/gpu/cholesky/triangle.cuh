@@ -67,17 +67,18 @@ template <int THREADS, int PANEL> struct Triangle : Group<THREADS> {
   // With `clear`, the entries above the diagonal are written too.
   DEVICE void store(const Batch<Scalar> &c, Index matrix, bool clear, bool failed) const {
     Scalar *corner = &c(matrix);
-    const Scalar above = failed ? not_a_number() : Scalar(0);
+    // As a variable, this would lie on AMD's stack in complex128.
+    const auto above = [&] { return failed ? not_a_number() : Scalar(0); };
     if (clear && has_packets(c, n)) {
       walk<Threads, PACKET>(n, n, [&](int i, int j) {
         Packet x = packet(row(i) + (j <= i ? j : 0));
-        UNROLLED(e, 0, PACKET) x.at[e] = failed || j + e > i ? above : x.at[e];
+        UNROLLED(e, 0, PACKET) x.at[e] = failed || j + e > i ? above() : x.at[e];
         packet(corner + i * c.row_stride + j) = x;
       });
     } else {
       each_entry<Threads>(c, n, n, [&](int i, int j) {
         if (clear || j <= i)
-          corner[i * c.row_stride + j * c.column_stride] = failed || j > i ? above : row(i)[j];
+          corner[i * c.row_stride + j * c.column_stride] = failed || j > i ? above() : row(i)[j];
       });
     }
   }
