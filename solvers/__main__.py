@@ -1,4 +1,4 @@
-"""The command line: `python -m solvers doctor` and `python -m solvers precompile`."""
+"""The command line: `python -m solvers` with `doctor`, `precompile` or `run`."""
 
 from __future__ import annotations
 
@@ -6,16 +6,22 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from solvers.commands import doctor, precompile
+from solvers.commands import run
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if list(arguments[:1]) == ["run"]:
+        return run.main(arguments[1:])
+    from solvers.commands import doctor, precompile  # These import NumPy, and `run` must not.
+
     parser = argparse.ArgumentParser(prog="python -m solvers")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("doctor", help=doctor.__doc__, description=doctor.__doc__)
     precompile.describe(
         commands.add_parser("precompile", help=precompile.__doc__, description=precompile.__doc__)
     )
+    commands.add_parser("run", help=run.__doc__)
     options = parser.parse_args(arguments)
     if options.command == "doctor":
         return doctor.run()

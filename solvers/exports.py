@@ -1,6 +1,7 @@
 """The public names of `solvers`, one on each line."""
 
 from solvers import batched as batched
+from solvers.acceleration.handle import accelerate as accelerate
 from solvers.array import Array as Array
 from solvers.backends import devices as devices
 from solvers.batched import Batch as Batch

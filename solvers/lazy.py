@@ -16,6 +16,8 @@ def exported(name: str) -> object:
 
     if name == "__all__":
         return exported_names()
+    if name == "accelerate":  # It must not import NumPy.
+        return importlib.import_module("solvers.acceleration.handle").accelerate
     # `from solvers import layout` asks here first, and that must not import the layers above it.
     may_be_public = name == "batched" or (name.isidentifier() and not find_spec(f"solvers.{name}"))
     if name.startswith("_") or not may_be_public or name not in exported_names():

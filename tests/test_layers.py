@@ -19,8 +19,8 @@ LAYERS = [
     "array", "planning.crossovers", "kernels", "vendors", "planning", "algorithms", "planning.cpu",
     "planning.gpu", "backends", "interop", "context", "dispatch", "algebra", "linalg", "batched",
     "interop.dask", "interop.jax", "interop.paddle", "interop.torch.operators",
-    "interop.torch.autograd", "interop.torch.compiling", "exports", "__init__", "commands",
-    "__main__",
+    "interop.torch.autograd", "interop.torch.compiling", "acceleration", "exports", "__init__",
+    "commands", "__main__",
 ]  # fmt: skip
 #: The one way up: it imports a framework's transform when it first meets such an array.
 HOOK = "solvers.interop.registry"
@@ -28,7 +28,7 @@ HOOK = "solvers.interop.registry"
 CUDA = ["solvers.runtime.cuda", "solvers.runtime.nvrtc", "solvers.vendors.cu*"]
 ROCM = ["solvers.runtime.hip*", "solvers.vendors.roc*"]
 LAPACK = ["solvers.vendors.lapack", "solvers.kernels.cpu.*"]
-TORCH = ["solvers.interop.torch.*"]
+TORCH = ["solvers.interop.torch.*", "solvers.acceleration.torch.*"]
 #: These put the parts together, so they may name any of them.
 REGISTRIES = ["solvers.backends", HOOK]
 #: These run the CPU's native kernels.
@@ -40,7 +40,7 @@ OWNED = [
     ("lapack", ["dynload.lapack", "dynload.libraries.lapack.*"], LAPACK),
     ("torch", ["torch", "torch.*"], TORCH),
     ("cupy", ["cupy", "cupy.*"], ["solvers.interop.cupy"]),
-    ("jax jaxlib", ["jax", "jax.*"], ["solvers.interop.jax.*"]),
+    ("jax jaxlib", ["jax", "jax.*"], ["solvers.interop.jax.*", "solvers.acceleration.jax.*"]),
     ("paddle", ["paddle", "paddle.*"], ["solvers.interop.paddle"]),
     ("dask", ["dask", "dask.*"], ["solvers.interop.dask"]),
 ]
@@ -51,6 +51,7 @@ SHARED_MEMBERS = {
         "solvers.interop.jax.callback",
     ],
     "_dtype _ptr _queue _shape": ["solvers.interop.*"],  # of Array
+    "_destroy _handle": ["solvers.acceleration.torch.hooks"],  # PyTorch's, and named like ours
     "_key _ptr _source": ["solvers.batched.*"],  # of Batch
     "_address _binary _open _routines": ["dynload.toolkit", "dynload.libraries.*"],  # of Library
 }  # fmt: skip

@@ -11,6 +11,7 @@ import dynload
 import solvers
 from dynload import enforce
 from solvers import batched
+from solvers.acceleration.handle import Acceleration
 
 CHECKS = "check=True, return_info=False"
 STATUS = "(status, function=None)"
@@ -48,6 +49,7 @@ MODULES = {
         "lstsq_grad": "(a, b, x, dx, dresiduals=None, *, rcond=None, driver=None)",
         "Context": "(device, *, stream=None, allocator=None, kernels=True)",
         "Batch": "(ptr, dtype, shape, strides=None)",
+        "accelerate": "(*frameworks, always=False)",
         "devices": "()",
         "explain": "(function, *arguments, **options)",
         **dict.fromkeys(["Array", "LinAlgError", "batched"]),
@@ -98,6 +100,7 @@ METHODS = {
         "of": "(array, *, core_ndim=2)",
         **dict.fromkeys(["ptr", "dtype", "shape", "strides"]),
     },
+    Acceleration: {"undo": "(self)", "report": "(self)"},
     dynload.Library: {
         "available": "(self)",
         "has": "(self, name)",

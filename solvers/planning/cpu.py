@@ -72,6 +72,10 @@ class _WithFallback:
             wholes[i][chosen] = parts[i]
 
 
+def has_kernels() -> bool:
+    return library.load() is not None
+
+
 def launch_of(plan: Plan) -> Launch | None:
     """The one native kernel that does all of a plan's work, unless it asks for the fallback."""
     if isinstance(plan, _WithFallback):

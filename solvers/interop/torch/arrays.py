@@ -103,11 +103,11 @@ def allocator(device: DeviceId) -> Allocator | None:
 
 
 def _public_empty(device: str, shape: Shape, strides: Shape, dtype: torch.dtype) -> torch.Tensor:
-    return torch.empty(shape, dtype=dtype, device=device)
+    return torch.empty_strided(shape, strides, dtype=dtype, device=device)
 
 
 #: What compiled PyTorch code calls, at 2 us in place of 5. The second uses the current GPU.
-_empty_on_host, _empty_on_gpu = (
+empty_on_host, _empty_on_gpu = (
     getattr(torch._C._dynamo.guards, f"_empty_strided_{x}", functools.partial(_public_empty, x))
     for x in ("cpu", "cuda")
 )
@@ -117,7 +117,7 @@ _strides = functools.lru_cache(maxsize=4096)(c_strides)
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
     index = owners[0].get_device()
     try:
-        make = _empty_on_gpu if index >= 0 else _empty_on_host
+        make = _empty_on_gpu if index >= 0 else empty_on_host
         tensor = make(shape, _strides(shape), TO_TORCH[dtype])
         # PyTorch may have its own idea of the current GPU, if it has put off setting one.
         if tensor.get_device() != index:

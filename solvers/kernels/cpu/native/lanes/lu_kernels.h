@@ -67,8 +67,10 @@ void inv(Work *work) {
     group.store(X, x);
   };
   constexpr int MOST = min(MOST_IN_REGISTERS, 4);
-  const bool is_row_major = is_packed(work->task.operands[X]);
-  if (!is_row_major || !in_registers<MOST>(*work, scratch, SmallInverse(), general))
+  const Operand &result = work->task.operands[X];
+  const SmallInverse small{result.row_stride == 1 && result.col_stride == n};
+  if (!(small.by_columns || is_packed(result)) ||
+      !in_registers<MOST>(*work, scratch, small, general))
     each_group(*work, scratch, general);
 }
 

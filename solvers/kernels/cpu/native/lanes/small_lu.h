@@ -95,14 +95,22 @@ struct SmallSolve {
   }
 };
 
+// The result is packed by rows, or by columns as PyTorch's are.
 struct SmallInverse {
+  bool by_columns;
   template <int N> INLINE bool operator()(const Group &group, Scalar (&a)[N][N]) const {
     Scalar x[N * N] = {};
     Real pivots[N];
     UNROLLED for (int i = 0; i < N; ++i) x[i * N + i] = scalar(splat(1));
     if (!eliminate_and_substitute<N>(a, x, pivots)) return false;
     group.finish_info(Real{});
-    group.move_packed<true, N * N>(X, x);
+    if (by_columns) {
+      Scalar transposed[N * N];
+      UNROLLED for (int i = 0; i < N * N; ++i) transposed[i] = x[i % N * N + i / N];
+      group.move_packed<true, N * N>(X, transposed);
+    } else {
+      group.move_packed<true, N * N>(X, x);
+    }
     return true;
   }
 };

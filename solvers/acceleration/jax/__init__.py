@@ -1,0 +1,1 @@
+"""Going under JAX's primitives."""

@@ -1,0 +1,74 @@
+"""The calls that we serve faster than each framework does, on the CPU.
+
+The choice depends on shapes alone, so a program gives the same results in every run.
+`python -m tools.limits` measures the table. Where runs differ, the cautious figure stands.
+"""
+
+from __future__ import annotations
+
+import bisect
+import math
+
+Shapes = tuple[tuple[int, ...], ...]
+
+#: The greatest short side of a matrix in each column of the table.
+SIZES = (2, 4, 8, 16, 32, 64, 128)
+#: Where a long side is past those, the fewest matrices, and the most elements in each.
+_FEWEST_LONG, _MOST_ELEMENTS = 16, 8192
+#: There may be this many right-hand sides, up to this size. A larger matrix may have n.
+_WIDEST, _LARGEST_WIDE = 64, 16
+NEVER = 0
+
+#: For each function that is hooked, the fewest matrices at which we win in every dtype.
+LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
+    "numpy": {
+        **dict.fromkeys(["cholesky_lo", "cholesky_up"], (256, 256, 128, 64, 64, 8, 4)),
+        **dict.fromkeys(["det", "slogdet"], (256, 256, 128, 64, 32, 4, NEVER)),
+        **dict.fromkeys(["eigh_lo", "eigh_up"], (64, 16, 8, 4, 2, 4, 4)),
+        **dict.fromkeys(["eigvalsh_lo", "eigvalsh_up"], (128, 32, 16, 8, 4, 2, 8)),
+        "inv": (128, 64, 32, 16, 8, 4, 2),
+        **dict.fromkeys(["qr_r_raw", "qr_reduced", "qr_complete"], (256, 128, 64, 32, 8, 4, 4)),
+        **dict.fromkeys(["solve", "solve1"], (256, 128, 64, 64, 16, 4, NEVER)),
+        **dict.fromkeys(["svd", "svd_f", "svd_s"], (32, 16, 8, 4, 2, 4, 4)),
+    },
+    "torch": {
+        "_cholesky_solve_helper": (512, 512, 256, 256, 64, 64, NEVER),
+        "_linalg_eigh": (256, 64, 32, 16, 8, 4, 8),
+        "_linalg_solve_ex": (8192, NEVER, NEVER, 2048, 256, 64, NEVER),
+        "_linalg_svd": (256, 32, 16, 8, 4, 4, 8),
+        "geqrf": (2048, 512, 128, 64, 16, 8, 8),
+        "linalg_cholesky_ex": (2048, 1024, 512, 128, 32, 16, 4),
+        "linalg_householder_product": (512, 256, 128, 64, 32, 8, 8),
+        "linalg_inv_ex": (512, 512, 1024, 64, 8, 8, 16),
+        "linalg_lstsq": (32, 32, 32, 16, 8, 4, 16),
+        "linalg_lu_factor_ex": (8192, NEVER, NEVER, NEVER, 128, 128, NEVER),
+        "linalg_lu_solve": (4096, NEVER, NEVER, 256, 256, 64, NEVER),
+        "linalg_qr": (256, 128, 64, 32, 16, 4, 8),
+        "linalg_solve_triangular": (1024, 1024, 1024, 512, NEVER, NEVER, NEVER),
+        "ormqr": (512, 256, 256, 128, 64, 16, 8),
+    },
+    "jax": {
+        "cholesky": (64, 32, 16, 32, NEVER, NEVER, NEVER),
+        "eigh": (16, 2, 2, 2, 2, 2, 2),
+        "lu": (64, 32, 16, 8, 8, NEVER, NEVER),
+        "qr": (8, 8, 4, 4, 4, 4, 4),
+        "svd": (4, 2, 2, 2, 4, 4, 4),
+        "triangular_solve": (64, 32, 512, NEVER, NEVER, NEVER, NEVER),
+    },
+}
+
+
+def objection(fewest: tuple[int, ...], shapes: Shapes) -> str:
+    """Why the framework is faster, or "". The shapes are a matrix's and any right-hand side's."""
+    a, b = shapes[0], shapes[-1]
+    short, long = sorted(a[-2:])
+    count, sides = math.prod(a[:-2]), 1
+    if len(shapes) > 1 and len(b) > 1 and b != a[:-1]:
+        count, sides = max(count, math.prod(b[:-2])), b[-2] * b[-1] // a[-2]
+    column, is_long = bisect.bisect_left(SIZES, short), long > SIZES[-1]
+    if short < 2 or (is_long and long * short > _MOST_ELEMENTS) or fewest[column] == NEVER:
+        return "we are no faster at this size"
+    if sides > (_WIDEST if short <= _LARGEST_WIDE else short):
+        return "too many right-hand sides"
+    needed = max(fewest[column], _FEWEST_LONG * is_long)
+    return f"fewer than {needed} matrices" if count < needed else ""

@@ -1,0 +1,91 @@
+"""NumPy's gufuncs, by our array functions. Like them, these compute in double precision."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from solvers.acceleration.router import MENDED, SERVED, Declined
+from solvers.context import Context
+from solvers.linalg.cholesky import cholesky
+from solvers.linalg.determinant import det, slogdet
+from solvers.linalg.eigen import eigh, eigvalsh
+from solvers.linalg.householder import geqrf, orgqr
+from solvers.linalg.inverse import inv
+from solvers.linalg.lu import solve
+from solvers.linalg.singular import svd, svdvals
+
+_CPU = Context("cpu")
+
+
+_unchecked = functools.partial(functools.partial, check=False)
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "cholesky_lo": _unchecked(cholesky),
+    "cholesky_up": _unchecked(cholesky, upper=True),
+    "det": det,
+    "slogdet": slogdet,
+    "eigh_lo": _unchecked(eigh),
+    "eigh_up": _unchecked(eigh, UPLO="U"),
+    "eigvalsh_lo": _unchecked(eigvalsh),
+    "eigvalsh_up": _unchecked(eigvalsh, UPLO="U"),
+    "inv": _unchecked(inv),
+    "qr_r_raw": geqrf,
+    "qr_reduced": orgqr,
+    "qr_complete": functools.partial(orgqr, mode="complete"),
+    "solve": _unchecked(solve),
+    "solve1": _unchecked(solve),
+    "svd": _unchecked(svdvals),
+    "svd_f": _unchecked(svd),
+    "svd_s": _unchecked(svd, full_matrices=False),
+}
+
+
+def serve(
+    name: str, gufunc: Any, operands: Sequence[Any], options: dict[str, Any]
+) -> tuple[Any, str]:
+    if options.keys() != {"signature"}:
+        raise Declined("an option that we do not know")
+    dtype = options["signature"][0]
+    if any(x.dtype.kind not in "biufc" or not _has_batch_in_order(x) for x in operands):
+        raise Declined("the dtype, or batch axes that are not in C order")
+    with np.errstate(all="ignore"), _CPU:
+        try:
+            found = _FUNCTIONS[name](*[x.astype(dtype, copy=False) for x in operands])
+        except ValueError:
+            raise Declined("the shapes do not fit") from None
+    results = list(found) if isinstance(found, tuple) else [found]
+    how = SERVED
+    if not all(np.isfinite(x).all() for x in results):
+        how = _mend(name, functools.partial(gufunc, **options), operands, results)
+    if name == "qr_r_raw":  # It factors in place.
+        operands[0][...] = results.pop(0)
+    results = [x if x.ndim else x[()] for x in results]
+    return tuple(results) if len(results) > 1 else results[0], how
+
+
+def _has_batch_in_order(x: Any) -> bool:
+    """A gufunc lays out the batch axes of its results as those of its operands are."""
+    if x.ndim < 4 or x.flags.c_contiguous:
+        return True
+    steps = [abs(step) for step, n in zip(x.strides[:-2], x.shape, strict=False) if step and n > 1]
+    return steps == sorted(steps, reverse=True)
+
+
+def _mend(name: str, gufunc: Any, operands: Sequence[Any], results: list[Any]) -> str:
+    """NumPy computes the matrices whose results are not finite, and raises or warns as it does."""
+    cores = [2, 1 if name in ("solve1", "qr_reduced", "qr_complete") else 2][: len(operands)]
+    splits = [x.ndim - core for x, core in zip(operands, cores, strict=False)]
+    batch = np.broadcast_shapes(*(x.shape[:k] for x, k in zip(operands, splits, strict=False)))
+    if not batch:
+        raise Declined("the matrix failed, or is not finite")
+    bad = np.logical_or.reduce([~np.isfinite(x).reshape(*batch, -1).all(-1) for x in results])
+    pairs = zip(operands, splits, strict=True)
+    parts = [np.broadcast_to(x, batch + x.shape[k:])[bad] for x, k in pairs]
+    found = gufunc(*parts)
+    found = (parts[0], found) if name == "qr_r_raw" else found
+    for result, part in zip(results, found if isinstance(found, tuple) else [found], strict=True):
+        result[bad] = part
+    return MENDED

@@ -1,0 +1,61 @@
+"""PyTorch's private part: a kernel for each of ATen's operators, just above the devices' own.
+
+That lies under autograd, vmap, autocast and compiled graphs, so every public spelling meets it.
+Replacing the CPU's kernel would do too, but PyTorch holds the GIL while it runs a replaced one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from solvers.acceleration.limits import LIMITS
+from solvers.acceleration.router import Router
+
+_KEY = torch._C.DispatchKey.BackendSelect
+_BELOW = torch._C._dispatch_keyset_full_after(_KEY)
+_CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
+_CPU_BITS = _CPU.raw_repr()
+#: The places of the matrix and of any right-hand side, where that is not just the first.
+_PLACES = {
+    "_linalg_solve_ex": (0, 1), "linalg_solve_triangular": (0, 1), "linalg_lstsq": (0, 1),
+    "_cholesky_solve_helper": (1, 0), "linalg_lu_solve": (0, 2), "ormqr": (0, 2),
+}  # fmt: skip
+#: For each set of dispatch keys that has been met, what is left of it below ours.
+_remaining: dict[int, Any] = {}
+
+
+def _routed(router: Router, name: str) -> Callable[..., Any]:
+    """The first argument of a kernel is the set of dispatch keys."""
+    original = getattr(torch.ops.aten, name).default._handle.redispatch_boxed
+    matrix, side = _PLACES.get(name, (0, None))
+
+    def routed(keys: Any, *arguments: Any, **options: Any) -> Any:
+        if (below := _remaining.get(bits := keys.raw_repr())) is None:
+            below = keys & _BELOW
+            below = _remaining[bits] = _CPU if below.raw_repr() == _CPU_BITS else below
+        if below is _CPU:
+            shape = arguments[matrix].shape
+            shapes = (shape,) if side is None else (shape, arguments[side].shape)
+            if not router.passes_on(name, shapes):
+                return router.call(name, shapes, original, (below, *arguments), options)
+        return original(below, *arguments, **options)
+
+    return routed
+
+
+def hook(router: Router) -> Callable[[], None]:
+    kernels = {name: _routed(router, name) for name in LIMITS["torch"]}
+    if any(torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{x}", _KEY) for x in kernels):
+        raise RuntimeError("something else has a kernel in the place of ours")
+    library = torch.library.Library("aten", "IMPL")
+    restore: Callable[[], None] = library._destroy
+    try:
+        for name, kernel in kernels.items():
+            library.impl(name, kernel, _KEY.name, with_keyset=True)
+    except BaseException:
+        restore()
+        raise
+    return restore

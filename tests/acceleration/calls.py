@@ -1,0 +1,66 @@
+"""Comparing what a program sees with and without us."""
+
+import re
+import warnings
+
+import numpy as np
+
+import solvers
+from tests.gradients.cases import normal
+
+
+def conditioned(*shape, dtype=np.float64):
+    """If square, its Hermitian part is positive definite, with eigenvalues that lie apart."""
+    m, n = shape[-2:]
+    return (normal(*shape, dtype=dtype) / 8 + np.eye(m, n) * np.arange(2, n + 2)).astype(dtype)
+
+
+def spoiled(a):
+    """Batches in which one matrix is singular, indefinite, not finite, or out of range."""
+    for place, value in [
+        (np.s_[:, :], 0),
+        (np.s_[:, 1], 0),
+        (np.s_[1, 1], -9),
+        (np.s_[-1, 0], np.nan),
+        (np.s_[-1, -1], np.inf),
+        (np.s_[0, -1], np.nan),
+    ]:
+        bad = a.copy()
+        bad[(1,) * (a.ndim - 2)][place] = value
+        yield bad
+
+
+def outcome(function, *arguments):
+    """The results as a list, or else the error; and the warnings."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            found = function(*arguments)
+            found = list(found) if isinstance(found, tuple | list) else [found]
+        except Exception as error:
+            found = type(error), str(error)
+    return found, [(each.category, str(each.message)) for each in caught]
+
+
+def both(framework, function, *arguments):
+    """Pairs of our result and theirs, and the report. Errors and warnings must be the same."""
+    theirs, their_warnings = outcome(function, *arguments)
+    with solvers.accelerate(framework, always=True) as handle:
+        ours, our_warnings = outcome(function, *arguments)
+    assert our_warnings == their_warnings
+    if isinstance(theirs, tuple) or isinstance(ours, tuple):
+        assert ours == theirs
+        return [], handle.report()
+    return list(zip(ours, theirs, strict=True)), handle.report()
+
+
+def outcomes(report):
+    return {re.split(r"\s\s+", line)[-1] for line in report.splitlines()[1:]}
+
+
+def assert_alike(ours, theirs, free_signs=False):
+    ours, theirs = np.asarray(ours), np.asarray(theirs)
+    if free_signs:
+        ours, theirs = abs(ours), abs(theirs)
+    tolerance = 2000 * np.finfo(theirs.dtype).eps if theirs.dtype.kind in "fc" else 0
+    np.testing.assert_allclose(ours, theirs, tolerance, tolerance, strict=True)

@@ -1,0 +1,125 @@
+import importlib
+
+import numpy as np
+import pytest
+
+import solvers
+from solvers.acceleration.router import SERVED
+from tests.acceleration.calls import assert_alike, both, conditioned, outcomes, spoiled
+from tests.frameworks.autodiff import in_64_bits
+from tests.gradients.cases import normal
+from tests.processes import run_python
+
+jax = pytest.importorskip("jax")
+linalg, lax = jax.numpy.linalg, jax.lax.linalg
+
+FUNCTIONS = {
+    "cholesky": linalg.cholesky,
+    "eigh": lambda a: lax.eigh(a, lower=False, symmetrize_input=False),
+    "lu": lax.lu,
+    "lu-tall": lambda a: lax.lu(a[..., ::-1, :2]),
+    "lu-wide": lambda a: lax.lu(a[..., 1:, ::-1]),
+    "slogdet": linalg.slogdet,
+    "solve": lambda a: linalg.solve(a, a[..., ::-1, :2]),
+    "qr": lambda a: linalg.qr(a[..., :2]),
+    "qr-complete": lambda a: linalg.qr(a[..., :2], "complete"),
+    "svd": linalg.svd,
+    "svd-thin": lambda a: linalg.svd(a[..., :2], False),
+    "svdvals": linalg.svdvals,
+    "triangular": lambda a: [
+        lax.triangular_solve(a, a.mT, left_side=t, lower=c, transpose_a=t, conjugate_a=c)
+        for t in (False, True)
+        for c in (False, True)
+    ],
+    "triangular-unit": lambda a: lax.triangular_solve(a, a, unit_diagonal=True),
+}
+
+
+@pytest.fixture(autouse=True)
+def on_the_cpu_in_64_bits():
+    with in_64_bits(jax), jax.default_device(jax.devices("cpu")[0]):
+        yield
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_good_and_bad_matrices(name, dtype):
+    a, has_signs = conditioned(2, 5, 4, 4, dtype=dtype), name.startswith(("eigh", "svd"))
+    # Null vectors are arbitrary, and an SVD may never return from an Inf.
+    batches = [a, *(x for x in spoiled(a) if not has_signs or np.isnan(x).any())]
+    compiled = jax.jit(FUNCTIONS[name])
+    pairs, report = both("jax", lambda: jax.tree.leaves(list(map(compiled, batches))))
+    assert pairs and outcomes(report) == {SERVED}
+    for ours, theirs in pairs:
+        assert_alike(ours, theirs, has_signs)
+
+
+@pytest.mark.parametrize("n", [7, 32, 33])
+def test_the_permutation_of_lu(n):
+    pairs, _ = both("jax", lax.lu, normal(9, n, n))
+    np.testing.assert_array_equal(*pairs[2])
+
+
+def model(a):
+    u, s, vh = linalg.svd(a, False)
+    w, v = linalg.eigh(a)
+    x = linalg.solve(a, linalg.cholesky(a)) + linalg.qr(a).Q + u @ vh + (v * (w + s)) @ v.T
+    return jax.numpy.sin(x).sum()
+
+
+def test_gradients_under_vmap_and_scan():
+    def descend(a):
+        return jax.lax.scan(lambda a, _: (a - jax.grad(model)(a) / 99, None), a, length=3)[0]
+
+    (pair,), report = both("jax", jax.jit(jax.vmap(descend)), conditioned(5, 3, 3))
+    assert outcomes(report) == {SERVED}
+    assert_alike(*pair)
+
+
+def test_what_we_do_not_take_is_jaxs():
+    a = conditioned(5, 4, 4)
+    for function in (
+        lambda a: lax.qr(a, pivoting=True),
+        lambda a: lax.svd(a, algorithm=lax.SvdAlgorithm.QR),
+        lambda a: lax.eigh(a, subset_by_index=(0, 2)),
+        lambda a: lax.lu(a[:0]),
+        lambda a: lax.qr(a[..., :1]),
+        lambda a: lax.cholesky(a.astype("float16")),
+    ):
+        pairs, report = both("jax", function, a)
+        assert SERVED not in outcomes(report)
+        for pair in pairs:
+            np.testing.assert_array_equal(*pair)
+
+
+def test_programs_are_lowered_afresh_and_exports_stay_portable():
+    a, compiled = conditioned(100, 4, 4), jax.jit(linalg.inv)
+    before = compiled.lower(a).as_text()
+    with solvers.accelerate("jax"):
+        assert "solvers" in compiled.lower(a).as_text()
+        assert (
+            "solvers_"
+            not in importlib.import_module("jax.export").export(compiled)(a).mlir_module()
+        )
+        assert "solvers" not in compiled.lower(a[0]).as_text()
+        with solvers.accelerate("jax", always=True):
+            assert "solvers" in compiled.lower(a[0]).as_text()
+        assert "solvers" not in compiled.lower(a[0]).as_text()
+    assert compiled.lower(a).as_text() == before
+
+
+@pytest.mark.slow
+def test_a_program_for_several_devices_is_left_as_it_is():
+    code = """
+import os, solvers
+os.environ.update(JAX_PLATFORMS="cpu", XLA_FLAGS="--xla_force_host_platform_device_count=2")
+handle = solvers.accelerate(always=True)
+import jax, numpy as np
+a = np.broadcast_to(4 * np.eye(3), (2, 100, 3, 3))
+mesh = jax.sharding.Mesh(jax.devices(), "x")
+split = jax.device_put(a, jax.NamedSharding(mesh, jax.sharding.PartitionSpec("x")))
+for found in (jax.pmap(jax.numpy.linalg.cholesky)(a), jax.numpy.linalg.cholesky(split)):
+    print((np.asarray(found) == a / 2).all())
+print("served" in handle.report(), "several devices" in handle.report())
+"""
+    assert run_python(code) == ["True", "True", "False", "True"]

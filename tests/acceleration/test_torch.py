@@ -1,0 +1,251 @@
+import concurrent.futures
+import functools
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import solvers
+from solvers.acceleration.limits import LIMITS
+from solvers.acceleration.router import MENDED, SERVED
+from tests.acceleration.calls import assert_alike, both, conditioned, outcomes, spoiled
+from tests.linalg import cases
+
+torch = pytest.importorskip("torch")
+linalg = torch.linalg
+
+
+def sides(a):
+    return torch.tensor([[1, 2], [0, 3], [5, 7]], dtype=a.dtype, device=a.device).expand(
+        *a.shape[:-2], 3, 2
+    )
+
+
+def with_out(a):
+    out = torch.empty(0, dtype=a.dtype, device=a.device)
+    assert linalg.inv(a.detach(), out=out) is out
+    return out, linalg.inv(a)
+
+
+FUNCTIONS = {
+    "cholesky": linalg.cholesky,
+    "cholesky_ex": functools.partial(linalg.cholesky_ex, upper=True),
+    "cholesky_solve": lambda a: torch.cholesky_solve(sides(a), a, True),
+    "inv": linalg.inv,
+    "inv_ex": linalg.inv_ex,
+    "inv_ex-checked": functools.partial(linalg.inv_ex, check_errors=True),
+    "inv-out": with_out,
+    "pinv": linalg.pinv,
+    "eigh": functools.partial(linalg.eigh, UPLO="U"),
+    "eigvalsh": linalg.eigvalsh,
+    "svd": linalg.svd,
+    "svd-thin": lambda a: linalg.svd(a[..., :2, :], False),
+    "svdvals": linalg.svdvals,
+    "qr": lambda a: linalg.qr(a[..., :2]),
+    "qr-complete": lambda a: linalg.qr(a[..., :2], "complete"),
+    "qr-r": lambda a: linalg.qr(a, "r"),
+    "geqrf": lambda a: torch.geqrf(a[..., :2]),
+    "orgqr": lambda a: linalg.householder_product(a, a[..., 0, :2] / 9),
+    "ormqr": lambda a: torch.ormqr(a, a[..., 0] / 9, sides(a).mT, False, True),
+    "lu_factor": linalg.lu_factor,
+    "lu_factor_ex": lambda a: linalg.lu_factor_ex(a[..., :2]),
+    "lu_solve": lambda a: linalg.lu_solve(*linalg.lu_factor_ex(a)[:2], sides(a), adjoint=True),
+    "lu_solve-right": lambda a: linalg.lu_solve(*linalg.lu_factor_ex(a)[:2], a.mT, left=False),
+    "solve": lambda a: linalg.solve(a, sides(a)),
+    "solve_ex": lambda a: torch.ops.aten._linalg_solve_ex(a, sides(a)),
+    "solve_ex-right": lambda a: linalg.solve_ex(a, sides(a).mT, left=False),
+    "solve_ex-vectors": lambda a: linalg.solve_ex(a, sides(a)[..., 0]),
+    "solve_ex-vector": lambda a: linalg.solve_ex(a, sides(a).reshape(-1)[:3]),
+    "solve_ex-shared": lambda a: linalg.solve_ex(a, a.new_ones(2, 1, 1, 3, 2)),
+    "triangular": lambda a: linalg.solve_triangular(a, sides(a), upper=False),
+    "triangular-adjoint": lambda a: linalg.solve_triangular(
+        a.mH, sides(a).mH, upper=True, left=False, unitriangular=True
+    ),
+    "lstsq": lambda a: linalg.lstsq(a[..., :2], sides(a), driver="gelsd"),
+    "lstsq-gels": lambda a: linalg.lstsq(a[..., :2], sides(a)[..., 0], driver="gels"),
+    "lstsq-wide": lambda a: linalg.lstsq(a[..., :2, :], sides(a)[..., :2, :], driver="gelss"),
+}
+every_function = pytest.mark.parametrize("name", FUNCTIONS)
+
+
+def values(x):
+    return x.detach().resolve_conj().resolve_neg().numpy()
+
+
+def form(x):
+    return x.shape, x.stride() if x.numel() else (), x.is_conj(), x.requires_grad, x.is_inference()
+
+
+def compare(name, a):
+    before = a.clone()
+    pairs, report = both("torch", FUNCTIONS[name], a)
+    for ours, theirs in pairs:
+        assert form(ours) == form(theirs)
+        assert ours.untyped_storage().resizable()
+        assert_alike(values(ours), values(theirs), name.startswith(("eigh", "svd")))
+    np.testing.assert_array_equal(values(a), values(before))
+    return outcomes(report)
+
+
+@every_function
+@cases.looping("dtype", ["float32", "float64", "complex64"])
+def test_dtypes_and_layouts(name, dtype):
+    a = torch.tensor(conditioned(4, 5, 3, 3, dtype=dtype))
+    views = a[0, 0], a[:1, :1], a.mT, a.mH, a[:, ::2], a.transpose(0, 1), a[0].expand_as(a)
+    for x in (a, *views, a.clone().requires_grad_()):
+        assert SERVED in compare(name, x)
+    with torch.inference_mode(), torch.device("meta"):
+        assert SERVED in compare(name, a)
+    for x in (a[:0], a.real.half(), a.real.long(), a[..., :2, :], a[0, 0, 0]):
+        compare(name, x)
+
+
+@every_function
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_bad_matrices_get_pytorchs_errors_and_values(name, dtype):
+    for a in (conditioned(4, 5, 3, 3, dtype=dtype), conditioned(3, 3, dtype=dtype)):
+        for bad in spoiled(a):
+            # Null vectors are arbitrary.
+            if not name.startswith(("svd", "eigh")) or not np.isfinite(bad).all():
+                compare(name, torch.tensor(bad))
+
+
+def test_one_bad_matrix_leaves_the_rest_to_us():
+    a = torch.tensor(conditioned(4, 5, 3, 3))
+    a[1, 2] = 0
+    for name in ("cholesky_ex", "inv_ex", "solve_ex-vectors", "lu_factor_ex", "triangular"):
+        assert compare(name, a) == {MENDED}
+
+
+def model(a):
+    c = linalg.cholesky(a @ a.mT)
+    u, s, vh = linalg.svd(a)
+    w, v = linalg.eigh(a + a.mT)
+    x = linalg.solve(a, torch.cholesky_solve(a, c)) + linalg.inv(a) @ linalg.qr(a).Q
+    return (x + u @ vh + (v * (w + s)[..., None, :]) @ v.mT).sin().sum((-2, -1))
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        lambda f: torch.vmap(torch.func.grad(f)),
+        lambda f: lambda a: torch.autograd.functional.hessian(f, a[0]),
+        lambda f: lambda a: torch.func.jvp(f, (a,), (a.cos(),)),
+        lambda f: lambda a: torch.jit.trace(f, a, check_trace=False)(a * 1.1),
+        lambda f: lambda a: list(concurrent.futures.ThreadPoolExecutor(4).map(f, [a] * 16)),
+    ],
+    ids=["grad", "hessian", "jvp", "trace", "threads"],
+)
+def test_transforms(transform):
+    a = torch.tensor(conditioned(6, 3, 3))
+    theirs = transform(model)(a)
+    with solvers.accelerate("torch", always=True) as handle:
+        torch.testing.assert_close(transform(model)(a), theirs)
+    assert SERVED in outcomes(handle.report())
+
+
+@pytest.mark.slow
+def test_inductor_checks_the_strides():
+    torch.compiler.reset()
+    a, compiled = torch.tensor(conditioned(6, 3, 3), requires_grad=True), torch.compile(model)
+    theirs = torch.autograd.grad(model(a).sum(), a)
+    with solvers.accelerate("torch", always=True) as handle:
+        torch.testing.assert_close(torch.autograd.grad(compiled(a).sum(), a), theirs)
+    assert "_linalg_svd" in handle.report()
+
+
+@pytest.mark.slow
+def test_tracing_with_symbolic_shapes_and_other_devices_go_past_us():
+    torch.compiler.reset()
+    a = torch.tensor(conditioned(6, 3, 3))
+    theirs = model(a)
+    with solvers.accelerate("torch", always=True) as handle:
+        assert model(a.to("meta")).is_meta and not outcomes(handle.report())
+        compiled = torch.compile(model, backend="aot_eager", dynamic=True, fullgraph=True)
+        torch.testing.assert_close(compiled(a), theirs)
+    torch.testing.assert_close(torch.compile(model, backend="aot_eager")(a[1:]), theirs[1:])
+
+
+def test_other_threads_run_during_a_call_that_is_passed_on():
+    """With this interval, only a call that releases the GIL lets the other thread have it."""
+    a, state, seen = torch.eye(600) + 1, [False], []
+
+    def watch():
+        while not seen and state:
+            seen.extend(x for x in state if x)
+            time.sleep(1e-4)
+
+    interval, watcher = sys.getswitchinterval(), threading.Thread(target=watch)
+    with solvers.accelerate("torch"):
+        watcher.start()
+        sys.setswitchinterval(100)
+        try:
+            # This form holds the GIL until it has reached our kernel.
+            kernel = torch.library.get_kernel("aten::_linalg_eigh", "BackendSelect")
+            state[0] = True
+            kernel.call_boxed(torch._C._dispatch_keys(a), a)
+        finally:
+            state.clear()
+            sys.setswitchinterval(interval)
+    watcher.join()
+    assert seen
+
+
+def test_the_dispatcher_is_restored_exactly():
+    def tables():
+        return [torch._C._dispatch_dump_table(f"aten::{name}") for name in LIMITS["torch"]]
+
+    before = tables()
+    with solvers.accelerate():
+        assert all(x != y for x, y in zip(tables(), before, strict=True))
+    assert tables() == before
+
+
+OPINFOS = """
+    cholesky_solve geqrf ormqr lu_solve pinverse svd linalg.cholesky linalg.cholesky_ex linalg.cond
+    linalg.eigh linalg.eigvalsh linalg.householder_product linalg.inv linalg.inv_ex linalg.lstsq
+    linalg.lu_factor linalg.lu_factor_ex linalg.lu_solve linalg.matrix_power linalg.matrix_rank
+    linalg.pinv linalg.qr linalg.solve linalg.solve_ex linalg.solve_triangular linalg.svd
+    linalg.svdvals linalg.tensorinv linalg.tensorsolve
+""".split()  # noqa: SIM905
+
+
+def tensors(x):
+    return [y for y in torch.utils._pytree.tree_leaves(x) if isinstance(y, torch.Tensor)]
+
+
+def results_and_gradients(op, sample):
+    """The sample's own function takes the signs out of any vectors."""
+    torch.manual_seed(0)
+    whole = op(sample.input, *sample.args, **sample.kwargs)
+    results = tensors(sample.output_process_fn_grad(whole))
+    inputs = [x for x in tensors((sample.input, sample.args)) if x.requires_grad]
+    tracked = [x for x in results if x.requires_grad]
+    loss = sum((x * torch.randn(x.shape, dtype=x.dtype)).real.sum() for x in tracked)
+    found = torch.autograd.grad(loss, inputs, allow_unused=True) if tracked else []
+    return [*results, *tensors(found)], [form(x) for x in tensors(whole)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", OPINFOS)
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
+def test_pytorchs_own_samples(name, dtype):
+    pytest.importorskip("expecttest")
+    from torch.testing._internal.common_methods_invocations import op_db
+
+    served = set()
+    for op in (op for op in op_db if op.name == name and op.supports_dtype(dtype, "cpu")):
+        samples = list(op.sample_inputs("cpu", dtype, requires_grad=op.supports_autograd))
+        theirs = [results_and_gradients(op, sample) for sample in samples]
+        with solvers.accelerate("torch", always=True) as handle:
+            for sample, (expected, forms) in zip(samples, theirs, strict=True):
+                found, our_forms = results_and_gradients(op, sample)
+                assert our_forms == forms, sample.summary()
+                torch.testing.assert_close(found, expected, equal_nan=True)
+            for bad in op.error_inputs("cpu") if op.error_inputs_func else []:
+                with pytest.raises(bad.error_type, match=bad.error_regex):
+                    op(bad.sample_input.input, *bad.sample_input.args, **bad.sample_input.kwargs)
+        served |= outcomes(handle.report())
+    assert SERVED in served
