@@ -30,7 +30,7 @@ ROCM = ["solvers.runtime.hip*", "solvers.vendors.roc*"]
 LAPACK = ["solvers.vendors.lapack", "solvers.kernels.cpu.*"]
 TORCH = ["solvers.interop.torch.*", "solvers.acceleration.torch.*"]
 #: These put the parts together, so they may name any of them.
-REGISTRIES = ["solvers.backends", HOOK]
+REGISTRIES = ["solvers.backends", HOOK, "solvers.acceleration.handle"]
 #: These run the CPU's native kernels.
 NATIVE_CALLERS = ["solvers.planning.cpu", "solvers.interop.jax.handler"]
 #: Each vendor and framework: the words for it, what is imported to reach it, and who owns it.

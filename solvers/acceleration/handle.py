@@ -5,6 +5,7 @@ Nothing here imports NumPy, since a program may have yet to set the variables th
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import sys
 import threading
@@ -133,6 +134,10 @@ def _update(just_imported: str = "") -> None:
                     _hook(name, router)
             elif name in _restorers:
                 _restorers.pop(name)()
+        if "numpy" in _restorers and (just_imported == "torch" or _is_imported("torch")):
+            with contextlib.suppress(AttributeError):  # An old compiler is only slower for it.
+                compiler = importlib.import_module("solvers.acceleration.torch.compiler")
+                compiler.keep_out_of(_routers["numpy"].entrances)
         if _active and _watcher not in sys.meta_path:
             sys.meta_path.insert(0, _watcher)
         elif not _active and _watcher in sys.meta_path:

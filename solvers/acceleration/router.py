@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-import functools
 import importlib
+import os
+import sys
 from collections.abc import Callable, Sequence
+from types import CodeType, ModuleType
 from typing import Any
 
 from solvers.acceleration.limits import LIMITS, Shapes, objection
@@ -13,7 +15,8 @@ from solvers.acceleration.limits import LIMITS, Shapes, objection
 Entry = tuple[str, str, Shapes, str]
 
 SERVED = "served"
-MENDED = "served, and the matrices that failed or were not finite passed on"
+MENDED = "served, but for the matrices that are singular or not finite"
+FAILED = "a matrix is singular or not finite"
 #: Past this many kinds of call, new ones are counted without their shapes.
 _MOST_ENTRIES = 4096
 
@@ -27,6 +30,10 @@ class Router:
         self._framework, self._always = framework, False
         #: For a framework that keeps our choices in its compiled programs, what makes it forget.
         self.on_change: Callable[[], None] | None = None
+        #: The functions by which the framework enters our code.
+        self.entrances: set[CodeType] = set()
+        self._calls: ModuleType | None = None
+        self._importer = 0
         #: Each count is in a list, which `_passed` shares for the calls that their shapes rule out.
         self._counts: dict[Entry, list[int]] = {}
         self._passed: dict[tuple[str, Shapes], list[int]] = {}
@@ -84,15 +91,22 @@ class Router:
         count[0] += 1
         return count
 
-    @functools.cached_property
-    def _serve(self) -> Callable[..., tuple[Any, str]]:
+    def _serve(self, *call: Any) -> tuple[Any, str]:
         """A program that makes no call for us never imports the rest of the package."""
-        if not importlib.import_module("solvers.planning.cpu").has_kernels():
-            return _without_kernels
-        calls = importlib.import_module(f"solvers.acceleration.{self._framework}.calls")
-        serve: Callable[..., tuple[Any, str]] = calls.serve
-        return serve
-
-
-def _without_kernels(*_: object) -> tuple[Any, str]:
-    raise Declined("our native library is missing; see python -m solvers doctor")
+        if self._calls is None:
+            # In a child, the imports that another thread had under way would never end.
+            self._importer = self._importer or os.getpid()
+            if self._importer != os.getpid():
+                raise Declined("this process was forked while we were being imported")
+            if sys.is_finalizing():
+                raise Declined("Python is shutting down")
+            try:
+                if not importlib.import_module("solvers.planning.cpu").has_kernels():
+                    raise Declined("our native library is missing; see python -m solvers doctor")
+                self._calls = importlib.import_module(
+                    f"solvers.acceleration.{self._framework}.calls"
+                )
+            except ImportError as error:
+                raise Declined(f"we cannot be imported: {error}") from None
+        found: tuple[Any, str] = self._calls.serve(*call)
+        return found

@@ -30,6 +30,13 @@ def spoiled(a):
         yield bad
 
 
+def with_equal_columns(n):
+    """Only some of these meet a pivot of exactly zero, and which depends on the arithmetic."""
+    a = np.random.default_rng(n).integers(1, 10, (400, n, n)).astype(float)
+    a[::2, :, -1] = a[::2, :, 0]
+    return a
+
+
 def outcome(function, *arguments):
     """The results as a list, or else the error; and the warnings."""
     with warnings.catch_warnings(record=True) as caught:

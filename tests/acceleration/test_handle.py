@@ -45,7 +45,7 @@ def test_only_what_we_make_faster_is_served():
         np.linalg.inv(MANY), np.linalg.inv(MANY[:9]), np.linalg.inv(np.eye(200))
     assert outcomes(handle.report()) == {
         "served",
-        "passed on: fewer than 64 matrices",
+        "passed on: fewer than 128 matrices",
         "passed on: we are no faster at this size",
     }
 
@@ -128,6 +128,33 @@ print(*handle.report().splitlines()[-1].split()[::8])
     assert run_python(code) == ["True", "SourceFileLoader", "False", name, "served"]
 
 
+def test_other_finders_and_a_copied_loader():
+    code = """
+import copy, importlib.util, sys, solvers
+class Legacy:
+    find_module = lambda *_: None
+class Delegating:
+    def find_spec(self, *given):
+        others = [x for x in sys.meta_path if x is not self and hasattr(x, "find_spec")]
+        return next(filter(None, (x.find_spec(*given) for x in others)), None)
+sys.meta_path[:0] = Delegating(), Legacy()
+handle = solvers.accelerate()
+copy.copy(importlib.util.find_spec("numpy").loader)
+import numpy
+numpy.linalg.eigh(numpy.ones((500, 3, 3)))
+print(handle.report().split()[-1])
+"""
+    assert run_python(code) == ["served"]
+
+
+def test_a_child_that_was_forked_during_our_imports_passes_on(monkeypatch):
+    monkeypatch.setattr(handles._routers["numpy"], "_calls", None)
+    monkeypatch.setattr(handles._routers["numpy"], "_importer", os.getppid())
+    with solvers.accelerate() as handle:
+        np.testing.assert_array_equal(np.linalg.inv(MANY), MANY)
+    assert "was forked" in handle.report()
+
+
 PROGRAM = """
 import atexit, os, pickle, sys
 print("numpy" in sys.modules, __name__, sys.argv[1:], sys.path[0] == os.path.dirname(__file__))
@@ -139,7 +166,7 @@ sys.exit(3)
 """
 
 
-@pytest.mark.parametrize("how", [["program.py"], ["-m", "program"]])
+@pytest.mark.parametrize("how", [["program.py"], ["-m", "program"], ["-mprogram"]])
 def test_run(how, tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
     root = str(Path(solvers.__file__).parents[1])

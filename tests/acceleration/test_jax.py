@@ -5,7 +5,14 @@ import pytest
 
 import solvers
 from solvers.acceleration.router import SERVED
-from tests.acceleration.calls import assert_alike, both, conditioned, outcomes, spoiled
+from tests.acceleration.calls import (
+    assert_alike,
+    both,
+    conditioned,
+    outcomes,
+    spoiled,
+    with_equal_columns,
+)
 from tests.frameworks.autodiff import in_64_bits
 from tests.gradients.cases import normal
 from tests.processes import run_python
@@ -58,6 +65,16 @@ def test_good_and_bad_matrices(name, dtype):
 def test_the_permutation_of_lu(n):
     pairs, _ = both("jax", lax.lu, normal(9, n, n))
     np.testing.assert_array_equal(*pairs[2])
+
+
+def test_jax_decides_which_matrices_are_exactly_singular():
+    def failures(a):
+        return [
+            jax.numpy.isfinite(x).all((1, 2)) for x in (linalg.inv(a), linalg.cholesky(a.mT @ a))
+        ]
+
+    pairs, _ = both("jax", failures, with_equal_columns(4))
+    assert len(pairs) == 2 and all(not x.all() and (x == y).all() for x, y in pairs)
 
 
 def model(a):
@@ -120,6 +137,6 @@ mesh = jax.sharding.Mesh(jax.devices(), "x")
 split = jax.device_put(a, jax.NamedSharding(mesh, jax.sharding.PartitionSpec("x")))
 for found in (jax.pmap(jax.numpy.linalg.cholesky)(a), jax.numpy.linalg.cholesky(split)):
     print((np.asarray(found) == a / 2).all())
-print("served" in handle.report(), "several devices" in handle.report())
+print("served" in handle.report(), "over devices" in handle.report())
 """
     assert run_python(code) == ["True", "True", "False", "True"]

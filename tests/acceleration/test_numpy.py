@@ -9,7 +9,14 @@ from numpy import linalg
 
 import solvers
 from solvers.acceleration.router import MENDED, SERVED
-from tests.acceleration.calls import assert_alike, both, conditioned, outcomes, spoiled
+from tests.acceleration.calls import (
+    assert_alike,
+    both,
+    conditioned,
+    outcomes,
+    spoiled,
+    with_equal_columns,
+)
 from tests.linalg import cases
 
 FUNCTIONS = {
@@ -74,6 +81,20 @@ def test_one_bad_matrix_leaves_the_rest_to_us():
     assert compare("det", a) == {MENDED}
     with solvers.accelerate(), np.errstate(over="raise"), pytest.raises(FloatingPointError):
         linalg.det(a)
+
+
+@pytest.mark.parametrize("n", [2, 3, 9])
+def test_numpy_decides_which_matrices_are_exactly_singular(n):
+    a = with_equal_columns(n)
+    np.testing.assert_array_equal(*(x == 0 for x in both("numpy", linalg.det, a)[0][0]))
+    for function in (linalg.inv, lambda a: linalg.solve(a, a), lambda a: linalg.cholesky(a.mT @ a)):
+        for one in a[:60:2]:
+            both("numpy", function, np.array([np.eye(n), one]))
+
+
+def test_a_determinant_that_underflows_is_reported_as_numpy_does():
+    with np.errstate(under="raise"):
+        assert both("numpy", linalg.det, 1e-200 * conditioned(4, 3, 3))[0] == []
 
 
 def test_single_precision_is_computed_in_double():

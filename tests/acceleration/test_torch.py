@@ -10,7 +10,14 @@ import pytest
 import solvers
 from solvers.acceleration.limits import LIMITS
 from solvers.acceleration.router import MENDED, SERVED
-from tests.acceleration.calls import assert_alike, both, conditioned, outcomes, spoiled
+from tests.acceleration.calls import (
+    assert_alike,
+    both,
+    conditioned,
+    outcomes,
+    spoiled,
+    with_equal_columns,
+)
 from tests.linalg import cases
 
 torch = pytest.importorskip("torch")
@@ -117,6 +124,36 @@ def test_one_bad_matrix_leaves_the_rest_to_us():
     a[1, 2] = 0
     for name in ("cholesky_ex", "inv_ex", "solve_ex-vectors", "lu_factor_ex", "triangular"):
         assert compare(name, a) == {MENDED}
+
+
+@pytest.mark.parametrize("n", [2, 3, 9])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=str)
+def test_pytorch_decides_which_matrices_are_exactly_singular(n, dtype):
+    def codes(a):
+        found = linalg.inv_ex(a), linalg.solve_ex(a, a), linalg.cholesky_ex(a.mT @ a)
+        return [each.info for each in (*found, linalg.lu_factor_ex(a))]
+
+    pairs, _ = both("torch", codes, torch.tensor(with_equal_columns(n), dtype=dtype))
+    assert len(pairs) == 4 and all(x.any() and torch.equal(x, y) for x, y in pairs)
+
+
+@pytest.mark.slow
+def test_the_compiler_does_not_trace_our_code():
+    def eagerly(a):
+        for _ in range(1):  # A break in a loop leaves the whole function to Python.
+            print(end="")
+            return linalg.inv(a)
+
+    def frames_traced():
+        torch.compiler.reset()
+        torch._dynamo.utils.counters.clear()
+        torch.compile(eagerly, backend="eager")(torch.tensor(conditioned(6, 3, 3)))
+        return torch._dynamo.utils.counters["frames"]["total"]
+
+    without = frames_traced()
+    with solvers.accelerate(always=True) as handle:
+        assert frames_traced() == without
+    assert outcomes(handle.report()) == {SERVED}
 
 
 def model(a):

@@ -13,6 +13,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
 from solvers.acceleration.router import SERVED, Declined
+from solvers.acceleration.singular import tolerance
 from solvers.context import Context
 from solvers.interop.jax import handler
 from solvers.layout import LETTERS
@@ -92,6 +93,16 @@ _original.def_abstract_eval(lambda *_, rule, results: results)
 mlir.register_lowering(_original, lambda context, *values, rule, results: rule(context, *values))
 
 
+def _is_regular(name: str, a: Any, factor: Any) -> Any:
+    """Whether singular.py would doubt no matrix."""
+    if name not in ("cholesky", "lu"):
+        return True
+    pivots = abs(jnp.diagonal(factor, 0, -2, -1))
+    if name == "lu":
+        return (pivots > tolerance(a) * abs(a).max(-2)[..., : pivots.shape[-1]]).all()
+    return (pivots**2 > tolerance(a) * abs(jnp.diagonal(a, 0, -2, -1))).all()
+
+
 def serve(
     name: str, rule: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any]
 ) -> tuple[Any, str]:
@@ -103,7 +114,7 @@ def serve(
     if any(x.dtype not in LETTERS for x in context.avals_in):
         raise Declined("the dtype")
     if getattr(context.module_context.axis_context, "num_devices", 0) != 1:
-        raise Declined("the program is for several devices")
+        raise Declined("the program is mapped over devices")
     if not handler.is_available():
         raise Declined("our native handler could not be built")
     own = functools.partial(rule, **options)
@@ -113,7 +124,7 @@ def serve(
             found = list(function(*operands, **{k: v for k, v in options.items() if k in known}))
         # JAX's own code says what becomes of a matrix that fails, and of NaN and Inf.
         return jax.lax.cond(
-            jnp.isfinite(found[telling]).all(),
+            jnp.isfinite(found[telling]).all() & _is_regular(name, operands[0], found[0]),
             lambda: found,
             lambda: _original.bind(*operands, rule=own, results=tuple(context.avals_out)),
         )

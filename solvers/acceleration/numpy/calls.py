@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from solvers.acceleration.router import MENDED, SERVED, Declined
+from solvers.acceleration import singular
+from solvers.acceleration.router import FAILED, MENDED, SERVED, Declined
 from solvers.context import Context
 from solvers.linalg.cholesky import cholesky
 from solvers.linalg.determinant import det, slogdet
 from solvers.linalg.eigen import eigh, eigvalsh
 from solvers.linalg.householder import geqrf, orgqr
 from solvers.linalg.inverse import inv
-from solvers.linalg.lu import solve
+from solvers.linalg.lu import lu_factor, solve
 from solvers.linalg.singular import svd, svdvals
 
 _CPU = Context("cpu")
@@ -52,18 +53,32 @@ def serve(
     if any(x.dtype.kind not in "biufc" or not _has_batch_in_order(x) for x in operands):
         raise Declined("the dtype, or batch axes that are not in C order")
     with np.errstate(all="ignore"), _CPU:
+        cast = [x.astype(dtype, copy=False) for x in operands]
         try:
-            found = _FUNCTIONS[name](*[x.astype(dtype, copy=False) for x in operands])
+            found = _FUNCTIONS[name](*cast)
         except ValueError:
             raise Declined("the shapes do not fit") from None
-    results = list(found) if isinstance(found, tuple) else [found]
+        results = list(found) if isinstance(found, tuple) else [found]
+        doubtful = _doubtful(name, cast[0], results[0])
     how = SERVED
-    if not all(np.isfinite(x).all() for x in results):
-        how = _mend(name, functools.partial(gufunc, **options), operands, results)
+    if np.count_nonzero(doubtful) or not all(np.isfinite(x).all() for x in results):
+        how = _mend(name, functools.partial(gufunc, **options), operands, results, doubtful)
     if name == "qr_r_raw":  # It factors in place.
         operands[0][...] = results.pop(0)
     results = [x if x.ndim else x[()] for x in results]
     return tuple(results) if len(results) > 1 else results[0], how
+
+
+def _doubtful(name: str, a: Any, result: Any) -> Any:
+    """The matrices that are singular to rounding, or whose determinant underflows."""
+    if name == "inv":
+        return singular.by_inverse(a, result)
+    if name.startswith("cholesky"):
+        return singular.by_cholesky(a, result)
+    if name not in ("det", "slogdet", "solve", "solve1"):
+        return False
+    found = singular.by_lu(a, lu_factor(a, check=False).lu)
+    return found | (abs(result) < np.finfo(a.dtype).tiny) if name == "det" else found
 
 
 def _has_batch_in_order(x: Any) -> bool:
@@ -74,14 +89,17 @@ def _has_batch_in_order(x: Any) -> bool:
     return steps == sorted(steps, reverse=True)
 
 
-def _mend(name: str, gufunc: Any, operands: Sequence[Any], results: list[Any]) -> str:
-    """NumPy computes the matrices whose results are not finite, and raises or warns as it does."""
+def _mend(
+    name: str, gufunc: Any, operands: Sequence[Any], results: list[Any], doubtful: Any
+) -> str:
+    """NumPy computes the doubtful matrices and those that are not finite, and raises or warns."""
     cores = [2, 1 if name in ("solve1", "qr_reduced", "qr_complete") else 2][: len(operands)]
     splits = [x.ndim - core for x, core in zip(operands, cores, strict=False)]
     batch = np.broadcast_shapes(*(x.shape[:k] for x, k in zip(operands, splits, strict=False)))
     if not batch:
-        raise Declined("the matrix failed, or is not finite")
+        raise Declined(FAILED)
     bad = np.logical_or.reduce([~np.isfinite(x).reshape(*batch, -1).all(-1) for x in results])
+    bad |= doubtful
     pairs = zip(operands, splits, strict=True)
     parts = [np.broadcast_to(x, batch + x.shape[k:])[bad] for x, k in pairs]
     found = gufunc(*parts)

@@ -25,6 +25,7 @@ def _routed(router: Router, name: str, gufunc: Callable[..., Any]) -> Callable[.
             return gufunc(*operands, **options)
         return router.call(name, shapes, gufunc, operands, options)
 
+    router.entrances.add(routed.__code__)
     return routed
 
 

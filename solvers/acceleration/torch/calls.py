@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import torch
 
-from solvers.acceleration.router import MENDED, SERVED, Declined
+from solvers.acceleration import singular
+from solvers.acceleration.router import FAILED, MENDED, SERVED, Declined
 from solvers.acceleration.torch.tensors import absent, by_columns, by_rows, failed, run
+from solvers.interop.torch.arrays import numpy_view
 from solvers.layout import Shape, broadcast
 from solvers.linalg.cholesky import Cholesky, ChoSolve
 from solvers.linalg.eigen import Eigh, Eigvalsh
@@ -27,12 +29,12 @@ _REAL = {
 
 
 class Found(NamedTuple):
-    """A matrix goes to PyTorch after all if its `telling` is not finite, or if it has a code."""
+    """A matrix goes to PyTorch after all if its `telling` is not finite, or if it is `doubtful`."""
 
     results: tuple[Any, ...]
     batch: Shape
     telling: Any
-    info: Any = None
+    doubtful: Any = False
     #: How many axes follow the batch in each tensor argument, if that is not two.
     cores: Sequence[int] = (2, 2, 2)
 
@@ -67,14 +69,14 @@ def linalg_inv_ex(A: Any, *, check_errors: bool = False) -> Found:
     batch, m, n = _split(A)
     x, info = by_columns(batch, m, n, A.dtype), _codes(batch)
     run(Inv(), batch, A, x, info)
-    return Found((x, info), batch, x)
+    return Found((x, info), batch, x, singular.by_inverse(numpy_view(A), numpy_view(x)))
 
 
 def linalg_cholesky_ex(self: Any, *, upper: bool = False, check_errors: bool = False) -> Found:
     batch, m, n = _split(self)
     c, info = by_columns(batch, m, n, self.dtype), _codes(batch)
     run(Cholesky(not upper), batch, self, c, info)
-    return Found((c, info), batch, c)
+    return Found((c, info), batch, c, singular.by_cholesky(numpy_view(self), numpy_view(c)))
 
 
 def _cholesky_solve_helper(self: Any, A: Any, upper: bool) -> Found:
@@ -89,7 +91,7 @@ def linalg_lu_factor_ex(A: Any, *, pivot: bool = True, check_errors: bool = Fals
     batch, m, n = _split(A)
     results = by_columns(batch, m, n, A.dtype), _codes((*batch, min(m, n))), _codes(batch)
     run(LuFactor(), batch, A, *results)
-    return Found(results, batch, results[0], results[2])
+    return Found(results, batch, results[0], singular.by_lu(numpy_view(A), numpy_view(results[0])))
 
 
 def linalg_lu_solve(
@@ -108,7 +110,7 @@ def linalg_lu_solve(
 
 
 def _linalg_solve_ex(A: Any, B: Any, *, left: bool = True, check_errors: bool = False) -> Found:
-    is_vector, factors = _is_vector(A, B), linalg_lu_factor_ex(A).results
+    is_vector, (factors, _, _, doubtful, _) = _is_vector(A, B), linalg_lu_factor_ex(A)
     _require(left or not is_vector)
     (x,), batch, *_ = linalg_lu_solve(
         factors[0], factors[1], B[..., None] if is_vector else B, left=left
@@ -116,10 +118,7 @@ def _linalg_solve_ex(A: Any, B: Any, *, left: bool = True, check_errors: bool = 
     if is_vector:  # PyTorch lays out the last two axes by columns, though one is the batch's.
         x = x[..., 0]
         x = (by_columns(*_split(x), x.dtype) if batch else by_rows(x.shape, x.dtype)).copy_(x)
-    if factors[2].shape != batch and factors[2].any():
-        raise Declined("a shared matrix failed")
-    info = factors[2] if factors[2].shape == batch else None
-    return Found((x, *factors), batch, x, info, (2, 2 - is_vector))
+    return Found((x, *factors), batch, x, doubtful, (2, 2 - is_vector))
 
 
 def linalg_solve_triangular(
@@ -198,7 +197,11 @@ def ormqr(self: Any, input2: Any, input3: Any, left: bool = True, transpose: boo
 def linalg_lstsq(
     self: Any, b: Any, rcond: float | None = None, *, driver: str | None = None
 ) -> Found:
-    (batch, m, n), driver, real = _split(self), driver or "gelsy", _REAL[self.dtype]
+    (batch, m, n), driver, real = (
+        _split(self),
+        "gelsy" if driver is None else driver,
+        _REAL[self.dtype],
+    )
     rcond = torch.finfo(real).eps * max(m, n) if rcond is None else rcond
     is_vector = _is_vector(self, b)
     b = b[..., None] if is_vector else b
@@ -208,8 +211,8 @@ def linalg_lstsq(
     squares = by_rows((*batch, b.shape[-1]), real) if m > n and driver != "gelsy" else None
     values = by_rows((*batch, min(m, n)), real) if driver in ("gelsd", "gelss") else None
     run(Lstsq(rcond, driver), batch, self, b, x, squares, rank, values, _codes(batch))
-    if failed(batch, x, None) is not None:  # The others' residuals would depend on its rank.
-        raise Declined("a matrix failed, or is not finite")
+    if failed(batch, x) is not None:  # The others' residuals would depend on its rank.
+        raise Declined(FAILED)
     results = (
         x[..., 0] if is_vector else x,
         absent(real) if squares is None or (rank < n).any() else squares,
@@ -244,7 +247,7 @@ def serve(
     if given[0].dtype not in _REAL:
         raise Declined("the dtype")
     found = function(*given, **options)
-    bad = None if found.telling is None else failed(found.batch, found.telling, found.info)
+    bad = None if found.telling is None else failed(found.batch, found.telling, found.doubtful)
     if bad is not None:
         _mend(functools.partial(kernel, keys, **options), given, found, bad)
     results = found.results
@@ -255,7 +258,7 @@ def _mend(kernel: Callable[..., Any], given: list[Any], found: Found, bad: Any) 
     """PyTorch computes the bad matrices. If it raises, it gets them all, for the right index."""
     batch, results = found.batch, found.results
     if not batch or any(x.numel() and x.shape[: len(batch)] != batch for x in results):
-        raise Declined("a matrix failed, or is not finite")
+        raise Declined(FAILED)
 
     def chosen(x: Any, core: int) -> Any:
         return x.expand(*batch, *x.shape[x.ndim - core :])[bad]
@@ -264,7 +267,7 @@ def _mend(kernel: Callable[..., Any], given: list[Any], found: Found, bad: Any) 
     try:
         parts = kernel(*map(chosen, given[:count], found.cores), *given[count:])
     except RuntimeError:
-        raise Declined("a matrix failed, or is not finite") from None
+        raise Declined(FAILED) from None
     for result, part in zip(results, parts if len(results) > 1 else [parts], strict=True):
         if result.numel():
             result[bad] = part

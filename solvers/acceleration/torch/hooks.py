@@ -13,6 +13,7 @@ import torch
 
 from solvers.acceleration.limits import LIMITS
 from solvers.acceleration.router import Router
+from solvers.acceleration.torch.compiler import keep_out_of
 
 _KEY = torch._C.DispatchKey.BackendSelect
 _BELOW = torch._C._dispatch_keyset_full_after(_KEY)
@@ -43,6 +44,7 @@ def _routed(router: Router, name: str) -> Callable[..., Any]:
                 return router.call(name, shapes, original, (below, *arguments), options)
         return original(below, *arguments, **options)
 
+    router.entrances.add(routed.__code__)
     return routed
 
 
@@ -50,6 +52,7 @@ def hook(router: Router) -> Callable[[], None]:
     kernels = {name: _routed(router, name) for name in LIMITS["torch"]}
     if any(torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{x}", _KEY) for x in kernels):
         raise RuntimeError("something else has a kernel in the place of ours")
+    keep_out_of(router.entrances)
     library = torch.library.Library("aten", "IMPL")
     restore: Callable[[], None] = library._destroy
     try:

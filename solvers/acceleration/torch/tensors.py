@@ -70,9 +70,9 @@ def _folded(batch: Shape, shape: Shape, strides: Shape, core: int) -> tuple[Shap
     return (math.prod(batch), *shape[split:]), (axes[0][1], *strides[split:])
 
 
-def failed(batch: Shape, values: Any, info: Any) -> Any:
-    """A mask of the matrices that have a code, or values that are not finite; or None for none."""
-    is_finite, codes = np.isfinite(numpy_view(values)), 0 if info is None else numpy_view(info)
-    if is_finite.all() and not np.count_nonzero(codes):
+def failed(batch: Shape, values: Any, doubtful: Any = False) -> Any:
+    """A mask of the doubtful matrices and those whose values are not finite, or None for none."""
+    is_finite = np.isfinite(numpy_view(values))
+    if is_finite.all() and not np.count_nonzero(doubtful):
         return None
-    return torch.from_numpy(np.asarray(~is_finite.reshape(*batch, -1).all(-1) | (codes != 0)))
+    return torch.from_numpy(np.asarray(~is_finite.reshape(*batch, -1).all(-1) | doubtful))
