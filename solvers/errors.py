@@ -53,8 +53,7 @@ def failure_at(
     causes = {
         NOT_FINITE: kind.not_finite,
         NO_CONVERGENCE: "did not converge",
-        OUTSIDE_DOMAIN: "has an eigenvalue at which the function is undefined or overflows "
-        "(floor= raises the small ones)",
+        OUTSIDE_DOMAIN: kind.outside,
     }
     cause = causes.get(int(info[0]), kind.failure).format(k=info[0])
     if not batch:

@@ -18,6 +18,7 @@ from solvers.linalg.eigen import EighResult as EighResult
 from solvers.linalg.eigen import eigh as eigh
 from solvers.linalg.eigen import eigh_grad as eigh_grad
 from solvers.linalg.eigen import eigvalsh as eigvalsh
+from solvers.linalg.exponential import expm as expm
 from solvers.linalg.functions import expmh as expmh
 from solvers.linalg.functions import logmh as logmh
 from solvers.linalg.functions import powmh as powmh
@@ -39,6 +40,9 @@ from solvers.linalg.lu import lu_solve as lu_solve
 from solvers.linalg.lu import solve as solve
 from solvers.linalg.lu import solve_grad as solve_grad
 from solvers.linalg.lu import solve_triangular as solve_triangular
+from solvers.linalg.nonsymmetric import EigResult as EigResult
+from solvers.linalg.nonsymmetric import eig as eig
+from solvers.linalg.nonsymmetric import eigvals as eigvals
 from solvers.linalg.polar import PolarResult as PolarResult
 from solvers.linalg.polar import nearest_rotation as nearest_rotation
 from solvers.linalg.polar import polar as polar

@@ -57,7 +57,7 @@ class Operand(NamedTuple):
     #: The names of its lengths, after the batch. "nrhs" counts right-hand sides, and "k" is
     #: min(m, n) unless an input gives it.
     dims: tuple[str, ...]
-    #: "scalar" for the problem's dtype, "real" for that of its real part, or "int" for int32.
+    #: "scalar" for the problem's dtype, "real" or "complex" for that precision, or "int" for int32.
     kind: str
     is_output: bool
     #: Whether it may be None.
@@ -68,6 +68,8 @@ class Operand(NamedTuple):
     free_phase: bool = False
 
     def dtype(self, scalar: DType) -> DType:
+        if self.kind == "complex":
+            return np.dtype(scalar.char.upper())
         return {"scalar": scalar, "real": real_dtype(scalar), "int": INT32}[self.kind]
 
 
@@ -87,9 +89,11 @@ class Problem(Record, abstract=True):
     inputs: ClassVar[tuple[str, ...]]
     outputs: ClassVar[tuple[str, ...]]
     integers: ClassVar[frozenset[str]]
-    #: These finish the sentence "the matrix ...", for a positive code k and for NOT_FINITE.
+    #: These finish the sentence "the matrix ...", for a positive code k, for NOT_FINITE and for
+    #: OUTSIDE_DOMAIN.
     failure: ClassVar[str] = "failed with code {k}"
     not_finite: ClassVar[str] = "contains NaN or Inf"
+    outside: ClassVar[str] = "has a result that overflows"
     #: Whether some path for it reads values back, and so cannot be part of a captured graph.
     reads_back: ClassVar[bool] = False
 
@@ -382,9 +386,43 @@ class Funm(Problem):
     p: float
     floor: float
 
+    outside = (
+        "has an eigenvalue at which the function is undefined or overflows (floor= raises the "
+        "small ones)"
+    )
+
     def for_sample(self) -> Self:
         """The caller's own numbers might overflow, or hide every eigenvalue."""
         return self._replace(p=-0.75, floor=1.25)
+
+
+class Eig(Problem):
+    """A real matrix's complex eigenvalues are adjacent conjugates, the upper half plane's first.
+
+    Each vector has unit length, and an entry of the largest modulus is real.
+    """
+
+    a: Layout = reads("n n")
+    w: Layout = writes("n", "complex")
+    v: Layout | None = writes("n n", "complex", optional=True, free_phase=True)
+    info: Layout = writes("", "int")
+
+
+class Expm(Problem):
+    """By scaling and squaring, with Taylor's polynomial as one in the cube of a.
+
+    The scaling brings the larger of |a^2|^(1/2) and |a^3|^(1/3) to 1 or less. That bounds the
+    series' tail, and is far below |a| for a matrix such as a twist with a long translation. The
+    degree is then 18 in double precision and 12 in single, and 3 less for each further halving, to
+    two of them.
+    """
+
+    a: Layout = reads("n n")
+    x: Layout = writes("n n")
+    info: Layout = writes("", "int")
+    #: For a derivative, the diagonal repeats a block of order n >> halvings. That alone sets the
+    #: scaling, and the degree is the highest, so the result is linear in the block above it.
+    halvings: int = 0
 
 
 class Lstsq(Problem):

@@ -262,6 +262,67 @@ def matrix_function(f, a, x, eigensystem=None):
 
 
 @_ratio
+def power_sums(a, w):
+    """The sums of w and w^2 against the traces of A and A^2, over n ulp of those powers of |A|.
+
+    A real matrix's eigenvalues are real, or in adjacent conjugate pairs with the upper one first.
+    """
+    unit, shift = a.shape[-1] * float(np.finfo(w.dtype).eps), -exponent(a)
+    paired = (w.imag[..., :-1] > 0) & (w[..., 1:] == w[..., :-1].conj())
+    has_form = np.iscomplexobj(a) | (2 * paired.sum(-1) == (w.imag != 0).sum(-1))
+    a, w = scaled(a, shift), scaled(w, shift[..., 0])
+    first = _quotient(abs(w.sum(-1) - np.diagonal(a, 0, -2, -1).sum(-1)), unit * _norm(a))
+    second = _quotient(abs((w * w).sum(-1) - (a * a.mT).sum((-2, -1))), unit * _norm(a) * _norm(a))
+    return np.maximum(first, second / a.shape[-1]) + unless(has_form)
+
+
+@_ratio
+def eig(a, w, v):
+    """The worst of |AV - VW| / (n |A| ulp), the columns' lengths in ulps, and `power_sums`."""
+    unit, shift = a.shape[-1] * float(np.finfo(v.dtype).eps), -exponent(a)
+    matrix, vectors = scaled(a, shift) + 0j, in_double(v)
+    error = _norm(_difference(vectors * scaled(w[..., None, :], shift), matrix, vectors))
+    lengths = abs(_lengths(vectors) - 1).max((-2, -1)) / unit
+    return np.maximum(np.maximum(_quotient(error, unit * _norm(matrix)), lengths), power_sums(a, w))
+
+
+@_ratio
+def eigvals(a, w):
+    """The worse of `power_sums` and the distance of A - wI from singular, over n |A| ulp.
+
+    Of a large matrix's eigenvalues, only a few are tried.
+    """
+    n, shift = a.shape[-1], -exponent(a)
+    matrix, some = scaled(a, shift), scaled(w, shift[..., 0])[..., :: 1 + n // 16 * 4]
+    shifted = _finite(matrix[..., None, :, :] - some[..., None, None] * np.eye(n))
+    error = np.linalg.svdvals(shifted)[..., -1].max(-1)
+    return np.maximum(_quotient(error, n * _norm(matrix) * np.finfo(w.dtype).eps), power_sums(a, w))
+
+
+def exact_expm(a, squarings):
+    """By Taylor's series, in the dtype of `a`. Its norm is at most 2^squarings."""
+    a, x = a / 2.0**squarings, 0 * a + np.eye(a.shape[-1])
+    for k in range(22, 0, -1):
+        x = a @ x / k + np.eye(a.shape[-1])
+    for _ in range(squarings):
+        x = x @ x
+    return x
+
+
+@_ratio
+def expm(a, x, exact=None):
+    """`forward` in ulps, for a condition of 1 + |A|. The default `exact` has further digits."""
+    if exact is None:
+        # Long double is slow, and past this size the norm dwarfs the rounding that it saves.
+        wide = np.longdouble if a.shape[-1] <= 40 else np.float64
+        squarings = np.maximum(np.frexp(_norm(a))[1], 0)
+        exact = np.empty(a.shape, np.result_type(a, np.float64))
+        for index in np.ndindex(a.shape[:-2]):
+            exact[index] = exact_expm(a[index].astype(np.result_type(a, wide)), squarings[index])
+    return forward(x, exact, 1 + _norm(in_double(a))) / 2
+
+
+@_ratio
 def lstsq(a, b, x):
     """The worst column's backward error as a least-squares solution, over max(m, n) eps.
 
@@ -400,7 +461,7 @@ def residuals(a, b, x, squares):
 @_ratio
 def forward(x, exact, condition=1):
     """max |x - exact| / (max |exact| condition eps), for matrices whose right value is known."""
-    exact = np.asarray(exact)
+    exact = exact if hasattr(exact, "shape") else np.asarray(exact)
     assert x.shape == exact.shape, f"the shape is {x.shape}, not {exact.shape}"
     shift = -exponent(exact)
     exact = scaled(exact, shift)

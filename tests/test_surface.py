@@ -22,6 +22,7 @@ MODULES = {
         "eigh": f"(a, UPLO='L', *, b=None, {CHECKS})",
         "eigvalsh": f"(a, UPLO='L', *, b=None, {CHECKS})",
         **dict.fromkeys(["sqrtmh", "logmh", "expmh"], f"(a, *, UPLO='L', floor=None, {CHECKS})"),
+        **dict.fromkeys(["eig", "eigvals", "expm"], f"(a, *, {CHECKS})"),
         "powmh": f"(a, p, *, UPLO='L', floor=None, {CHECKS})",
         "solve": f"(a, b, *, left=True, assume_a='gen', {CHECKS})",
         "cholesky": f"(a, *, upper=False, {CHECKS})",
@@ -54,7 +55,7 @@ MODULES = {
         "explain": "(function, *arguments, **options)",
         **dict.fromkeys(["Array", "LinAlgError", "batched"]),
         **dict.fromkeys(["QRResult", "EighResult", "LstsqResult", "SlogdetResult"]),
-        **dict.fromkeys(["LUResult", "GeqrfResult", "SVDResult", "PolarResult"]),
+        **dict.fromkeys(["LUResult", "GeqrfResult", "SVDResult", "PolarResult", "EigResult"]),
     },
     batched: {
         "Batch": "(ptr, dtype, shape, strides=None)",
@@ -69,6 +70,7 @@ MODULES = {
         "inv": "(ctx, a, x, info)",
         "evd": "(ctx, a, w, v, info, *, lower=True)",
         "gvd": "(ctx, a, b, w, v, info, *, lower=True)",
+        "geev": "(ctx, a, w, v, info)",
         "svd": "(ctx, a, u, s, vh, info)",
         "qr": "(ctx, a, q, r, *, positive=False)",
         "solve": "(ctx, a, b, x, info)",
@@ -127,7 +129,7 @@ def surface(home, names, expected):
 @pytest.mark.parametrize("module", MODULES, ids=lambda module: module.__name__)
 def test_names_and_parameters(module):
     assert surface(module, module.__all__, MODULES[module]) == MODULES[module]
-    assert not hasattr(module, "eig")
+    assert not hasattr(module, "schur")
 
 
 def test_the_version_is_what_the_package_is_built_with():

@@ -28,6 +28,7 @@ def _numpy() -> tuple[Calls, Callable[[Any], Any], list[str]]:
         "det slogdet": [lambda a, b: linalg.slogdet(a)],
         "eigh_lo eigh_up": [lambda a, b: linalg.eigh(a)],
         "eigvalsh_lo eigvalsh_up": [lambda a, b: linalg.eigvalsh(a)],
+        "eig eigvals": [lambda a, b: linalg.eig(a), lambda a, b: linalg.eigvals(a)],
         "inv": [lambda a, b: linalg.inv(a)],
         "qr_r_raw qr_reduced qr_complete": [lambda a, b: linalg.qr(a)],
         "solve solve1": [linalg.solve, lambda a, b: linalg.solve(a, a)],
@@ -54,6 +55,8 @@ def _torch() -> tuple[Calls, Callable[[Any], Any], list[str]]:
         "geqrf": [lambda a, b: torch.geqrf(a)],
         "linalg_cholesky_ex": [lambda a, b: linalg.cholesky_ex(a)],
         "linalg_householder_product": [lambda a, b: linalg.householder_product(a, a[:, 0])],
+        "linalg_eig _linalg_eigvals": [lambda a, b: linalg.eig(a), lambda a, b: linalg.eigvals(a)],
+        "linalg_matrix_exp": [lambda a, b: linalg.matrix_exp(a)],
         "linalg_inv_ex": [lambda a, b: linalg.inv_ex(a)],
         "linalg_lstsq": with_sides(linalg.lstsq),
         "linalg_lu_factor_ex": [lambda a, b: linalg.lu_factor_ex(a)],
@@ -73,8 +76,9 @@ def _jax() -> tuple[Calls, Callable[[Any], Any], list[str]]:
     linalg = jax.lax.linalg
     substitute = functools.partial(linalg.triangular_solve, left_side=True)
     plain: Calls = {
-        "cholesky": [lambda a, b: linalg.cholesky(a)],
+        "cholesky": [lambda a, b: linalg.cholesky(a, symmetrize_input=False)],
         "eigh": [lambda a, b: linalg.eigh(a)],
+        "eig": [lambda a, b: linalg.eig(a, compute_left_eigenvectors=False)],
         "lu": [lambda a, b: linalg.lu(a)],
         "qr": [lambda a, b: linalg.qr(a)],
         "svd": [lambda a, b: linalg.svd(a), lambda a, b: linalg.svd(a, compute_uv=False)],
@@ -108,7 +112,8 @@ def _wins(framework: str, function: Callable[[Any, Any], Any], a: Any, b: Any) -
 
 def _operands(count: int, n: int, dtype: str) -> tuple[Any, Any]:
     x = np.random.default_rng(0).standard_normal((count, n, n))
-    return (x @ x.mT / (4 * n) + 0.7 * np.eye(n)).astype(dtype), np.ones((count, n, 1), dtype)
+    a = x @ x.mT / (4 * n) + 0.7 * np.eye(n) + np.triu(x, 1) / n  # Its lower triangle is definite.
+    return a.astype(dtype), np.ones((count, n, 1), dtype)
 
 
 def main(framework: str, *chosen: str) -> None:

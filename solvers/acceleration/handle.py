@@ -71,8 +71,8 @@ def accelerate(
 ) -> Acceleration:
     """Put our kernels under the batched linear algebra of a whole process, on the CPU.
 
-    The program sees its framework's behaviour, but for speed, rounding and the free signs of
-    vectors. Calls nest, and each is undone by its handle.
+    The program sees its framework's behaviour, but for speed, rounding, the free signs of
+    vectors and the order of `eig`'s values. Calls nest, and each is undone by its handle.
 
     Parameters
     ----------

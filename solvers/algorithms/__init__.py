@@ -12,5 +12,7 @@ import solvers.algorithms.householder.general
 import solvers.algorithms.least_squares.general
 import solvers.algorithms.lu.general
 import solvers.algorithms.lu.inverse
+import solvers.algorithms.nonsymmetric.eigen
+import solvers.algorithms.nonsymmetric.exponential
 import solvers.algorithms.products
 import solvers.algorithms.singular.general  # noqa: F401

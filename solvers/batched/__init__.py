@@ -6,6 +6,7 @@ They take any strides, enqueue on the context's stream, and return. Outputs may 
 from solvers.batched.batch import Batch
 from solvers.batched.drivers import (
     evd,
+    geev,
     geqrf,
     getrf,
     getrs,
@@ -25,6 +26,7 @@ from solvers.batched.drivers import (
 __all__ = [
     "Batch",
     "evd",
+    "geev",
     "geqrf",
     "getrf",
     "getrs",

@@ -12,6 +12,7 @@ from solvers.linalg.householder import Geqrf, Orgqr, Ormqr, Qr
 from solvers.linalg.inverse import Inv
 from solvers.linalg.least_squares import Lstsq
 from solvers.linalg.lu import LuFactor, LuSolve, Solve, SolveTriangular
+from solvers.linalg.nonsymmetric import Eig
 from solvers.linalg.singular import Svd
 from solvers.options import TRANS, choice, flag
 
@@ -289,6 +290,30 @@ def gvd(
     array([0.0625, 0.25  ])
     """
     drive(ctx, GeneralisedEigh(flag("lower", lower)), a=a, b=b, w=w, v=v, info=info)
+
+
+def geev(ctx: Context, a: Batch, w: Batch, v: Batch | None, info: Batch) -> None:
+    """The eigenvalues and right eigenvectors of square matrices, as `solvers.eig` gives them.
+
+    Parameters
+    ----------
+    a : Batch, (count, n, n)
+    w : complex Batch, (count, n)
+    v : complex Batch, (count, n, n), or None
+    info : int32 Batch, (count,)
+        As for `evd`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from solvers import Batch, Context, batched
+    >>> a, w, info = np.array([[0.0, -4], [1, 0]]), np.empty(2, complex), np.empty((), "int32")
+    >>> values, codes = Batch.of(w, core_ndim=1), Batch.of(info, core_ndim=0)
+    >>> batched.geev(Context("cpu"), Batch.of(a), values, None, codes)
+    >>> w
+    array([0.+2.j, 0.-2.j])
+    """
+    drive(ctx, Eig(), a=a, w=w, v=v, info=info)
 
 
 def svd(ctx: Context, a: Batch, u: Batch | None, s: Batch, vh: Batch | None, info: Batch) -> None:

@@ -61,7 +61,7 @@ class _Layer(paddle.autograd.PyLayer):  # type: ignore[misc]
     def forward(ctx: Any, link: Any, call: Callable[[], Any]) -> Any:
         """`call` is a function, since Paddle takes any tensor that it finds for an input."""
         ctx.operation, tensors, results = call()
-        ctx.is_complex = link.is_complex()
+        ctx.is_complex = any(x is not None and x.is_complex() for x in (link, *results))
         ctx.shapes = [None if x.stop_gradient else tuple(x.shape) for x in tensors]
         ctx.tracked = list(map(_is_tracked, results))
         ctx.save_for_backward(*ctx.operation.saved([*tensors, *results]))

@@ -127,6 +127,10 @@ class HostPasses:
         for part in _parts(elements_of(target)):
             part *= by
 
+    @np.errstate(all="ignore")
+    def add(self, source: View, target: View, factor: float) -> None:
+        elements_of(target)[...] += factor * elements_of(source)
+
     def scan(
         self,
         source: View,

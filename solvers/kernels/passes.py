@@ -73,13 +73,16 @@ class Passes(Protocol):
     def select(
         self, source: View, target: View, *, take: View | None = None, put: View | None = None
     ) -> None:
-        """target[put[i]] = source[take[i]], where None stands for i."""
+        """target[put[i]] = source[take[i]], where at least one is None, which stands for i."""
 
     def fill(self, target: View, value: float, *, where: View | None = None) -> None:
         """With `where`, only the matrices whose code there is not 0."""
 
     def multiply(self, target: View, factors: View, *, signs: bool = False) -> None:
         """By real factors, or with `signs` by -1 where the factor is negative."""
+
+    def add(self, source: View, target: View, factor: float) -> None:
+        """target += factor * source."""
 
     def scan(
         self,

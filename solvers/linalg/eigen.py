@@ -144,6 +144,12 @@ def _half_reciprocal_gaps(xp: Algebra, w: Value) -> Value:
     return xp.weights(n, 0.5, 0, 0.5, w) / gaps
 
 
+def ignored_pairs(dw: Value, dv: Value) -> Value:
+    unused = ~(dv != 0).any(-2)
+    pairs = unused[..., None] & unused[..., None, :]
+    return pairs if dw is None else pairs & (dw[..., None] == dw[..., None, :])
+
+
 def _turned(xp: Algebra, w: Value, v: Value, dw: Value, dv: Value) -> Value:
     """The gradient times V.
 
@@ -154,11 +160,7 @@ def _turned(xp: Algebra, w: Value, v: Value, dw: Value, dv: Value) -> Value:
     t = xp.product(xp.adjoint(v), dv)
     if xp.may_fuse(t, w, w if dw is None else dw):
         return xp.product(v, xp.run(EighCore(dw is not None), t, dv, w, w if dw is None else dw)[0])
-    unused = ~(dv != 0).any(-2)
-    pairs = unused[..., None] & unused[..., None, :]
-    if dw is not None:
-        pairs = pairs & (dw[..., None] == dw[..., None, :])
-    factors = xp.finite_where(pairs, _half_reciprocal_gaps(xp, w))
+    factors = xp.finite_where(ignored_pairs(dw, dv), _half_reciprocal_gaps(xp, w))
     turn = xp.product(v, (t - xp.adjoint(t)) * factors)
     return turn if dw is None else turn + v * dw[..., None, :]
 

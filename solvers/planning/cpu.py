@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from solvers import problems
-from solvers.kernels.cpu import costs, lanes, library, looped
+from solvers.kernels.cpu import costs, lanes, library, looped, nonsymmetric
 from solvers.kernels.cpu.launch import Launch
 from solvers.kernels.host_passes import elements_of
 from solvers.layout import Layout, View
@@ -114,6 +114,11 @@ def _in_lanes(engine: Engine, problem: Problem) -> Plan | None:
     return _with_fallback(engine, problem, lanes.plan(native, problem, vectors))
 
 
+def _eig(engine: Engine, problem: problems.Eig) -> Plan | None:
+    native = library.load()
+    return nonsymmetric.plan(native, problem, native.instruction_sets[-1]) if native else None
+
+
 def _by_lapack(engine: Engine, problem: Problem) -> Plan | None:
     native = library.load()
     return _with_fallback(engine, problem, looped.plan(native, problem)) if native else None
@@ -125,11 +130,12 @@ _STEPS = (
 _OPERATIONS = (
     problems.Qr, problems.Solve, problems.Evd, problems.Lstsq, problems.Inv, problems.Det,
     problems.Potrf, problems.Potrs, problems.Posv, problems.DefiniteInv, problems.DefiniteDet,
-    problems.Svd, problems.Gvd, problems.Funm,
+    problems.Svd, problems.Gvd, problems.Funm, problems.Expm,
 )  # fmt: skip
 _STEPS_BY_LAPACK: Paths = dict.fromkeys(_STEPS, (_by_lapack,))
 
 CPU_PATHS: Paths = {
     **dict.fromkeys(_OPERATIONS + _STEPS, (_fastest,)),
     **dict.fromkeys(costs.IN_LANES_ALONE, (_in_lanes,)),
+    problems.Eig: (_eig,),
 }

@@ -13,6 +13,7 @@ from solvers.algorithms.householder import tall as tall_qr
 from solvers.algorithms.least_squares import blocked as blocked_lstsq
 from solvers.algorithms.lu import blocked as blocked_lu
 from solvers.kernels.gpu import arithmetic, cholesky, eigen, householder, least_squares, lu
+from solvers.kernels.gpu.exponential.plans import expm
 from solvers.planning.engine import Path, Paths, general
 from solvers.problems import Plan
 from solvers.runtime import GpuRuntime
@@ -53,6 +54,7 @@ GPU_PATHS: Paths = {
     problems.Evd: [_fused(eigen.evd), blocked_eigh.evd],
     problems.Gvd: [_fused(eigen.gvd)],
     problems.Funm: [_fused(eigen.funm)],
+    problems.Expm: [_fused(expm)],
     problems.Lstsq: [_fused(least_squares.lstsq), blocked_lstsq.lstsq],
     problems.Product: [_fused(arithmetic.product)],
 }

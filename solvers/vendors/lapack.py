@@ -157,5 +157,31 @@ class Lapack:
         codes = _solve_each("gesdd", a, "S" if vectors else "N", n, n, *_matrix(a), *factors, *work)
         _elements(info)[:, 0] = codes
 
+    def geev(self, a: View, w: View, v: View | None, info: View) -> None:
+        """No GPU's vendor has this for a batch. All are packed, and the results are complex."""
+        count, n, _ = a.shape
+        vectors, values = (
+            np.empty((count, n, n if v else 1), a.dtype),
+            np.empty((2, count, n), a.dtype),
+        )
+        parts = [View(address_of(x), w.layout._replace(dtype=a.dtype)) for x in values]
+        right = View(address_of(vectors), a.layout.column_major(a.dtype, *vectors.shape))
+        is_real = a.dtype.kind != "c"
+        work = [_Workspace(a.dtype)] + [np.empty(2 * n, real_dtype(a.dtype))] * (not is_real)
+        sides = (right, 1, right, n)
+        jobs = ("N", "V" if v else "N")
+        found = parts[: 1 + is_real]
+        _elements(info)[:, 0] = _solve_each("geev", a, *jobs, n, *_matrix(a), *found, *sides, *work)
+        eigenvalues = _elements(w)
+        eigenvalues[...] = values[0]
+        if is_real:
+            eigenvalues.imag = values[1]
+        if v:  # Its rows here are the vectors. A pair's hold the real and the imaginary part.
+            rows = array_at(v.ptr, v.dtype, v.shape)
+            rows[...] = vectors
+            matrix, j = np.nonzero((eigenvalues.imag[:, :-1] > 0) & is_real)
+            rows.imag[matrix, j] = vectors[matrix, j + 1].real
+            rows[matrix, j + 1] = rows[matrix, j].conj()
+
     def release(self) -> None:
         pass

@@ -41,6 +41,7 @@ def outcome(function, *arguments):
     """The results as a list, or else the error; and the warnings."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
+        warnings.filterwarnings("ignore", "ComplexHalf")  # PyTorch says it once in a process.
         try:
             found = function(*arguments)
             found = list(found) if isinstance(found, tuple | list) else [found]
@@ -59,6 +60,19 @@ def both(framework, function, *arguments):
         assert ours == theirs
         return [], handle.report()
     return list(zip(ours, theirs, strict=True)), handle.report()
+
+
+def in_order(pairs):
+    """The results of eig or eigvals on each side, sorted by the eigenvalues."""
+
+    def arranged(w, *vectors):
+        order = np.argsort(np.round(w, 3), -1)
+        return [np.take_along_axis(w, order, -1)] + [
+            np.take_along_axis(v, order[..., None, :], -1) for v in vectors
+        ]
+
+    sides = (arranged(*map(np.asarray, side)) for side in zip(*pairs, strict=True))
+    return list(zip(*sides, strict=True))
 
 
 def outcomes(report):

@@ -20,9 +20,17 @@ from tests.processes import run_python
 jax = pytest.importorskip("jax")
 linalg, lax = jax.numpy.linalg, jax.lax.linalg
 
+
+def sorted_by_value(w, v):
+    order, take = jax.numpy.argsort(w), jax.numpy.take_along_axis
+    return take(w, order, -1), take(v, order[..., None, :], -1)
+
+
 FUNCTIONS = {
     "cholesky": linalg.cholesky,
     "eigh": lambda a: lax.eigh(a, lower=False, symmetrize_input=False),
+    "eig": lambda a: sorted_by_value(*linalg.eig(a)),
+    "eigvals": lambda a: jax.numpy.sort(linalg.eigvals(a)),
     "lu": lax.lu,
     "lu-tall": lambda a: lax.lu(a[..., ::-1, :2]),
     "lu-wide": lambda a: lax.lu(a[..., 1:, ::-1]),
@@ -51,7 +59,7 @@ def on_the_cpu_in_64_bits():
 @pytest.mark.parametrize("name", FUNCTIONS)
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_good_and_bad_matrices(name, dtype):
-    a, has_signs = conditioned(2, 5, 4, 4, dtype=dtype), name.startswith(("eigh", "svd"))
+    a, has_signs = conditioned(2, 5, 4, 4, dtype=dtype), name.startswith(("eig", "svd"))
     # Null vectors are arbitrary, and an SVD may never return from an Inf.
     batches = [a, *(x for x in spoiled(a) if not has_signs or np.isnan(x).any())]
     compiled = jax.jit(FUNCTIONS[name])

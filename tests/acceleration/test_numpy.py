@@ -13,6 +13,7 @@ from tests.acceleration.calls import (
     assert_alike,
     both,
     conditioned,
+    in_order,
     outcomes,
     spoiled,
     with_equal_columns,
@@ -29,6 +30,8 @@ FUNCTIONS = {
     "pinv": linalg.pinv,
     "eigh": linalg.eigh,
     "eigh-upper": lambda a: linalg.eigh(a, "U"),
+    "eig": linalg.eig,
+    "eigvals": linalg.eigvals,
     "eigvalsh": linalg.eigvalsh,
     "eigvalsh-upper": lambda a: linalg.eigvalsh(a, "U"),
     "qr": lambda a: linalg.qr(a[..., :2]),
@@ -50,7 +53,8 @@ def compare(name, a):
     for ours, theirs in pairs:
         assert (type(ours), ours.flags.writeable) == (type(theirs), theirs.flags.writeable)
         assert np.squeeze(ours).strides == np.squeeze(theirs).strides
-        assert_alike(ours, theirs, name.startswith(("eigh", "svd")))
+    for ours, theirs in in_order(pairs) if name in ("eig", "eigvals") else pairs:
+        assert_alike(ours, theirs, name.startswith(("eig", "svd")))
     np.testing.assert_array_equal(a, before)
     return outcomes(report)
 
@@ -71,7 +75,7 @@ def test_bad_matrices_get_numpys_errors_warnings_and_values(name, dtype):
     for a in (conditioned(4, 5, 3, 3, dtype=dtype), conditioned(3, 3, dtype=dtype)):
         for bad in spoiled(a):
             # NumPy's SVD may never return from an Inf, and its null vectors are arbitrary.
-            if not name.startswith(("svd", "pinv", "eigh")) or np.isnan(bad).any():
+            if not name.startswith(("svd", "pinv", "eig")) or np.isnan(bad).any():
                 compare(name, bad)
 
 

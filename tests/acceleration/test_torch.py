@@ -14,6 +14,7 @@ from tests.acceleration.calls import (
     assert_alike,
     both,
     conditioned,
+    in_order,
     outcomes,
     spoiled,
     with_equal_columns,
@@ -46,6 +47,9 @@ FUNCTIONS = {
     "inv-out": with_out,
     "pinv": linalg.pinv,
     "eigh": functools.partial(linalg.eigh, UPLO="U"),
+    "eig": linalg.eig,
+    "eigvals": linalg.eigvals,
+    "matrix_exp": lambda a: linalg.matrix_exp(a.contiguous() / 2),
     "eigvalsh": linalg.eigvalsh,
     "svd": linalg.svd,
     "svd-thin": lambda a: linalg.svd(a[..., :2, :], False),
@@ -91,7 +95,9 @@ def compare(name, a):
     for ours, theirs in pairs:
         assert form(ours) == form(theirs)
         assert ours.untyped_storage().resizable()
-        assert_alike(values(ours), values(theirs), name.startswith(("eigh", "svd")))
+    pairs = [(values(ours), values(theirs)) for ours, theirs in pairs]
+    for ours, theirs in in_order(pairs) if name in ("eig", "eigvals") else pairs:
+        assert_alike(ours, theirs, name.startswith(("eig", "svd")))
     np.testing.assert_array_equal(values(a), values(before))
     return outcomes(report)
 
@@ -112,10 +118,11 @@ def test_dtypes_and_layouts(name, dtype):
 @every_function
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_bad_matrices_get_pytorchs_errors_and_values(name, dtype):
+    name = "eig" if name == "eigvals" else name  # PyTorch's own eigvals can crash on a NaN.
     for a in (conditioned(4, 5, 3, 3, dtype=dtype), conditioned(3, 3, dtype=dtype)):
         for bad in spoiled(a):
             # Null vectors are arbitrary.
-            if not name.startswith(("svd", "eigh")) or not np.isfinite(bad).all():
+            if not name.startswith(("svd", "eig")) or not np.isfinite(bad).all():
                 compare(name, torch.tensor(bad))
 
 
@@ -142,7 +149,8 @@ def test_the_compiler_does_not_trace_our_code():
     def eagerly(a):
         for _ in range(1):  # A break in a loop leaves the whole function to Python.
             print(end="")
-            return linalg.inv(a)
+            a = linalg.inv(a)
+        return a
 
     def frames_traced():
         torch.compiler.reset()
@@ -243,7 +251,8 @@ def test_the_dispatcher_is_restored_exactly():
 OPINFOS = """
     cholesky_solve geqrf ormqr lu_solve pinverse svd linalg.cholesky linalg.cholesky_ex linalg.cond
     linalg.eigh linalg.eigvalsh linalg.householder_product linalg.inv linalg.inv_ex linalg.lstsq
-    linalg.lu_factor linalg.lu_factor_ex linalg.lu_solve linalg.matrix_power linalg.matrix_rank
+    linalg.lu_factor linalg.lu_factor_ex linalg.lu_solve linalg.matrix_power matrix_exp
+    linalg.matrix_rank
     linalg.pinv linalg.qr linalg.solve linalg.solve_ex linalg.solve_triangular linalg.svd
     linalg.svdvals linalg.tensorinv linalg.tensorsolve
 """.split()  # noqa: SIM905

@@ -36,6 +36,8 @@ def named_results(a: Array) -> None:
     assert_type(solvers.eigh(a, b=a).eigenvectors, Array)
     assert_type((solvers.powmh(a, 2), solvers.logmh(a, floor=1e-6)), tuple[Array, Array])
     assert_type(solvers.sqrtmh(a, return_info=True), tuple[Array, Array])
+    assert_type(solvers.eig(a), solvers.EigResult[Array])
+    assert_type((solvers.eigvals(a), solvers.expm(a)), tuple[Array, Array])
     print(solvers.eigh(a).eigenvalue)  # type: ignore
 
 

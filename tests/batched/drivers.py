@@ -178,6 +178,17 @@ def gvd(n, dtype, *, vectors=True, lower=True):
     return Call(batched.gvd, operands, _given(operands, after=2), judge, {"lower": lower})
 
 
+def geev(n, dtype, *, vectors=True):
+    a, kind = matrices.general(n, n, dtype, KINDS), np.result_type(dtype, "complex64")
+    v = poison(a.shape, kind) if vectors else None
+    operands = {"a": a, "w": poison((COUNT, n), kind), "v": v, "info": _info()}
+
+    def judge(w, v=None):
+        return ratios.eig(a, w, v) if vectors else ratios.eigvals(a, w)
+
+    return Call(batched.geev, operands, _given(operands, after=1), judge)
+
+
 def qr(n, dtype, *, mode="reduced", shape=cases.tall, **options):
     a = matrices.general(*shape(n), dtype, KINDS)
     m, columns = shape(n)
@@ -273,6 +284,7 @@ PLAIN = {
     "inv": inv,
     "evd": evd,
     "gvd": gvd,
+    "geev": geev,
     "svd": svd,
     "qr": qr,
     "solve": solve,
@@ -287,6 +299,7 @@ VARIANTS = {
     "potrs upper": _with(potrs, lower=False),
     "evd upper values": _with(evd, vectors=False, lower=False),
     "gvd upper values": _with(gvd, vectors=False, lower=False),
+    "geev values": _with(geev, vectors=False),
     "qr complete positive": _with(qr, mode="complete", positive=True),
     "svd full wide": _with(svd, shape=cases.wide, full=True),
     "svd values": _with(svd, shape=cases.square, wanted=()),

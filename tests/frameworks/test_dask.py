@@ -29,6 +29,7 @@ def everything(a, b):
         solvers.pinv(b, rtol=solvers.svdvals(b)[..., 0] / 100), solvers.matrix_rank(a),
         solvers.sqrtmh(definite), solvers.logmh(a, floor=0.5), solvers.expmh(a, UPLO="U"),
         solvers.powmh(definite, -0.5), solvers.eigvalsh(b @ b.conj().swapaxes(-1, -2), b=definite),
+        solvers.expm(a), solvers.eigvals(a), abs(solvers.eig(a).eigenvectors),
         abs(solvers.eigh(a, b=np.diag([1, 2, 3])).eigenvectors),
     ]  # fmt: skip
 

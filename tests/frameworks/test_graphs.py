@@ -46,6 +46,11 @@ def hermitian(a):
     return w, abs(v), solvers.logmh(a, check=False), solvers.powmh(a, -0.25, floor=9, check=False)
 
 
+def nonsymmetric(a):
+    w, v = solvers.eig(a, check=False)
+    return w, abs(v), solvers.expm(a / 9, check=False)
+
+
 def by_the_vendor(a):
     with solvers.Context("cuda:0", kernels=False):
         fit = solvers.lstsq(a[..., :5], a, driver="gels", check=False)
@@ -100,6 +105,8 @@ def with_cupy(function, first):
         (hermitian, 50, 3),
         (hermitian, 5, 18),
         (hermitian, 3, 150),
+        (nonsymmetric, 50, 3),
+        (nonsymmetric, 5, 18),
         (fused, 5, 18),
         (by_the_vendor, 3, 8),
         (by_the_vendor, 3, 70),

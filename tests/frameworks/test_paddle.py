@@ -28,17 +28,24 @@ def test_two_derivatives_agree_with_differences(name, dtype):
         return paddle.grad(list(function(*inputs)), inputs, weights, **options)
 
     inputs = leaves(arguments)
-    first = gradients(inputs, create_graph=dtype is np.float64)
+    is_complex = dtype is np.complex128 or name in ("eig", "eigvals")
+    first = gradients(inputs, create_graph=not is_complex)
     expected = sum(map(inner, cotangents, slope(function, arguments, directions)))
     assert sum(map(inner, first, directions)) == pytest.approx(expected, rel=1e-7)
 
-    if dtype is np.complex128:
+    if is_complex:
         return
     weights = like(arguments, 30)
     second = paddle.grad(first, inputs, [paddle.to_tensor(w) for w in weights])
     slopes = slope(lambda *xs: [g.numpy() for g in gradients(leaves(xs))], arguments, directions)
     expected = sum(map(inner, weights, slopes))
     assert sum(map(inner, second, directions)) == pytest.approx(expected, rel=1e-7)
+
+
+def test_complex_results_of_a_real_matrix_refuse_a_second_derivative():
+    (a,) = leaves([normal(3, 3)])
+    with pytest.raises(Exception, match="create_graph is not supported"):
+        paddle.grad(solvers.eigvals(a).abs().sum(), a, create_graph=True)
 
 
 def test_tensors_come_back():

@@ -254,6 +254,11 @@ def model(a, b):
     u, s, vh = solvers.svd(a)
     z = z + (u * s.sqrt()[..., None, :]) @ vh + solvers.pinv(a, rtol=1e-9) @ solvers.polar(a).p
     z = z + solvers.powmh(a @ a.mT, -0.25, floor=1e-3) + solvers.expmh(a + a.mT)
+    z = (
+        z
+        + solvers.expm(a)
+        + solvers.eig(a).eigenvectors.abs() * solvers.eigvals(a).abs()[..., None]
+    )
     w = w + solvers.eigvalsh(a + a.mT, b=a[0] @ a[0].mT)
     z = z * (solvers.cond(a, 1).log() + solvers.matrix_rank(a))[..., None, None]
     return q, r, w, p, x + info[..., None], solvers.eigvalsh(r), fit.solution, fit.residuals, y, z

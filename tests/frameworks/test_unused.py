@@ -43,6 +43,7 @@ RESULTS = {
     "eigh-b": lambda a, b: solvers.eigh(a, b=a @ a.mT, check=False)[1] + b.sum(),
     "eigvalsh-b": lambda a, b: solvers.eigvalsh(a, b=a @ a.mT, check=False) + b.sum(),
     "logmh": lambda a, b: solvers.logmh(a @ a.mT, check=False) + b.sum(),
+    "eig": lambda a, b: abs(solvers.eig(a).eigenvectors + 2) @ b,
     "triangular": lambda a, b: solvers.solve_triangular(a, b, lower=False, check=False),
     "cholesky": lambda a, b: solvers.cho_solve(solvers.cholesky(a @ a.mT, check=False), b),
     "pos": lambda a, b: solvers.solve(a @ a.mT, b, assume_a="pos", check=False),

@@ -37,6 +37,12 @@ def pencil(a, b, **options):
     return projectors(a, b=definite(b), **options)
 
 
+def spectral(a):
+    """Sums over the eigenpairs, which depend on neither their order nor their phases."""
+    w, v = solvers.eig(a)
+    return (w * w * w).sum(-1), (v * w[..., None, :]) @ adjoint(v)
+
+
 def pairs(a, **options):
     """The values, and each pair of vectors without its phase."""
     u, s, vh = solvers.svd(a, **options)
@@ -75,6 +81,9 @@ CASES = {
         lambda a, b: solvers.eigvalsh(a + adjoint(a), b=definite(b)),
         [(2, 2), (2, 2, 2)],
     ),
+    "eig": (spectral, [(2, 3, 3)]),
+    "eigvals": (lambda a: (1 / (solvers.eigvals(a) + 9j)).sum(-1), [(2, 4, 4)]),
+    "expm": (solvers.expm, [(2, 3, 3)]),
     "sqrtmh": (lambda a: solvers.sqrtmh(definite(a)), [(2, 3, 3)]),
     "logmh": (lambda a: solvers.logmh(definite(a), UPLO="U"), [(3, 3)]),
     "expmh": (lambda a: solvers.expmh((a + adjoint(a)) / 2), [(2, 2, 2)]),

@@ -31,7 +31,7 @@ ORDERS = (*range(1, 10), 12, 16, 24, 32, 48, 60, 64, 80, 96, 112, 128, 200, 512,
 HARDEST = (
     ("complex128", "eigh:48x48 eigh:4x4 qr:4x4 geqrf:4x4 orgqr:4x4 ormqr:4x4 qr:512x4"),
     ("complex128", "funm:16x16 funm:4x4 gvd:4x4 potrf:48x48"),
-    ("float64", "gvd:32x32"),
+    ("float64", "gvd:32x32 eig:32x32 expm:32x32"),
     ("complex128", "lstsq:24x24@100000 getrf:12x12 product:8x8"),
     ("float64", "geqrf:96x48 orgqr:96x48 ormqr:128x32x40T qr:3200x16 lstsq:512x7T lstsq:32x40"),
     ("float64", "solve:24x24x5 getrs:48x48x5 trsm:48x48x5 solve:8x8 getrf:8x8"),
@@ -67,7 +67,7 @@ class RecordingRuntime:
 def problem_of(case, dtype):
     name, sizes, by_columns, count = re.fullmatch(r"(\w+):([\dx]+)(T?)@?(\d*)", case).groups()
     m, n, nrhs = [*map(int, sizes.split("x")), 1][:3]
-    k, real = min(m, n), real_dtype(dtype)
+    k, real, whole = min(m, n), real_dtype(dtype), np.dtype(dtype.char.upper())
 
     def of(*shape, dtype=dtype):
         if by_columns and len(shape) == 2:
@@ -88,6 +88,8 @@ def problem_of(case, dtype):
         "eigvalsh": problems.Evd(a, of(n, dtype=real), None, info, False),
         "gvd": problems.Gvd(a, a, of(n, dtype=real), a, info, False),
         "funm": problems.Funm(a, a, None, None, info, False, "P", 0.5, 0.0),
+        "eig": problems.Eig(a, of(n, dtype=whole), of(n, n, dtype=whole), info),
+        "expm": problems.Expm(a, a, info),
         "inv": problems.Inv(a, a, info),
         "det": problems.Det(a, of(), of(dtype=real)),
         "potrf": problems.Potrf(a, a, info, True),
@@ -105,6 +107,10 @@ def sweep(orders=ORDERS):
     for n in orders:
         for name in SQUARE + TALL:
             yield from (f"{name}:{n}x{n}{kind}" for kind in ("x40", "x5", "T", "@100000", ""))
+        # The first is refused past 512. The second reads values back, by the vendor's path.
+        yield from (
+            f"{name}:{n}x{n}" for name, most in (("eig", 512), ("expm", 24)) if n <= most and n != 3
+        )
         heights = [m for m in (2 * n, 128, 256, 512, 1024, 100 * n) if n < m <= 20_000]
         yield from (f"{name}:{m}x{n}" for name in TALL for m in heights)
         yield from (f"lstsq:{m}x{n}{kind}" for m in heights for kind in ("x5", "T", "@100000"))
@@ -117,6 +123,7 @@ def _other_passes(queue, dtype):
     passes, a = GpuPasses(queue), View(256, Layout.row_major(dtype, 2, 4, 4))
     passes.gather(256, Strided(np.dtype(">i2"), (3, 4), (2, 6)), 512, dtype)
     passes.multiply(a, a.real)
+    passes.add(a, a, 2)
     passes.select(a, a)
     passes.square_norms(a, a.real[:, :, :1])
     passes.pointer_array(a, 512)

@@ -8,7 +8,7 @@ import pytest
 
 import solvers
 from solvers import Batch, backends, batched, problems
-from solvers.kernels.cpu import costs, lanes, library, looped
+from solvers.kernels.cpu import costs, lanes, library, looped, nonsymmetric
 from solvers.planning import cpu
 from solvers.planning.engine import Engine
 from solvers.runtime import HOST
@@ -35,6 +35,8 @@ def require_library():
 def engine_of(family):
     def path(engine, problem):
         native = library.load()
+        if isinstance(problem, problems.Eig):
+            return nonsymmetric.plan(native, problem, family) if family in VECTORS else None
         if family not in VECTORS:
             if isinstance(problem, costs.IN_LANES_ALONE):
                 return None

@@ -31,6 +31,9 @@ CAN_FAIL = (
     "logmh",
     "expmh",
     "powmh",
+    "eig",
+    "eigvals",
+    "expm",
 )
 
 
@@ -71,6 +74,7 @@ class Operation:
         assert all(isinstance(x, np.ndarray | np.generic) and x.flags.c_contiguous for x in results)
         dtype = np.result_type(*(x for x in operands if x.dtype.kind in "fc"))
         of_kind = {"x": dtype, "r": np.finfo(dtype).dtype, "i": np.dtype("int32")}
+        of_kind["c"] = np.result_type(dtype, "complex64")
         assert [x.dtype for x in results] == [of_kind[k] for k in _KINDS.get(self.name, "x")]
         full = [np.broadcast_to(x, batch + core) for x, core in zip(operands, cores, strict=True)]
         if 0 not in batch:
@@ -82,7 +86,7 @@ class Operation:
         return [x.ndim - 1 for x in self.make(1, 1, 1, "float64", 1, 0)]
 
 
-# For each result: the operands' dtype (x), its real part (r) or int32 (i).
+# For each result: the operands' dtype (x), its real part (r), its complex kind (c) or int32 (i).
 _KINDS = {
     "qr": "xx",
     "eigh": "rx",
@@ -96,6 +100,8 @@ _KINDS = {
     "polar": "xx",
     "matrix_rank": "i",
     "cond": "r",
+    "eig": "cc",
+    "eigvals": "c",
 }
 
 
@@ -250,6 +256,9 @@ _ALL = [
     _function("logmh", _definite, np.log),
     _function("expmh", _hermitian, np.exp),
     _function("powmh", _hermitian, lambda w: np.maximum(w, 0.25) ** -0.75, p=-0.75, floor=0.25),
+    _of_square("eig", _matrix, ratios.eig, lambda m, n, _: [(n,), (n, n)]),
+    _of_square("eigvals", _matrix, ratios.eigvals, lambda m, n, _: [(n,)]),
+    _of_square("expm", _invertible, ratios.expm, lambda m, n, _: [(n, n)]),
     _pencil("eigh", ratios.generalised_eigh, lambda m, n, _: [(n,), (n, n)]),
     _pencil("eigvalsh", ratios.generalised_eigenvalues, lambda m, n, _: [(n,)]),
 ]

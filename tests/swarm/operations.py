@@ -261,6 +261,22 @@ def functions(library, a):
     )
 
 
+def eig(library, a):
+    (w, v), info = library.eig(a, return_info=True)
+    alone, other = library.eigvals(a, return_info=True)
+    return worst(ratios.eig(a, w, v), ratios.power_sums(a, alone)) + unless(
+        (info == 0) & (other == 0)
+    )
+
+
+def expm(library, a):
+    """Each matrix is scaled to a norm from 1 to 2."""
+    a = ratios.scaled(a, -ratios.exponent(a)).astype(a.dtype)
+    a = ratios.scaled(a, 1 - ratios.exponent(abs(a).sum(-2, keepdims=True))).astype(a.dtype)
+    x, info = library.expm(a, return_info=True)
+    return ratios.expm(a, x, ratios.exact_expm(ratios.in_double(a), 1)) + unless(info == 0)
+
+
 def svd(library, a):
     """The values alone are judged by the vectors of the whole, as for `eigvalsh`."""
     (u, s, vh), info = library.svd(a, return_info=True)
@@ -311,6 +327,8 @@ OPERATIONS = {
     "eigvalsh": Operation(square, hermitian, eigvalsh, ratios.EIGEN_LIMIT),
     "generalised": Operation(square, pencil, generalised, ratios.EIGEN_LIMIT),
     "functions": Operation(square, hermitian, functions, ratios.EIGEN_LIMIT),
+    "eig": Operation(square, matrix, eig),
+    "expm": Operation(square, matrix, expm),
     "svd": Operation(square, matrix, svd),
     "svd-wide": Operation(wide, matrix, svd),
     "lstsq": Operation(tall, system, lstsq),

@@ -32,6 +32,8 @@ JUDGED = {
     "eigvalsh": {"eigvalsh": [0, 1]},
     "generalised": {"eigh": [0, 1, 2], "eigvalsh": [0, 1]},
     "functions": {name: [0, 1] for name in ("sqrtmh", "logmh", "expmh", "powmh")},
+    "eig": {"eig": [0, 1, 2], "eigvals": [0, 1]},
+    "expm": {"expm": [0, 1]},
     "svd": {"svd": [0, 1, 2, 3], "svdvals": [0, 1]},
     "svd-wide": {"svd": [0, 1, 2, 3], "svdvals": [0, 1]},
     "lstsq": {"lstsq": [0, 1, 2, 4]},

@@ -17,6 +17,7 @@ from tools.benchmark.rows import Row
 
 SMALL = ["qr:9x7x4", "qr:9x4x7", "solve:9x5x5x3", "eigh:9x5x5", "lstsq:9x7x4x2", "lstsq:9x4x7"]
 SMALL += ["cholesky:9x5x5", "inv:9x5x5", "slogdet:9x5x5", "svd:9x7x4", "svd:9x4x7"]
+SMALL += ["eig:9x5x5", "expm:9x5x5"]
 SINGLE = ["qr:1x6x6", "solve:1x6x6", "eigh:1x6x6", "lstsq:1x9x4"]
 
 
@@ -28,7 +29,8 @@ def solved(row, peer=None):
     """A row's inputs, and a peer's results for them as NumPy arrays."""
     peer, home = peer or peers.NumPy("cpu"), NumPyArrays()
     inputs = home.inputs(row)
-    result = peer.functions[row.op](*(peer.adopt(x, home) for x in inputs))
+    function = peer.functions.get(row.op) or {"expm": solvers.expm}[row.op]  # NumPy has none.
+    result = function(*(peer.adopt(x, home) for x in inputs))
     peer.wait([result])
     return inputs, [np.asarray(x) for x in (result if isinstance(result, tuple) else [result])]
 
@@ -191,13 +193,13 @@ def test_an_odd_size_is_held_to_the_next_larger_row(ms, verdict):
 
 def test_a_run_is_saved_and_its_table_can_be_made_again(bench, tmp_path, capsys):
     status, saved = bench("--shape", *SMALL, *SINGLE, "--peers", "numpy")
-    assert (status, len(saved)) == (0, 30)
+    assert (status, len(saved)) == (0, 34)
     for record in saved:
         assert record["ours"]["correct"]
         assert record["ours"]["peak_bytes"] > 0
-        assert record["peers"]["numpy"]["ms"] > 0
+        assert record["op"] == "expm" or record["peers"]["numpy"]["ms"] > 0
     progress = capsys.readouterr().err.splitlines()[1:]
-    assert [line.split()[0] for line in progress] == [f"[{i}/30" for i in range(1, 31)]
+    assert [line.split()[0] for line in progress] == [f"[{i}/34" for i in range(1, 35)]
     assert all(" MB " in line for line in progress)
     assert cli.main(["--report", "run.json"]) == 0
     assert capsys.readouterr().out == (tmp_path / "run.md").read_text()
@@ -297,7 +299,7 @@ def test_filters(bench, capsys):
     ("arguments", "message"),
     [
         ("--shape qr:0x3x3", "positive sizes"),
-        ("--shape eig:9x3x3", "OP one of"),
+        ("--shape schur:9x3x3", "OP one of"),
         ("--shape solve:9x3x4", "square"),
         ("--shape qr:9x3x3x2", "no right-hand sides"),
         ("--size small", "LOW:HIGH"),

@@ -37,6 +37,8 @@ def result_forms(row: Row) -> list[tuple[tuple[int, ...], str]]:
     if row.function == "svd":
         real = np.finfo(np.dtype(row.dtype)).dtype.name
         return [((m, k), row.dtype), ((k,), real), ((k, n), row.dtype)]
+    if row.function == "eig":
+        return [(shape, np.result_type(row.dtype, np.complex64).name) for shape in ((n,), (n, n))]
     if row.function == "slogdet":
         return [((), row.dtype), ((), np.finfo(np.dtype(row.dtype)).dtype.name)]
     return [((n, row.nrhs if row.has_b else n), row.dtype)]
@@ -67,6 +69,21 @@ def _eigh(a: Stack, w: Stack, v: Stack) -> Stack:
     residual = _norm(a - (v * w[:, None]) @ _adjoint(v)) / _norm(a)
     error = np.maximum(residual, _orthogonality(v)) / a.shape[1]
     return np.where((np.diff(w) < 0).any(axis=1), np.inf, error)
+
+
+def _eig(a: Stack, w: Stack, v: Stack) -> Stack:
+    """The trace shows an eigenvalue that has taken another's place."""
+    residual = _norm(a @ v - v * w[:, None]) + abs(w.sum(1) - np.trace(a, 0, 1, 2))
+    return np.asarray((residual / _norm(a) + abs(_lengths(v) - 1).max(1)) / a.shape[1])
+
+
+def _expm(a: Stack, x: Stack) -> Stack:
+    """Against Taylor's series in double, at a norm of 2 or less."""
+    squarings, exact = int(np.log2(1 + _norm(a).max())), np.eye(a.shape[1])
+    for k in range(26, 0, -1):
+        exact = a @ exact / (k * 2**squarings) + np.eye(a.shape[1])
+    exact = np.linalg.matrix_power(exact, 2**squarings)
+    return np.asarray(_norm(x - exact) / (_norm(exact) * (1 + _norm(a))))
 
 
 def _svd(a: Stack, u: Stack, s: Stack, vh: Stack) -> Stack:
@@ -146,6 +163,7 @@ def _solve_grad(a: Stack, b: Stack, dx: Stack, x: Stack, da: Stack, db: Stack) -
 
 _ERRORS: dict[str, Any] = {"qr": _qr, "eigh": _eigh, "solve": _solve, "lstsq": _lstsq}
 _ERRORS |= {"cholesky": _cholesky, "inv": _inv, "slogdet": _slogdet, "svd": _svd}
+_ERRORS |= {"eig": _eig, "expm": _expm}
 _ERRORS |= {"qr+grad": _qr_grad, "eigh+grad": _eigh_grad, "solve+grad": _solve_grad}
 
 

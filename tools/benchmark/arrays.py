@@ -25,6 +25,8 @@ class Arrays(ABC):
         operands = [self.normal((*batch, row.m, row.n), row.dtype, 0, is_hermitian)]
         if row.function == "cholesky":  # This is far beyond the spectrum's lower end.
             operands[0] = self.shifted(operands[0], 6 * row.n**0.5 + 12)
+        if row.function == "expm":
+            operands[0] = self.scaled(operands[0], row.n**-0.5)
         if row.has_b:
             operands.append(self.normal((*batch, row.m, row.nrhs), row.dtype, 1, False))
         if row.op != row.function:
@@ -44,6 +46,10 @@ class Arrays(ABC):
         steps = np.arange(x.shape[-1])
         x[..., steps, steps] += shift
         return x
+
+    def scaled(self, x: Any, factor: float) -> Any:
+        """Multiply by a number."""
+        return x * factor
 
     @abstractmethod
     def to_host(self, x: Any, indices: Sequence[int] | None = None) -> NDArray[Any]:
@@ -100,6 +106,9 @@ class OwnArrays(NumPyArrays):
 
     def shifted(self, x: Any, shift: float) -> Any:
         return self.context.asarray(super().shifted(x.numpy(), shift))
+
+    def scaled(self, x: Any, factor: float) -> Any:
+        return self.context.asarray(x.numpy() * factor)
 
     def part(self, x: Any, start: int, stop: int) -> Any:
         return self.context.asarray(x.numpy()[start:stop])

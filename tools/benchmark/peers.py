@@ -57,7 +57,10 @@ def _lstsq_by_qr(qr: Callable[..., Any], triangular: Callable[..., Any]) -> Call
 
 def _functions(linalg: Any, lstsq: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
     thin = functools.partial(linalg.svd, full_matrices=False)
-    return {op: getattr(linalg, op) for op in OPS} | {"lstsq": lstsq, "svd": thin}
+    return {op: getattr(linalg, op) for op in OPS if hasattr(linalg, op)} | {
+        "lstsq": lstsq,
+        "svd": thin,
+    }
 
 
 def _differentiated(linalg: Any, by: Callable[..., Any]) -> dict[str, Callable[..., Any]]:
@@ -93,6 +96,7 @@ class Torch(Peer):
         torch.set_float32_matmul_precision("highest")
         self.version = str(torch.__version__)
         self.functions = _functions(torch.linalg, lambda a, b: torch.linalg.lstsq(a, b).solution)
+        self.functions["expm"] = torch.linalg.matrix_exp
         self.functions |= _differentiated(torch.linalg, functools.partial(by_torch, torch))
 
     def adopt(self, x: Any, home: Arrays) -> Any:
@@ -149,6 +153,7 @@ class Jax(Peer):
         linalg = jax.numpy.linalg
         triangular = importlib.import_module("jax.scipy.linalg").solve_triangular
         functions = _functions(linalg, _lstsq_by_qr(linalg.qr, triangular))
+        functions["expm"] = importlib.import_module("jax.scipy.linalg").expm
         functions |= _differentiated(linalg, functools.partial(by_jax, jax))
         self.version = jax.__version__
         self.functions = {op: jax.jit(function) for op, function in functions.items()}

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-OPS = ("qr", "solve", "eigh", "lstsq", "cholesky", "inv", "slogdet", "svd")
+OPS = ("qr", "solve", "eigh", "lstsq", "cholesky", "inv", "slogdet", "svd", "expm", "eig")
 # A forward and a backward pass together.
 GRADIENT_OPS = ("qr+grad", "solve+grad", "eigh+grad")
 REAL = ("float32", "float64")
@@ -110,6 +110,7 @@ def between(kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
     return [
         Row(op, batch, m, n, nrhs, dtype, LEAST_SPEEDUP[kind])
         for op, (batch, m, n, nrhs), own in _between(kind)
+        if not (op == "eig" and kind == "gpu" and n > 512)  # A GPU refuses those.
         for dtype in dtypes or own
     ]
 

@@ -21,6 +21,7 @@ from solvers.linalg.cholesky import cholesky
 from solvers.linalg.eigen import eigh
 from solvers.linalg.householder import qr
 from solvers.linalg.lu import lu_factor, solve_triangular
+from solvers.linalg.nonsymmetric import eig, eigvals
 from solvers.linalg.singular import svd, svdvals
 
 #: Up to this many pivots, following each row through the interchanges is one fused loop.
@@ -33,6 +34,12 @@ def _cholesky(a: Any) -> Sequence[Any]:
 
 def _eigh(a: Any, *, lower: bool, sort_eigenvalues: bool) -> Sequence[Any]:
     return eigh(a, "L" if lower else "U", check=False)[::-1]
+
+
+def _eig(
+    a: Any, *, compute_right_eigenvectors: bool, enable_eigvec_derivs: bool = False
+) -> Sequence[Any]:
+    return eig(a, check=False) if compute_right_eigenvectors else [eigvals(a, check=False)]
 
 
 def _lu(a: Any) -> Sequence[Any]:
@@ -80,6 +87,7 @@ def _triangular_solve(
 _FUNCTIONS: dict[str, tuple[Callable[..., Sequence[Any]], int]] = {
     "cholesky": (_cholesky, 0),
     "eigh": (_eigh, 1),
+    "eig": (_eig, 0),
     "lu": (_lu, 0),
     "qr": (_qr, 1),
     "svd": (_svd, 0),

@@ -17,6 +17,7 @@ from solvers.linalg.eigen import eigh, eigvalsh
 from solvers.linalg.householder import geqrf, orgqr
 from solvers.linalg.inverse import inv
 from solvers.linalg.lu import lu_factor, solve
+from solvers.linalg.nonsymmetric import eig, eigvals
 from solvers.linalg.singular import svd, svdvals
 
 _CPU = Context("cpu")
@@ -32,6 +33,8 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "eigh_up": _unchecked(eigh, UPLO="U"),
     "eigvalsh_lo": _unchecked(eigvalsh),
     "eigvalsh_up": _unchecked(eigvalsh, UPLO="U"),
+    "eig": _unchecked(eig),
+    "eigvals": _unchecked(eigvals),
     "inv": _unchecked(inv),
     "qr_r_raw": geqrf,
     "qr_reduced": orgqr,

@@ -16,10 +16,12 @@ from solvers.interop.torch.arrays import numpy_view
 from solvers.layout import Shape, broadcast
 from solvers.linalg.cholesky import Cholesky, ChoSolve
 from solvers.linalg.eigen import Eigh, Eigvalsh
+from solvers.linalg.exponential import Expm
 from solvers.linalg.householder import Geqrf, Orgqr, Ormqr, Qr
 from solvers.linalg.inverse import Inv
 from solvers.linalg.least_squares import Lstsq
 from solvers.linalg.lu import LuFactor, LuSolve, SolveTriangular
+from solvers.linalg.nonsymmetric import Eig, Eigvals
 from solvers.linalg.singular import Svd, Svdvals
 
 _REAL = {
@@ -145,6 +147,27 @@ def _linalg_eigh(A: Any, UPLO: str = "L", compute_v: bool = True) -> Found:
     v = by_columns(batch, m, n, A.dtype) if compute_v else None
     run((Eigh if compute_v else Eigvalsh)(UPLO in "Ll"), batch, A, w, v, _codes(batch))
     return Found((w, absent(A.dtype) if v is None else v), batch, w)
+
+
+def linalg_eig(self: Any) -> Found:
+    (batch, m, n), dtype = _split(self), self.dtype.to_complex()
+    w, v = by_rows((*batch, n), dtype), by_columns(batch, m, n, dtype)
+    run(Eig(), batch, self, w, v, _codes(batch))
+    return Found((w, v), batch, w)
+
+
+def _linalg_eigvals(self: Any) -> Found:
+    batch, _, n = _split(self)
+    w = by_rows((*batch, n), self.dtype.to_complex())
+    run(Eigvals(), batch, self, w, None, _codes(batch))
+    return Found((w,), batch, w)
+
+
+def linalg_matrix_exp(self: Any) -> Found:
+    _require(self.is_contiguous() and self.shape[-1] > 1)  # Otherwise its strides are the input's.
+    batch = _split(self)[0]
+    run(Expm(), batch, self, x := by_rows(self.shape, self.dtype), _codes(batch))
+    return Found((x,), batch, x)
 
 
 def _linalg_svd(

@@ -15,6 +15,9 @@ from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 SOURCES = FOLDER / "native"
+#: The non-symmetric eigensolver is built from these of the GPUs' headers.
+_GPU = FOLDER.parent / "gpu"
+_GPU_HEADERS = ("include/*.cuh", "nonsymmetric/*.cuh")
 _PREFIX = "libsolvers-"
 NOT_BUILT = "The CPU's native library was not built, so LAPACK will do its work"
 NOT_ON_WINDOWS = "it needs POSIX threads, so on Windows use WSL for the fast path"
@@ -30,6 +33,7 @@ FLAGS = (
 # of the whole then waits for both stores to reach the cache.
 _AVX2 = ("-mavx2", "-mfma", "-mtune=skylake-avx512")
 _BLOCKED = (*_AVX2, "-ffp-contract=fast", "-fopenmp-simd")
+_NONSYMMETRIC = ("-ffp-contract=fast", "-O3")
 _AVX512 = ("-mavx512f", "-mprefer-vector-width=512")
 
 
@@ -39,7 +43,8 @@ class BuildError(RuntimeError):
 
 def library_name() -> str:
     digest = hashlib.sha256(repr((FLAGS, [*units(True)], platform.machine())).encode())
-    for path in sorted([*SOURCES.rglob("*.h"), *SOURCES.rglob("*.cpp")]):
+    own = [path for suffix in ("h", "cpp", "cuh") for path in SOURCES.rglob(f"*.{suffix}")]
+    for path in sorted(own + [path for pattern in _GPU_HEADERS for path in _GPU.glob(pattern)]):
         digest.update(path.name.encode() + path.read_bytes())
     return f"{_PREFIX}{digest.hexdigest()[:12]}.so"
 
@@ -80,6 +85,10 @@ def units(is_x86: bool) -> Iterator[tuple[str, list[str]]]:
         if is_x86:
             yield "lanes/kernels.cpp", [*dtype, f"-DLOOKUP=solvers_avx2_{letter}", *_AVX2]
         yield "lapack/kernels.cpp", [*dtype, f"-DLOOKUP=solvers_lapack_{letter}"]
+        real = f"-DREAL={'double' if letter in 'dz' else 'float'}"
+        for name, extra in [("baseline", ()), ("avx2", _AVX2)][: 1 + is_x86]:
+            lookup = f"-DLOOKUP=solvers_nonsymmetric_{name}_{letter}"
+            yield "nonsymmetric/kernels.cpp", [real, dtype[1], lookup, *_NONSYMMETRIC, *extra]
         if is_x86 and letter in "sd":
             for name, extra in (("avx2", ()), ("avx512", _AVX512)):
                 lookup = f"-DLOOKUP=solvers_blocked_{name}_{letter}"
@@ -99,8 +108,9 @@ def build(folder: Path = FOLDER) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         # A rename within one folder is atomic, so two builds can run at once.
         with tempfile.TemporaryDirectory(prefix=".build-", dir=folder) as name:
+            folders = f"-I{SOURCES / 'nonsymmetric'}", f"-I{_GPU}"
             commands = [
-                [*compiler, *flags, "-c", str(SOURCES / source), "-o", f"{name}/{i}.o"]
+                [*compiler, *flags, *folders, "-c", str(SOURCES / source), "-o", f"{name}/{i}.o"]
                 for i, (source, flags) in enumerate(units(is_x86))
             ]
             with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -31,6 +31,7 @@ _LAPACK_COLUMN_SECONDS: dict[type, float] = {
     problems.Getrs: 0.1e-6, problems.Trsm: 0.1e-6, problems.Inv: 0.8e-6, problems.Det: 0.6e-6,
     problems.Potrf: 0.2e-6, problems.Potrs: 0.1e-6, problems.Posv: 0.3e-6,
     problems.DefiniteInv: 0.6e-6, problems.DefiniteDet: 0.2e-6, problems.Adjugate: 1e-6,
+    problems.Expm: 0.2e-6,
     **dict.fromkeys(OF_SVD + OF_EVD, 8e-6),
 }  # fmt: skip
 #: The same two figures for our own blocked code.
@@ -38,7 +39,7 @@ _BLOCKED_RATE = 13e9
 _BLOCKED_COLUMN_SECONDS: dict[type, float] = {
     problems.Solve: 0.35e-6, problems.Inv: 0.5e-6, problems.Det: 0.35e-6,
     problems.Potrf: 0.2e-6, problems.Posv: 0.25e-6, problems.DefiniteInv: 0.4e-6,
-    problems.DefiniteDet: 0.2e-6, **dict.fromkeys(OF_EVD, 6e-6),
+    problems.DefiniteDet: 0.2e-6, problems.Expm: 0.2e-6, **dict.fromkeys(OF_EVD, 6e-6),
 }  # fmt: skip
 #: Several groups are spread over the cores, which a BLAS's own threads use poorly at these sizes.
 _CREDIT_FOR_THREADS = 1.5
@@ -85,6 +86,8 @@ def _multiply_adds(problem: Problem) -> float:
             count = (7 if v else 2) * n**3 + 90 * n * n
         case problems.Funm():
             count = 6.5 * n**3 + 80 * n * n
+        case problems.Expm():
+            count = 8 * n**3 + 30 * n * n
         case problems.Lstsq(b=b, singular_values=values):
             count = factoring + k**3 / 6 + 2 * m * n * b.cols
             count += 4 * k**3 / 3 + 100 * k * k if values else 0
@@ -113,6 +116,8 @@ def _group_bytes(problem: Problem, lanes: int) -> int:
     long, short, sides = scratch_shape(problem)
     is_inverse = isinstance(problem, problems.Inv | problems.DefiniteInv | problems.Adjugate)
     sides = short if is_inverse else min(sides, 16)
+    if isinstance(problem, problems.Expm):
+        sides = 4 * short
     if isinstance(problem, OF_SVD):
         sides = _vectors(problem) + (problem.p.cols if isinstance(problem, problems.Polar) else 0)
     return long * (short + sides) * lanes * problem[0].dtype.itemsize
@@ -143,6 +148,8 @@ def suits_blocked(problem: Problem) -> bool:
     if isinstance(problem, OF_EVD):
         # Its reduction is not blocked and has one thread, so LAPACK wins on a few large matrices.
         return n <= (1024 if count >= 4 else 512)
+    if isinstance(problem, problems.Expm):  # Each matrix has one thread.
+        return n <= (512 if count >= 2 else 96)
     # Right-hand sides go one at a time, and the product has blocks for one level of cache.
     return n <= 1536 and scratch_shape(problem)[2] <= 8
 

@@ -26,6 +26,7 @@ class Native:
         self.ffi = cast("Any", FFI())
         self.exports = self.ffi.dlopen(path)
         families = (*VECTOR_BYTES, "lapack", *BLOCKED_FAMILIES)
+        families += tuple(f"nonsymmetric_{each}" for each in VECTOR_BYTES)
         lookups = [f"solvers_{family}_{letter}" for family in families for letter in "sdcz"]
         self.ffi.cdef(
             (build.SOURCES / "interface.h").read_text(encoding="utf-8")
@@ -38,7 +39,7 @@ class Native:
         self.blocked_families = BLOCKED_FAMILIES[:level]
 
     def new_task(self, family: str, name: str, dtype: DType) -> Any:
-        """`family` is an instruction set of the lanes, "lapack", or one of BLOCKED_FAMILIES."""
+        """`family` is one of those that build.py names, such as "avx2" for the lanes."""
         task = self.ffi.new(self._task)
         task.kernel = getattr(self.exports, f"solvers_{family}_{LETTERS[dtype]}")(name.encode())
         assert task.kernel, f"{family} has no kernel for {name}"

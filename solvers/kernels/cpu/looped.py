@@ -28,13 +28,14 @@ _STEPS: dict[type, str] = {
     problems.Evd: "syevd",
     problems.Gvd: "potrf, trsm and syevd",
     problems.Funm: "syevd and a product",
+    problems.Expm: "scaling and squaring",
     problems.Svd: "gesdd",
     problems.Lstsq: "geqrf, ormqr and trsm",
 }
 #: The scratch that a kernel takes beyond one copy of its matrix.
 _FURTHER_SQUARES: dict[type, int] = {
     problems.Evd: 4, problems.Lstsq: 2, problems.Inv: 1, problems.DefiniteInv: 1,
-    problems.Svd: 16, problems.Gvd: 3, problems.Funm: 5,
+    problems.Svd: 16, problems.Gvd: 3, problems.Funm: 5, problems.Expm: 5,
 }  # fmt: skip
 #: The most right-hand sides that native/lapack/matrix.h copies at once.
 _PANEL = 1024
@@ -97,7 +98,7 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
     steps = _STEPS.get(type(problem), type(problem).__name__.lower())
     is_blocked = family != "lapack"
     way = f"by our own blocked code ({family})" if is_blocked else "in a native loop over LAPACK"
-    is_shared = is_blocked and not isinstance(problem, costs.OF_EVD)
+    is_shared = is_blocked and not isinstance(problem, (*costs.OF_EVD, problems.Expm))
     allowed = threads.allowed if is_blocked else threads.allowed_in_lapack
     result = launch.Launch(
         native,

@@ -11,6 +11,7 @@ enum Name {
 typedef struct {
   bool adjoint, clear, conjugate, equilibrate, hermitian, keep_singular, lower, positive, unit;
   char kind, trans;
+  int halvings;
   double floor, p, rcond;
 } Options;
 

@@ -19,6 +19,9 @@ using Index = long long;
 #define GRID_STRIDE(i, end) for (Index i = blockIdx.x; i < (end); i += gridDim.x)
 #define BLOCK_STRIDE(T, i, first, end) for (T i = (first) + threadIdx.x; i < (end); i += blockDim.x)
 
+// No turn of this loop depends on another. That matters where the CPU runs the same code.
+#define INDEPENDENT
+
 #define LIKELY(condition) __builtin_expect(condition, true)
 
 #if defined(__HIPCC_RTC__)

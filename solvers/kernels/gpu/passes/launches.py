@@ -158,6 +158,10 @@ class GpuPasses:
         views = (target, factors.spread(target.shape))
         self._run("multiply", target.dtype, views, (*_extent(target), signs), target.layout.size)
 
+    def add(self, source: View, target: View, factor: float) -> None:
+        views, scalars = (source.spread(target.shape), target), (*_extent(target), float(factor))
+        self._run("add", target.dtype, views, scalars, target.layout.size)
+
     def scan(
         self,
         source: View,

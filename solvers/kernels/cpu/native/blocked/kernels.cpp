@@ -5,6 +5,7 @@
 
 #include "../lapack/cholesky_kernels.h"
 #include "../lapack/eigen_kernel.h"
+#include "../lapack/exponential_kernel.h"
 #include "divide_and_conquer.h"
 #include "lu_kernels.h"
 #include "recursive_cholesky.h"
@@ -12,26 +13,32 @@
 
 namespace {
 
-// This replaces LapackEigenSteps, for n up to 1024.
-class BlockedEigenSteps : public Lapack {
+class BlockedProducts : public Lapack {
  public:
-  BlockedEigenSteps(Work &work, Scratch &scratch, Index n, Index wanted)
-      : Lapack(work),
-        gemm(scratch),
-        tridiagonalise(scratch, n),
-        diagonalise(*this, gemm, scratch, wanted),
-        a(tridiagonalise.matrix()) {}
+  BlockedProducts(Work &work, Scratch &scratch) : Lapack(work), gemm(scratch) {}
 
   void multiply(Element alpha, bool is_adjoint, Matrix a, Matrix b, bool adds,
                 Matrix c) const override {
     gemm(real(alpha), reals(is_adjoint ? a.transposed() : a), reals(b), adds, reals(c));
   }
 
+ protected:
+  const Gemm gemm;
+};
+
+// This replaces LapackEigenSteps, for n up to 1024.
+class BlockedEigenSteps : public BlockedProducts {
+ public:
+  BlockedEigenSteps(Work &work, Scratch &scratch, Index n, Index wanted)
+      : BlockedProducts(work, scratch),
+        tridiagonalise(scratch, n),
+        diagonalise(*this, gemm, scratch, wanted),
+        a(tridiagonalise.matrix()) {}
+
   void reduce(Number *d, Number *e, Element *tau) const { tridiagonalise(d, e, tau->parts); }
   bool find_vectors(Number *d, Number *e, Matrix v) const { return diagonalise(d, e, reals(v)); }
 
  private:
-  const Gemm gemm;
   const Tridiagonaliser tridiagonalise;
   const DivideAndConquer diagonalise;
 
@@ -48,7 +55,7 @@ EXPORT Kernel LOOKUP(const char *name) {
       {"potrf", potrf<Cholesky>}, {"posv", definite_solve<Cholesky, false>},
       {"definiteinv", definite_inv<Cholesky>}, {"definitedet", definite_det<Cholesky>},
       {"evd", evd<BlockedEigenSteps>}, {"gvd", gvd<BlockedEigenSteps, Cholesky>},
-      {"funm", funm<BlockedEigenSteps>},
+      {"funm", funm<BlockedEigenSteps>}, {"expm", expm<BlockedProducts>},
   };
   return find(kernels, name);
 }

@@ -3,6 +3,7 @@
 
 #include "cholesky_kernels.h"
 #include "eigen_kernel.h"
+#include "exponential_kernel.h"
 #include "least_squares_kernel.h"
 #include "lu_kernels.h"
 #include "qr_kernels.h"
@@ -15,7 +16,7 @@ EXPORT Kernel LOOKUP(const char *name) {
       {"inv", inv}, {"det", det}, {"potrf", potrf}, {"potrs", definite_solve<true>},
       {"posv", definite_solve<false>}, {"definiteinv", definite_inv}, {"definitedet", definite_det},
       {"adjugate", adjugate}, {"svd", svd}, {"pinv", pinv}, {"polar", polar},
-      {"nearestrotation", nearest_rotation}, {"gvd", gvd}, {"funm", funm},
+      {"nearestrotation", nearest_rotation}, {"gvd", gvd}, {"funm", funm}, {"expm", expm},
   };
   return find(kernels, name);
 }

@@ -2,6 +2,7 @@
 
 #include "cholesky_kernels.h"
 #include "eigen_kernel.h"
+#include "exponential_kernel.h"
 #include "least_squares_kernel.h"
 #include "lu_kernels.h"
 #include "qr_kernels.h"
@@ -18,6 +19,7 @@ EXPORT Kernel LOOKUP(const char *name) {
       {"definiteinv", definite_inv<Cholesky>}, {"definitedet", definite_det<Cholesky>},
       {"evd", evd<LapackEigenSteps>}, {"lstsq", lstsq}, {"svd", svd},
       {"gvd", gvd<LapackEigenSteps, Cholesky>}, {"funm", funm<LapackEigenSteps>},
+      {"expm", expm<BlasProducts>},
   };
   return find(kernels, name);
 }

@@ -1,0 +1,1 @@
+"""The eigenproblem and the exponential of any square matrix."""
