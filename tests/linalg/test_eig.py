@@ -83,9 +83,10 @@ def test_balancing_finds_the_eigenvalues_whatever_the_units(dtype):
         solvers.eig(a / units * units[:, None])[0],
     ):
         ratios.assert_passes(ratios.eigenvalues(a, np.sort(w.real)))
-    roots = 8.0 ** np.arange(-3, 5)
-    found = np.sort(solvers.eigvals(companion(roots).astype(dtype)))
-    np.testing.assert_allclose(found, roots, rtol=3000 * np.finfo(dtype).eps)
+    for roots in (8.0 ** np.arange(-3, 5), 10.0 ** np.arange(-7, 1)):
+        a = companion(roots).astype(dtype)
+        for w in (solvers.eigvals(a), solvers.eig(a).eigenvalues):
+            np.testing.assert_allclose(np.sort(w), roots, rtol=3000 * np.finfo(dtype).eps)
 
 
 @cases.small_sizes

@@ -262,11 +262,19 @@ def functions(library, a):
 
 
 def eig(library, a):
+    """Balancing can cost a graded matrix its small residuals, so there only the values are judged.
+
+    Its lower triangle is also mirrored, with some signs changed, which leaves nothing to balance.
+    """
+    n, sizes = a.shape[-1], abs(ratios.in_double(a))
     (w, v), info = library.eig(a, return_info=True)
     alone, other = library.eigvals(a, return_info=True)
-    return worst(ratios.eig(a, w, v), ratios.power_sums(a, alone)) + unless(
-        (info == 0) & (other == 0)
-    )
+    is_even = ((sizes == 0) | (16 * sizes >= sizes.max((-2, -1), keepdims=True))).all((-2, -1))
+    ratio = np.where(is_even, ratios.eig(a, w, v), ratios.power_sums(a, w) + unless(is_finite(v)))
+    signs = np.where(np.add.outer(range(n), range(0, 2 * n, 2)) % 3, 1, -1).astype(a.dtype)
+    mirrored = np.where(np.tri(n, dtype=bool), a, a.mT * signs)
+    ratio = worst(ratio, ratios.power_sums(a, alone), ratios.eig(mirrored, *library.eig(mirrored)))
+    return ratio + unless((info == 0) & (other == 0))
 
 
 def expm(library, a):

@@ -11,7 +11,7 @@ namespace nonsymmetric {
 struct Balance {
   int *origin, *exponent;
 
-  DEVICE void operator()(Square a, int n, bool may_scale) const {
+  DEVICE void operator()(Square a, int n) const {
     ROLLED(i, 0, n) origin[i] = i, exponent[i] = 0;
     int first = 0, last = n - 1;
     // A row or a column with nothing beside the diagonal shows an eigenvalue, and moves outward.
@@ -19,9 +19,10 @@ struct Balance {
       if (is_isolated(&a(i, 0), 1, i, 0, last)) exchange(a, n, i, last), i = last--;
     for (int j = first; j <= last && first < last; ++j)
       if (is_isolated(&a(0, j), a.pitch, j, first, last)) exchange(a, n, j, first), j = first++;
-    for (int sweeps = 64 + n; may_scale && sweeps > 0; --sweeps) {
-      may_scale = false;
-      ROLLED(i, first, last + 1) may_scale |= even_out(a, n, i);
+    ROLLED(sweep, 0, 64 + n) {
+      bool has_changed = false;
+      ROLLED(i, first, last + 1) has_changed |= even_out(a, n, i);
+      if (!has_changed) break;
     }
   }
 

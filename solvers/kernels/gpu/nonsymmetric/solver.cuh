@@ -34,10 +34,8 @@ template <class Threads, bool VECTORS> struct Solver {
     h = {u + 4 * n, pitch}, z = {h.data + step, pitch}, x = {z.data + step, pitch};
   }
 
-  // Scaling can cost a graded matrix's eigenvectors their small residuals. It is then left out.
   DEVICE void operator()(Index matrix) const {
-    int code = 0;
-    for (bool may_scale = true; !attempt(matrix, may_scale, code);) may_scale = false;
+    const int code = solve(matrix);
     if (code != 0)
       Threads::each(n, [&](int j) {
         operands.w(matrix, j) = not_a_number<Complex>();
@@ -58,7 +56,8 @@ template <class Threads, bool VECTORS> struct Solver {
     return most;
   }
 
-  DEVICE bool attempt(Index matrix, bool may_scale, int &code) const {
+  // Returns the failure code.
+  DEVICE int solve(Index matrix) const {
     const auto of_column = [&](int j) {
       int most = 0;
       for (int i = 0; i < n; ++i) most = larger(most, magnitude(h(i, j)));
@@ -68,8 +67,8 @@ template <class Threads, bool VECTORS> struct Solver {
       for (int i = 0; i < n; ++i) h(i, j) = operands.a(matrix, i, j);
       return of_column(j);
     });
-    if (!is_finite_magnitude(given)) return code = NOT_FINITE, true;
-    Threads::each(1, [&](int) { balance(h, n, may_scale); });
+    if (!is_finite_magnitude(given)) return NOT_FINITE;
+    Threads::each(1, [&](int) { balance(h, n); });
     Threads::sync();
     const int e = exponent_of(largest(of_column));
     Threads::each(n, [&](int j) {
@@ -80,8 +79,7 @@ template <class Threads, bool VECTORS> struct Solver {
 
     const Schur<Threads, VECTORS> schur{h, z, w, n};
     schur.reduce_to_hessenberg(u);
-    code = schur.iterate() ? 0 : NO_CONVERGENCE;
-    if (code != 0) return !may_scale;
+    if (!schur.iterate()) return NO_CONVERGENCE;
     Threads::each(n, [&](int j) { operands.w(matrix, j) = w[j] * power_of_two(e); });
     if constexpr (VECTORS) {
       Threads::each(n, [&](int j) {
@@ -89,16 +87,12 @@ template <class Threads, bool VECTORS> struct Solver {
         else if (w[j].im == 0) substitute<Scalar>(h, w[j].re, {x, j});
       });
       Threads::sync();
-      const bool is_scaled = largest([&](int j) { return balance.exponent[j] != 0; });
-      const int shift = -exponent_of(given);
-      return !largest([&](int j) {
-        if (!IS_COMPLEX && w[j].im < 0) return false;
+      Threads::each(n, [&](int j) {
         if (IS_COMPLEX || w[j].im > 0) store_vector<Complex>(matrix, j);
-        else store_vector<Scalar>(matrix, j);
-        return is_scaled && !is_accurate(matrix, j, shifted(w[j], e + shift), power_of_two(shift));
+        else if (w[j].im == 0) store_vector<Scalar>(matrix, j);
       });
     }
-    return true;
+    return 0;
   }
 
   // The Schur form is no longer needed, so its row j takes the vector.
@@ -114,18 +108,6 @@ template <class Threads, bool VECTORS> struct Solver {
       operands.v(matrix, balance.origin[i], j) = y[i];
       if (Row<T>::IS_SPLIT) operands.v(matrix, balance.origin[i], j + 1) = conj(y[i]);
     }
-  }
-
-  // `scale` brings the caller's matrix near 1, and `value` is an eigenvalue of that.
-  DEVICE bool is_accurate(Index matrix, int j, Complex value, Real scale) const {
-    Real total = 0;
-    ROLLED(i, 0, n) {
-      Complex sum = -value * operands.v(matrix, i, j);
-      for (int k = 0; k < n; ++k)
-        sum = mul_add(operands.a(matrix, i, k) * scale, operands.v(matrix, k, j), sum);
-      total += abs1(sum);
-    }
-    return total <= 16 * n * EPSILON;
   }
 };
 
