@@ -116,7 +116,7 @@ def test_precompile_takes_the_definite_functions(ctx, capsys):
 
 def test_precompile_refuses_what_it_cannot_do(capsys):
     with pytest.raises(SystemExit):
-        main(["precompile", "eig:1x2x2"])
+        main(["precompile", "schur:1x2x2"])
     assert "is not like qr:1000x8x8" in capsys.readouterr().err
     with pytest.raises(SystemExit):
         main(["precompile", "--dtype", "float32", "qr:1x2x2"])
