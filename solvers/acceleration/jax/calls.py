@@ -115,7 +115,7 @@ def serve(
     name: str, rule: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any]
 ) -> tuple[Any, str]:
     context, *values = arguments
-    function, telling = _FUNCTIONS[name]
+    function, checked = _FUNCTIONS[name]
     known = inspect.signature(function).parameters
     if any(value not in (None, False) for key, value in options.items() if key not in known):
         raise Declined("an option that we do not take")
@@ -132,7 +132,7 @@ def serve(
             found = list(function(*operands, **{k: v for k, v in options.items() if k in known}))
         # JAX's own code says what becomes of a matrix that fails, and of NaN and Inf.
         return jax.lax.cond(
-            jnp.isfinite(found[telling]).all() & _is_regular(name, operands[0], found[0]),
+            jnp.isfinite(found[checked]).all() & _is_regular(name, operands[0], found[0]),
             lambda: found,
             lambda: _original.bind(*operands, rule=own, results=tuple(context.avals_out)),
         )

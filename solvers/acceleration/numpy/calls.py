@@ -23,7 +23,10 @@ from solvers.linalg.singular import svd, svdvals
 _CPU = Context("cpu")
 
 
-_unchecked = functools.partial(functools.partial, check=False)
+def _unchecked(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
+    return functools.partial(function, check=False, **options)
+
+
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "cholesky_lo": _unchecked(cholesky),
     "cholesky_up": _unchecked(cholesky, upper=True),

@@ -31,11 +31,11 @@ _REAL = {
 
 
 class Found(NamedTuple):
-    """A matrix goes to PyTorch after all if its `telling` is not finite, or if it is `doubtful`."""
+    """A matrix goes to PyTorch after all if `checked` is not finite, or if it is `doubtful`."""
 
     results: tuple[Any, ...]
     batch: Shape
-    telling: Any
+    checked: Any
     doubtful: Any = False
     #: How many axes follow the batch in each tensor argument, if that is not two.
     cores: Sequence[int] = (2, 2, 2)
@@ -112,15 +112,15 @@ def linalg_lu_solve(
 
 
 def _linalg_solve_ex(A: Any, B: Any, *, left: bool = True, check_errors: bool = False) -> Found:
-    is_vector, (factors, _, _, doubtful, _) = _is_vector(A, B), linalg_lu_factor_ex(A)
+    is_vector = _is_vector(A, B)
     _require(left or not is_vector)
-    (x,), batch, *_ = linalg_lu_solve(
-        factors[0], factors[1], B[..., None] if is_vector else B, left=left
-    )
+    factored = linalg_lu_factor_ex(A)
+    lu, pivots, info = factored.results
+    (x,), batch, *_ = linalg_lu_solve(lu, pivots, B[..., None] if is_vector else B, left=left)
     if is_vector:  # PyTorch lays out the last two axes by columns, though one is the batch's.
         x = x[..., 0]
         x = (by_columns(*_split(x), x.dtype) if batch else by_rows(x.shape, x.dtype)).copy_(x)
-    return Found((x, *factors), batch, x, doubtful, (2, 2 - is_vector))
+    return Found((x, lu, pivots, info), batch, x, factored.doubtful, (2, 2 - is_vector))
 
 
 def linalg_solve_triangular(
@@ -220,11 +220,8 @@ def ormqr(self: Any, input2: Any, input3: Any, left: bool = True, transpose: boo
 def linalg_lstsq(
     self: Any, b: Any, rcond: float | None = None, *, driver: str | None = None
 ) -> Found:
-    (batch, m, n), driver, real = (
-        _split(self),
-        "gelsy" if driver is None else driver,
-        _REAL[self.dtype],
-    )
+    (batch, m, n), real = _split(self), _REAL[self.dtype]
+    driver = "gelsy" if driver is None else driver
     rcond = torch.finfo(real).eps * max(m, n) if rcond is None else rcond
     is_vector = _is_vector(self, b)
     b = b[..., None] if is_vector else b
@@ -270,7 +267,7 @@ def serve(
     if given[0].dtype not in _REAL:
         raise Declined("the dtype")
     found = function(*given, **options)
-    bad = None if found.telling is None else failed(found.batch, found.telling, found.doubtful)
+    bad = None if found.checked is None else failed(found.batch, found.checked, found.doubtful)
     if bad is not None:
         _mend(functools.partial(kernel, keys, **options), given, found, bad)
     results = found.results

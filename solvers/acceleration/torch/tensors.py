@@ -14,20 +14,19 @@ from solvers.batched.batch import Batch
 from solvers.batched.operands import drive
 from solvers.context import Context
 from solvers.dispatch.operation import Operation
-from solvers.interop.torch.arrays import empty_on_host, numpy_view, our_dtype
-from solvers.layout import Shape, c_strides, merged
+from solvers.interop.torch.arrays import contiguous_strides, empty_on_host, numpy_view, our_dtype
+from solvers.layout import Shape, merged
 
 _CPU = Context("cpu")
-_strides = functools.lru_cache(maxsize=4096)(c_strides)
 
 
 def by_rows(shape: Shape, dtype: torch.dtype) -> Any:
-    return empty_on_host(tuple(shape), _strides(shape), dtype)
+    return empty_on_host(tuple(shape), contiguous_strides(shape), dtype)
 
 
 def by_columns(batch: Shape, rows: int, cols: int, dtype: torch.dtype, pitch: int = 0) -> Any:
     """The columns are `pitch` apart, if that is given."""
-    *steps, across, down = _strides((*batch, cols, pitch or rows))
+    *steps, across, down = contiguous_strides((*batch, cols, pitch or rows))
     return empty_on_host((*batch, rows, cols), (*steps, down, across), dtype)
 
 

@@ -111,14 +111,14 @@ empty_on_host, _empty_on_gpu = (
     getattr(torch._C._dynamo.guards, f"_empty_strided_{x}", functools.partial(_public_empty, x))
     for x in ("cpu", "cuda")
 )
-_strides = functools.lru_cache(maxsize=4096)(c_strides)
+contiguous_strides = functools.lru_cache(maxsize=4096)(c_strides)
 
 
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
     index = owners[0].get_device()
     try:
         make = _empty_on_gpu if index >= 0 else empty_on_host
-        tensor = make(shape, _strides(shape), TO_TORCH[dtype])
+        tensor = make(shape, contiguous_strides(shape), TO_TORCH[dtype])
         # PyTorch may have its own idea of the current GPU, if it has put off setting one.
         if tensor.get_device() != index:
             tensor = torch.empty(shape, dtype=TO_TORCH[dtype], device=owners[0].device)

@@ -10,7 +10,7 @@ from solvers.runtime import GpuRuntime
 
 #: The largest n, by the size of an element. Beyond it the eigenvectors spill from the registers,
 #: or the kernel takes too long to compile.
-_LARGEST, _LARGEST_PENCIL = {4: 9, 8: 9, 16: 6}, {4: 9, 8: 8, 16: 5}
+_LARGEST, _LARGEST_WITH_B = {4: 9, 8: 9, 16: 6}, {4: 9, 8: 8, 16: 5}
 #: Up to here Jacobi's method, which is the more accurate on graded matrices, costs little more.
 _LARGEST_FOR_JACOBI = 4
 #: Above this n one thread takes up to twice as long over a matrix as a team does, which shows
@@ -33,7 +33,7 @@ def funm(runtime: GpuRuntime, problem: Funm) -> Launch | None:
 def gvd(runtime: GpuRuntime, problem: Gvd) -> Launch | None:
     a, b, w, v, _, conjugate = problem
     call = (runtime, problem, "gvd", (a, b, w, v), [conjugate], v is not None)
-    fits = a.rows <= _LARGEST_PENCIL[a.dtype.itemsize]
+    fits = a.rows <= _LARGEST_WITH_B[a.dtype.itemsize]
     return (_per_thread(*call) if fits else None) or per_team.gvd(runtime, problem)
 
 
