@@ -521,17 +521,54 @@ class EighCore(Problem):
     has_dw: bool
 
 
-class QrSides(Problem):
-    """QR's gradient times R^H, in one kernel. Posed only on a GPU, for m in `QR_SIDES_ROWS`."""
+def has_fused_gradient(dtype: DType, rows: int) -> bool:
+    """Whether a GPU takes the next five. Past this, two matrices outgrow 48 KB of shared memory."""
+    return 0 < rows <= (64 if dtype.itemsize == 4 else 32)
 
+
+# These are whole backward passes. A cotangent is not read unless its option says that it is given.
+
+
+class EighGradient(Problem):
+    v: Layout = reads("n n")
+    dv: Layout = reads("n n")
+    w: Layout = reads("n", "real")
+    dw: Layout = reads("n", "real")
+    da: Layout = writes("n n")
+    has_dv: bool
+    has_dw: bool
+
+
+class SvdGradient(Problem):
+    u: Layout = reads("m n")  # with n <= m
+    du: Layout = reads("m n")
+    vh: Layout = reads("n n")
+    dvh: Layout = reads("n n")
+    s: Layout = reads("n", "real")
+    ds: Layout = reads("n", "real")
+    da: Layout = writes("m n")
+    has_du: bool
+    has_dvh: bool
+    has_ds: bool
+
+
+class QrGradient(Problem):
     q: Layout = reads("m n")  # with n <= m
+    dq: Layout = reads("m n")
     r: Layout = reads("n n")
-    dq: Layout = reads("m n")  # It is not read unless `has_dq`.
-    dr: Layout = reads("n n")  # It is not read unless `has_dr`.
-    sides: Layout = writes("m n")
+    dr: Layout = reads("n n")
+    da: Layout = writes("m n")
     has_dq: bool
     has_dr: bool
 
 
-#: A smaller matrix leaves most of a block idle, and a larger one outgrows 64 KB of shared memory.
-QR_SIDES_ROWS = range(5, 33)
+class CholeskyGradient(Problem):
+    c: Layout = reads("n n")
+    dc: Layout = reads("n n")
+    da: Layout = writes("n n")
+
+
+class InvGradient(Problem):
+    x: Layout = reads("n n")
+    dx: Layout = reads("n n")
+    da: Layout = writes("n n")

@@ -448,6 +448,17 @@ def nearest_rotation(a, r):
 
 
 @_ratio
+def nearest_without_svd(a, q, s, loss):
+    """Q is unitary, Q^H A is Hermitian, and its trace lacks at most `loss` of the least value."""
+    shift, unit = -exponent(a), a.shape[-1] * np.finfo(q.dtype).eps
+    a, s = scaled(a, shift), scaled(s[..., None], shift)[..., 0]
+    p, total = adjoint(in_double(q)) @ a, s.sum(-1)
+    short = total - loss * s[..., -1] - np.diagonal(p, 0, -2, -1).real.sum(-1)
+    errors = _quotient(_norm(p - adjoint(p)), _norm(a) * unit), _quotient(short, total * unit)
+    return np.maximum(np.maximum(*errors), orthogonality(q) / 2)
+
+
+@_ratio
 def residuals(a, b, x, squares):
     """The worst column's |sqrt(squares) - |b - Ax|| / (max(m, n) (|A| |x| + |b|) eps)."""
     eps = _eps(x.dtype)

@@ -12,6 +12,7 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from solvers.dispatch.call import call
 from solvers.dispatch.operation import Operation, Value
 from solvers.dispatch.signature import signature_of
 from solvers.layout import INT32, DType, Shape, broadcast, known_dtype, real_dtype
+from solvers.problems import has_fused_gradient
 
 
 def expanded(x: Value, axis: int | None) -> Value:
@@ -107,6 +109,21 @@ class Algebra:
         return [self.finite_where(unused, x) for x in gradients]
 
     # What follows is the same for every kind of array.
+
+    def fused_gradient(
+        self, kind: type[Any], *pairs: tuple[Value, Value], **options: bool
+    ) -> Value:
+        """By one GPU kernel, or None. Each pair is a result and its cotangent, which may be None.
+
+        An operation with several pairs has an option for each, that says whether it is given.
+        """
+        first, operands = pairs[0][0], [y for x, dx in pairs for y in (x, x if dx is None else dx)]
+        if not self.may_fuse(*operands) or 0 in first.shape:
+            return None
+        if not has_fused_gradient(self.dtype(first), max(first.shape[-2:])):
+            return None
+        given = [dx is not None for _, dx in pairs] if len(pairs) > 1 else []
+        return self.run(kind(*given, **options), *operands)[0]
 
     def conjugate(self, x: Value) -> Value:
         return x.conj() if self.dtype(x).kind == "c" else x

@@ -22,6 +22,16 @@ def packed(job: Job, vector: View) -> View:
     return vector if vector.layout.is_packed else job.scratch_like(vector)
 
 
+def like(job: Job, a: View) -> View:
+    """Packed scratch in the order of `a`, so that a copy between them runs along both."""
+    _, down, across = a.strides
+    return (
+        job.scratch_like(a.transposed).transposed
+        if abs(across) < abs(down)
+        else job.scratch_like(a)
+    )
+
+
 def copy_of(job: Job, source: View) -> View:
     """A column-major copy, in which a shared matrix stays shared."""
     distinct = source[:1] if source.layout.is_shared else source

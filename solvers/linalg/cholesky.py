@@ -41,9 +41,19 @@ class Cholesky(Operation):
         return [_as_lower(xp, xp.product(c, _lower_half(xp, inner)), self.lower)]
 
     def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dc: Value) -> list[Value]:
+        if (da := xp.fused_gradient(CholeskyGradient, (at["c"], dc), lower=self.lower)) is not None:
+            return [da]
         c = _as_lower(xp, at["c"], self.lower)
         inner = _lower_half(xp, xp.product(xp.adjoint(c), _as_lower(xp, dc, self.lower)))
         return xp.clear_unused([xp.hermitian_part(_between(xp, c, inner, "C", "N"))], dc)
+
+
+class CholeskyGradient(Operation):
+    problem, is_public = problems.CholeskyGradient, False
+    lower: bool
+
+    def transposed(self) -> Collection[str]:
+        return () if self.lower else self.problem.operands
 
 
 def _as_lower(xp: Algebra, c: Value, lower: bool) -> Value:

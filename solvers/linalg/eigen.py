@@ -51,6 +51,8 @@ class Eigh(Operation):
         self, xp: Algebra, at: Values, wanted: Wanted, dw: Value, dv: Value
     ) -> list[Value]:
         w, v = at["w"], at["v"]
+        if (da := xp.fused_gradient(EighGradient, (v, dv), (w, dw))) is not None:
+            return [da]
         left = v * dw[..., None, :] if dv is None else _turned(xp, w, v, dw, dv)
         da = xp.product(left, xp.adjoint(v))
         return xp.clear_unused([da], dv, None if dw is None else dw[..., None])
@@ -130,6 +132,12 @@ class GeneralisedEigvalsh(GeneralisedEigh):
 
     def for_derivative(self) -> Self:
         return self._replace(has_vectors=True)
+
+
+class EighGradient(Operation):
+    problem, is_public = problems.EighGradient, False
+    has_dv: bool
+    has_dw: bool
 
 
 class EighCore(Operation):

@@ -77,6 +77,8 @@ class Qr(Operation):
         q, r = self._factors(xp, at)
         k = r.shape[-2]
         if k == r.shape[-1]:
+            if (da := xp.fused_gradient(QrGradient, (q, dq), (r, dr))) is not None:
+                return [da]
             da = _tall_cotangent(xp, q, r, dq, dr)
         elif dr is None:
             left = _tall_cotangent(xp, q, r[..., :k], dq, None)
@@ -88,8 +90,8 @@ class Qr(Operation):
         return xp.clear_unused([da], dq, dr)
 
 
-class QrSides(Operation):
-    problem, is_public = problems.QrSides, False
+class QrGradient(Operation):
+    problem, is_public = problems.QrGradient, False
     has_dq: bool
     has_dr: bool
 
@@ -104,11 +106,6 @@ def _upper_half(xp: Algebra, x: Value) -> Value:
 
 
 def _tall_cotangent(xp: Algebra, q: Value, r: Value, dq: Value, dr: Value) -> Value:
-    operands = (q, r, q if dq is None else dq, r if dr is None else dr)
-    rows = problems.QR_SIDES_ROWS
-    if xp.may_fuse(*operands) and rows.start <= q.shape[-2] < rows.stop:
-        (sides,) = xp.run(QrSides(dq is not None, dr is not None), *operands)
-        return _divided(xp, sides, r, "C")
     through_r = None if dr is None else xp.product(dr, xp.adjoint(r))
     through_q = None if dq is None else xp.product(xp.adjoint(q), dq)
     s = _upper_half(xp, minus(through_r, through_q))

@@ -25,8 +25,14 @@ class Inverse(Operation, abstract=True):
         return [xp.product(xp.product(at["x"], da), at["x"], negative=True)]
 
     def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dx: Value) -> list[Value]:
+        if (da := xp.fused_gradient(InvGradient, (at["x"], dx))) is not None:
+            return [da]
         x = xp.adjoint(at["x"])
         return xp.clear_unused([xp.product(xp.product(x, dx), x, negative=True)], dx)
+
+
+class InvGradient(Operation):
+    problem, is_public = problems.InvGradient, False
 
 
 class Inv(Inverse):

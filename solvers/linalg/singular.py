@@ -64,6 +64,8 @@ class Svd(Operation):
     def cotangent(
         self, xp: Algebra, at: Values, wanted: Wanted, du: Value, ds: Value, dvh: Value
     ) -> list[Value]:
+        if (da := _by_one_kernel(xp, at["u"], at["s"], at["vh"], du, ds, dvh)) is not None:
+            return [xp.hermitian_part(da) if self.hermitian else da]
         s, (u, more_u), (v, more_v) = at["s"], *_split_sides(xp, at["s"], at["u"], at["vh"])
         (gu, more_gu), (gv, more_gv) = _split_sides(xp, s, du, dvh)
         left = None if ds is None else u * ds[..., None, :]
@@ -102,6 +104,25 @@ class Svdvals(Svd):
 
 class SvdValuesAlone(Svdvals):
     is_public, variant_of = False, "svd"
+
+
+class SvdGradient(Operation):
+    problem, is_public = problems.SvdGradient, False
+    has_du: bool
+    has_dvh: bool
+    has_ds: bool
+
+
+def _by_one_kernel(xp: Algebra, u: Value, s: Value, vh: Value, *gradients: Value) -> Value:
+    """For thin factors. A wide matrix's transpose has their transposes, in the other order."""
+    du, ds, dvh = gradients
+    if u.shape[-1] != vh.shape[-2]:
+        return None
+    if u.shape[-2] >= vh.shape[-1]:
+        return xp.fused_gradient(SvdGradient, (u, du), (vh, dvh), (s, ds))
+    du, dvh = (x if x is None else x.mT for x in (du, dvh))
+    da = xp.fused_gradient(SvdGradient, (vh.mT, dvh), (u.mT, du), (s, ds))
+    return da if da is None else da.mT
 
 
 def _split_sides(xp: Algebra, s: Value, u: Value, vh: Value) -> list[tuple[Value, Value]]:

@@ -104,6 +104,8 @@ EIGH = Crossover(
         1024: (2, 3, 3, 6),
     },
 )
+SVD = Crossover("blocked SVD", {1536: (1, 1, 1, 1)})
+EIG = Crossover("our eig", {128: (1, 1, 1, 1), 256: (4, 4, 4, 4), 512: (8, 8, 8, 8)})
 
 # NVIDIA's batched routines, against its others.
 BATCHED_LU = Crossover(
@@ -135,6 +137,8 @@ _OURS: dict[type, Crossover] = {
     problems.Potrf: CHOLESKY,
     **dict.fromkeys([problems.Getrs, problems.Trsm], SUBSTITUTION),
     problems.Evd: EIGH,
+    problems.Svd: SVD,
+    problems.Eig: EIG,
 }
 
 

@@ -12,8 +12,19 @@ from solvers.algorithms.householder import blocked as blocked_qr
 from solvers.algorithms.householder import tall as tall_qr
 from solvers.algorithms.least_squares import blocked as blocked_lstsq
 from solvers.algorithms.lu import blocked as blocked_lu
-from solvers.kernels.gpu import arithmetic, cholesky, eigen, householder, least_squares, lu
+from solvers.algorithms.nonsymmetric import stepped
+from solvers.algorithms.singular import blocked as blocked_svd
+from solvers.kernels.gpu import (
+    arithmetic,
+    cholesky,
+    eigen,
+    householder,
+    least_squares,
+    lu,
+    singular,
+)
 from solvers.kernels.gpu.exponential.plans import expm
+from solvers.kernels.gpu.gradients.plans import gradient
 from solvers.planning.engine import Path, Paths, general
 from solvers.problems import Plan
 from solvers.runtime import GpuRuntime
@@ -24,7 +35,11 @@ def _only_fused(kind: type[problems.Problem], planner: Callable[[GpuRuntime, Any
     general(kind)(lambda engine, problem: planner(engine.gpu, problem))
 
 
-_only_fused(problems.QrSides, arithmetic.qr_sides)
+_only_fused(problems.EighGradient, gradient)
+_only_fused(problems.SvdGradient, gradient)
+_only_fused(problems.QrGradient, gradient)
+_only_fused(problems.CholeskyGradient, gradient)
+_only_fused(problems.InvGradient, gradient)
 _only_fused(problems.SolveGradients, arithmetic.solve_gradients)
 _only_fused(problems.EighCore, arithmetic.eigh_core)
 _only_fused(problems.ClearUnused, arithmetic.clear_unused)
@@ -54,7 +69,11 @@ GPU_PATHS: Paths = {
     problems.Evd: [_fused(eigen.evd), blocked_eigh.evd],
     problems.Gvd: [_fused(eigen.gvd)],
     problems.Funm: [_fused(eigen.funm)],
-    problems.Expm: [_fused(expm)],
+    problems.Svd: [_fused(singular.svd), blocked_svd.svd],
+    problems.Pinv: [_fused(singular.pinv)],
+    problems.Polar: [_fused(singular.polar)],
+    problems.NearestRotation: [_fused(singular.nearest_rotation)],
+    problems.Expm: [_fused(expm), stepped.expm],
     problems.Lstsq: [_fused(least_squares.lstsq), blocked_lstsq.lstsq],
     problems.Product: [_fused(arithmetic.product)],
 }

@@ -3,7 +3,7 @@
 Slicing views and looking up plans costs several times as much as the launches that they lead to,
 and bounds a small batch. So a routine runs once against made-up addresses, on a queue that only
 takes notes. It may go by whether its addresses are null, equal or aligned, and by nothing else
-that differs between calls. It must not read values back.
+that differs between calls. One that reads values back cannot be recorded, and runs as it is.
 """
 
 from __future__ import annotations
@@ -21,11 +21,17 @@ from solvers.vendors.protocol import Vendor
 #: A made-up address is an operand's number in the bits from here up, plus a signed offset.
 _OFFSET_BITS = 52
 #: The widest access that a kernel makes, in bytes.
-_VECTOR = 16
+VECTOR = 16
 _KEPT_TAPES = 512
+#: A recording numbers its bases: null, the scratch, then the routine's own addresses.
+NULL, SCRATCH, FIRST_ADDRESS = range(3)
 
 #: For each address, None if it is null; else the first one that equals it, and its alignment.
 _Pattern = tuple[tuple[int, int] | None, ...]
+
+
+class ReadsBack(Exception):
+    """What a plan raises on a queue that takes notes, if its steps depend on values."""
 
 
 def replay(routine: Routine, queue: Queue, pointers: Sequence[int]) -> None:
@@ -33,7 +39,7 @@ def replay(routine: Routine, queue: Queue, pointers: Sequence[int]) -> None:
     if queue.record:
         routine(queue, pointers)
         return
-    pattern = tuple([(pointers.index(p), p % _VECTOR) if p else None for p in pointers])
+    pattern = tuple([(pointers.index(p), p % VECTOR) if p else None for p in pointers])
     _tape(routine, pattern)(queue, pointers)
 
 
@@ -44,9 +50,7 @@ class _Block:
         self.end = end
 
 
-class _Recording:
-    """Its bases are numbered: null, the scratch, then the routine's own addresses."""
-
+class Recording:
     def __init__(self) -> None:
         #: With each address as a base and an offset.
         self.steps: list[tuple[Routine, list[tuple[int, int]]]] = []
@@ -59,7 +63,7 @@ class _Recording:
         start = -(-top // ALIGNMENT) * ALIGNMENT
         self._blocks.add(block := _Block(start + nbytes))
         self.scratch_bytes = max(self.scratch_bytes, block.end)
-        return (1 << _OFFSET_BITS) + start, block
+        return (SCRATCH << _OFFSET_BITS) + start, block
 
     def add(self, step: Routine, pointers: Sequence[int]) -> None:
         half = 1 << (_OFFSET_BITS - 1)
@@ -67,27 +71,37 @@ class _Recording:
         self.steps.append((step, [(base, offset - half) for base, offset in parts]))
 
 
+def record(routine: Routine, queue: Queue, pattern: _Pattern) -> Recording | None:
+    """Its kernels are compiled and loaded. None if the routine reads values back."""
+    recording = Recording()
+    made_up = [((FIRST_ADDRESS + at[0]) << _OFFSET_BITS) + at[1] if at else 0 for at in pattern]
+    try:
+        routine(
+            Queue(queue.runtime, queue.stream, recording.allocate, record=recording.add), made_up
+        )
+    except ReadsBack:
+        return None
+    Launch.prepare_all(step for step, _ in recording.steps)
+    return recording
+
+
 class _Tape:
     def __init__(self, routine: Routine, pattern: _Pattern) -> None:
         self._routine = routine
         self._pattern = pattern
-        self._recording: _Recording | None = None
+        self._recording: Recording | None = None
+        self._is_tried = False
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
-        recording = self._recording or self._record(queue)
+        if not self._is_tried:
+            self._recording, self._is_tried = record(self._routine, queue, self._pattern), True
+        if (recording := self._recording) is None:
+            self._routine(queue, pointers)
+            return
         scratch, _owner = queue.allocate(recording.scratch_bytes)
-        bases = [0, scratch, *[pointer & -_VECTOR for pointer in pointers]]
+        bases = [0, scratch, *[pointer & -VECTOR for pointer in pointers]]
         for step, addresses in recording.steps:
             step(queue, [bases[base] + offset for base, offset in addresses])
-
-    def _record(self, queue: Queue) -> _Recording:
-        recording = _Recording()
-        made_up = [((2 + at[0]) << _OFFSET_BITS) + at[1] if at else 0 for at in self._pattern]
-        notes = Queue(queue.runtime, queue.stream, recording.allocate, record=recording.add)
-        self._routine(notes, made_up)
-        Launch.prepare_all(step for step, _ in recording.steps)
-        self._recording = recording
-        return recording
 
 
 _tape = functools.lru_cache(_KEPT_TAPES)(_Tape)

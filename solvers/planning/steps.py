@@ -8,7 +8,7 @@ from typing import TypeVar
 from solvers.planning import crossovers
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job, views_at
-from solvers.planning.replay import replay
+from solvers.planning.replay import ReadsBack, replay
 from solvers.problems import Plan, Problem, operands_of
 from solvers.runtime import HOST, Queue
 
@@ -53,9 +53,12 @@ class Steps:
         most = max(budget // (scratch * a.dtype.itemsize + _BOOKKEEPING_BYTES), 1)
         chunks = -(-a.batch // most)
         self._chunk = -(-a.batch // chunks)
+        self._reads_back = reads_back
         self._is_replayed = chunks == 1 and not reads_back and engine.runtime.device != HOST
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
+        if self._reads_back and queue.record:
+            raise ReadsBack
         if self._is_replayed:
             replay(self._run, queue, pointers)
         else:

@@ -15,7 +15,7 @@ from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.runtime.host import address_of
 from solvers.vendors.cuda_calls import Call, PointerArray, Resources, each, pointer
-from solvers.vendors.protocol import leading_dimension
+from solvers.vendors.protocol import addresses, leading_dimension
 
 #: The batched Jacobi routines take no more.
 _JACOBI_SIZE = 32
@@ -293,3 +293,50 @@ class Cusolver:
             for matrix, values, left, right, code in each(a, s, u, vh, info):
                 factors = (values, left, n, right, n)
                 routine(handle, job, job, n, n, matrix, n, *factors, *work, unconverged, code)
+
+    def fast_svd(
+        self, queue: Queue, a: View, s: View, u: View, vh: View, info: View, *, vectors: bool
+    ) -> None:
+        """By the polar decomposition. It perturbs a nearly singular matrix, which counts as 1."""
+        n, kind, error = a.shape[1], _data_type(a), cusolver.ffi.new("double *")
+        refuse_capture(queue.runtime, queue.stream, "cuSOLVER's SVD waits for the device")
+        with Call(self._resources, queue) as call:
+            head = (call.solver(), call.options("Params", "cusolverDnParams_t"), _eig_mode(vectors))
+            v = call.memory(n * n * a.dtype.itemsize)
+
+            def arguments(matrix: Any, values: Any, left: Any) -> tuple[object, ...]:
+                results = (_data_type(s), values, kind, left, n, kind, v, n)
+                return *head, 1, n, n, kind, matrix, n, *results, kind
+
+            work = call.workspaces(_sizes("Xgesvdp", *arguments(*next(each(a, s, u)))))
+            adjoint = (call.blas(), _operation("C", a), _operation("N", a), n, n)
+            one, zero = (_constant(a.dtype, x)[0] for x in (1, 0))
+            for (*operands, right), code in zip(each(a, s, u, vh), addresses(info), strict=True):
+                error[0] = 0
+                cusolver.checked.cusolverDnXgesvdp(
+                    *arguments(*operands), *work, pointer(code), error
+                )
+                if error[0] != 0:
+                    failed = np.ones(1, info.dtype)
+                    queue.runtime.upload(code, address_of(failed), failed.nbytes, queue.stream)
+                elif vectors:
+                    _blas("geam", a)(*adjoint, one, v, n, zero, right, n, right, n)
+
+    @property
+    def geev(self) -> Callable[..., None] | None:
+        """It came with CUDA 12.6."""
+        return self._geev if cusolver.has("cusolverDnXgeev") else None
+
+    def _geev(self, queue: Queue, a: View, w: View, v: View | None, info: View) -> None:
+        n, kind, jobs = a.shape[1], _data_type(a), (_eig_mode(False), _eig_mode(v is not None))
+        refuse_capture(queue.runtime, queue.stream, "cuSOLVER's eig works on the host too")
+        with Call(self._resources, queue) as call:
+            head = (call.solver(), call.options("Params", "cusolverDnParams_t"), *jobs, n, kind)
+
+            def arguments(matrix: Any, values: Any, right: Any) -> tuple[object, ...]:
+                sides = (kind, cusolver.ffi.NULL, 1, kind, right if v else cusolver.ffi.NULL, n)
+                return *head, matrix, n, _data_type(w), values, *sides, kind
+
+            work = call.workspaces(_sizes("Xgeev", *arguments(*next(each(a, w, v or a)))))
+            for *operands, code in each(a, w, v or a, info):
+                cusolver.checked.cusolverDnXgeev(*arguments(*operands), *work, code)

@@ -150,6 +150,15 @@ class Lapack:
     def gesvd(
         self, queue: Queue, a: View, s: View, u: View, vh: View, info: View, *, vectors: bool
     ) -> None:
+        n, jobs = a.shape[1], ["S" if vectors else "N"] * 2
+        work = [_Workspace(a.dtype)] + [np.empty(5 * n, s.dtype)] * (a.dtype.kind == "c")
+        factors = (s, *_matrix(u), *_matrix(vh))
+        _elements(info)[:, 0] = _solve_each("gesvd", a, *jobs, n, n, *_matrix(a), *factors, *work)
+
+    def fast_svd(
+        self, queue: Queue, a: View, s: View, u: View, vh: View, info: View, *, vectors: bool
+    ) -> None:
+        """gesdd can give up on clustered values."""
         n = a.shape[1]
         reals = [np.empty(5 * n * n + 7 * n, s.dtype)] if a.dtype.kind == "c" else []
         work = (_Workspace(a.dtype), *reals, np.empty(8 * n, _integer()))
@@ -157,31 +166,16 @@ class Lapack:
         codes = _solve_each("gesdd", a, "S" if vectors else "N", n, n, *_matrix(a), *factors, *work)
         _elements(info)[:, 0] = codes
 
-    def geev(self, a: View, w: View, v: View | None, info: View) -> None:
-        """No GPU's vendor has this for a batch. All are packed, and the results are complex."""
-        count, n, _ = a.shape
-        vectors, values = (
-            np.empty((count, n, n if v else 1), a.dtype),
-            np.empty((2, count, n), a.dtype),
-        )
+    def geev(self, queue: Queue, a: View, w: View, v: View | None, info: View) -> None:
+        (count, n, _), is_real = a.shape, a.dtype.kind != "c"
+        values = np.empty((1 + is_real, count, n), a.dtype)
         parts = [View(address_of(x), w.layout._replace(dtype=a.dtype)) for x in values]
-        right = View(address_of(vectors), a.layout.column_major(a.dtype, *vectors.shape))
-        is_real = a.dtype.kind != "c"
         work = [_Workspace(a.dtype)] + [np.empty(2 * n, real_dtype(a.dtype))] * (not is_real)
-        sides = (right, 1, right, n)
-        jobs = ("N", "V" if v else "N")
-        found = parts[: 1 + is_real]
-        _elements(info)[:, 0] = _solve_each("geev", a, *jobs, n, *_matrix(a), *found, *sides, *work)
-        eigenvalues = _elements(w)
-        eigenvalues[...] = values[0]
+        jobs, sides = ("N", "V" if v else "N"), (a, 1, v or a, n)
+        _elements(info)[:, 0] = _solve_each("geev", a, *jobs, n, *_matrix(a), *parts, *sides, *work)
+        _elements(w)[...] = values[0]
         if is_real:
-            eigenvalues.imag = values[1]
-        if v:  # Its rows here are the vectors. A pair's hold the real and the imaginary part.
-            rows = array_at(v.ptr, v.dtype, v.shape)
-            rows[...] = vectors
-            matrix, j = np.nonzero((eigenvalues.imag[:, :-1] > 0) & is_real)
-            rows.imag[matrix, j] = vectors[matrix, j + 1].real
-            rows[matrix, j + 1] = rows[matrix, j].conj()
+            _elements(w).imag = values[1]
 
     def release(self) -> None:
         pass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Protocol
 
 from solvers.layout import Layout, View
@@ -17,6 +18,10 @@ class Vendor(Protocol):
     """
 
     name: str
+
+    @property
+    def fast_svd(self) -> Callable[..., None] | None:
+        """A routine like `gesvd` that may give up on some matrices, and waits for the device."""
 
     def check_size(self, rows: int, cols: int) -> None:
         """Raise ValueError for a matrix that the library's integers cannot index."""
@@ -51,6 +56,14 @@ class Vendor(Protocol):
         self, queue: Queue, a: View, s: View, u: View, vh: View, info: View, *, vectors: bool
     ) -> None:
         """The SVD of packed squares, which it destroys. Without `vectors`, u and vh are `a`."""
+
+    @property
+    def geev(self) -> Callable[..., None] | None:
+        """`geev(queue, a, w, v, info)`, if the library has it, for packed squares that it destroys.
+
+        `w` is complex and `v` may be None. For a real pair of conjugates, `v` holds the real and
+        the imaginary part of the first one's vector. It waits for the device.
+        """
 
     def release(self) -> None:
         """Drop idle handles. They come back on demand."""

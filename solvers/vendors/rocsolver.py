@@ -82,6 +82,7 @@ class Rocsolver:
     """geqrf, syevd and gesvd are not safe near underflow: `vendors.underflow` makes them so."""
 
     name = "rocSOLVER/rocBLAS"
+    fast_svd = geev = None
 
     def __init__(self, runtime: HipRuntime) -> None:
         self._runtime = runtime

@@ -58,6 +58,19 @@ template <class T> inline T __shfl_xor_sync(unsigned, T x, int mask) {
   return exchange(x, threadIdx.x % 32 ^ mask);
 }
 inline unsigned __ballot_sync(unsigned, bool vote) { return wave_votes_of(vote); }
+// PTX's mma.m16n8k4 in double. A meeting carries one word, so each lane brings an address.
+inline void emulate_mma(double *upper, double *lower, double above, double below, double right) {
+  const double own[3] = {above, below, right};
+  meet_wave(bits_as<unsigned long long>(&own[0]), 8);
+  const int group = threadIdx.x % 32 / 4, place = threadIdx.x % 4;
+  for (int k = 0; k < 4; ++k)
+    for (int j = 0; j < 2; ++j) {
+      const double *left = bits_as<double *>(wave_words[4 * group + k]);
+      const double factor = bits_as<double *>(wave_words[4 * (2 * place + j) + k])[2];
+      upper[j] += left[0] * factor, lower[j] += left[1] * factor;
+    }
+  meet_wave(0, 0);
+}
 inline void __syncwarp() { meet_wave(0, 0); }
 #endif
 

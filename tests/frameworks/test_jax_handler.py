@@ -1,4 +1,4 @@
-"""The native handler, which runs JAX's compiled programs on the CPU."""
+"""The native handler, which runs JAX's compiled programs on the CPU and on CUDA."""
 
 import os
 import subprocess
@@ -62,6 +62,54 @@ def test_a_compiled_call_enters_no_python(name, size, dtype, in_python):
         operation, *operation.operands(size, dtype, count=1 if size[0] > 9 else 11)
     )
     assert in_python == []
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("size", "dtype"), [((4, 3), "float32"), ((15, 12), "complex64")])
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_nor_does_one_on_a_gpu(name, size, dtype, in_python):
+    operands = OPERATIONS[name].operands(size, dtype, count=11)
+    with jax.default_device(jax.devices("gpu")[0]):
+        found = jax.block_until_ready(jax.jit(OPERATIONS[name])(*operands))
+    assert in_python == []
+    with solvers.Context("cuda"):
+        expected = OPERATIONS[name](*operands)
+    for x, y in zip(jax.tree.leaves(found), jax.tree.leaves(expected), strict=True):
+        np.testing.assert_array_equal(x, y, strict=True)
+
+
+@pytest.mark.gpu
+def test_a_gpu_takes_scratch_from_xla_and_leaves_the_vendors_calls_to_python(in_python):
+    a, b = normal(3, 140, 140), normal(3, 140, 1)
+    with jax.default_device(jax.devices("gpu")[0]):
+        for _ in range(2):
+            np.testing.assert_allclose(
+                jax.jit(solvers.eigvalsh)(a), np.linalg.eigvalsh(a), 0, 1e-11
+            )
+        assert in_python == []
+        x = jax.jit(solvers.lstsq)(a, b).solution
+    np.testing.assert_allclose(a @ np.asarray(x), b, 0, 1e-9)
+    assert in_python == ["lstsq"]
+
+
+@pytest.mark.targets("emulated")
+@pytest.mark.parametrize("n", [3, 130])
+def test_recorded_launches_serve_other_buffers(ctx, n):
+    """They are made here as the handler makes them."""
+    from solvers.interop.jax.callback import place_on
+    from solvers.interop.jax.launches import launches_for
+    from solvers.linalg.singular import Svdvals
+
+    runtime, a, s = ctx._engine.runtime, normal(2, n, n), np.zeros((2, n))
+    given, wanted = (place_on(runtime.device, 8, x.dtype, x.shape) for x in (a, s))
+    launches, nbytes = launches_for(Svdvals(), [given], [None, wanted, None, None])
+    scratch, _owner = runtime.allocate(nbytes + 1, 0)
+    for function, geometry, words, bases in launches:
+        addresses = np.array([0, scratch, a.ctypes.data, s.ctypes.data])
+        argument = np.array(words) + addresses[bases]
+        parameters = np.array([argument.ctypes.data])
+        runtime.launcher(function, *geometry)(0, parameters.ctypes.data)
+    np.testing.assert_allclose(s, np.linalg.svdvals(a), 0, 1e-12)
 
 
 def test_a_gradient_in_a_loop_enters_no_python(in_python):

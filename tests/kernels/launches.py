@@ -89,6 +89,16 @@ def problem_of(case, dtype):
         "gvd": problems.Gvd(a, a, of(n, dtype=real), a, info, False),
         "funm": problems.Funm(a, a, None, None, info, False, "P", 0.5, 0.0),
         "eig": problems.Eig(a, of(n, dtype=whole), of(n, n, dtype=whole), info),
+        "svd": problems.Svd(a, of(m, k), of(k, dtype=real), of(k, n), info, False),
+        "svdvals": problems.Svd(a, None, of(k, dtype=real), None, info, False),
+        "pinv": problems.Pinv(a, of(n, m), info, info, 0.0, False),
+        "polar": problems.Polar(a, a, of(n, n), info),
+        "rotation": problems.NearestRotation(a, a, info),
+        "eighgradient": problems.EighGradient(a, a, *[of(n, dtype=real)] * 2, a, True, True),
+        "svdgradient": problems.SvdGradient(*[a] * 4, *[of(n, dtype=real)] * 2, a, *[True] * 3),
+        "qrgradient": problems.QrGradient(*[a] * 5, True, True),
+        "choleskygradient": problems.CholeskyGradient(a, a, a),
+        "invgradient": problems.InvGradient(a, a, a),
         "expm": problems.Expm(a, a, info),
         "inv": problems.Inv(a, a, info),
         "det": problems.Det(a, of(), of(dtype=real)),
@@ -138,8 +148,6 @@ def _other_passes(queue, dtype):
     arithmetic.eigh_core(runtime, problems.EighCore(m, m, w, w, m, True))(queue, [256] * 5)
     arithmetic.clear_unused(runtime, problems.ClearUnused(*[m] * 6))(queue, [256] * 6)
     arithmetic.solve_gradients(runtime, problems.SolveGradients(*[m] * 5))(queue, [256] * 5)
-    largest = [Layout.row_major(dtype, 2, *[problems.QR_SIDES_ROWS[-1]] * 2)] * 5
-    arithmetic.qr_sides(runtime, problems.QrSides(*largest, True, True))(queue, [256] * 5)
 
 
 def uses(limits, dtype, cases=None, orders=ORDERS):

@@ -29,6 +29,8 @@ def test_every_kind_of_matrix(n, dtype):
         (2, "complex64"),
         (6, "float32"),
         (7, "complex128"),
+        (5, "complex64"),
+        (17, "float32"),
         (65, "float64"),
     ],
 )
@@ -117,12 +119,15 @@ def test_empty_matrices():
 
 
 @pytest.mark.targets("emulated", "cuda")
-def test_a_gpu_refuses_a_large_matrix():
+def test_without_the_vendors_routine_a_gpu_refuses_a_large_matrix(ctx, monkeypatch):
+    vendor = ctx._engine.vendor
+    monkeypatch.setattr(type(getattr(vendor, "_vendor", vendor)), "geev", None)
     with pytest.raises(ValueError, match=r"up to 512 x 512, .* move it to the CPU"):
-        solvers.eigvals(np.eye(513))
+        solvers.eigvals(np.eye(514))
 
 
 @pytest.mark.slow
-@pytest.mark.targets("cpu")
-def test_the_cpu_takes_it():
-    check(matrices.normal((513, 513), "float32"))
+@pytest.mark.targets("cpu", "emulated", "cuda")
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_the_vendor_takes_it(dtype):
+    check(matrices.normal((513, 513), dtype))

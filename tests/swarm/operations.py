@@ -293,6 +293,14 @@ def svd(library, a):
     return ratio + unless((info == 0) & (other == 0))
 
 
+def polar_and_rotation(library, a):
+    """A rotation is real, so it is that of the real part."""
+    u, r = library.polar(a)[0], library.nearest_rotation(a.real)
+    of_polar = ratios.nearest_without_svd(a, u, library.svdvals(a), 0)
+    of_rotation = ratios.nearest_without_svd(a.real, r, library.svdvals(a.real), 2)
+    return worst(of_polar, of_rotation) + unless(library.det(r) > 0)
+
+
 def lstsq(library, a, b):
     (x, squares, rank, _), info = library.lstsq(a, b, return_info=True)
     (count, m, n), limits = a.shape, np.finfo(a.dtype)
@@ -339,6 +347,7 @@ OPERATIONS = {
     "expm": Operation(square, matrix, expm),
     "svd": Operation(square, matrix, svd),
     "svd-wide": Operation(wide, matrix, svd),
+    "polar-nearest_rotation": Operation(square, matrix, polar_and_rotation),
     "lstsq": Operation(tall, system, lstsq),
     "lstsq-wide": Operation(wide, system, lstsq),
 }

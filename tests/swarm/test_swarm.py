@@ -36,6 +36,7 @@ JUDGED = {
     "expm": {"expm": [0, 1]},
     "svd": {"svd": [0, 1, 2, 3], "svdvals": [0, 1]},
     "svd-wide": {"svd": [0, 1, 2, 3], "svdvals": [0, 1]},
+    "polar-nearest_rotation": {"polar": [0], "nearest_rotation": [0]},
     "lstsq": {"lstsq": [0, 1, 2, 4]},
     "lstsq-wide": {"lstsq": [0, 2, 4]},
 }

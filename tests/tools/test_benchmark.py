@@ -17,6 +17,7 @@ from tools.benchmark.rows import Row
 
 SMALL = ["qr:9x7x4", "qr:9x4x7", "solve:9x5x5x3", "eigh:9x5x5", "lstsq:9x7x4x2", "lstsq:9x4x7"]
 SMALL += ["cholesky:9x5x5", "inv:9x5x5", "slogdet:9x5x5", "svd:9x7x4", "svd:9x4x7"]
+SMALL += ["svdvals:9x7x4"]
 SMALL += ["eig:9x5x5", "expm:9x5x5"]
 SINGLE = ["qr:1x6x6", "solve:1x6x6", "eigh:1x6x6", "lstsq:1x9x4"]
 

@@ -37,6 +37,8 @@ def result_forms(row: Row) -> list[tuple[tuple[int, ...], str]]:
     if row.function == "svd":
         real = np.finfo(np.dtype(row.dtype)).dtype.name
         return [((m, k), row.dtype), ((k,), real), ((k, n), row.dtype)]
+    if row.function == "svdvals":
+        return [((k,), np.finfo(np.dtype(row.dtype)).dtype.name)]
     if row.function == "eig":
         return [(shape, np.result_type(row.dtype, np.complex64).name) for shape in ((n,), (n, n))]
     if row.function == "slogdet":
@@ -91,6 +93,11 @@ def _svd(a: Stack, u: Stack, s: Stack, vh: Stack) -> Stack:
     residual = _norm(a - (u * s[:, None]) @ vh) / _norm(a)
     error = np.maximum(residual, np.maximum(_orthogonality(u), _orthogonality(_adjoint(vh)))) / size
     return np.where((np.diff(s, append=0) > 0).any(axis=1), np.inf, error)
+
+
+def _svdvals(a: Stack, s: Stack) -> Stack:
+    exact = np.linalg.svdvals(a)
+    return np.asarray(abs(s - exact).max(1) / (exact[:, 0] * s.shape[1]))
 
 
 def _solve(a: Stack, b: Stack, x: Stack) -> Stack:
@@ -163,6 +170,7 @@ def _solve_grad(a: Stack, b: Stack, dx: Stack, x: Stack, da: Stack, db: Stack) -
 
 _ERRORS: dict[str, Any] = {"qr": _qr, "eigh": _eigh, "solve": _solve, "lstsq": _lstsq}
 _ERRORS |= {"cholesky": _cholesky, "inv": _inv, "slogdet": _slogdet, "svd": _svd}
+_ERRORS |= {"svdvals": _svdvals}
 _ERRORS |= {"eig": _eig, "expm": _expm}
 _ERRORS |= {"qr+grad": _qr_grad, "eigh+grad": _eigh_grad, "solve+grad": _solve_grad}
 

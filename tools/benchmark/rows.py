@@ -7,7 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-OPS = ("qr", "solve", "eigh", "lstsq", "cholesky", "inv", "slogdet", "svd", "expm", "eig")
+OPS = (
+    "qr",
+    "solve",
+    "eigh",
+    "lstsq",
+    "cholesky",
+    "inv",
+    "slogdet",
+    "svd",
+    "svdvals",
+    "expm",
+    "eig",
+)
 # A forward and a backward pass together.
 GRADIENT_OPS = ("qr+grad", "solve+grad", "eigh+grad")
 REAL = ("float32", "float64")
@@ -110,7 +122,7 @@ def between(kind: str, dtypes: Sequence[str] = ()) -> list[Row]:
     return [
         Row(op, batch, m, n, nrhs, dtype, LEAST_SPEEDUP[kind])
         for op, (batch, m, n, nrhs), own in _between(kind)
-        if not (op == "eig" and kind == "gpu" and n > 512)  # A GPU refuses those.
+        if not (op == "eig" and kind == "gpu" and n > 512)  # Those are the vendor's.
         for dtype in dtypes or own
     ]
 
@@ -119,7 +131,7 @@ def _between(kind: str) -> Iterator[tuple[str, tuple[int, int, int, int], Sequen
     def full(batch: int) -> int:
         return batch if kind == "gpu" else max(2, batch // 16)
 
-    for op in (op for op in OPS if op != "lstsq"):
+    for op in (op for op in OPS if op not in ("lstsq", "svdvals")):
         # Odd sizes take the batch of the next target row, so that a cliff shows per matrix.
         for n in (2, 5, 6, 12, 33, 75, 140, 200, 300, 700):
             larger = next_larger(kind, op, n)
@@ -142,7 +154,8 @@ def _between(kind: str) -> Iterator[tuple[str, tuple[int, int, int, int], Sequen
 
 def _beyond_fused() -> Iterator[tuple[str, tuple[int, int, int, int], Sequence[str]]]:
     """List the smallest and largest batches of the blocked sizes, and very long matrices."""
-    for op in OPS:
+    ops = [op for op in OPS if op != "svdvals"]
+    for op in ops:
         height = 2 if op == "lstsq" else 1
         for batch, n in ((2, 200), (2, 300), (2, 700), (500, 140), (500, 300), (500, 700)):
             yield op, (batch, height * n, n, 1), REAL
@@ -150,7 +163,7 @@ def _beyond_fused() -> Iterator[tuple[str, tuple[int, int, int, int], Sequence[s
             yield op, (batch, height * n, n, 1), COMPLEX
     for batch, m, n in ((2, 300, 140), (16, 1400, 700), (16, 200, 200), (2, 140, 300)):
         yield "lstsq", (batch, m, n, 1), REAL
-    for op in OPS:
+    for op in ops:
         yield op, (1, 300, 140 if op == "lstsq" else 300, 1), REAL
     for op in ("qr", "lstsq"):
         for batch, m, n in ((64, 256, 1024), (1, 32, 1048576), (3, 20000, 200)):

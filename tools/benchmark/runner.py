@@ -21,6 +21,9 @@ SLOW_SECONDS = 0.3
 LEAST_SLICE = 1024
 LEAST_SLICE_SECONDS = 0.025
 
+# These may be a loop over the batch, which two short slices show.
+LOOPED_OPS, SHORT_SLICES = ("svd", "svdvals", "eig"), (4, 16)
+
 # What a peer that fails on the whole batch is offered next.
 CHUNKS = (EIGH_CHUNK, 4096)
 
@@ -107,7 +110,15 @@ class Runner:
         return {"error": errors[0]}
 
     def _peer_in_chunks(self, peer: Peer, row: Row, inputs: Sequence[Any], chunk: int) -> Record:
-        count = LEAST_SLICE
+        (few, more), count = SHORT_SLICES, LEAST_SLICE
+        if row.op in LOOPED_OPS and row.batch > more and self.device != "cpu":
+            first, second = (
+                measure(self._bind(peer, row, inputs, each, chunk), self.budget / 4)
+                for each in SHORT_SLICES
+            )
+            each = (second.seconds - first.seconds) / (more - few)
+            if each * more > 0.85 * second.seconds and each * row.batch > SLOW_SECONDS:
+                return {**_summary(second), "ms": 1e3 * each * row.batch, "slice": more}
         while count < row.batch:
             seconds = measure(self._bind(peer, row, inputs, count, chunk), 0).seconds
             if seconds * row.batch / count <= SLOW_SECONDS:

@@ -29,7 +29,18 @@ def _prepared(runtime: GpuRuntime, problem: Evd) -> tuple[blocked.Scratch, list[
 
 def _evd(job: Job, a: View, w: View, v: View | None, info: View, *, conjugate: bool) -> None:
     problem = Evd(a.layout, w.layout, v.layout if v else None, info.layout, conjugate)
-    scratch, steps = _prepared(job.engine.gpu, problem)
+    run_steps(job, *_prepared(job.engine.gpu, problem), a, w, v, info)
+
+
+def run_steps(
+    job: Job,
+    scratch: blocked.Scratch,
+    steps: list[blocked.Step],
+    a: View,
+    w: View,
+    v: View | None,
+    info: View,
+) -> None:
     pointers = {
         name: job.scratch(layout.dtype, *layout.shape).ptr if layout else 0
         for name, layout in scratch._asdict().items()

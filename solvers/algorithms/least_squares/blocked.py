@@ -6,12 +6,12 @@ import numpy as np
 
 from solvers.algorithms.householder import blocked as blocked_qr
 from solvers.algorithms.least_squares import general, truncation
-from solvers.kernels.gpu.eigen import blocked as blocked_eigh
+from solvers.kernels.gpu.singular import blocked as blocked_svd
 from solvers.layout import Layout
 from solvers.planning.engine import Engine
 from solvers.problems import Lstsq, Plan
 
-#: In units of eps. Below it, the rounding of an eigenvalue could pass for a singular value.
+#: In units of eps. Below it, the rounding of our SVD could pass for a singular value.
 _LEAST_RCOND = 64
 
 
@@ -20,10 +20,9 @@ def lstsq(engine: Engine, problem: Lstsq) -> Plan:
     dtype, (count, _, k), _ = tall
     if carrying := blocked_qr.reduction(engine, tall, general.sides_at_once(problem)):
         methods = methods._replace(reduction=carrying)
-    group = 1  # The vendor takes the matrices in turn anyway.
-    if problem.rcond and problem.rcond >= _LEAST_RCOND * np.finfo(dtype).eps:
-        methods = methods._replace(decompose=truncation.by_eigh, decomposition="batched eigh")
-        limits, doubled = engine.gpu.limits, Layout.row_major(dtype, count, 2 * k, 2 * k)
-        if blocked_eigh.suits(limits, doubled):
-            group = limits.multiprocessors  # Our kernels take about as long on these as on one.
+    group, limits = 1, engine.gpu.limits  # The vendor takes the matrices in turn anyway.
+    is_coarse = problem.rcond and problem.rcond >= _LEAST_RCOND * np.finfo(dtype).eps
+    if is_coarse and blocked_svd.suits(limits, Layout.row_major(dtype, count, k, k)):
+        methods = methods._replace(decompose=truncation.by_kernels, decomposition="batched SVD")
+        group = limits.multiprocessors  # Our kernels take about as long on these as on one.
     return general.plan(engine, problem, methods._replace(group=group))

@@ -15,7 +15,7 @@ import numpy as np
 
 from solvers.algorithms.householder.reduction import Reduction, by_steps
 from solvers.algorithms.least_squares.rank import RankTest, measure, triangles
-from solvers.algorithms.least_squares.truncation import Decompose, Truncation, by_svd
+from solvers.algorithms.least_squares.truncation import Decompose, Truncation, by_vendor
 from solvers.kernels.passes import WHOLE
 from solvers.layout import INT32, Layout, View, real_dtype
 from solvers.planning.engine import Engine, general
@@ -29,8 +29,8 @@ _SIDES_BYTES = 48_000_000
 #: Matrices in doubt go through in groups. Those have the rank test's own scratch, and this much
 #: that the factorisation had for a vendor's workspace.
 _DOUBTFUL_BYTES = 128_000_000
-#: The k x k squares that one of them needs. An eigensystem of twice the size takes the most.
-_DOUBTFUL_SQUARES = 13
+#: The k x k squares that one of them needs, with the SVD's own scratch.
+_DOUBTFUL_SQUARES = 6
 
 
 class Methods(NamedTuple):
@@ -68,7 +68,7 @@ def factored(problem: Lstsq) -> Layout:
 def general_methods(engine: Engine, problem: Lstsq) -> Methods:
     nrhs, is_tall = sides_at_once(problem), problem.a.rows >= problem.a.cols
     reduction = by_steps(factored(problem), nrhs, adjoint=is_tall)
-    return Methods(reduction, by_svd, f"{engine.vendor.name} SVD")
+    return Methods(reduction, by_vendor, f"{engine.vendor.name} SVD")
 
 
 @general(Lstsq)

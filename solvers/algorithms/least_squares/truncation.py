@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -9,19 +10,17 @@ import numpy as np
 
 from solvers.layout import INT32, View, real_dtype
 from solvers.planning.job import Job, NDArray
-from solvers.problems import NO_CONVERGENCE, Evd
+from solvers.problems import NO_CONVERGENCE, Svd
+from solvers.runtime import HOST
 
 
 class Spectrum(NamedTuple):
-    """A matrix as left diag(weights) right^H, and its pseudo-inverse as right diag(1 / weights)
-    left^H. The arrays are on the host, with a row for each matrix."""
+    """The arrays are on the host, with a row for each matrix."""
 
     #: Descending.
     singular_values: NDArray
     converged: NDArray
-    #: For each column of `left` and `right`: its weight, and which singular value that stands for.
-    weights: NDArray
-    places: NDArray
+    #: U and V.
     vectors: tuple[View, View] | None
 
 
@@ -29,38 +28,33 @@ class Spectrum(NamedTuple):
 Decompose = Callable[[Job, View, bool], Spectrum]
 
 
-def by_svd(job: Job, a: View, vectors: bool) -> Spectrum:
-    """The vendor's routine, which takes one matrix at a time."""
+def _decompose(
+    routine: Callable[[View, View, View, View], None], job: Job, a: View, vectors: bool
+) -> Spectrum:
     count, k, _ = a.shape
     values, codes = job.scratch(real_dtype(a.dtype), count, k), job.scratch(INT32, count)
-    factors = (job.scratch_like(a), job.scratch_like(a)) if vectors else None
-    job.vendor.gesvd(job.queue, a, values, *(factors or (a, a)), codes, vectors=vectors)
-    if factors:
-        job.passes.copy(factors[1].transposed, a, conjugate=True)
+    u, vh = (job.scratch_like(a), job.scratch_like(a)) if vectors else (a, a)
+    routine(values, u, vh, codes)
+    if vectors:
+        job.passes.copy(vh.transposed, a, conjugate=True)
     found = np.abs(job.download(values)).astype(np.float64)
-    converged = job.download(codes)[:, 0] == 0
-    return Spectrum(found, converged, found, np.arange(k), factors and (factors[0], a))
+    return Spectrum(found, job.download(codes)[:, 0] == 0, (u, a) if vectors else None)
 
 
-def by_eigh(job: Job, a: View, vectors: bool) -> Spectrum:
-    """The whole batch at once, as the eigensystems of [[0, a^H], [a, 0]].
+def by_vendor(job: Job, a: View, vectors: bool) -> Spectrum:
+    """One matrix at a time. It keeps the small values of a graded matrix."""
+    fast = job.vendor.fast_svd if job.queue.runtime.device == HOST else None
+    routine = fast or job.vendor.gesvd
+    return _decompose(functools.partial(routine, job.queue, a, vectors=vectors), job, a, vectors)
 
-    Their eigenvalues are the singular values with both signs, right to a few eps |a|, and nothing
-    is squared. The halves of the eigenvectors for one sign alone lose orthogonality as the values
-    get small, so both signs are kept: that solves a system within rounding of the doubled one.
-    """
-    count, k, _ = a.shape
-    doubled = job.scratch(a.dtype, count, 2 * k, 2 * k)
-    values, codes = job.scratch(real_dtype(a.dtype), count, 2 * k), job.scratch(INT32, count)
-    job.passes.fill(doubled, 0)
-    job.passes.copy(a, doubled[:, k:, :k])
-    job.run(Evd, doubled, values, doubled if vectors else None, codes, conjugate=False)
-    signed = job.download(values).astype(np.float64)
-    found = (signed[:, ::-1] - signed)[:, :k] / 2
-    converged = job.download(codes)[:, 0] == 0
-    places = np.minimum(np.arange(2 * k), np.arange(2 * k)[::-1])
-    halves = (doubled[:, k:], doubled[:, :k]) if vectors else None
-    return Spectrum(found, converged, signed, places, halves)
+
+def by_kernels(job: Job, a: View, vectors: bool) -> Spectrum:
+    """The whole batch at once. Its values are right to a few eps |a|."""
+
+    def routine(s: View, u: View, vh: View, codes: View) -> None:
+        job.run(Svd, a, u if vectors else None, s, vh if vectors else None, codes, hermitian=False)
+
+    return _decompose(routine, job, a, vectors)
 
 
 class Truncation:
@@ -74,15 +68,14 @@ class Truncation:
         self._job = job
         self._left, self._right = spectrum.vectors[::-1] if adjoint else spectrum.vectors
         real, values = real_dtype(self._left.dtype), spectrum.singular_values
-        counts = values > rcond * values[:, :1]
-        kept = counts[:, spectrum.places]
+        kept = values > rcond * values[:, :1]
         # In two steps, since the reciprocal of a subnormal singular value overflows.
-        fractions, powers = np.frexp(np.where(kept, spectrum.weights, 1))
+        fractions, powers = np.frexp(np.where(kept, values, 1))
         self._factors = job.upload((kept / fractions).astype(real))
         self._powers = job.upload(powers.astype(INT32))
         self._dropped = job.upload((~kept).astype(real))
         self._top = job.upload(top)
-        self.rank = job.upload(counts.sum(1).astype(INT32))
+        self.rank = job.upload(kept.sum(1).astype(INT32))
         self.singular_values = job.upload(np.ldexp(values, top).astype(real))
         self.info = job.upload(np.where(spectrum.converged, 0, NO_CONVERGENCE).astype(INT32))
 

@@ -1,33 +1,44 @@
-"""The eigenproblem at any size: by LAPACK on the host, and by our own kernel on a GPU."""
+"""The eigenproblem at any size: by the vendor where it has a routine, or else by our own kernel."""
 
 from __future__ import annotations
 
-from typing import Any, cast
+import numpy as np
 
 from solvers.kernels.gpu.nonsymmetric import plans
-from solvers.layout import INT32, View
+from solvers.layout import INT32, Layout, View
+from solvers.planning import crossovers
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
 from solvers.planning.steps import Steps
 from solvers.problems import Eig, Plan
 from solvers.runtime import HOST
 
-#: One wave works through a matrix in global memory, so a larger one would hold a GPU for minutes.
-LARGEST_ON_A_GPU = 512
+#: One block works through a matrix in global memory, so a larger one would hold a GPU for seconds.
+_LARGEST = 512
 
 
-def _by_lapack(job: Job, a: View, w: View, v: View | None, info: View) -> None:
-    work, values, vectors = job.scratch_like(a), job.scratch_like(w), v and job.scratch_like(v)
+def _by_vendor(job: Job, a: View, w: View, v: View | None, info: View) -> None:
+    work, values, vectors = job.scratch_like(a), job.scratch_like(w), v and job.scratch_like(a)
     job.passes.fill(info, 0)
     job.passes.copy(a, work)
     job.exponents(work, info, by_column=False)
     job.passes.fill(work, 0, where=info)  # LAPACK would end the process on a NaN.
-    cast("Any", job.vendor).geev(work, values, vectors, codes := job.scratch(INT32, a.shape[0]))
+    assert job.vendor.geev
+    job.vendor.geev(job.queue, work, values, vectors, codes := job.scratch(INT32, a.shape[0]))
     job.passes.finish_info(info, job.error_flag, unconverged=codes)
     job.passes.copy(values, w)
     if v and vectors:
-        job.passes.copy(vectors, v)
+        job.passes.copy(vectors if v.dtype == a.dtype else _unpacked(job, values, vectors), v)
     job.fill_nan(info, w, v)
+
+
+def _unpacked(job: Job, values: View, vectors: View) -> View:
+    """A real matrix's vectors as complex ones."""
+    rows = job.download(vectors).reshape(vectors.shape).astype(values.dtype)
+    matrix, j = np.nonzero(job.download(values).imag[:, :-1] > 0)
+    rows[matrix, j] += 1j * rows[matrix, j + 1]
+    rows[matrix, j + 1] = rows[matrix, j].conj()
+    return View(job.upload(rows).ptr, Layout.column_major(values.dtype, *vectors.shape))
 
 
 def _through_scratch(job: Job, a: View, w: View, v: View | None, info: View) -> None:
@@ -40,18 +51,19 @@ def _through_scratch(job: Job, a: View, w: View, v: View | None, info: View) -> 
 
 @general(Eig)
 def _plan(engine: Engine, problem: Eig) -> Plan:
-    n = problem.a.rows
-    if engine.runtime.device == HOST:
-        engine.vendor.check_size(n, n)
-        return Steps(
-            engine, problem, _by_lapack, 5 * n * (n + 1), path=f"{engine.vendor.name} geev"
-        )
-    if n > LARGEST_ON_A_GPU:
+    """No vendor has a batched routine, so our kernel serves `kernels=False` too."""
+    n, vendor = problem.a.rows, engine.vendor
+    is_ours = engine.runtime.device != HOST and crossovers.is_ours(engine.gpu.limits, problem)
+    if not is_ours and vendor.geev:
+        vendor.check_size(n, n)
+        path = f"{vendor.name} geev"
+        return Steps(engine, problem, _by_vendor, 5 * n * (n + 1), path=path, reads_back=True)
+    if n > _LARGEST:
         raise ValueError(
-            f"on a GPU, eig takes matrices up to {LARGEST_ON_A_GPU} x {LARGEST_ON_A_GPU}, and "
-            f"this is {n} x {n}: move it to the CPU"
+            f"{vendor.name} has no eig here, and ours takes matrices up to {_LARGEST} x {_LARGEST}"
+            f", but this is {n} x {n}: move it to the CPU"
         )
-    path = "Francis's QR, a wave a matrix, through global memory"
+    path = "Francis's QR, a block a matrix, through global memory"
     return plans.eig(engine.gpu, problem) or Steps(
         engine, problem, _through_scratch, plans.workspace_size(problem), path=path
     )

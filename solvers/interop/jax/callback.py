@@ -19,7 +19,7 @@ from solvers.dispatch.operation import Operation
 from solvers.dispatch.signature import signature_of
 from solvers.interop.protocol import Form
 from solvers.layout import DType, Shape, c_strides
-from solvers.runtime import DLPACK_CUDA, HOST
+from solvers.runtime import DLPACK_CUDA, HOST, DeviceId
 from solvers.runtime.host import address_of
 
 try:
@@ -103,19 +103,19 @@ def _callback(call: Call) -> Any:
     return run
 
 
-def place_on_host(address: int, dtype: DType, shape: Shape) -> Place:
-    return address, Form(dtype, shape, c_strides(shape, dtype.itemsize), HOST)
+def place_on(device: DeviceId, address: int, dtype: DType, shape: Shape) -> Place:
+    return address, Form(dtype, shape, c_strides(shape, dtype.itemsize), device)
 
 
 def _place(buffer: Any) -> Place:
     kind, index = map(int, buffer.__dlpack_device__())
     dtype, shape = np.dtype(buffer.dtype), tuple(buffer.shape)
     if kind == HOST[0]:
-        return place_on_host(address_of(np.asarray(buffer)), dtype, shape)
+        return place_on(HOST, address_of(np.asarray(buffer)), dtype, shape)
     # On ROCm, jaxlib refuses this interface before 0.9.2.
     is_cuda = kind == DLPACK_CUDA
     pointer = buffer.__cuda_array_interface__["data"][0] if is_cuda else dlpack.address(buffer)
-    return pointer, Form(dtype, shape, c_strides(shape, dtype.itemsize), (kind, index))
+    return place_on((kind, index), pointer, dtype, shape)
 
 
 def _number(pointer: int, form: Form, stream: int) -> float:

@@ -1,8 +1,9 @@
-// The custom call that XLA makes on the CPU. It asks Python once for the plan of each call and
-// shape, and from then on runs that plan's native kernel by itself.
+// The custom call that XLA makes. It asks Python once for the plan of each call and shape. From
+// then on it runs that plan's native kernel on the CPU, or makes its launches on a GPU, by itself.
 
 #include <fenv.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <atomic>
 #include <memory>
@@ -33,7 +34,12 @@ std::atomic<bool> has_python_left;
 // These are never destroyed, since XLA's threads may outlive the process's destructors.
 auto &running = *new std::shared_mutex;
 auto &lock = *new std::mutex;
-auto &plans = *new std::unordered_map<std::string, std::shared_ptr<const Direct>>;
+template <class Plan>
+auto &plans = *new std::unordered_map<std::string, std::shared_ptr<const Plan>>;
+
+struct Launches : Recorded {
+  std::vector<Launch> launches;
+};
 
 // XLA flushes subnormal numbers to zero, but a huge matrix's scale and multipliers can be such.
 #ifdef __x86_64__
@@ -69,28 +75,34 @@ struct Call {
     key.append(reinterpret_cast<const char *>(buffer.dims), buffer.rank * sizeof *buffer.dims);
   }
 
-  void ask_python(Direct *direct) { in_python(key.c_str(), buffers, count, direct, message); }
+  void ask_python(void *plan) {
+    const Question question = {key.c_str(), buffers, count, is_on_gpu, uintptr_t(stream)};
+    in_python(&question, plan, message);
+  }
 
   // The text that describes the call, a zero, and the shapes. Under automatic sharding those are a
   // shard's, which nobody knew when the program was compiled.
   std::string key;
   Buffer buffers[MOST_BUFFERS];
   int count = 0;
+  bool is_on_gpu = false;
+  void *stream = nullptr;
   char message[MESSAGE_BYTES];
 };
 
 // The lock is never held while Python runs, since a thread that has the GIL may be waiting for it.
-std::shared_ptr<const Direct> plan_of(Call &call) {
+template <class Plan, class Shared> std::shared_ptr<const Plan> plan_of(Call &call) {
   {
     const std::lock_guard<std::mutex> held(lock);
-    if (const auto found = plans.find(call.key); found != plans.end()) return found->second;
+    const auto found = plans<Plan>.find(call.key);
+    if (found != plans<Plan>.end()) return found->second;
   }
-  const auto direct = std::make_shared<Direct>();
-  call.ask_python(direct.get());
+  const auto plan = std::make_shared<Plan>();
+  call.ask_python(static_cast<Shared *>(plan.get()));
   if (call.message[0]) return nullptr;
   const std::lock_guard<std::mutex> held(lock);
-  if (plans.size() >= KEPT_PLANS) plans.clear();
-  return plans[call.key] = direct;
+  if (plans<Plan>.size() >= KEPT_PLANS) plans<Plan>.clear();
+  return plans<Plan>[call.key] = plan;
 }
 
 bool are_pivots(const Buffer &buffer) {
@@ -143,6 +155,66 @@ XLA_FFI_Error *failure(const XLA_FFI_CallFrame &frame, const char *message) {
   return frame.api->XLA_FFI_Error_Create(&error);
 }
 
+XLA_FFI_Error *on_cpu(const XLA_FFI_CallFrame &, Call &call) {
+  const WithSubnormals modes;
+  const auto direct = plan_of<Direct, Direct>(call);
+  if (direct && !run_directly(*direct, call.buffers)) call.ask_python(nullptr);
+  return nullptr;
+}
+
+// Returns the driver's status.
+int launch(const Launches &plan, const Call &call, void *scratch) {
+  using LaunchKernel = int (*)(uintptr_t, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
+                               unsigned, void *, void **, void **);
+  const auto launch_kernel = reinterpret_cast<LaunchKernel>(plan.launch_kernel);
+  for (const Launch &each : plan.launches) {
+    int64_t words[MOST_WORDS];
+    for (int i = 0; i < each.word_count; ++i) {
+      const int source = each.sources[i];
+      const uintptr_t other = source == SCRATCH ? uintptr_t(scratch) : 0;
+      words[i] = each.words[i] + (source >= 0 ? call.buffers[source].address : other);
+    }
+    void *argument = words;
+    const int status = launch_kernel(each.function, each.blocks, 1, 1, each.threads, 1, 1,
+                                     each.shared_bytes, call.stream, &argument, nullptr);
+    if (status != 0) return status;
+  }
+  return 0;
+}
+
+// A plan is for one stream, and so for one GPU, and for buffers of one alignment.
+XLA_FFI_Error *on_gpu(const XLA_FFI_CallFrame &frame, Call &call) {
+  XLA_FFI_Stream_Get_Args stream = {XLA_FFI_Stream_Get_Args_STRUCT_SIZE, nullptr, frame.ctx};
+  if (XLA_FFI_Error *error = frame.api->XLA_FFI_Stream_Get(&stream)) return error;
+  call.is_on_gpu = true, call.stream = stream.stream;
+  call.key.append(reinterpret_cast<const char *>(&call.stream), sizeof call.stream);
+  for (int i = 0; i < call.count; ++i) call.key.push_back(call.buffers[i].address % 16);
+  const auto plan = plan_of<Launches, Recorded>(call);
+  if (plan && !plan->launch_kernel) call.ask_python(nullptr);
+  if (!plan || !plan->launch_kernel) return nullptr;
+
+  // XLA hands memory out in the order of its stream, so this can go back before the kernels run.
+  const size_t bytes = plan->scratch_bytes;
+  XLA_FFI_DeviceMemory_Allocate_Args taken = {XLA_FFI_DeviceMemory_Allocate_Args_STRUCT_SIZE,
+                                              nullptr, frame.ctx, bytes, 16};
+  if (bytes > 0)
+    if (XLA_FFI_Error *error = frame.api->XLA_FFI_DeviceMemory_Allocate(&taken)) return error;
+  if (const int status = launch(*plan, call, taken.data))
+    snprintf(call.message, MESSAGE_BYTES, "cuLaunchKernel failed with status %d", status);
+  XLA_FFI_DeviceMemory_Free_Args given = {XLA_FFI_DeviceMemory_Free_Args_STRUCT_SIZE, nullptr,
+                                          frame.ctx, bytes, taken.data};
+  return bytes > 0 ? frame.api->XLA_FFI_DeviceMemory_Free(&given) : nullptr;
+}
+
+XLA_FFI_Error *handle(const XLA_FFI_CallFrame &frame, decltype(&on_cpu) run) {
+  if (answers_metadata(frame)) return nullptr;
+  const std::shared_lock<std::shared_mutex> held(running);
+  if (has_python_left) return failure(frame, "Python is exiting");
+  Call call(frame);
+  if (XLA_FFI_Error *error = run(frame, call)) return error;
+  return call.message[0] ? failure(frame, call.message) : nullptr;
+}
+
 }  // namespace
 
 EXPORT void solvers_connect(InPython python, decltype(&solvers_run) run) {
@@ -156,13 +228,9 @@ EXPORT void solvers_disconnect() {
   const std::lock_guard<std::shared_mutex> none_running(running);
 }
 
-EXPORT XLA_FFI_Error *solvers_handler(XLA_FFI_CallFrame *frame) {
-  if (answers_metadata(*frame)) return nullptr;
-  const std::shared_lock<std::shared_mutex> held(running);
-  if (has_python_left) return failure(*frame, "Python is exiting");
-  const WithSubnormals modes;
-  Call call(*frame);
-  const auto direct = plan_of(call);
-  if (direct && !run_directly(*direct, call.buffers)) call.ask_python(nullptr);
-  return call.message[0] ? failure(*frame, call.message) : nullptr;
+EXPORT void solvers_add_launch(Recorded *plan, const Launch *launch) {
+  static_cast<Launches *>(plan)->launches.push_back(*launch);
 }
+
+EXPORT XLA_FFI_Error *solvers_cpu(XLA_FFI_CallFrame *frame) { return handle(*frame, on_cpu); }
+EXPORT XLA_FFI_Error *solvers_cuda(XLA_FFI_CallFrame *frame) { return handle(*frame, on_gpu); }

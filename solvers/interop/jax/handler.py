@@ -10,7 +10,7 @@ import json
 import logging
 import platform
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,13 +20,16 @@ import numpy as np
 from dynload.library import lock
 from solvers.dispatch.call import request_for
 from solvers.dispatch.operation import CATALOGUE
-from solvers.interop.jax.callback import Call, Place, place_on_host
+from solvers.interop.jax.callback import Call, Place, place_on
+from solvers.interop.jax.launches import launches_for
 from solvers.kernels.cpu import build, library
 from solvers.kernels.gpu.cache import compiled
 from solvers.planning.cpu import launch_of
+from solvers.planning.replay import FIRST_ADDRESS, NULL, SCRATCH
+from solvers.runtime import DLPACK_CUDA, HOST, DeviceId
 
-#: The name under which XLA knows the handler.
-TARGET = "solvers_cpu"
+#: The names under which XLA knows the handler, on the CPU and on NVIDIA's GPUs.
+TARGET, GPU_TARGET = "solvers_cpu", "solvers_cuda"
 _FOLDER = Path(__file__).parent
 
 
@@ -73,31 +76,39 @@ class _Handler:
         in_python = ctypes.c_void_p(int(self._ffi.cast("uintptr_t", self._in_python)))
         handler.solvers_connect(in_python, ctypes.CDLL(native.path).solvers_run)
         _AfterExitHooks(handler.solvers_disconnect)
-        jax.ffi.register_ffi_target(TARGET, jax.ffi.pycapsule(handler.solvers_handler), "cpu")
+        self._add_launch = self._ffi.cast(
+            "void (*)(Recorded *, const Launch *)", _address(handler.solvers_add_launch)
+        )
+        jax.ffi.register_ffi_target(TARGET, jax.ffi.pycapsule(handler.solvers_cpu), "cpu")
+        jax.ffi.register_ffi_target(GPU_TARGET, jax.ffi.pycapsule(handler.solvers_cuda), "CUDA")
         jax.ffi.register_ffi_target_as_batch_partitionable(TARGET)
 
-    def _answer(self, text: Any, buffers: Any, count: int, direct: Any, message: Any) -> None:
+    def _answer(self, question: Any, plan: Any, message: Any) -> None:
         try:
-            call, operand_dtypes, result_dtypes = _parse(self._ffi.string(text))
-            remaining = iter(buffers[0:count])
-            operands = [_place(next(remaining), dtype) for dtype in operand_dtypes]
-            results = [_place(next(remaining), dtype) if dtype else None for dtype in result_dtypes]
-            if direct:
-                contextvars.Context().run(self._plan, direct, call, operands, results)
-            else:
-                call.run(0, operands, [each[0] if each else 0 for each in results])
+            call, operand_dtypes, result_dtypes = _parse(self._ffi.string(question.text))
+            buffers = list(question.buffers[0 : question.count])
+            if (device := _gpu_of(buffers) if question.is_on_gpu else HOST) is None:
+                return
+            place = functools.partial(_next_place, iter(buffers), device)
+            operands = list(map(place, operand_dtypes))
+            results = [place(dtype) if dtype else None for dtype in result_dtypes]
+            if not plan:
+                call.run(question.stream, operands, [each[0] if each else 0 for each in results])
+            # With numbers among the operands, the plan depends on their values.
+            elif len(operands) == len(call.operation.problem.inputs):
+                fill = self._plan_launches if question.is_on_gpu else self._plan
+                contextvars.Context().run(fill, plan, call, operands, results)
         except BaseException as error:  # XLA raises it again, as its own.
             found = f"{type(error).__name__}: {error}".encode(errors="backslashreplace")
             found = found[: self._constants.MESSAGE_BYTES - 1] + b"\0"
             self._ffi.memmove(message, found, len(found))
 
     def _plan(
-        self, direct: Any, call: Call, operands: list[Place], results: list[Place | None]
+        self, plan: Any, call: Call, operands: list[Place], results: list[Place | None]
     ) -> None:
-        """`direct` comes zeroed, which leaves the call to Python."""
+        """`plan` comes zeroed, which leaves the call to Python."""
         names, absent = call.operation.problem.inputs, self._constants.NO_BUFFER
-        if len(operands) > len(names):  # Its plan depends on the numbers' values.
-            return
+        direct = self._ffi.cast("Direct *", plan)
         with call.context():
             launch = launch_of(request_for(call.operation, operands).plan())
         # One matrix that needs the fallback makes Python repeat the call, so it must be short.
@@ -114,6 +125,41 @@ class _Handler:
         direct.sources = sources
         direct.pivots = names.index("pivots") if "pivots" in names else absent
 
+    def _plan_launches(
+        self, plan: Any, call: Call, operands: list[Place], results: list[Place | None]
+    ) -> None:
+        """The same for a GPU."""
+        with call.context():
+            found = launches_for(call.operation, operands, results)
+        if found is None or any(len(x.words) > self._constants.MOST_WORDS for x in found[0]):
+            return
+        recorded, constants = self._ffi.cast("Recorded *", plan), self._constants
+        for function, geometry, words, bases in found[0]:
+            named = {NULL: constants.NO_BUFFER, SCRATCH: constants.SCRATCH}
+            fields = (
+                *geometry,
+                len(words),
+                words,
+                [named.get(x, x - FIRST_ADDRESS) for x in bases],
+            )
+            self._add_launch(recorded, self._ffi.new("Launch *", (int(function), *fields)))
+        recorded.scratch_bytes, recorded.launch_kernel = found[1], _launch_kernel()
+
+
+def _launch_kernel() -> int:
+    return _address(ctypes.CDLL("libcuda.so.1").cuLaunchKernel)
+
+
+def _address(function: Any) -> int:
+    return ctypes.cast(function, ctypes.c_void_p).value or 0
+
+
+def _gpu_of(buffers: Sequence[Any]) -> DeviceId | None:
+    """None if all are empty."""
+    from solvers.runtime.cuda import device_of
+
+    return next(((DLPACK_CUDA, device_of(x.address)) for x in buffers if x.address), None)
+
 
 @functools.lru_cache(maxsize=1024)
 def _parse(text: bytes) -> tuple[Call, list[str], list[str | None]]:
@@ -123,8 +169,9 @@ def _parse(text: bytes) -> tuple[Call, list[str], list[str | None]]:
     return call, operands, results
 
 
-def _place(buffer: Any, dtype: str) -> Place:
-    return place_on_host(buffer.address, np.dtype(dtype), tuple(buffer.dims[0 : buffer.rank]))
+def _next_place(buffers: Iterator[Any], device: DeviceId, dtype: str) -> Place:
+    buffer = next(buffers)
+    return place_on(device, buffer.address, np.dtype(dtype), tuple(buffer.dims[0 : buffer.rank]))
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import math
 from collections.abc import Sequence
@@ -48,6 +49,13 @@ def _lower_for_cpu(context: Any, *operands: Any, call: Call) -> Any:
     if devices == 1:
         return _lower_custom_call(context, *operands, call=call, axes=0)
     return mlir.lower_fun(functools.partial(_partitionable, call, devices))(context, *operands)
+
+
+def _lower_for_cuda(context: Any, *operands: Any, call: Call) -> Any:
+    if not handler.is_available():
+        return _lower_to_callback(context, *operands, call=call)
+    lower = jax.ffi.ffi_lowering(handler.GPU_TARGET)
+    return lower(context, *operands, call=handler.describe(call, context.avals_in))
 
 
 def _partitionable(call: Call, devices: int, *operands: Any) -> list[Any]:
@@ -129,4 +137,6 @@ for _primitive in (_computation, _custom_call):
 _computation.def_impl(lambda *operands, call: by_callback(call, *operands))
 mlir.register_lowering(_computation, _lower_to_callback)
 mlir.register_lowering(_computation, _lower_for_cpu, "cpu")
+with contextlib.suppress(NotImplementedError):  # Without its plugin, JAX may not know the platform.
+    mlir.register_lowering(_computation, _lower_for_cuda, "cuda")
 mlir.register_lowering(_custom_call, _lower_custom_call)

@@ -85,6 +85,7 @@ class Launch:
             word for layout in operands for word in (0, *(layout.strides if layout else (0, 0, 0)))
         ] + [_word(scalar) for scalar in scalars]
         self._addresses = slice(1, 4 * len(operands) + 1, 4)
+        self._places: tuple[int | None, ...] = ()
         self._idle: list[tuple[array[int], int, Launcher]] = []
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
@@ -97,9 +98,23 @@ class Launch:
         except IndexError:
             prepared = None
         words, parameters, launch = prepared = prepared or self._prepare()
+        if self._places:
+            pointers = [0 if place is None else pointers[place] for place in self._places]
         words[self._addresses] = array("q", pointers)
         launch(queue.stream, parameters)
         self._idle.append(prepared)
+
+    def rearranged(self, places: Iterable[int | None]) -> Launch:
+        """Say where each operand's address is among those of a call. None stands for 0."""
+        self._places = tuple(places)
+        return self
+
+    def spelled_out(self) -> tuple[object, list[int], dict[int, int]]:
+        """The loaded function and its argument, with the address of a call that each word takes."""
+        indices = range(*self._addresses.indices(len(self._words) + 1))
+        pairs = zip(indices, self._places or range(len(indices)), strict=True)
+        places = {index - 1: place for index, place in pairs if place is not None}
+        return _functions[self._runtime, self.kernel], self._words.copy(), places
 
     @property
     def geometry(self) -> tuple[int, int, int]:
@@ -131,7 +146,7 @@ class Launch:
 
     @property
     def _form(self) -> object:
-        return self.kernel, self.path, self._block, self._grid.per_block
+        return self.kernel, self.path, self._block, self._grid.per_block, self._places
 
     @staticmethod
     def prepare_all(steps: Iterable[object]) -> None:

@@ -6,7 +6,6 @@ from solvers.kernels.gpu.arithmetic.plans import (
     combine,
     eigh_core,
     product,
-    qr_sides,
     solve_gradients,
 )
 
@@ -16,6 +15,5 @@ __all__ = [
     "combine",
     "eigh_core",
     "product",
-    "qr_sides",
     "solve_gradients",
 ]

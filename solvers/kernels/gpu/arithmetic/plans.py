@@ -7,7 +7,6 @@ import functools
 import math
 
 from solvers.kernels.gpu.launch import Grid, Launch, Operands
-from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Layout, Shape
 from solvers.problems import (
@@ -16,7 +15,6 @@ from solvers.problems import (
     EighCore,
     Plan,
     Product,
-    QrSides,
     SolveGradients,
 )
 from solvers.runtime import GpuRuntime
@@ -56,17 +54,6 @@ def _small_product(
     kernel = Kernel.of(f"arithmetic/{name}.cu", c.dtype, WAYS=_WAYS)
     scalars, blocks = (*c.shape, inner, group, *options), Grid(c.batch, _WAYS * group)
     return Launch(runtime, kernel, operands, scalars, blocks, _THREADS)
-
-
-def qr_sides(runtime: GpuRuntime, problem: QrSides) -> Plan:
-    dtype, (count, m, n), _ = problem.q
-    size = round_up(m, 8)
-    column_bytes = 3 * size * dtype.itemsize
-    length = min(size + 1, runtime.limits.shared_bytes // column_bytes)  # 48 KB lacks the padding.
-    kernel = Kernel.of("arithmetic/qr_sides.cu", dtype, SIZE=size, ROW_LENGTH=length)
-    scalars = (count, m, n, problem.has_dq, problem.has_dr)
-    shared = length * column_bytes
-    return Launch(runtime, kernel, problem[:5], scalars, blocks=count, threads=64, shared=shared)
 
 
 def eigh_core(runtime: GpuRuntime, problem: EighCore) -> Plan:

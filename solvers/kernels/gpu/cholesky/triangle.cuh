@@ -9,7 +9,7 @@
 // matrix is padded with the identity to whole panels.
 
 #pragma once
-#include "cholesky/moves.cuh"
+#include "include/moves.cuh"
 #include "cholesky/thread.cuh"
 #include "lu/pivot.cuh"
 

@@ -3,6 +3,8 @@
 // The matrix is torn into 2 x 2 blocks, and each tear is a term of rank one that a merge puts back.
 // Eigenpairs stay in their columns, unsorted. The vectors are Gu and Eisenstat's: exact for the
 // weights that the computed roots imply, and so orthogonal however close those roots are.
+//
+// A form says how the matrix is given. `Tridiagonal` is one, and the SVD has another.
 
 #pragma once
 #include "eigen/secular.cuh"
@@ -19,30 +21,57 @@ template <class Team> DEVICE Real subdiagonal(const Team &team, int i) {
   return i >= 0 && i < team.n - 1 ? team.shared.subdiagonal[i] : 0;
 }
 
-template <class Team> DEVICE Eigenpair solve_leaf(const Team &team, Real diagonal) {
-  const int j = team.column;
-  const bool is_second = j % 2;
-  const Real own = diagonal - fabs(subdiagonal(team, is_second ? j : j - 1));
-  const Real other = shuffle_xor(own, 1), between = subdiagonal(team, j & -2);
-  Real p = is_second ? other : own, q = is_second ? own : other;
-  Rotation<Real> rotation = {1, 0};
-  if (between != 0) rotation = diagonalise_pair(p, q, between);
-  const auto [c, s] = rotation;
-  return is_second ? Eigenpair{q, -s, c} : Eigenpair{p, c, s};
-}
+// The term of rank one that a merge puts back, as one column sees it.
+struct Tear {
+  Real z, weight;
+  Real reach;       // a bound on the sum of all the weights
+  bool is_touched;  // if not, the column's eigenpair is one of the whole block already
+};
 
-// Poles below this are rounded to its last place, a small fraction of the tolerance. The least gap
-// then keeps the products of distances from underflowing.
+struct Tridiagonal {
+  // The values are sorted by their product with this.
+  static constexpr Real DIRECTION = 1;
+  // How many distances between poles and roots can be multiplied without underflow.
+  static constexpr int FACTORS = 2;
+
+  // Errors are measured in what the caller gets for a pole.
+  static DEVICE Real result_of(Real pole) { return pole; }
+  static DEVICE Real pole_of(Real result) { return result; }
+
+  template <class Team> DEVICE Eigenpair solve_leaf(const Team &team, Real diagonal) const {
+    const int j = team.column;
+    const bool is_second = j % 2;
+    const Real own = diagonal - fabs(subdiagonal(team, is_second ? j : j - 1));
+    const Real other = shuffle_xor(own, 1), between = subdiagonal(team, j & -2);
+    Real p = is_second ? other : own, q = is_second ? own : other;
+    Rotation<Real> rotation = {1, 0};
+    if (between != 0) rotation = diagonalise_pair(p, q, between);
+    const auto [c, s] = rotation;
+    return is_second ? Eigenpair{q, -s, c} : Eigenpair{p, c, s};
+  }
+
+  // It is |e| z z^T in the basis of the halves' eigenvectors.
+  template <class Block> DEVICE Tear tear(const Block &block, Eigenpair pair) const {
+    const Real e = subdiagonal(block.team, block.middle() - 1);
+    const Real z = block.team.column < block.middle() ? pair.bottom : e < 0 ? -pair.top : pair.top;
+    return {z, fabs(e) * z * z, Real(2.125) * fabs(e), fabs(e * z) > EPSILON};
+  }
+};
+
+// Results below this are rounded to its last place, a small fraction of the tolerance. The least
+// gap then keeps the products of distances from underflowing.
 constexpr Real SMALL_POLE = 0x1p-6;
 
 // Publishes the pole, and returns the next one up. Equal poles are first moved apart by a unit in
 // the last place. That perturbs no more than LAPACK's rotations, which must be taken one by one.
-template <class Block> DEVICE Pole publish_pole(const Block &block, Pole &own) {
+template <class Form, class Block>
+DEVICE Pole publish_pole(const Block &block, Real result, Pole &own) {
   const auto &team = block.team;
   auto &merge = team.shared.merge;
   if (team.is_leader()) merge.weight[team.column] = own.weight;
   // Each round removes the lowest tie, so there are at most as many as columns.
   for (;;) {
+    own.at = Form::pole_of(result);
     if (team.is_leader()) merge.pole[team.column] = own.at;
     block.sync();
     Pole next = {FAR, 0};
@@ -59,13 +88,13 @@ template <class Block> DEVICE Pole publish_pole(const Block &block, Pole &own) {
       const Real nearest = team.over_parts(next.at, smaller<Real>);
       return {nearest, team.sum_parts(next.at == nearest ? next.weight : 0)};
     }
-    const int exponent = exponent_of(magnitude(fmax(fabs(own.at), SMALL_POLE)));
-    own.at += ties * EPSILON * power_of_two(exponent);
+    const int exponent = exponent_of(magnitude(fmax(fabs(result), SMALL_POLE)));
+    result += ties * EPSILON * power_of_two(exponent);
   }
 }
 
 // Loewner's formula: the weight of this pole for which the published roots are exact.
-template <class Block> DEVICE Real implied_weight(const Block &block, Real pole) {
+template <class Form, class Block> DEVICE Real implied_weight(const Block &block, Real pole) {
   const auto &team = block.team;
   auto &merge = team.shared.merge;
   Real product = 1;
@@ -77,8 +106,10 @@ template <class Block> DEVICE Real implied_weight(const Block &block, Real pole)
       to_root[k] = (origins.at[k] - pole) + offsets.at[k];
       to_pole[k] = i + k == team.column ? 1 : poles.at[k] - pole;
     }
-    UNROLL for (int k = 0; k < 4; k += 2)
-      product *= to_root[k] * to_root[k + 1] * rough_reciprocal(to_pole[k] * to_pole[k + 1]);
+    UNROLL for (int k = 0; k < 4; k += Form::FACTORS) {
+      if constexpr (Form::FACTORS > 1) to_root[k] *= to_root[k + 1], to_pole[k] *= to_pole[k + 1];
+      product *= to_root[k] * rough_reciprocal(to_pole[k]);
+    }
   });
   return team.over_parts(product, [](Real a, Real b) { return a * b; });
 }
@@ -106,36 +137,34 @@ DEVICE MergeCoefficients normalise(const Block &block, Root root, Eigenpair &mer
   return {inverse_distance, scale};
 }
 
-// Joins the block's halves, whose tear is |e| z z^T in the basis of their eigenvectors. Returns
-// whether this column's root converged.
-template <class Observer, class Block>
-DEVICE bool merge_halves(const Block &block, Eigenpair &pair, const Observer &observer) {
+// Joins the block's halves. Returns whether this column's root converged.
+template <class Form, class Observer, class Block>
+DEVICE bool merge_halves(const Form &form, const Block &block, Eigenpair &pair,
+                         const Observer &observer) {
   const auto &team = block.team;
   auto &merge = team.shared.merge;
   const int j = team.column;
-  const bool is_upper = j < block.middle();
-  const Real e = subdiagonal(team, block.middle() - 1);
-  const Real z = is_upper ? pair.bottom : e < 0 ? -pair.top : pair.top;
-  if (is_upper) pair.bottom = 0;
+  const Tear tear = form.tear(block, pair);
+  if (j < block.middle()) pair.bottom = 0;
   else pair.top = 0;
 
-  // An eigenpair that the tear barely touches is one of the whole block already.
-  const bool is_live = j < team.n && fabs(e * z) > EPSILON;
-  const Real floor = fabs(pair.value) < SMALL_POLE ? copysign(SMALL_POLE, pair.value) : 0;
-  Pole own = is_live ? Pole{(pair.value + floor) - floor, fabs(e) * z * z} : Pole{FAR, 0};
-  const Pole next = publish_pole(block, own);
+  const bool is_live = j < team.n && tear.is_touched;
+  const Real result = Form::result_of(is_live ? pair.value : FAR);
+  const Real floor = fabs(result) < SMALL_POLE ? copysign(SMALL_POLE, result) : 0;
+  Pole own = {0, is_live ? tear.weight : 0};
+  const Pole next = publish_pole<Form>(block, (result + floor) - floor, own);
 
   Root root;
-  const bool converged = find_root(block, own, next, Real(2.125) * fabs(e), root);
+  const bool converged = find_root(block, own, next, tear.reach, root);
   if (is_live) pair.value = root.origin + root.offset;
   if (!Observer::WANTED && block.size >= team.n) return converged;
   if (team.is_leader()) merge.origin[j] = root.origin, merge.offset[j] = is_live ? root.offset : 0;
   block.sync();
 
   // From here on the weights' place holds their signed roots.
-  const Real weight = implied_weight(block, own.at);
+  const Real weight = implied_weight<Form>(block, own.at);
   if (team.is_leader()) {
-    merge.weight[j] = is_live ? copysign(weight * rough_rsqrt(weight), z) : 0;
+    merge.weight[j] = is_live ? copysign(weight * rough_rsqrt(weight), tear.z) : 0;
     merge.top[j] = pair.top;
     merge.bottom[j] = pair.bottom;
   }
@@ -150,11 +179,12 @@ DEVICE bool merge_halves(const Block &block, Eigenpair &pair, const Observer &ob
   return converged;
 }
 
-// Takes the column's diagonal entry, and leaves an eigenvalue there. Returns whether it converged.
+// Takes the column's diagonal entry, and leaves a result there. Returns whether it converged.
 // If the vectors are WANTED, the observer gets those of the 2 x 2 blocks, and then each merge,
 // whose poles and components are in shared memory. Its merge() must end with the block's barrier.
-template <class Observer, class Team>
-DEVICE bool divide_and_conquer(const Team &team, Real &value, const Observer &observer) {
+template <class Form, class Observer, class Team>
+DEVICE bool divide_and_conquer(const Form &form, const Team &team, Real &value,
+                               const Observer &observer) {
   const int j = team.column;
   team.sync();
   const Real e = subdiagonal(team, j);
@@ -163,12 +193,12 @@ DEVICE bool divide_and_conquer(const Team &team, Real &value, const Observer &ob
   if (team.is_leader()) team.shared.subdiagonal[j] = fabs(e * scale) > EPSILON / 2 ? e * scale : 0;
   team.sync();
 
-  Eigenpair pair = solve_leaf(team, value * scale);
+  Eigenpair pair = form.solve_leaf(team, value * scale);
   if constexpr (Observer::WANTED) observer.start(team, pair);
   bool converged = true;
   NO_UNROLL for (int size = 4; size / 2 < team.n; size *= 2)
-    converged &= merge_halves(Subproblem(team, size), pair, observer);
-  value = pair.value * power_of_two(exponent);
+    converged &= merge_halves(form, Subproblem(team, size), pair, observer);
+  value = Form::result_of(pair.value) * power_of_two(exponent);
   return converged;
 }
 

@@ -4,17 +4,13 @@
 // `v` is given. They then take the place of the workspace's vectors and reflectors, and the
 // registers sum their weighted outer products. One triangle of that sum makes the whole result.
 
-#include "cholesky/moves.cuh"
 #include "eigen/function.cuh"
 #include "eigen/solver.cuh"
+#include "eigen/square.cuh"
 
 using namespace eigen;
 using Team = ColumnTeam<ThreadCoord<TEAM, PARTS>, N, STAGES, VECTORS, WORKSPACE_BYTES>;
 using Tile = RegisterTile<Team, N, COLUMNS_PER_THREAD, STAGES>;
-
-constexpr int PITCH = N + PACKET;
-static_assert(N * PITCH * sizeof(Scalar) <=
-              sizeof(Team::Workspace::vectors) + sizeof(Team::Workspace::reflectors));
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -39,7 +35,7 @@ DEVICE void apply_function(const Team &team, const ScalarFunction &f, Eigenvalue
 }
 
 DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
-  const int j = team.column, order = matrix < args.count ? team.n : 0;
+  const int order = matrix < args.count ? team.n : 0;
   Tile a(team);
   Scalar last;
   load({args.a, args.n, args.conjugate}, matrix, order, a, last);
@@ -49,24 +45,12 @@ DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
   find_eigenvectors(team, own, a);
   if (args.v) store(a, args.v, matrix, order);
 
-  const Batch<Scalar> square = {reinterpret_cast<Scalar *>(&team.shared), 0, 1, PITCH};
-  const auto share = [&] {
-    team.sync();
-    a.template store_columns<PITCH>(square.data);
-    team.sync();
-  };
-  INLINED share();
-  a.each([](Scalar &x) { x = 0; });
-  ROLLED(k, 0, team.n) {
-    const Scalar entry = j < team.n ? square(0, j, k) : Scalar(0);
-    a.template add_multiple<N>(&square(0, 0, k), conj(entry) * team.shared.order.value[k]);
-  }
-  INLINED share();
-  cholesky::each_entry<Team::Threads>(args.x, order, order, [&](int row, int column) {
-    const Scalar x = square(0, larger(row, column), smaller(row, column));
-    const Scalar entry = row == column ? Scalar(real(x)) : conj_if(row < column, x);
-    args.x(matrix, row, column) = own.code ? not_a_number() : entry;
-  });
+  const auto square = SharedSquare<Team>::in_workspace(team);
+  square.take(a);
+  square.sum_outer_products(team.shared.order.value, a);
+  square.take(a);
+  square.store_hermitian(args.x, matrix, order,
+                         [&](Scalar x) { return own.code ? not_a_number() : x; });
   team.sync();
 }
 

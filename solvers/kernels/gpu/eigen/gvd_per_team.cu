@@ -28,7 +28,7 @@ DEVICE void solve(const Team &team, const Triangle &l, const Arguments &args, In
   const int n = l.n, order = is_present ? n : 0;
   // Calls visit(entry, its mirror image, whether they are one) for the lower triangle.
   const auto each_pair = [&](auto visit) {
-    cholesky::walk<Team::Threads, 1>(n, n, [&](int j, int i) {
+    walk<Team::Threads, 1>(n, n, [&](int j, int i) {
       if (i >= j) visit(square(0, i, j), square(0, j, i), i == j);
     });
     l.sync();

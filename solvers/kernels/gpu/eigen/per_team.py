@@ -8,7 +8,7 @@ from solvers.kernels.gpu.cholesky import by_group
 from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
 from solvers.kernels.gpu.sizing import power_of_two, resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
-from solvers.layout import DType, Layout, real_dtype
+from solvers.layout import DType, real_dtype
 from solvers.problems import ERROR_FLAG, Evd, Funm, Gvd
 from solvers.runtime import GpuRuntime
 
@@ -45,24 +45,46 @@ class SizeClass(NamedTuple):
         reals = 7 * team // self.parts + 8 * -(-team // (4 * lanes))
         return eigenvectors + (reflectors + size) * dtype.itemsize + reals * real + 16
 
+    def constants(self, lanes: int, dtype: DType, *, vectors: bool) -> dict[str, int]:
+        return {
+            "N": self.size,
+            "PARTS": self.parts,
+            "COLUMNS_PER_THREAD": self.columns_per_thread,
+            "STAGES": self.stages,
+            "CHUNK": self.chunk,
+            "TEAM": self.team(lanes),
+            "VECTORS": vectors,
+            "WORKSPACE_BYTES": self.workspace_bytes(lanes, dtype, vectors=vectors),
+        }
+
     def kernel(
         self, file: str, lanes: int, dtype: DType, *, vectors: bool, **others: int
     ) -> Kernel:
         return Kernel.of(
             file,
             dtype,
-            N=self.size,
-            PARTS=self.parts,
-            COLUMNS_PER_THREAD=self.columns_per_thread,
-            STAGES=self.stages,
-            CHUNK=self.chunk,
-            TEAM=self.team(lanes),
             BLOCK_THREADS=self.threads(lanes),
             LEAST_BLOCKS=resident_blocks(self.threads(lanes), self.registers),
-            VECTORS=vectors,
-            WORKSPACE_BYTES=self.workspace_bytes(lanes, dtype, vectors=vectors),
+            **self.constants(lanes, dtype, vectors=vectors),
             **others,
         )
+
+    def launch(
+        self,
+        runtime: GpuRuntime,
+        kernel: Kernel,
+        operands: Operands,
+        scalars: Scalars,
+        count: int,
+        nbytes: int,
+    ) -> Launch | None:
+        """A team takes `nbytes` of shared memory."""
+        team, threads = self.team(runtime.limits.lanes), self.threads(runtime.limits.lanes)
+        blocks, shared = Grid(count, threads // team), threads // team * nbytes
+        if shared > runtime.limits.shared_bytes:
+            return None
+        path = f"divide and conquer, {team} threads a matrix"
+        return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, path)
 
 
 #: By the size of an element; the fastest of those tried on an H100. Columns are split into parts
@@ -102,26 +124,8 @@ CLASSES = {
 }
 
 
-def _class_of(a: Layout) -> SizeClass | None:
-    return next((each for each in CLASSES[a.dtype.itemsize] if a.rows <= each.size), None)
-
-
-def _launch(
-    runtime: GpuRuntime,
-    shape: SizeClass,
-    kernel: Kernel,
-    operands: Operands,
-    scalars: Scalars,
-    count: int,
-    nbytes: int,
-) -> Launch | None:
-    """A team takes `nbytes` of shared memory."""
-    team, threads = shape.team(runtime.limits.lanes), shape.threads(runtime.limits.lanes)
-    blocks, shared = Grid(count, threads // team), threads // team * nbytes
-    if shared > runtime.limits.shared_bytes:
-        return None
-    path = f"divide and conquer, {team} threads a matrix"
-    return Launch(runtime, kernel, (*operands, ERROR_FLAG), scalars, blocks, threads, shared, path)
+def class_of(dtype: DType, n: int) -> SizeClass | None:
+    return next((each for each in CLASSES[dtype.itemsize] if n <= each.size), None)
 
 
 def plan(
@@ -133,17 +137,17 @@ def plan(
     has_vectors: bool,
 ) -> Launch | None:
     a, lanes = problem.a, runtime.limits.lanes
-    if (shape := _class_of(a)) is None:
+    if (shape := class_of(a.dtype, a.rows)) is None:
         return None
     kernel = shape.kernel(f"eigen/{name}_per_team.cu", lanes, a.dtype, vectors=has_vectors)
     nbytes = shape.workspace_bytes(lanes, a.dtype, vectors=has_vectors)
-    operands, scalars = (*matrices, problem.info), (a.batch, a.rows, *options)
-    return _launch(runtime, shape, kernel, operands, scalars, a.batch, nbytes)
+    operands, scalars = (*matrices, problem.info, ERROR_FLAG), (a.batch, a.rows, *options)
+    return shape.launch(runtime, kernel, operands, scalars, a.batch, nbytes)
 
 
 def gvd(runtime: GpuRuntime, problem: Gvd) -> Launch | None:
     (dtype, (count, n, _), _), limits, vectors = problem.a, runtime.limits, problem.v is not None
-    if (shape := _class_of(problem.a)) is None or n > _LARGEST_PENCIL:
+    if (shape := class_of(dtype, n)) is None or n > _LARGEST_PENCIL:
         return None
     team = by_group.Shape(shape.team(limits.lanes), _PANEL)
     triangle, with_sides = (by_group.workspace_bytes(limits, dtype, team, n, k) for k in (0, n))
@@ -153,4 +157,4 @@ def gvd(runtime: GpuRuntime, problem: Gvd) -> Launch | None:
     others = {"PANEL": _PANEL, "SPAN": power_of_two(team.threads // shape.parts)}
     kernel = shape.kernel("eigen/gvd_per_team.cu", limits.lanes, dtype, vectors=vectors, **others)
     scalars = (problem.conjugate, count, n, shape.threads(limits.lanes) // team.threads, nbytes)
-    return _launch(runtime, shape, kernel, problem[:5], scalars, count, nbytes)
+    return shape.launch(runtime, kernel, (*problem[:5], ERROR_FLAG), scalars, count, nbytes)

@@ -74,6 +74,21 @@ template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
     }
   }
 
+  // The first LENGTH rows of a sum over this wave's columns, each times what its owner gives.
+  template <int LENGTH> DEVICE void combine(Scalar multiple, Scalar *sum) const {
+    constexpr int PEERS = Coord::WIDTH / SLICES;  // the lanes that hold the same rows
+    static_assert(PEERS >= RUN);
+    Scalar multiples[COLUMNS] = {multiple};
+    UNROLLED(m, 1, COLUMNS) multiples[m] = shuffle_xor(multiple, mask(m));
+    UNROLL for (int i = 0; i < LENGTH / SLICES; i += RUN) {
+      Scalar terms[RUN] = {};
+      UNROLLED(k, 0, RUN)
+        UNROLLED(m, 0, COLUMNS) terms[k] = mul_add(at[m][i + k], multiples[m], terms[k]);
+      const int k = reduce_scatter<RUN, 1, PEERS>(terms);
+      if (threadIdx.x % PEERS < RUN) sum[row(i) + k] = terms[0];
+    }
+  }
+
   // Applies I - tau v v^H, where v ends before row LENGTH.
   template <int LENGTH> DEVICE void reflect(Scalar *v, Scalar tau) {
     const Scalar multiple = -tau * conj(dot<LENGTH>(v));
@@ -86,12 +101,17 @@ template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
     UNROLLED(m, 0, COLUMNS) UNROLLED(i, 0, DEPTH) visit(at[m][i]);
   }
 
-  // To shared memory, where the N columns lie PITCH apart.
-  template <int PITCH> DEVICE void store_columns(Scalar *first) const {
-    UNROLLED(m, 0, COLUMNS) UNROLL for (int i = 0; i < DEPTH; i += RUN) {
+  // Each entry becomes entry(its row, its column).
+  template <class Entry> DEVICE void fill(Entry entry) {
+    UNROLLED(m, 0, COLUMNS) UNROLLED(i, 0, DEPTH) at[m][i] = entry(row(i), column(m));
+  }
+
+  // The first LENGTH rows of this thread's column m, to shared memory.
+  template <int LENGTH> DEVICE void store_column(int m, Scalar *to) const {
+    UNROLL for (int i = 0; i < LENGTH / SLICES; i += RUN) {
       AlignedArray<Scalar, RUN> run;
       UNROLLED(k, 0, RUN) run.at[k] = at[m][i + k];
-      if (column(m) < N) aligned<RUN>(first + column(m) * PITCH + row(i)) = run;
+      aligned<RUN>(to + row(i)) = run;
     }
   }
 

@@ -87,7 +87,8 @@ DEVICE Eigenvalue find_eigenvalues(const Team &team, Tile &a, Scalar last) {
   const int largest = normalise(team, a, last);
   tridiagonalise(team, a, last, [](int, Scalar) {});
   Real value = real(last);
-  const bool stalled = team.largest(!divide_and_conquer(team, value, SharedVectors<Team, CHUNK>()));
+  const SharedVectors<Team, CHUNK> vectors = {};
+  const bool stalled = team.largest(!divide_and_conquer(Tridiagonal(), team, value, vectors));
   const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
   const int rank = rank_of(team, value);
   return {value * power_of_two(exponent_of(largest)), rank, code};
@@ -97,7 +98,7 @@ DEVICE Eigenvalue find_eigenvalues(const Team &team, Tile &a, Scalar last) {
 template <class Team, class Tile>
 DEVICE void find_eigenvectors(const Team &team, Eigenvalue own, Tile &v) {
   fetch_sorted(team, own.rank, own.code, v);
-  transform_back(team, v);
+  transform_back(team, v, 1, team.n - 1);
 }
 
 template <class Tile> DEVICE void store(Tile &x, const Batch<Scalar> &to, Index matrix, int order) {

@@ -66,13 +66,14 @@ DEVICE void tridiagonalise(const Team &team, Tile &a, Scalar &last, Callback aft
   if constexpr (LENGTH > STAGE) tridiagonalise<DONE + STAGE>(team, a, last, after_step);
 }
 
-// Turns an eigenvector of the tridiagonal matrix into one of the original.
+// Applies the reflectors of lengths `first` to `last`. All of them turn an eigenvector of the
+// tridiagonal matrix into one of the original.
 template <int DONE = 0, class Team, class Tile>
-DEVICE void transform_back(const Team &team, Tile &x) {
+DEVICE void transform_back(const Team &team, Tile &x, int first, int last) {
   constexpr int STAGE = Tile::STAGE, LENGTH = DONE + STAGE;
-  NO_UNROLL for (int s = DONE + 1; s <= smaller(LENGTH, team.n - 1); ++s)
+  NO_UNROLL for (int s = larger(DONE + 1, first); s <= smaller(LENGTH, last); ++s)
     x.template reflect<LENGTH>(reflector_of<LENGTH, STAGE>(team, s), team.shared.tau[s - 1]);
-  if constexpr (LENGTH < Team::N) transform_back<LENGTH>(team, x);
+  if constexpr (LENGTH < Team::N) transform_back<LENGTH>(team, x, first, last);
 }
 
 }  // namespace eigen

@@ -1,37 +1,79 @@
-"""The exponential in one launch."""
+"""The exponential's launches: one for what fits a multiprocessor, and steps for the rest."""
 
 from __future__ import annotations
 
-from solvers.kernels.gpu.launch import Grid, Launch
-from solvers.kernels.gpu.sizing import power_of_two, round_up
+from solvers.kernels.gpu import tiles
+from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.per_thread import per_thread_launch
+from solvers.kernels.gpu.sizing import resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
+from solvers.layout import INT32, DType, Layout
 from solvers.problems import ERROR_FLAG, Expm
-from solvers.runtime import GpuRuntime
+from solvers.runtime import GpuRuntime, Limits
 
-#: Up to the first a thread takes a whole matrix, and up to the second it takes 2 x 2 entries.
-_LARGEST_ALONE, _LARGEST_BY_PAIRS = 4, 16
-_MOST_THREADS = 256
+#: Of a thread's matrix. It holds five of them.
+_MOST_WORDS = 36
+#: The registers that a group's thread needs besides its three tiles, if it is to keep the third.
+_SPARE_REGISTERS = 64
+#: For the steps, by the size of an element. Each slab is `_SLAB_BYTES` deep, or else half of that.
+_PARTS = {
+    4: tiles.TileShape(16, 16, 8, 8, 128),
+    8: tiles.TileShape(32, 16, 4, 8, 128),
+    16: tiles.TileShape(16, 16, 4, 4, 255),
+}
+_SLAB_BYTES = 128
+#: As `Place` and `Note` in expm_by_steps.cu.
+_PLACES, _NOTES = 5, 5
+_PATH = "scaling and squaring"
 
 
 def expm(runtime: GpuRuntime, problem: Expm) -> Launch | None:
-    (dtype, (count, n, _), _), limits = problem.a, runtime.limits
-
-    def nbytes(tile: int) -> int:
-        """An odd size puts neighbouring threads on different banks."""
-        order = round_up(n, tile)
-        return (5 * order * (order | 1) + order | 1) * dtype.itemsize
-
-    if n <= _LARGEST_ALONE and nbytes(n) * limits.lanes <= limits.shared_bytes:
-        tile, threads, groups = n, 1, limits.lanes
-    else:
-        tile, groups = 2 if n <= _LARGEST_BY_PAIRS else 4, 1
-        threads = min(max(power_of_two((-(-n // tile)) ** 2), limits.lanes), _MOST_THREADS)
-    if (shared := groups * nbytes(tile)) > limits.shared_bytes:
+    a, x, info, halvings = problem
+    n, words, status = a.rows, a.dtype.itemsize // 4, (info, ERROR_FLAG)
+    scalars = (n, n >> halvings)
+    if n * n * words <= _MOST_WORDS and runtime.limits.holds(8 * n * n * words):
+        file, sizes = "exponential/expm_per_thread.cu", {"N": n, "LEADING": n >> halvings}
+        return per_thread_launch(
+            runtime, file, (a, x), status, scalars, slot=0, path=_PATH, **sizes
+        )
+    if (shape := tiles.class_of(a.dtype, n)) is None:
         return None
-    block = threads * groups
-    kernel = Kernel.of(
-        "exponential/expm.cu", dtype, TILE=tile, THREADS=threads, BLOCK_THREADS=block
-    )
-    operands, scalars = (*problem[:3], ERROR_FLAG), (count, n, problem.halvings, nbytes(tile))
-    path = "scaling and squaring"
-    return Launch(runtime, kernel, operands, scalars, Grid(count, groups), block, shared, path)
+    keeps = 3 * shape.rows * shape.columns * words + _SPARE_REGISTERS <= shape.registers
+    file = "exponential/expm_by_group.cu"
+    return tiles.launch(runtime, shape, file, (a, x, *status), scalars, _PATH, KEEPS=keeps)
+
+
+def scratch(a: Layout, slots: int) -> tuple[Layout, Layout]:
+    """The matrices and the notes for that many exponentials at once."""
+    pitch = round_up(a.rows, max(32 // a.dtype.itemsize, 1))
+    places = Layout.row_major(a.dtype, slots, _PLACES * a.rows, pitch)
+    return places, Layout.row_major(INT32, slots, _NOTES)
+
+
+def resident(limits: Limits, dtype: DType) -> int:
+    """How many blocks of the steps the device runs at once."""
+    shape = _PARTS[dtype.itemsize]
+    return limits.multiprocessors * resident_blocks(shape.threads, shape.registers)
+
+
+def parts_of(a: Layout) -> int:
+    return (-(-a.rows // _PARTS[a.dtype.itemsize].size)) ** 2
+
+
+def steps(runtime: GpuRuntime, problem: Expm, slots: int, step: int, *, is_alone: bool) -> Launch:
+    """That step by many blocks, or from it to the end by one. The scratch's addresses come last."""
+    (dtype, (count, n, _), _), shape = problem.a, _PARTS[problem.a.dtype.itemsize]
+
+    def slab_bytes(depth: int) -> int:
+        entries = shape.size * tiles.pitch(dtype, depth) + depth * tiles.pitch(dtype, shape.size)
+        return 2 * entries * dtype.itemsize
+
+    depth = _SLAB_BYTES // dtype.itemsize
+    depth //= 1 if slab_bytes(depth) <= runtime.limits.shared_bytes else 2
+    least = resident_blocks(shape.threads, shape.registers)
+    constants = shape.constants | {"DEPTH": depth, "LEAST_BLOCKS": least}
+    kernel = Kernel.of("exponential/expm_by_steps.cu", dtype, **constants)
+    parts = 0 if is_alone else parts_of(problem.a)
+    operands = (*problem[:3], ERROR_FLAG, *scratch(problem.a, slots))
+    scalars, blocks = (count, n, n >> problem.halvings, step, parts), slots * max(parts, 1)
+    return Launch(runtime, kernel, operands, scalars, blocks, shape.threads, slab_bytes(depth))

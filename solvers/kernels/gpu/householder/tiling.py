@@ -45,6 +45,7 @@ class Tiling(NamedTuple):
     tile_cols: int
     most_steps: int
     registers: int  # what a thread may use, which sets how many blocks run at once
+    spare_bytes: int = 0  # of a group's shared memory, after its reflectors
 
     @property
     def rows(self) -> int:
@@ -63,7 +64,7 @@ class Tiling(NamedTuple):
         return self.block_threads(limits) // (self.grid_rows * self.grid_cols)
 
     def group_bytes(self, dtype: DType) -> int:
-        """The size of `Reflectors`, padded to stagger the banks."""
+        """The size of `Reflectors` and the spare bytes, padded to stagger the banks."""
         packet_rows = _PACKET_BYTES // dtype.itemsize
         tile_packets = self.tile_rows // packet_rows
         band_starts = (j - j % self.grid_cols for j in range(self.most_steps))
@@ -72,7 +73,7 @@ class Tiling(NamedTuple):
             for start in band_starts
         )
         scalars = self.most_steps * (dtype.itemsize + real_dtype(dtype).itemsize)
-        packets += -(-scalars // _PACKET_BYTES)
+        packets += -(-scalars // _PACKET_BYTES) - (-self.spare_bytes // _PACKET_BYTES)
         return odd_multiple(packets, self.grid_rows) * _PACKET_BYTES
 
     def shared_bytes(self, dtype: DType, limits: Limits) -> int:
@@ -95,10 +96,14 @@ class Tiling(NamedTuple):
         scalars: Scalars,
         items: int,
         can_stage: bool = True,
-        **flags: bool,
+        matrices: int | None = None,
+        **flags: int,
     ) -> Launch:
-        """A kernel built on grid.cuh, with a group for each of `items`."""
-        present = [each for each in operands if each]
+        """A kernel built on grid.cuh, with a group for each of `items`.
+
+        The grid itself moves the first `matrices` of the operands, or else all.
+        """
+        present = [each for each in operands[:matrices] if each]
         dtype, limits = present[0].dtype, runtime.limits
         is_row_major = all(each.cols == 1 or each.strides[2] == 1 for each in present)
         staging = self.staging_bytes(dtype, limits) if is_row_major and can_stage else 0

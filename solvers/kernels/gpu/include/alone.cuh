@@ -6,6 +6,7 @@
 
 struct Alone {
   static DEVICE void sync() {}
+  static DEVICE bool any(bool vote) { return vote; }
   template <class Work> static DEVICE void each(int n, Work work) {
     INDEPENDENT for (int i = 0; i < n; ++i) work(i);
   }

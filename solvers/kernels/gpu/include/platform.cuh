@@ -114,6 +114,25 @@ DEVICE double rough_rsqrt(double x) {
 }
 #endif
 
+// A wave adds a 16 x 4 matrix times a 4 x 8 one to a 16 x 8 one, in double precision. Lane 4 g + t
+// gives entries (g, t) and (g + 8, t) of the first and (t, g) of the second. It has entries 2 t and
+// 2 t + 1 of the result's rows g and g + 8. Only Hopper's is used, and an emulator brings its own.
+#if defined(__HIPCC_RTC__) || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ != 900)
+constexpr bool HAS_MATRIX_INSTRUCTION = false;
+#else
+constexpr bool HAS_MATRIX_INSTRUCTION = true;
+#endif
+template <class T> DEVICE void matrix_multiply_add(T *upper, T *lower, T above, T below, T right) {
+#if defined(__CUDA_ARCH__)
+  asm volatile("mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64"
+               " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+               : "+d"(upper[0]), "+d"(upper[1]), "+d"(lower[0]), "+d"(lower[1])
+               : "d"(above), "d"(below), "d"(right));
+#elif !defined(__HIPCC_RTC__)
+  emulate_mma(upper, lower, above, below, right);
+#endif
+}
+
 // A copy from global to shared memory that needs no register and, where the hardware allows, does
 // not wait. This thread's copies have all arrived after finish_copies().
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800

@@ -3,38 +3,49 @@
 from __future__ import annotations
 
 from solvers.kernels.gpu.launch import Grid, Launch
+from solvers.kernels.gpu.sizing import odd_multiple, power_of_two
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
 from solvers.problems import ERROR_FLAG, Eig
 from solvers.runtime import GpuRuntime
 
-#: Up to here a thread takes a matrix, since a wave would leave most of its lanes idle.
-_LARGEST_ALONE = 6
+#: Up to here a thread takes a matrix, since a group would leave most of its threads idle.
+_LARGEST_ALONE = 5
+#: The threads for a matrix, by its size class. Each step of the iteration has scalar work that all
+#: of them repeat, so they are few while shared memory admits enough matrices to fill the waves.
+_THREADS = {8: 4, 16: 8, 32: 32, 64: 64, 128: 128, 256: 256}
 
 
 def workspace_size(problem: Eig) -> int:
-    """In elements, as in solver.cuh. An odd size puts neighbouring threads on different banks."""
+    """In elements, as in solver.cuh."""
     n = problem.a.rows
-    return n * ((3 if problem.v else 1) * (n | 1) + 6) + 2 | 1
+    return n * ((n | 1) + (n + 3 | 1) * (problem.v is not None) + 6) + 2
 
 
 def eig(runtime: GpuRuntime, problem: Eig, scratch: Layout | None = None) -> Launch | None:
     """A scratch's address comes last. Without one, this declines what overfills shared memory."""
     (dtype, (count, n, _), _), limits = problem.a, runtime.limits
-    nbytes = 0 if scratch else workspace_size(problem) * dtype.itemsize
+    size = n if n <= _LARGEST_ALONE else power_of_two(n)
+    threads = 1 if n <= _LARGEST_ALONE else _THREADS[min(size, max(_THREADS))]
+    nbytes = odd_multiple(workspace_size(problem), min(threads, 8)) * dtype.itemsize
+    block = max(threads, limits.lanes)
+    if scratch:
+        size, threads, nbytes = 0, block, 0
+    elif (block // threads) * nbytes > limits.shared_bytes:
+        size, threads = power_of_two(n), block
     if nbytes > limits.shared_bytes:
         return None
-    is_alone = n <= _LARGEST_ALONE and nbytes * limits.lanes <= limits.shared_bytes
-    threads, groups = (1, limits.lanes) if is_alone else (limits.lanes, 1)
     kernel = Kernel.of(
         "nonsymmetric/eig.cu",
         dtype,
+        N=size,
         THREADS=threads,
-        BLOCK_THREADS=limits.lanes,
-        IS_SHARED=not scratch,
+        BLOCK_THREADS=block,
         VECTORS=problem.v is not None,
     )
-    operands, blocks = (*problem[:4], ERROR_FLAG, *[scratch] * bool(scratch)), Grid(count, groups)
-    path = f"Francis's QR, a {'thread' if is_alone else 'wave'} a matrix"
-    scalars = (*[0] * 4 * (not scratch), count, n, nbytes)  # Four zeros make an absent operand.
-    return Launch(runtime, kernel, operands, scalars, blocks, limits.lanes, groups * nbytes, path)
+    groups, path = block // threads, f"Francis's QR, in groups of {threads}"
+    operands, blocks = (*problem[:4], ERROR_FLAG, scratch), Grid(count, groups)
+    launch = Launch(
+        runtime, kernel, operands, (count, n, nbytes), blocks, block, groups * nbytes, path
+    )
+    return launch if scratch else launch.rearranged([*range(5), None])

@@ -2,11 +2,12 @@
 // double shifts. A real matrix keeps a 2 x 2 block for each pair of complex eigenvalues.
 //
 // Every thread works out each reflector and each decision for itself. They share out the rows and
-// the columns that a reflector changes.
+// the columns that a reflector changes. Groups that share a wave must reach each barrier together,
+// so a loop goes on while `Threads::any` of them needs it, and the others idle through it.
 
 #pragma once
 #include "include/alone.cuh"
-#include "include/range.cuh"
+#include "include/newton.cuh"
 
 namespace nonsymmetric {
 
@@ -42,8 +43,8 @@ struct Reflector {
                          : squares > SAFE_SQUARES ? first / size
                                                   : Scalar(1);
     for (int i = 1; i < length; ++i) squares += abs_squared(entry(i) * scale);
-    const Real norm = sqrt(squares);
-    tau = 1 + size / norm, factor = conj(phase) / (size + norm);
+    const Real norm = square_root(squares);
+    tau = 1 + size * reciprocal(norm), factor = conj(phase) * reciprocal(size + norm);
     beta = phase * (-norm * power_of_two(e));
   }
 
@@ -68,7 +69,7 @@ template <class Threads, bool VECTORS> struct Schur {
         if (i > 0 || tail) h(k + i, k - 1) = i == 0 ? p.beta : Scalar(0);
       });
       Threads::sync();
-      if (!tail) continue;
+      if (!Threads::any(tail)) continue;
       const auto reflect = [&](Scalar *x, int stride, bool from_right) {
         Scalar sum = 0;
         for (int i = 0; i < length; ++i)
@@ -77,34 +78,37 @@ template <class Threads, bool VECTORS> struct Schur {
         for (int i = 0; i < length; ++i)
           x[i * stride] = mul_add(conj_if(from_right, u[i]), sum, x[i * stride]);
       };
-      Threads::each(length, [&](int j) { reflect(&h(k, k + j), h.pitch, false); });
+      if (tail) Threads::each(length, [&](int j) { reflect(&h(k, k + j), h.pitch, false); });
       Threads::sync();
-      Threads::each(n, [&](int i) { reflect(&h(i, k), 1, true); });
-      if (VECTORS) Threads::each(n, [&](int i) { reflect(&z(k, i), z.pitch, true); });
+      if (tail) Threads::each(n, [&](int i) { reflect(&h(i, k), 1, true); });
+      if (tail && VECTORS) Threads::each(n, [&](int i) { reflect(&z(k, i), z.pitch, true); });
       Threads::sync();
     }
   }
 
   // Fills `w`, and returns whether it converged. Without VECTORS, `h` ends as no Schur form.
   DEVICE bool iterate() const {
-    for (int last = n - 1, steps = 0; last >= 0;) {
+    bool has_stalled = false;
+    for (int last = n - 1, steps = 0; Threads::any(last >= 0);) {
       int first = last;
       while (first > 0 && !splits_at(first, steps)) --first;
       Threads::sync();
       Threads::each(1, [&](int) {
         if (first > 0) h(first, first - 1) = 0;
-        if (first == last) w[last] = h(last, last);
+        if (first == last && last >= 0) w[last] = h(last, last);
       });
       Threads::sync();
-      if (first + 1 < last) {
-        if (++steps > MOST_STEPS) return false;
-        sweep(first, last, steps);
+      const bool is_done = last >= 0 && first + 1 >= last;
+      if (Threads::any(is_done)) {
+        const bool is_pair = is_done && first < last;
+        if (Threads::any(is_pair)) finish_pair(is_pair ? first : 0, is_pair);
+        if (is_done) last = first - 1, steps = 0;
       } else {
-        if (first < last) finish_pair(first);
-        last = first - 1, steps = 0;
+        if (last >= 0 && ++steps > MOST_STEPS) has_stalled = true, last = -1;
+        sweep(last < 0 ? 0 : first, last < 0 ? 2 : last, steps, last >= 0);
       }
     }
-    return true;
+    return !has_stalled;
   }
 
  private:
@@ -137,17 +141,17 @@ template <class Threads, bool VECTORS> struct Schur {
     }
   };
 
-  DEVICE void finish_pair(int k) const {
+  DEVICE void finish_pair(int k, bool is_active) const {
     const Block block(h, k);
-    if (!block.splits()) {
+    const bool splits = is_active && block.splits();
+    if (is_active && !splits) {
       const Complex value(real(block.d + block.half), sqrt(-real(block.discriminant)));
       Threads::each(1, [&](int) { w[k] = value, w[k + 1] = conj(value); });
-      return Threads::sync();
     }
-    const Scalar excess = block.excess(), below = h(k + 1, k);
+    const Scalar excess = splits ? block.excess() : Scalar(0), below = h(k + 1, k);
     Threads::sync();
-    if (VECTORS) reflect<2>(k, k, k + 1, excess, below, 0);
-    Threads::each(1, [&](int) {
+    if (VECTORS && Threads::any(splits)) reflect<2>(k, k, k + 1, excess, below, 0, splits);
+    Threads::each(splits, [&](int) {
       w[k] = h(k, k) = block.d + excess, w[k + 1] = h(k + 1, k + 1) = block.nearer(excess);
       h(k + 1, k) = 0;
     });
@@ -155,7 +159,7 @@ template <class Threads, bool VECTORS> struct Schur {
   }
 
   // The shifts are the eigenvalues of a 2 x 2 matrix with the diagonal a, d and that `product`.
-  DEVICE void sweep(int first, int last, int steps) const {
+  DEVICE void sweep(int first, int last, int steps, bool is_active) const {
     const Block block(h, last - 1);
     Scalar a = h(last - 1, last - 1), d = block.d, product = block.product;
     if (steps % STEPS_BEFORE_EXCEPTION == 0) {
@@ -173,25 +177,27 @@ template <class Threads, bool VECTORS> struct Schur {
     Scalar y = below * (h(first + 1, first + 1) - corner - a - d);
     Scalar t = below * h(first + 2, first + 1);
     Threads::sync();
-    for (int k = first; k + 1 < last; ++k) {
-      reflect<3>(k, first, last, x, y, t);
-      x = h(k + 1, k), y = h(k + 2, k), t = k + 3 <= last ? h(k + 3, k) : Scalar(0);
+    for (int k = first; Threads::any(is_active && k + 1 < last); ++k) {
+      const bool goes_on = is_active && k + 1 < last;
+      reflect<3>(k, first, last, x, y, t, goes_on);
+      if (goes_on) x = h(k + 1, k), y = h(k + 2, k), t = k + 3 <= last ? h(k + 3, k) : Scalar(0);
     }
-    reflect<2>(last - 1, first, last, x, y, 0);
+    reflect<2>(last - 1, first, last, x, y, 0, is_active);
   }
 
   // The similarity on rows k and on that clears y and t, within the block from `first` to `last`.
   template <int LENGTH>
-  DEVICE void reflect(int k, int first, int last, Scalar x, Scalar y, Scalar t) const {
-    const int tail = larger(magnitude(y), magnitude(t));
+  DEVICE void reflect(int k, int first, int last, Scalar x, Scalar y, Scalar t, bool is_active) const {
+    const int tail = is_active ? larger(magnitude(y), magnitude(t)) : 0;
     const Reflector p(LENGTH, tail, [&](int i) { return i == 0 ? x : i == 1 ? y : t; });
     const Scalar second = p.element(y), third = p.element(t);
     const auto apply = [&](Scalar *line, int stride, Scalar u, Scalar v) {
-      Scalar sum = mul_add(conj(u), line[stride], line[0]);
-      if (LENGTH == 3) sum = mul_add(conj(v), line[2 * stride], sum);
+      const Scalar a = line[0], b = line[stride], c = LENGTH == 3 ? line[2 * stride] : Scalar(0);
+      Scalar sum = mul_add(conj(u), b, a);
+      if (LENGTH == 3) sum = mul_add(conj(v), c, sum);
       sum *= -p.tau;
-      line[0] += sum, line[stride] = mul_add(u, sum, line[stride]);
-      if (LENGTH == 3) line[2 * stride] = mul_add(v, sum, line[2 * stride]);
+      line[0] = a + sum, line[stride] = mul_add(u, sum, b);
+      if (LENGTH == 3) line[2 * stride] = mul_add(v, sum, c);
     };
     const int top = VECTORS ? 0 : first, right = VECTORS ? n - 1 : last;
     if (tail)
@@ -202,7 +208,7 @@ template <class Threads, bool VECTORS> struct Schur {
       Threads::each(smaller(k + 3, last) + 1 - top, [&](int i) { apply(&h(top + i, k), 1, u, v); });
       if (VECTORS) Threads::each(n, [&](int i) { apply(&z(k, i), z.pitch, u, v); });
     }
-    if (k > first)
+    if (is_active && k > first)
       Threads::each(1, [&](int) {
         if (tail) h(k, k - 1) = p.beta;
         UNROLLED(i, 1, LENGTH) h(k + i, k - 1) = 0;

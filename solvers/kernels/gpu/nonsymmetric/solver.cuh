@@ -14,12 +14,15 @@ struct Operands {
 
 template <class Threads, bool VECTORS> struct Solver {
   // plans.py has the same formula.
-  static DEVICE Index workspace_size(Index n) { return n * ((VECTORS ? 3 : 1) * (n | 1) + 6) + 2; }
+  static DEVICE Index workspace_size(Index n) {
+    return n * ((VECTORS ? (n | 1) + (n + 3 | 1) : n | 1) + 6) + 2;
+  }
 
   const Operands &operands;
   int n;
   Complex *w;
-  Square h, z, x;
+  Square h, z;
+  Square x;  // the Schur form's eigenvectors, as rows that end below its subdiagonal
   Scalar *u;
   Balance balance;
   int *notes;  // one for each row or column
@@ -27,21 +30,21 @@ template <class Threads, bool VECTORS> struct Solver {
   // The workspace need only be aligned as a Scalar is.
   DEVICE Solver(const Operands &operands, int n, Scalar *workspace) : operands(operands), n(n) {
     workspace += reinterpret_cast<Index>(workspace) % sizeof(Complex) / sizeof(Scalar);
-    const int pitch = n | 1, step = VECTORS * n * pitch;
     w = reinterpret_cast<Complex *>(workspace), u = workspace + 2 * n;
     int *const integers = reinterpret_cast<int *>(u + n);
     balance = {integers, integers + n}, notes = integers + 2 * n;
-    h = {u + 4 * n, pitch}, z = {h.data + step, pitch}, x = {z.data + step, pitch};
+    x = {u + 4 * n, n + 3 * VECTORS | 1}, h = {x.data + 3 * VECTORS, x.pitch};
+    z = {x.data + n * x.pitch, n | 1};
   }
 
-  DEVICE void operator()(Index matrix) const {
-    const int code = solve(matrix);
-    if (code != 0)
-      Threads::each(n, [&](int j) {
-        operands.w(matrix, j) = not_a_number<Complex>();
-        ROLLED(i, 0, VECTORS ? n : 0) operands.v(matrix, i, j) = not_a_number<Complex>();
-      });
-    Threads::each(1, [&](int) { operands.status.report(matrix, code); });
+  // A group without a matrix keeps step with the others, on zeros.
+  DEVICE void operator()(Index matrix, bool is_present = true) const {
+    const int code = solve(matrix, is_present);
+    Threads::each(is_present ? n : 0, [&](int j) {
+      if (j == 0) operands.status.report(matrix, code);
+      operands.w(matrix, j) = code ? not_a_number<Complex>() : w[j];
+      if (VECTORS) store_vector(matrix, j, code);
+    });
     Threads::sync();
   }
 
@@ -56,18 +59,19 @@ template <class Threads, bool VECTORS> struct Solver {
     return most;
   }
 
-  // Returns the failure code.
-  DEVICE int solve(Index matrix) const {
+  // Returns the failure code. A matrix that is not finite becomes zero.
+  DEVICE int solve(Index matrix, bool is_present) const {
     const auto of_column = [&](int j) {
       int most = 0;
       for (int i = 0; i < n; ++i) most = larger(most, magnitude(h(i, j)));
       return most;
     };
-    const int given = largest([&](int j) {
-      for (int i = 0; i < n; ++i) h(i, j) = operands.a(matrix, i, j);
+    const bool is_valid = is_finite_magnitude(largest([&](int j) {
+      for (int i = 0; i < n; ++i) h(i, j) = is_present ? operands.a(matrix, i, j) : Scalar(0);
       return of_column(j);
-    });
-    if (!is_finite_magnitude(given)) return NOT_FINITE;
+    }));
+    if (!is_valid) Threads::each(n, [&](int j) { ROLLED(i, 0, n) h(i, j) = 0; });
+    Threads::sync();
     Threads::each(1, [&](int) { balance(h, n); });
     Threads::sync();
     const int e = exponent_of(largest(of_column));
@@ -79,34 +83,55 @@ template <class Threads, bool VECTORS> struct Solver {
 
     const Schur<Threads, VECTORS> schur{h, z, w, n};
     schur.reduce_to_hessenberg(u);
-    if (!schur.iterate()) return NO_CONVERGENCE;
-    Threads::each(n, [&](int j) { operands.w(matrix, j) = w[j] * power_of_two(e); });
-    if constexpr (VECTORS) {
-      Threads::each(n, [&](int j) {
-        if (IS_COMPLEX || w[j].im > 0) substitute<Complex>(h, w[j], {x, j});
-        else if (w[j].im == 0) substitute<Scalar>(h, w[j].re, {x, j});
-      });
-      Threads::sync();
-      Threads::each(n, [&](int j) {
-        if (IS_COMPLEX || w[j].im > 0) store_vector<Complex>(matrix, j);
-        else if (w[j].im == 0) store_vector<Scalar>(matrix, j);
-      });
-    }
-    return 0;
+    const int code = !schur.iterate() ? NO_CONVERGENCE : is_valid ? 0 : NOT_FINITE;
+    if constexpr (VECTORS) find_vectors(code ? 0 : n);
+    Threads::each(code ? 0 : n, [&](int j) {
+      notes[j] = IS_COMPLEX ? 0 : (w[j].im > 0) - (w[j].im < 0);
+      w[j] *= power_of_two(e);
+    });
+    return code;
   }
 
-  // The Schur form is no longer needed, so its row j takes the vector.
-  template <class T> DEVICE void store_vector(Index matrix, int j) const {
-    const Row<T> weights{x, j}, y{h, j};
-    for (int i = 0; i < n; ++i) y.set(i, 0);
-    ROLLED(k, 0, j + 1 + Row<T>::IS_SPLIT) {
-      const T weight = weights[k];
-      INDEPENDENT for (int i = 0; i < n; ++i) y.set(i, mul_add(z(k, i), weight, y[i]));
+  // They end as the rows of z. A real matrix's conjugate pair has the real and the imaginary part.
+  DEVICE void find_vectors(int count) const {
+    Threads::each(count, [&](int j) {
+      if (IS_COMPLEX || w[j].im > 0) substitute<Complex>(h, w[j], {x, j});
+      else if (w[j].im == 0) substitute<Scalar>(h, w[j].re, {x, j});
+    });
+    Threads::sync();
+    // Each row takes only earlier ones, and a thread keeps to its own columns.
+    for (int j = count - 1; j >= 0; --j) {
+      const int first = j - (!IS_COMPLEX && w[j].im < 0);
+      if (first == j) Threads::each(n, [&](int i) { z(j, i) *= x(j, j); });
+      else
+        Threads::each(n, [&](int i) {
+          const Scalar above = z(first, i), below = z(j, i);
+          z(first, i) = mul_add(x(first, first), above, x(first, j) * below);
+          z(j, i) = mul_add(x(j, first), above, x(j, j) * below);
+        });
+      ROLLED(row, first, j + 1)
+        Threads::each(n, [&](int i) {
+          Scalar sum = z(row, i);
+          for (int k = 0; k < first; ++k) sum = mul_add(x(row, k), z(k, i), sum);
+          z(row, i) = sum;
+        });
+      j = first;
     }
-    normalise(y, n, balance.exponent);
+    Threads::sync();
+    Threads::each(count, [&](int j) {
+      if (IS_COMPLEX || w[j].im > 0) normalise<Complex>({z, j}, n, balance.exponent);
+      else if (w[j].im == 0) normalise<Scalar>({z, j}, n, balance.exponent);
+    });
+    Threads::sync();
+  }
+
+  // notes[j] is the sign of a real matrix's imaginary part.
+  DEVICE void store_vector(Index matrix, int j, int code) const {
+    const int side = code ? 0 : notes[j], row = j - (side < 0);
     ROLLED(i, 0, n) {
-      operands.v(matrix, balance.origin[i], j) = y[i];
-      if (Row<T>::IS_SPLIT) operands.v(matrix, balance.origin[i], j + 1) = conj(y[i]);
+      Complex entry = code ? not_a_number<Complex>() : Complex(z(row, i));
+      if (side) entry.im = side * real(z(row + 1, i));
+      operands.v(matrix, balance.origin[i], j) = entry;
     }
   }
 };

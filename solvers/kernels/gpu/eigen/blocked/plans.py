@@ -6,6 +6,7 @@ its record into that matrix's eigenvectors, and the last applies the reflectors 
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -38,10 +39,10 @@ _COLUMNS_PER_THREAD, _STAGES, _BACK_THREADS, _SET_BYTES = 4, 4, 128, 16384
 class Scratch(NamedTuple):
     """What the kernels hand on to each other, or keep for themselves; see their `Arguments`."""
 
-    tiles: Layout
+    tiles: Layout | None
     terms: Layout | None
     reflectors: Layout | None
-    tridiagonal: Layout
+    diagonals: Layout
     largest: Layout
     history: Layout | None
     columns: Layout | None
@@ -52,47 +53,61 @@ class Step(NamedTuple):
     operands: tuple[str, ...]  # fields of `Evd` or of `Scratch`, or "error_flag"
 
 
-def _size_class(n: int) -> int:
+def size_class(n: int) -> int:
     return next(size for size in _SIZES if n <= size)
+
+
+def can_divide(limits: Limits, dtype: DType, n: int) -> bool:
+    if n > _SIZES[-1]:
+        return False
+    roots = _roots_class(n).workspace_bytes(limits.lanes, real_dtype(dtype), vectors=False)
+    return roots <= limits.shared_bytes
 
 
 def suits(limits: Limits, a: Layout) -> bool:
     """Whether a block can do every step."""
     dtype, (_, n, _), _ = a
-    if n > _SIZES[-1]:
-        return False
-    roots = _roots_class(n).workspace_bytes(limits.lanes, real_dtype(dtype), vectors=False)
-    return max(roots, _reduce_bytes(limits, dtype, n)[1]) <= limits.shared_bytes
+    return (
+        can_divide(limits, dtype, n) and _reduce_bytes(limits, dtype, n)[1] <= limits.shared_bytes
+    )
 
 
 def scratch(limits: Limits, problem: Evd) -> Scratch:
     dtype, (count, n, _), _ = problem.a
-    real, packed, across = real_dtype(dtype), Layout.row_major, -(-n // _TILE)
-    vectors, merges = problem.v is not None, (n - 1).bit_length() - 1
-    terms_are_shared = _reduce_bytes(limits, dtype, n)[2]
-    return Scratch(
-        tiles=packed(dtype, count, across * (across + 1) // 2, _TILE**2),
-        terms=None if terms_are_shared else packed(dtype, count, across, across * _TILE),
-        reflectors=packed(dtype, count, n, across * _TILE) if vectors else None,
-        tridiagonal=packed(real, count, 2, n),
-        largest=packed(INT32, count),
-        history=packed(real, count, 2 + 5 * merges, round_up(n, 4)) if vectors else None,
-        columns=packed(INT32, count, n) if vectors else None,
-    )
+    packed, across = functools.partial(Layout.row_major, dtype, count), -(-n // _TILE)
+    terms = None if _reduce_bytes(limits, dtype, n)[2] else packed(across, across * _TILE)
+    tiles = packed(across * (across + 1) // 2, _TILE**2)
+    return scratch_with(problem, tiles, terms, problem.v and packed(n, across * _TILE))
+
+
+def scratch_with(problem: Evd, *of_reduction: Layout | None) -> Scratch:
+    real, (count, n, _), _ = problem.w
+    packed, merges = Layout.row_major, (n - 1).bit_length() - 1
+    history = problem.v and packed(real, count, 2 + 5 * merges, round_up(n, 4))
+    columns = problem.v and packed(INT32, count, n)
+    tiles, terms, reflectors = of_reduction
+    diagonals, largest = packed(real, count, 2, n), packed(INT32, count)
+    return Scratch(tiles, terms, reflectors, diagonals, largest, history, columns)
 
 
 def steps(runtime: GpuRuntime, problem: Evd) -> list[Step]:
+    first = _reduce, _reduce_corner, functools.partial(divide, "eigen/blocked/eigh_divide.cu")
+    return steps_with(runtime, problem, scratch(runtime.limits, problem), *first)
+
+
+def steps_with(
+    runtime: GpuRuntime, problem: Evd, scratch: Scratch, *first: Callable[..., Step]
+) -> list[Step]:
+    """`first` make the steps that find the values. Those for the vectors follow."""
     limits, (a, w, v, info, _) = runtime.limits, problem
-    layouts = dict(
-        scratch(limits, problem)._asdict(), a=a, w=w, v=v, info=info, error_flag=ERROR_FLAG
-    )
+    layouts = dict(scratch._asdict(), a=a, w=w, v=v, info=info, error_flag=ERROR_FLAG)
 
     def step(kernel: Kernel, names: str, *scalars: int, **geometry: Any) -> Step:
         operands = [layouts[name] for name in names.split()]
         launch = Launch(runtime, kernel, operands, (a.batch, *scalars), **geometry)
         return Step(launch, tuple(names.split()))
 
-    makers = [_reduce, _reduce_corner, _divide, *([_expand, _transform_back] if problem.v else [])]
+    makers = [*first, *([_expand, _transform_back] if problem.v else [])]
     return [make(limits, problem, step) for make in makers]
 
 
@@ -112,7 +127,7 @@ def _reduce(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
     paired = n * n * dtype.itemsize <= _PAIRED_BYTES and count > limits.multiprocessors
     sizes = {"EXCHANGE_BYTES": _EXCHANGE_BYTES, "MOST_THREADS": _REDUCE_THREADS}
     kernel = Kernel.of("eigen/blocked/eigh_reduce.cu", dtype, **sizes)
-    names = "a tiles terms reflectors tridiagonal largest"
+    names = "a tiles terms reflectors diagonals largest"
     scalars = (n, problem.conjugate, pending, per_team.CLASSES[dtype.itemsize][-1].size)
     threads = _REDUCE_THREADS // (2 if paired else 1)
     return step(kernel, names, *scalars, blocks=count, threads=threads, shared=shared)
@@ -122,28 +137,28 @@ def _reduce_corner(limits: Limits, problem: Evd, step: Callable[..., Step]) -> S
     dtype, (count, n, _), _ = problem.a
     shape, lanes = per_team.CLASSES[dtype.itemsize][-1], limits.lanes
     kernel = shape.kernel("eigen/blocked/eigh_reduce_corner.cu", lanes, dtype, vectors=False)
-    names, order = "tiles reflectors tridiagonal", min(n, shape.size)
+    names, order = "tiles reflectors diagonals", min(n, shape.size)
     shared = shape.workspace_bytes(lanes, dtype, vectors=False)
     return step(kernel, names, order, blocks=count, threads=shape.team(lanes), shared=shared)
 
 
 def _roots_class(n: int) -> per_team.SizeClass:
     return per_team.SizeClass(
-        _size_class(n), parts=1, columns_per_thread=1, stages=1, chunk=4, registers=64
+        size_class(n), parts=1, columns_per_thread=1, stages=1, chunk=4, registers=64
     )
 
 
-def _divide(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
+def divide(file: str, limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
     dtype, (count, n, _), _ = problem.w
     shape = _roots_class(n)
-    kernel = shape.kernel("eigen/blocked/eigh_divide.cu", limits.lanes, dtype, vectors=False)
-    names = "tridiagonal largest history columns w info error_flag"
+    kernel = shape.kernel(file, limits.lanes, dtype, vectors=False)
+    names = "diagonals largest history columns w info error_flag"
     shared = shape.workspace_bytes(limits.lanes, dtype, vectors=False)
     return step(kernel, names, n, blocks=count, threads=shape.size, shared=shared)
 
 
 def _expand(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
-    dtype, (count, n, _), _ = problem.a
+    dtype, (count, _, n), _ = problem.a
     real, width = real_dtype(dtype).itemsize, round_up(n, 4)
     rows = _STRIP_BYTES // real
     while (shared := width * ((rows + 2) * real + 16)) > limits.shared_bytes:
@@ -154,8 +169,8 @@ def _expand(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
 
 
 def _transform_back(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
-    dtype, (count, n, _), _ = problem.a
-    lanes, size = limits.lanes, _size_class(n)
+    dtype, (count, _, n), _ = problem.a
+    lanes, size = limits.lanes, size_class(n)
     column = size * dtype.itemsize
     slices = min(column * _COLUMNS_PER_THREAD // _THREAD_BYTES, lanes)
     columns_per_thread = min(_COLUMNS_PER_THREAD, slices * _THREAD_BYTES // column)

@@ -5,6 +5,7 @@
 // so that eight lanes read a run of 128 bytes.
 
 #pragma once
+#include "include/group.cuh"
 #include "include/packet.cuh"
 
 namespace eigen {
@@ -23,22 +24,6 @@ DEVICE int column_of_lane(int k) {
 using Fragment = Scalar[4];
 DEVICE Packet *lane_packets(Scalar *row) { return &packet(row) + threadIdx.x % 8; }
 DEVICE void load_fragment(Scalar *row, Fragment &to) { read_share<8>(lane_packets(row), to); }
-
-// Sums each of COUNT values over the lanes that differ in the bits from MASK up to below END. Each
-// exchange halves what a lane keeps, so it ends with one total, in values[0]. Returns which.
-template <int COUNT, int MASK, int END> DEVICE int reduce_scatter(Scalar *values) {
-  if constexpr (MASK == END) {
-    return 0;
-  } else {
-    constexpr int HALF = COUNT / 2, KEPT = COUNT - HALF;
-    const bool is_upper = threadIdx.x & MASK;
-    UNROLLED(i, 0, KEPT) {
-      const Scalar low = values[i], high = values[i + HALF];
-      values[i] = (is_upper ? high : low) + shuffle_xor(is_upper ? low : high, MASK);
-    }
-    return is_upper * HALF + reduce_scatter<KEPT, 2 * MASK, END>(values);
-  }
-}
 
 struct StoredTile {
   Scalar *entries;

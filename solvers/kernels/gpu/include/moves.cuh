@@ -4,8 +4,6 @@
 #include "include/group.cuh"
 #include "include/packet.cuh"
 
-namespace cholesky {
-
 template <class T> DEVICE bool is_by_columns(const Batch<T> &x) {
   return larger(x.row_stride, -x.row_stride) < larger(x.column_stride, -x.column_stride);
 }
@@ -42,5 +40,3 @@ DEVICE void each_entry(const Batch<T> &x, int rows, int columns, Visit visit) {
     visit(by_columns ? at : line, by_columns ? line : at);
   });
 }
-
-}  // namespace cholesky

@@ -1,0 +1,55 @@
+"""The exponential on a GPU past the fused sizes. Every choice is made on the device."""
+
+from __future__ import annotations
+
+import functools
+
+from solvers.kernels.gpu.exponential import plans
+from solvers.kernels.gpu.launch import Launch
+from solvers.layout import View
+from solvers.planning.engine import Engine
+from solvers.planning.job import Job
+from solvers.planning.steps import Steps
+from solvers.problems import Expm, Plan
+from solvers.runtime import GpuRuntime
+
+#: No vendor's workspace is needed, so this may be nearly all that a call can use beyond its input.
+_SCRATCH_BYTES = 240_000_000
+#: The steps before the squarings, at the highest degree.
+_FIXED_STEPS = 11
+#: For each this many rows a squaring has its own launch, up to a most. One block does the rest.
+_ROWS_A_SQUARING, _MOST_SQUARINGS = 16, 40
+
+
+def expm(engine: Engine, problem: Expm) -> Plan:
+    a, limits = problem.a, engine.gpu.limits
+    slots = min(a.batch, plans.resident(limits, a.dtype))
+    room = _SCRATCH_BYTES // a.dtype.itemsize + (0 if a.is_shared else a.size)
+    each = plans.scratch(a, 1)[0].size
+    slots = min(slots, room // each)
+    if slots >= limits.multiprocessors * 3 // 4 or (slots and plans.parts_of(a) == 1):
+        algorithm, path = functools.partial(_expm, slots, 0), "a block a matrix"
+        return Steps(engine, problem, algorithm, 0, path=f"scaling and squaring, {path}")
+    shared = _FIXED_STEPS + min(a.rows // _ROWS_A_SQUARING, _MOST_SQUARINGS)
+    algorithm, path = functools.partial(_expm, None, shared), "a launch a product"
+    return Steps(engine, problem, algorithm, each, path=f"scaling and squaring, {path}")
+
+
+@functools.lru_cache(256)
+def _launches(runtime: GpuRuntime, problem: Expm, slots: int, shared: int) -> list[Launch]:
+    steps = range(shared + 1)
+    return [plans.steps(runtime, problem, slots, i, is_alone=i == shared) for i in steps]
+
+
+def _expm(
+    slots: int | None, shared: int, job: Job, a: View, x: View, info: View, *, halvings: int
+) -> None:
+    """Many blocks take each of the first `shared` steps. Without `slots`, each matrix has one."""
+    slots, problem = slots or a.shape[0], Expm(a.layout, x.layout, info.layout, halvings)
+    places, notes = (
+        job.scratch(each.dtype, *each.shape) for each in plans.scratch(a.layout, slots)
+    )
+    if shared:
+        job.passes.fill(notes, 0)
+    for launch in _launches(job.engine.gpu, problem, slots, shared):
+        launch(job.queue, [a.ptr, x.ptr, info.ptr, job.error_flag, places.ptr, notes.ptr])

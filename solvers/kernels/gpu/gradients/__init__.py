@@ -1,0 +1,1 @@
+"""A whole first-order backward pass in one launch, for small matrices."""
