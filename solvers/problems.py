@@ -64,8 +64,9 @@ class Operand(NamedTuple):
     optional: bool = False
     #: The input that this output may overwrite. The two are either apart or the very same view.
     over: str | None = None
-    #: Whether each column is determined only up to a sign or phase.
-    free_phase: bool = False
+    #: "columns" if each is determined only up to a sign or phase, and "rows" if each makes up for
+    #: that of an earlier output's column.
+    free_phase: str = ""
 
     def dtype(self, scalar: DType) -> DType:
         if self.kind == "complex":
@@ -348,7 +349,7 @@ class Evd(Problem):
 
     a: Layout = reads("n n")  # The upper triangle and the diagonal's imaginary part are not read.
     w: Layout = writes("n", "real")  # ascending
-    v: Layout | None = writes("n n", optional=True, over="a", free_phase=True)  # or over a^T
+    v: Layout | None = writes("n n", optional=True, over="a", free_phase="columns")  # or over a^T
     info: Layout = writes("", "int")
     conjugate: bool
 
@@ -359,7 +360,7 @@ class Gvd(Problem):
     a: Layout = reads("n n")
     b: Layout = reads("n n")
     w: Layout = writes("n", "real")  # ascending
-    v: Layout | None = writes("n n", optional=True, free_phase=True)
+    v: Layout | None = writes("n n", optional=True, free_phase="columns")
     info: Layout = writes("", "int")
     conjugate: bool
 
@@ -379,7 +380,7 @@ class Funm(Problem):
     a: Layout = reads("n n")
     x: Layout = writes("n n")
     w: Layout | None = writes("n", "real", optional=True)  # Both of these, or neither.
-    v: Layout | None = writes("n n", optional=True, free_phase=True)
+    v: Layout | None = writes("n n", optional=True, free_phase="columns")
     info: Layout = writes("", "int")
     conjugate: bool
     kind: str
@@ -404,7 +405,7 @@ class Eig(Problem):
 
     a: Layout = reads("n n")
     w: Layout = writes("n", "complex")
-    v: Layout | None = writes("n n", "complex", optional=True, free_phase=True)
+    v: Layout | None = writes("n n", "complex", optional=True, free_phase="columns")
     info: Layout = writes("", "int")
 
 
@@ -447,11 +448,21 @@ class Svd(Problem):
     """a = u diag(s) vh. p is min(m, n) or m, and q is min(m, n) or n."""
 
     a: Layout = reads("m n")
-    u: Layout | None = writes("m p", optional=True)
+    u: Layout | None = writes("m p", optional=True, free_phase="columns")
     s: Layout = writes("k", "real")  # descending
-    vh: Layout | None = writes("q n", optional=True)
+    vh: Layout | None = writes("q n", optional=True, free_phase="rows")
     info: Layout = writes("", "int")
     hermitian: bool  # Only the lower triangle is read, and the real part of its diagonal.
+
+    def adapt_sample(self, *inputs: NDArray) -> None:
+        steps = np.arange(self.s.rows)
+        inputs[0][:, steps, steps] = inputs[0][:, steps[::-1], steps[::-1]]
+
+    def for_sample(self) -> Self:
+        """Both sets of vectors, and only those that have values."""
+        (dtype, (count, m, n), _), k = self.a, self.s.rows
+        u, vh = (Layout.row_major(dtype, count, *shape) for shape in ((m, k), (k, n)))
+        return self._replace(u=u, vh=vh) if self.u or self.vh else self
 
 
 class Pinv(Problem):
@@ -461,6 +472,10 @@ class Pinv(Problem):
     info: Layout = writes("", "int")
     rcond: float
     hermitian: bool
+
+    def for_sample(self) -> Self:
+        """The caller's own rcond might fall on a singular value."""
+        return self._replace(rcond=1e-3)
 
 
 class Polar(Problem):
@@ -500,6 +515,16 @@ class SolveGradients(Problem):
     """da = -y x^H and db = y, cleared where dx is zero. Posed only on a GPU, if small."""
 
     y: Layout = reads("n k")
+    x: Layout = reads("n k")
+    dx: Layout = reads("n k")
+    da: Layout = writes("n n")
+    db: Layout = writes("n k", over="y")
+
+
+class SolveBackward(Problem):
+    """SolveGradients, for the y that solves a y = dx. One call costs a host less than two."""
+
+    a: Layout = reads("n n")
     x: Layout = reads("n k")
     dx: Layout = reads("n k")
     da: Layout = writes("n n")

@@ -144,8 +144,4 @@ def ctx(target):
             pytest.skip(f"the emulated GPU needs a C++ compiler ({CXX})")
         backend.install()
     with solvers.Context(device, kernels=kernels) as context:
-        if target in ("emulated", "emulated64", "stand-in"):
-            from tests.emulation import shortcut
-
-            shortcut.take(context._engine)
         yield context

@@ -13,7 +13,7 @@ from solvers.dispatch.call import REPORT, call, on_failure
 from solvers.dispatch.operation import Operation, Sizes, Value, Values, Wanted
 from solvers.kinds import A, Assumption, Each, Input, Trans
 from solvers.layout import DType
-from solvers.linalg.systems import LinearSystem, factor_gradient, side_gradient
+from solvers.linalg.systems import LinearSystem, factor_gradient, is_small, side_gradient
 from solvers.options import TRANS, choice, flag, is_definite
 
 
@@ -28,6 +28,21 @@ class Solve(LinearSystem):
 
     def transposed(self) -> Collection[str]:
         return () if self.left else ("a", "b", "x")
+
+    def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dx: Value) -> list[Value]:
+        (a_shape, b_shape), a, x = wanted, at["a"], at["x"]
+        if not (a_shape and xp.may_fuse(a, x, dx) and is_small(a_shape, dx.shape)):
+            return super().cotangent(xp, at, wanted, dx)
+        da, db = xp.run(SolveBackward(self.left), xp.conjugate(a), x, dx)
+        return [da, b_shape and xp.reduce(db, b_shape)]
+
+
+class SolveBackward(Operation):
+    problem, is_public = problems.SolveBackward, False
+    left: bool
+
+    def transposed(self) -> Collection[str]:
+        return ("a",) if self.left else ("x", "dx", "da", "db")
 
 
 class DefiniteSolve(LinearSystem):

@@ -49,12 +49,11 @@ class LinearSystem(Operation, abstract=True):
         return [self.read(xp, self.op(xp, da)), b_shape and xp.reduce(db, b_shape)]
 
     def _gradients(self, xp: Algebra, y: Value, x: Value, dx: Value, a: Shape) -> Sequence[Value]:
-        *batch, rows, cols = dx.shape
-        is_summed = list(a[:-2]) != batch
+        is_summed = a[:-2] != dx.shape[:-2]
         if is_summed:
             unused = xp.unused(dx)
             x, y = xp.finite_where(unused, x), xp.finite_where(unused, y)
-        elif xp.may_fuse(y, x, dx) and 0 < a[-1] * rows * cols <= problems.SMALL_PRODUCT:
+        elif xp.may_fuse(y, x, dx) and is_small(a, dx.shape):
             return xp.run(SolveGradients(self.left), y, x, dx)
         factors = (y, xp.adjoint(x)) if self.left else (xp.adjoint(x), y)
         da = xp.contract(*factors, a, negative=True)
@@ -67,6 +66,12 @@ class SolveGradients(Operation):
 
     def transposed(self) -> Collection[str]:
         return () if self.left else self.problem.operands
+
+
+def is_small(a: Shape, dx: Shape) -> bool:
+    """Whether each matrix has its own right-hand sides, and one kernel takes their product."""
+    *batch, rows, cols = dx
+    return list(a[:-2]) == batch and 0 < a[-1] * rows * cols <= problems.SMALL_PRODUCT
 
 
 def factor_gradient(xp: Algebra, left: Value, right: Value, dx: Value, shape: Shape) -> Value:

@@ -80,9 +80,14 @@ def results(plan: Plan, queue: Queue, problem: Problem) -> dict[str, NDArray]:
     plan(queue, pointers + [0] * can_fail(type(problem)))
     for name, array in outputs.items():
         runtime.download(address_of(array), memory[name][0], array.nbytes, queue.stream)
-        if problem.operands[name].free_phase:  # In the sample, the diagonal elements are large.
-            with np.errstate(all="ignore"):
-                array /= np.diagonal(array, axis1=1, axis2=2).copy()[:, None]
+    with np.errstate(all="ignore"):
+        for name, array in outputs.items():
+            if (free := problem.operands[name].free_phase) == "columns":
+                # In the sample, the diagonal elements are large.
+                phases = np.diagonal(array, axis1=1, axis2=2).copy()
+                array /= phases[:, None]
+            elif free == "rows":
+                array *= phases[:, :, None]
     return outputs
 
 

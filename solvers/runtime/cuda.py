@@ -15,6 +15,9 @@ from solvers.runtime import DLPACK_CUDA, Launcher, Limits
 from solvers.runtime.gpu import ForkGuard, PooledRuntime
 from solvers.runtime.nvrtc import Nvrtc
 
+#: The most blocks in a cluster that every GPU with clusters supports.
+_PORTABLE_CLUSTER = 8
+
 _fork_guard = ForkGuard("CUDA")
 
 
@@ -67,12 +70,13 @@ class CudaRuntime(PooledRuntime):
         self._handle = _call("cuDeviceGet", index)
         self._context = _call("cuDevicePrimaryCtxRetain", self._handle)
         self._context_address = int(self._context)
+        major, minor = (self._attribute(f"COMPUTE_CAPABILITY_{p}") for p in ("MAJOR", "MINOR"))
         self.limits = Limits(
             lanes=self._attribute("WARP_SIZE"),
             shared_bytes=self._attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
             multiprocessors=self._attribute("MULTIPROCESSOR_COUNT"),
+            cluster=_PORTABLE_CLUSTER if major >= 9 else 1,
         )
-        major, minor = (self._attribute(f"COMPUTE_CAPABILITY_{p}") for p in ("MAJOR", "MINOR"))
         release = int(_call("cuDriverGetVersion")) // 1000
         self.compiler = Nvrtc(10 * major + minor, driver_release=release)
         # Virtual GPUs have no pools, and nor has Windows in TCC mode.

@@ -88,6 +88,8 @@ class Limits(NamedTuple):
     #: A thread's registers that a planner may fill, where the compiler fits less into them than
     #: NVRTC, for which the tilings are made. An array that changes inside a branch counts twice.
     register_budget: int | None = None
+    #: The most blocks that can run as a cluster, and so wait for each other.
+    cluster: int = 1
 
     def holds(self, registers: int) -> bool:
         return self.register_budget is None or registers <= self.register_budget

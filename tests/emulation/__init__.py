@@ -18,7 +18,10 @@ CXX = os.environ.get("CXX", "g++")
 #: DLPack's type for a device that it has no name for.
 EXTENSION_DEVICE = 12
 #: An H100's and an MI250's, but with few multiprocessors, so that small batches fill the device.
-LIMITS = {32: Limits(32, 227 * 1024, 2), 64: Limits(64, 64 * 1024 - 256, 2, REGISTER_BUDGET)}
+LIMITS = {
+    32: Limits(32, 227 * 1024, 2, cluster=2),
+    64: Limits(64, 64 * 1024 - 256, 2, REGISTER_BUDGET),
+}
 #: Fewer than most launches ask for, so that the kernels' loops over the batch get used.
 MOST_BLOCKS = 3
 #: Without these passes of GCC, -O1 compiles almost as fast as -O0, and its code keeps nearly all
@@ -62,6 +65,7 @@ class KernelCompiler:
     #define EXPORTED extern "C" __attribute__((externally_visible))
     EXPORTED void emulated_entry(const void *arguments) { call(NAME, arguments); }
     EXPORTED int emulated_argument_bytes() { return size(NAME); }
+    EXPORTED int emulated_cluster() { return BLOCKS; }
     """
 
     def __init__(self, lanes):
@@ -90,6 +94,7 @@ class KernelCompiler:
     def compile(self, source):
         file = source.partition('#line 1 "')[2].partition('"')[0]
         entry = self.ENTRY.replace("NAME", Path(file).stem)
+        entry = entry.replace("BLOCKS", "CLUSTER" if "int CLUSTER =" in source else "1")
         return self.host.compile(self.prelude + source + entry)
 
 
@@ -108,7 +113,7 @@ def scheduler():
     compiler = HostCompiler("-O2", "-fno-semantic-interposition", "-Wl,-Bsymbolic,--no-as-needed")
     binary = cache.compiled(compiler, "scheduler", source)
     launch = open_binary(binary, ctypes.RTLD_GLOBAL).launch
-    launch.argtypes = [ctypes.c_void_p] * 2 + [ctypes.c_int] * 4
+    launch.argtypes = [ctypes.c_void_p] * 2 + [ctypes.c_int] * 5
     launch.restype = ctypes.c_char_p
     return launch
 
@@ -129,11 +134,12 @@ class EmulatedRuntime(HostRuntime):
 
     def load(self, binary, entry):
         scheduler()
-        return open_binary(binary).emulated_entry
+        return open_binary(binary)
 
-    def launcher(self, function, blocks, threads, shared):
-        assert shared <= self.limits.shared_bytes
-        geometry = (min(blocks, MOST_BLOCKS), threads, shared, self.limits.lanes)
+    def launcher(self, library, blocks, threads, shared):
+        function, cluster = library.emulated_entry, library.emulated_cluster()
+        assert shared <= self.limits.shared_bytes and cluster <= self.limits.cluster
+        geometry = (min(blocks, MOST_BLOCKS * cluster), threads, shared, self.limits.lanes, cluster)
 
         def launch(stream, parameters):
             with _one_launch:

@@ -1,4 +1,5 @@
-// Runs a kernel's blocks one after another, each thread as a coroutine.
+// Runs a kernel's blocks one after another, each thread as a coroutine. Those of a cluster take
+// turns from one of its barriers to the next.
 //
 // A wave runs as far as it can before the next one starts, and a thread until it has to meet
 // others. That is the least lockstep a GPU may give, and the order flips from one launch or block
@@ -8,6 +9,7 @@
 #include <cstring>
 #include <numeric>
 #include <ucontext.h>
+#include <vector>
 
 using Word = unsigned long long;
 struct Dim { unsigned x; };
@@ -43,9 +45,9 @@ void prepare(Coroutine *coroutine, char *stack, void (*start)()) {
 #endif
 
 // Why a thread stopped. The kind of a meeting is added to it.
-enum Stop { DONE = 0, AT_WAVE = 1 << 8, AT_BLOCK = 1 << 9, VOTING = 1 << 10 };
+enum Stop { DONE = 0, AT_WAVE = 1 << 8, AT_BLOCK = 1 << 9, VOTING = 1 << 10, AT_CLUSTER = 1 << 11 };
 
-Coroutine scheduler, threads[MOST_THREADS];
+Coroutine scheduler, of_cluster[MOST_THREADS], *threads;  // the last are the running block's
 alignas(16) char stacks[MOST_THREADS][STACK_BYTES + 320];  // staggered across the cache's sets
 int stops[MOST_THREADS];
 Word brought[MOST_THREADS], wave_votes;
@@ -83,23 +85,44 @@ bool run_wave(int first, bool backwards) {
   }
 }
 
+// Until it ends, or waits for its cluster.
 const char *run_block(bool backwards) {
   const int count = blockDim.x;
-  for (int t = 0; t < count; ++t) prepare(threads + t, stacks[t], start);
   for (;;) {
     for (int first = 0; first < count; first += lanes)
       if (!run_wave(backwards ? count - lanes - first : first, backwards))
         return "the lanes of a wave did not reach the same shuffle, vote or barrier";
     if (!agree(0, count)) return "the waves of a block did not reach the same barrier";
-    if (stops[0] == DONE) return nullptr;
+    if (stops[0] == DONE || stops[0] == AT_CLUSTER) return nullptr;
     block_voted = stops[0] & VOTING && std::accumulate(brought, brought + count, 0ull);
   }
+}
+
+const char *run_cluster(unsigned first, int blocks, int shared, bool backwards) {
+  constexpr int GUARD = 4096;
+  std::vector<std::vector<char>> memories(blocks, std::vector<char>(shared + GUARD, '\xff'));
+  for (unsigned t = 0; t < blocks * blockDim.x; ++t) prepare(of_cluster + t, stacks[t], start);
+  for (int ended = 0; ended < blocks; backwards = !backwards) {
+    if (ended) return "the blocks of a cluster did not reach the same barrier";
+    for (int turn = 0; turn < blocks; ++turn) {
+      const int rank = backwards ? blocks - 1 - turn : turn;
+      blockIdx.x = first + rank, threads = of_cluster + rank * blockDim.x;
+      std::copy_n(memories[rank].begin(), shared + GUARD, shared_bytes);
+      if (const char *fault = run_block(backwards)) return fault;
+      if (std::count(shared_bytes + shared, shared_bytes + shared + GUARD, '\xff') != GUARD)
+        return "a block wrote past its shared memory";
+      if (stops[0] == DONE) ++ended;
+      else std::copy_n(shared_bytes, shared, memories[rank].begin());
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
 
 void meet_wave(Word word, int kind) { pause(AT_WAVE + kind, word); }
 void meet_block() { pause(AT_BLOCK, 0); }
+void meet_cluster() { pause(AT_CLUSTER, 0); }
 
 Word wave_votes_of(bool vote) {
   pause(AT_WAVE + VOTING, Word(vote) << (threadIdx.x & (lanes - 1)));
@@ -113,19 +136,16 @@ bool block_votes_of(bool vote) {
 
 // Returns what went wrong, or null. One launch at a time.
 extern "C" const char *launch(void (*entry)(const void *), void **parameters, int blocks,
-                              int block_threads, int shared, int wave_lanes) {
-  constexpr int GUARD = 4096;
+                              int block_threads, int shared, int wave_lanes, int cluster) {
   static unsigned launches;
-  if (blocks < 1 || block_threads > MOST_THREADS || block_threads % wave_lanes)
-    return "a grid must have blocks, each of whole waves and at most 1024 threads";
+  if (blocks < 1 || blocks % cluster) return "a grid must have blocks, in whole clusters";
+  if (cluster * block_threads > MOST_THREADS || block_threads % wave_lanes)
+    return "a block must have whole waves, and a cluster at most 1024 threads";
   kernel = entry, arguments = parameters[0], lanes = wave_lanes;
   gridDim.x = blocks, blockDim.x = block_threads;
   ++launches;
-  for (blockIdx.x = 0; blockIdx.x < gridDim.x; ++blockIdx.x) {
-    std::memset(shared_bytes, 0xff, shared + GUARD);
-    if (const char *fault = run_block((launches + blockIdx.x) % 2)) return fault;
-    if (std::count(shared_bytes + shared, shared_bytes + shared + GUARD, '\xff') != GUARD)
-      return "a block wrote past its shared memory";
-  }
+  for (unsigned first = 0; first < gridDim.x; first += cluster)
+    if (const char *fault = run_cluster(first, cluster, shared, (launches + first / cluster) % 2))
+      return fault;
   return nullptr;
 }

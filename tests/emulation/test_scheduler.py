@@ -13,6 +13,7 @@ pytestmark = pytest.mark.skipif(not shutil.which(CXX), reason=f"needs a C++ comp
 THREADS = 128
 KERNEL = """#line 1 "probe.cu"
 extern char shared_bytes[];
+void meet_cluster();
 struct Arguments { long long *out, which; };
 void probe(Arguments a) {
   const int t = threadIdx.x;
@@ -28,6 +29,12 @@ void probe(Arguments a) {
     case 6: t == 5 ? exchange(t, 0) : wave_votes_of(true); break;
     case 7: if (t < 64) __syncthreads(); break;
     case 8: shared[t + 1] = t; break;
+    case 9: if (blockIdx.x) meet_cluster(); break;
+    case 10:
+      shared[t] = blockIdx.x;
+      if (t % 2 == blockIdx.x) out = t;
+      meet_cluster();
+      if (t % 2 != blockIdx.x) out += 1000 * shared[t];
   }
 }
 """
@@ -38,12 +45,13 @@ def runtime(request):
     return EmulatedRuntime(request.param)
 
 
-def run(runtime, which):
-    function = runtime.load(cache.compiled(runtime.compiler, "probe", KERNEL), "probe")
+def run(runtime, which, cluster=1):
+    source = f"constexpr int CLUSTER = {cluster};\n{KERNEL}"
+    function = runtime.load(cache.compiled(runtime.compiler, "probe", source), "probe")
     out = np.zeros(THREADS, np.int64)
     words = np.array([0, out.ctypes.data, which], np.int64)
     words[0] = words[1:].ctypes.data
-    runtime.launcher(function, 1, THREADS, 4 * THREADS)(0, words.ctypes.data)
+    runtime.launcher(function, cluster, THREADS, 4 * THREADS)(0, words.ctypes.data)
     return out
 
 
@@ -68,3 +76,11 @@ def test_a_missing_barrier_shows_at_each_end_in_turn(runtime):
 def test_a_faulty_kernel_is_reported(runtime, which, fault):
     with pytest.raises(AssertionError, match=fault):
         run(runtime, which)
+
+
+def test_the_blocks_of_a_cluster_meet_and_keep_their_own_shared_memory():
+    runtime, t = EmulatedRuntime(0), np.arange(THREADS)
+    for _ in range(2):
+        np.testing.assert_array_equal(run(runtime, 10, cluster=2), t + 1000 * (1 - t % 2))
+    with pytest.raises(AssertionError, match="blocks of a cluster"):
+        run(runtime, 9, cluster=2)

@@ -12,6 +12,7 @@ from solvers.linalg.cholesky import Cholesky
 from solvers.linalg.eigen import Eigh
 from solvers.linalg.householder import Qr
 from solvers.linalg.inverse import Inv
+from solvers.linalg.lu import Solve
 from solvers.linalg.singular import Svd
 from solvers.runtime import Limits
 from tests.gradients.cases import adjoint, normal
@@ -120,6 +121,24 @@ def test_equal_values_matter_only_where_their_vectors_do(ctx, name, rows, dtype)
     found, expected = both(OPERATIONS[name], a, cotangents)
     assert_agree(found[:1], expected[:1], dtype)
     assert not np.isfinite(found[1]).all()
+
+
+@pytest.mark.targets("emulated", "emulated-vendor", "cuda", "cuda-vendor")
+@pytest.mark.parametrize(("n", "dtype"), SIZES[:5])
+@pytest.mark.parametrize("left", [True, False])
+def test_a_solve_takes_one_call(ctx, left, n, dtype):
+    """The second matrix is singular, and nothing depends on it."""
+    a, xp = sample("solve", n, n, dtype), Fusing()
+    b, dx = (normal(5, *(n, 2)[:: 1 if left else -1], dtype=dtype, seed=i) for i in range(2))
+    a[1] = dx[1] = 0
+    at, wanted = {"a": a, "x": solvers.solve(a, b, left=left, check=False)}, [a.shape, b.shape]
+    found = Solve(left).cotangent(xp, at, wanted, dx)
+    assert [x.name for x in xp.operations] == ["solve_backward"]
+    with solvers.Context("cpu"), np.errstate(all="ignore"):
+        expected = Solve(left).cotangent(Algebra(), at, wanted, dx)
+    for x, y in zip(found, expected, strict=True):
+        assert not x[1].any()
+        assert_agree(np.delete(x, 1, 0), np.delete(y, 1, 0), dtype)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "complex128"])

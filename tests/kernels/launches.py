@@ -23,15 +23,18 @@ from solvers.vendors.underflow import Guarded
 _ROOT = Path(gpu.__file__).parent
 SOURCES = sorted(path.relative_to(_ROOT).as_posix() for path in _ROOT.rglob("*.cu"))
 SQUARE = ("solve", "getrs", "trsm", "eigh", "eigvalsh", "inv", "det")
-SQUARE += ("potrf", "potrs", "posv", "definiteinv", "definitedet", "funm", "gvd")
-TALL = ("qr", "geqrf", "orgqr", "ormqr", "getrf", "lstsq", "product")
+SQUARE += ("potrf", "potrs", "posv", "definiteinv", "definitedet", "funm", "gvd", "expm")
+GRADIENTS = ("eighgradient", "svdgradient", "qrgradient", "choleskygradient", "invgradient")
+TALL = ("qr", "geqrf", "orgqr", "ormqr", "getrf", "lstsq", "product", "svd")
 ORDERS = (*range(1, 10), 12, 16, 24, 32, 48, 60, 64, 80, 96, 112, 128, 200, 512, 1024)
 #: Where each source comes nearest to the end of its registers, or went past it under a looser plan.
 #: A source is compiled for the first of these cases that launches it.
 HARDEST = (
     ("complex128", "eigh:48x48 eigh:4x4 qr:4x4 geqrf:4x4 orgqr:4x4 ormqr:4x4 qr:512x4"),
     ("complex128", "funm:16x16 funm:4x4 gvd:4x4 potrf:48x48"),
-    ("float64", "gvd:32x32 eig:32x32 expm:32x32"),
+    ("float64", "gvd:32x32 eig:32x32 expm:32x32 expm:3x3 expm:200x200"),
+    ("float64", "svd:5x5 svd:32x32 svd:64x8 svd:200x200"),
+    ("complex128", " ".join(f"{name}:32x32" for name in GRADIENTS)),
     ("complex128", "lstsq:24x24@100000 getrf:12x12 product:8x8"),
     ("float64", "geqrf:96x48 orgqr:96x48 ormqr:128x32x40T qr:3200x16 lstsq:512x7T lstsq:32x40"),
     ("float64", "solve:24x24x5 getrs:48x48x5 trsm:48x48x5 solve:8x8 getrf:8x8"),
@@ -117,10 +120,9 @@ def sweep(orders=ORDERS):
     for n in orders:
         for name in SQUARE + TALL:
             yield from (f"{name}:{n}x{n}{kind}" for kind in ("x40", "x5", "T", "@100000", ""))
-        # The first is refused past 512. The second reads values back, by the vendor's path.
-        yield from (
-            f"{name}:{n}x{n}" for name, most in (("eig", 512), ("expm", 24)) if n <= most and n != 3
-        )
+        yield from [f"eig:{n}x{n}"] * (n <= 512)
+        yield from (f"{name}:{n}x{n}" for name in GRADIENTS if n <= 32)
+        yield from (f"{name}:{n}x{n}" for name in ("svdvals", "pinv", "polar", "rotation"))
         heights = [m for m in (2 * n, 128, 256, 512, 1024, 100 * n) if n < m <= 20_000]
         yield from (f"{name}:{m}x{n}" for name in TALL for m in heights)
         yield from (f"lstsq:{m}x{n}{kind}" for m in heights for kind in ("x5", "T", "@100000"))

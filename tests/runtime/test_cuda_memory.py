@@ -107,8 +107,8 @@ def test_a_real_gpu_with_its_pools_hidden(engines_without_pools, monkeypatch, op
     monkeypatch.setattr(backends, "_engines", engines_without_pools)
     with solvers.Context("cuda:0", kernels=kernels) as ctx:
         runtime = ctx._engine.runtime
-        for n in (3, 150, 3):
-            operands = operation.operands(n, "float32", count=20)
+        for size in ((4, 3), (160, 150), (4, 3)):
+            operands = operation.operands(size, "float32", count=20)
             operation.check(operands, operation(*operands))
         a = matrices.normal((4, 3, 3), "float32")
         np.testing.assert_array_equal(ctx.asarray(a).numpy(), a)

@@ -10,7 +10,7 @@ from solvers.layout import INT32, Layout, View
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
 from solvers.planning.steps import Steps, by_vendor
-from solvers.problems import Getrf, Getrs, Laswp, Plan, Solve, Trsm
+from solvers.problems import Getrf, Getrs, Laswp, Plan, Solve, SolveBackward, SolveGradients, Trsm
 from solvers.vendors.protocol import is_column_major
 
 
@@ -143,3 +143,13 @@ def _plan_solve(engine: Engine, problem: Solve) -> Plan:
     steps = (Getrf(a, lu, pivots, info, False), Getrs(lu, pivots, b, x, "N"))
     scratch = (0 if a.is_shared else n * n) + n * b.cols + 3 * n
     return Steps(engine, problem, solve, scratch, parts=steps)
+
+
+def _backward(job: Job, a: View, x: View, dx: View, da: View, db: View) -> None:
+    job.run(Solve, a, dx, db, View(0, Layout.row_major(INT32, a.shape[0])))
+    job.run(SolveGradients, db, x, dx, da, db)
+
+
+@general(SolveBackward)
+def _plan_backward(engine: Engine, problem: SolveBackward) -> Plan:
+    return Steps(engine, problem, _backward, 0, path="solve, then its two gradients")

@@ -23,12 +23,13 @@ _ROWS_A_SQUARING, _MOST_SQUARINGS = 16, 40
 
 def expm(engine: Engine, problem: Expm) -> Plan:
     a, limits = problem.a, engine.gpu.limits
-    slots = min(a.batch, plans.resident(limits, a.dtype))
+    slots = min(a.batch, plans.resident(limits, a))
     room = _SCRATCH_BYTES // a.dtype.itemsize + (0 if a.is_shared else a.size)
     each = plans.scratch(a, 1)[0].size
     slots = min(slots, room // each)
-    if slots >= limits.multiprocessors * 3 // 4 or (slots and plans.parts_of(a) == 1):
-        algorithm, path = functools.partial(_expm, slots, 0), "a block a matrix"
+    blocks = slots * plans.cluster_for(limits, a)
+    if blocks >= limits.multiprocessors * 3 // 4 or (slots and plans.parts_of(a) == 1):
+        algorithm, path = functools.partial(_expm, slots, 0), "a cluster a matrix"
         return Steps(engine, problem, algorithm, 0, path=f"scaling and squaring, {path}")
     shared = _FIXED_STEPS + min(a.rows // _ROWS_A_SQUARING, _MOST_SQUARINGS)
     algorithm, path = functools.partial(_expm, None, shared), "a launch a product"

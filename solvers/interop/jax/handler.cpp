@@ -140,7 +140,7 @@ bool run_directly(const Direct &direct, const Buffer *buffers) {
 
 // XLA makes one call without buffers, to learn the version of its interface that a handler has.
 bool answers_metadata(const XLA_FFI_CallFrame &frame) {
-  XLA_FFI_Extension_Base *extension = frame.extension_start;
+  auto *extension = frame.extension_start;  // Its type's name differs between releases.
   if (!extension || extension->type != XLA_FFI_Extension_Metadata) return false;
   XLA_FFI_Metadata &metadata = *reinterpret_cast<XLA_FFI_Metadata_Extension *>(extension)->metadata;
   metadata.api_version = {XLA_FFI_Api_Version_STRUCT_SIZE, nullptr, XLA_FFI_API_MAJOR,
@@ -164,8 +164,8 @@ XLA_FFI_Error *on_cpu(const XLA_FFI_CallFrame &, Call &call) {
 
 // Returns the driver's status.
 int launch(const Launches &plan, const Call &call, void *scratch) {
-  using LaunchKernel = int (*)(uintptr_t, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,
-                               unsigned, void *, void **, void **);
+  using LaunchKernel = int (*)(uintptr_t, unsigned, unsigned, unsigned, unsigned, unsigned,
+                               unsigned, unsigned, void *, void **, void **);
   const auto launch_kernel = reinterpret_cast<LaunchKernel>(plan.launch_kernel);
   for (const Launch &each : plan.launches) {
     int64_t words[MOST_WORDS];

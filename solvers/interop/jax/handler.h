@@ -10,7 +10,7 @@ typedef struct {
 enum { NO_BUFFER = -1, FALLBACK_MARKS = -2, SCRATCH = -3 };
 enum { MOST_BUFFERS = 32, MOST_WORDS = 128, MESSAGE_BYTES = 2048 };
 
-// How the handler runs a call by itself on the CPU. With no threads it cannot, and leaves that to Python.
+// How the handler runs a call by itself on the CPU. With no threads it leaves that to Python.
 typedef struct {
   Task task;
   int64_t count;

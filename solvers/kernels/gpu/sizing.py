@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from solvers.runtime import Limits
+
 #: The registers of one multiprocessor.
 REGISTER_FILE = 65536
 
@@ -23,3 +25,17 @@ def odd_multiple(least: int, unit: int) -> int:
 def power_of_two(least: int) -> int:
     """The first that is not less."""
     return 1 << max(least - 1, 0).bit_length()
+
+
+def clusters(limits: Limits, blocks: int) -> int:
+    """How many of that size run at once, with a multiprocessor for each block.
+
+    A cluster stays within one part of the device, so the large ones leave some idle.
+    """
+    return (limits.multiprocessors - 4 * max(blocks - 2, 0)) // blocks
+
+
+def largest_cluster(limits: Limits, count: int, most: int) -> int:
+    """The most blocks that each of `count` jobs can have, while all run at once."""
+    sizes = (size for size in (8, 4, 2) if size <= min(most, limits.cluster))
+    return next((size for size in sizes if count <= clusters(limits, size)), 1)

@@ -40,11 +40,11 @@ class TileShape(NamedTuple):
 CLASSES = {
     4: (
         TileShape(1, 1, 4, 4, 128),
-        TileShape(2, 2, 4, 4, 128),
+        TileShape(4, 2, 2, 4, 96),
         TileShape(4, 4, 4, 4, 128),
         TileShape(8, 8, 4, 4, 128),
         TileShape(16, 8, 4, 8, 168),
-        TileShape(32, 16, 4, 8, 128),
+        TileShape(16, 16, 8, 8, 255),
     ),
     8: (
         TileShape(2, 1, 2, 4, 128),

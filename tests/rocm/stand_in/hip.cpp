@@ -366,11 +366,11 @@ hipError_t hipModuleLaunchKernel(hipFunction_t kernel, unsigned grid_x, unsigned
     if (is_known && word >> 40) spans.push_back(span);
   }
   device::enqueue(stream, spans, [=]() mutable {
-    using Launch = const char *(void *, void **, int, int, int, int);
+    using Launch = const char *(void *, void **, int, int, int, int, int);
     void *argument = words.data();
     const auto launch = reinterpret_cast<Launch *>(device::provided("launch"));
     const int blocks = std::min(grid_x, MOST_BLOCKS);
-    if (const char *what = launch(kernel->entry, &argument, blocks, block_x, shared, LANES))
+    if (const char *what = launch(kernel->entry, &argument, blocks, block_x, shared, LANES, 1))
       fault(what);
   });
   return hipSuccess;

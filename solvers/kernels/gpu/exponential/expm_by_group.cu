@@ -1,7 +1,7 @@
 // The exponential of a matrix of which two fit in shared memory, to 128 x 128.
 //
-// A group owns a matrix, and a thread a tile of it, of its square and of each product. Shared memory
-// holds the two factors of a product.
+// A group owns a matrix, and a thread a tile of it, of its square and of each product. Shared
+// memory holds the two factors of a product. An ORDER that is not 0 is that of every matrix.
 
 #include "exponential/method.cuh"
 
@@ -34,13 +34,13 @@ struct InSharedMemory : Factors<Tile> {
 };
 
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) expm_by_group(const Arguments args) {
-  const int n = args.n;
+  const int n = ORDER ? ORDER : args.n, leading = ORDER ? ORDER : args.leading;
   InSharedMemory space = {{GROUP_BYTES, n}};
   Threads::each_job(args.count, BLOCK_THREADS / Threads::SIZE, [&](Index matrix) {
     const int rows = matrix < args.count ? n : 0;
     Tile x;
     const auto load = [&](Tile &a) { a.load(args.a, matrix, rows, n); };
-    const int code = scale_and_square(space, n, args.leading, load, x);
+    const int code = scale_and_square(space, n, leading, load, x);
     x.store(args.x, matrix, rows, n);
     if (rows && Threads::thread_rank() == 0) args.status.report(matrix, code);
   });

@@ -4,14 +4,16 @@
 // square part of a step, and a thread a tile of that. Shared memory holds two slabs of each factor:
 // the block uses one while the next arrives.
 //
-// With `parts` blocks for each matrix, a launch takes one step. With none, a block takes all the
-// steps that a matrix has left. So the host never needs to know how many there are.
+// With `parts` blocks for each matrix, a launch takes one step. With none, a cluster takes all
+// the steps that a matrix has left. So the host never needs to know how many there are.
 
 #include "exponential/method.cuh"
+#include "include/cluster.cuh"
 
 using namespace exponential;
 using Tile = ThreadTile<GRID_ROWS, GRID_COLUMNS, TILE_ROWS, TILE_COLUMNS>;
 using Threads = Tile::Threads;
+using Blocks = Cluster<CLUSTER>;
 
 constexpr int SIDE = Tile::HEIGHT;
 
@@ -51,7 +53,8 @@ struct Work {
 
   DEVICE bool has(int step) const {
     if (step == SCAN || !is_finite_magnitude(note(LARGEST))) return step == SCAN;
-    return step <= POLYNOMIAL || step < POLYNOMIAL + scaling().blocks + first() + scaling().halvings;
+    const int done = step - POLYNOMIAL;
+    return done <= 0 || done < scaling().blocks + first() + scaling().halvings;
   }
 
   // HEIGHT x WIDTH entries from (top, left) on, with zeros outside the matrix.
@@ -122,45 +125,52 @@ struct Work {
     });
   }
 
+  DEVICE void save(int which, int top, int left, const Tile &x) const {
+    each_packet(top, left, [&](int i, int j, Index at) {
+      Packet own;
+      UNROLLED(k, 0, PACKET) own.at[k] = x.at[i][j + k];
+      packet(place(which) + at) = own;
+    });
+  }
+
+  DEVICE void scan(int top, int left, const Tile &x) const {
+    int most[2] = {};
+    x.each([&](int i, int j) {
+      const int size = magnitude(x.at[i][j]), place = larger(top + x.row(i), left + x.column(j));
+      most[0] = larger(most[0], size), most[1] = larger(most[1], place < args.leading ? size : 0);
+    });
+    raise(LARGEST, most[0]), raise(LARGEST_LEADING, most[1]);
+  }
+
   DEVICE void take(int step, int part) const {
     if (step == MEASURE) return measure(part);
+    if (step == SHRINK && first() == 0) return;
     const int top = part / across * SIDE, left = part % across * SIDE, done = step - POLYNOMIAL;
     const auto from_corner = [&](auto batch) {
       return batch.data = &batch(matrix, top, left), batch;
     };
     Tile x;
-    x.clear();
-    if (step <= SHRINK) x.load(from_corner(args.a), 0, n - top, n - left);
-    if (step == SCAN) {
-      int most[2] = {};
-      x.each([&](int i, int j) {
-        const int size = magnitude(x.at[i][j]), place = larger(top + x.row(i), left + x.column(j));
-        most[0] = larger(most[0], size), most[1] = larger(most[1], place < args.leading ? size : 0);
-      });
-      return raise(LARGEST, most[0]), raise(LARGEST_LEADING, most[1]);
+    if (step <= SHRINK) {
+      x.load(from_corner(args.a), 0, n - top, n - left);
+      if (step == SCAN) scan(top, left, x);
+      else x.each([&](int i, int j) { x.at[i][j] *= power_of_two(-first()); });
+      return save(MATRIX, top, left, x);
     }
-    if (step == SHRINK) x.each([&](int i, int j) { x.at[i][j] *= power_of_two(-first()); });
 
     const bool is_horner = done >= 0 && done < scaling().blocks;
     const int latest = PARTIAL + (done + 1) % 2, power = step - TO_SQUARE;
-    if (step != SHRINK && done != 0)
-      multiply(done < 0 ? power : is_horner ? CUBE : latest, done < 0 ? MATRIX : latest, top, left, x);
+    const int factor = done < 0 ? power : is_horner ? CUBE : latest;
+    x.clear();
+    if (done != 0) multiply(factor, done < 0 ? MATRIX : latest, top, left, x);
     if (is_horner) add_terms(done, top, left, x);
-    if (has(step + 1)) {
-      Scalar *const to = place(done < 0 ? step - SHRINK : PARTIAL + done % 2);
-      return each_packet(top, left, [&](int i, int j, Index at) {
-        Packet own;
-        UNROLLED(k, 0, PACKET) own.at[k] = x.at[i][j + k];
-        packet(to + at) = own;
-      });
-    }
+    if (has(step + 1)) return save(done < 0 ? power + 1 : PARTIAL + done % 2, top, left, x);
     raise(OF_RESULT, largest_within(x, SIDE));
     x.store(from_corner(args.x), 0, n - top, n - left);
   }
 
   DEVICE void finish() const {
-    const bool has_result = is_finite_magnitude(note(OF_RESULT));
-    const int code = !is_finite_magnitude(note(LARGEST)) ? NOT_FINITE : has_result ? 0 : OUTSIDE_DOMAIN;
+    const int of_result = is_finite_magnitude(note(OF_RESULT)) ? 0 : OUTSIDE_DOMAIN;
+    const int code = is_finite_magnitude(note(LARGEST)) ? of_result : NOT_FINITE;
     if (threadIdx.x == 0) args.status.report(matrix, code);
     each_entry<Threads>(args.x, code ? n : 0, n, [&](int i, int j) {
       args.x(matrix, i, j) = not_a_number();
@@ -168,19 +178,21 @@ struct Work {
   }
 };
 
-KERNEL(Threads::SIZE, LEAST_BLOCKS) expm_by_steps(const StepArguments args) {
+KERNEL(Threads::SIZE, LEAST_BLOCKS) IN_CLUSTERS_OF(CLUSTER)
+expm_by_steps(const StepArguments args) {
   const bool is_alone = args.parts == 0, starts = is_alone && args.step == SCAN;
-  const int parts = larger<int>(args.parts, 1);
-  GRID_STRIDE(task, args.count * parts) {
-    const Work work = {args, task / parts, starts ? blockIdx.x : task / parts};
-    if (starts && threadIdx.x < NOTES) work.note(Note(threadIdx.x)) = 0;
-    sync_block();
-    const int first = task % parts, end = is_alone ? work.across * work.across : first + 1;
-    NO_UNROLL for (int step = args.step; (is_alone || step == args.step) && work.has(step); ++step) {
-      ROLLED(part, first, end) work.take(step, part);
-      sync_block();
+  const int parts = larger<int>(args.parts, 1), rank = Blocks::block_rank();
+  Blocks::each_job(args.count * parts, [&](Index task) {
+    const Work work = {args, task / parts, starts ? Blocks::index() : task / parts};
+    if (starts && rank == 0 && threadIdx.x < NOTES) work.note(Note(threadIdx.x)) = 0;
+    Blocks::sync();
+    const int first = task % parts + rank, end = is_alone ? work.across * work.across : first + 1;
+    NO_UNROLL for (int step = args.step; work.has(step); ++step) {
+      NO_UNROLL for (int part = first; part < end; part += CLUSTER) work.take(step, part);
+      if (!is_alone) return;
+      Blocks::sync();
     }
-    if (is_alone) work.finish();
-    sync_block();
-  }
+    if (is_alone && rank == 0) work.finish();
+    Blocks::sync();
+  });
 }

@@ -20,7 +20,8 @@ struct Scaling {
   // From the magnitudes of the norms of the square and the cube.
   DEVICE Scaling(int of_square, int of_cube, bool is_whole) {
     // Each norm is below 2^e. The offsets make the divisions round up.
-    const int e2 = larger(exponent_of(of_square) + 1, -4), e3 = larger(exponent_of(of_cube) + 1, -6);
+    const int e2 = larger(exponent_of(of_square) + 1, -4);
+    const int e3 = larger(exponent_of(of_cube) + 1, -6);
     const int growth = larger((e2 + 5) / 2, (e3 + 8) / 3) - 2;
     halvings = larger(growth, 0), blocks = MOST_BLOCKS + (is_whole ? smaller(growth, 0) : 0);
   }

@@ -5,23 +5,26 @@ from __future__ import annotations
 from solvers.kernels.gpu import tiles
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.per_thread import per_thread_launch
-from solvers.kernels.gpu.sizing import resident_blocks, round_up
+from solvers.kernels.gpu.sizing import clusters, resident_blocks, round_up
 from solvers.kernels.gpu.source import Kernel
-from solvers.layout import INT32, DType, Layout
+from solvers.layout import INT32, Layout
 from solvers.problems import ERROR_FLAG, Expm
 from solvers.runtime import GpuRuntime, Limits
 
 #: Of a thread's matrix. It holds five of them.
 _MOST_WORDS = 36
+#: Up to this order, tests of what lies within the matrix would be much of the work.
+_LARGEST_EXACT = 8
 #: The registers that a group's thread needs besides its three tiles, if it is to keep the third.
 _SPARE_REGISTERS = 64
 #: For the steps, by the size of an element. Each slab is `_SLAB_BYTES` deep, or else half of that.
 _PARTS = {
-    4: tiles.TileShape(16, 16, 8, 8, 128),
+    4: tiles.TileShape(16, 16, 8, 8, 255),
     8: tiles.TileShape(32, 16, 4, 8, 128),
     16: tiles.TileShape(16, 16, 4, 4, 255),
 }
 _SLAB_BYTES = 128
+_CLUSTER = 4
 #: As `Place` and `Note` in expm_by_steps.cu.
 _PLACES, _NOTES = 5, 5
 _PATH = "scaling and squaring"
@@ -39,8 +42,9 @@ def expm(runtime: GpuRuntime, problem: Expm) -> Launch | None:
     if (shape := tiles.class_of(a.dtype, n)) is None:
         return None
     keeps = 3 * shape.rows * shape.columns * words + _SPARE_REGISTERS <= shape.registers
-    file = "exponential/expm_by_group.cu"
-    return tiles.launch(runtime, shape, file, (a, x, *status), scalars, _PATH, KEEPS=keeps)
+    order = n if n <= _LARGEST_EXACT and not halvings else 0
+    file, constants = "exponential/expm_by_group.cu", {"KEEPS": keeps, "ORDER": order}
+    return tiles.launch(runtime, shape, file, (a, x, *status), scalars, _PATH, **constants)
 
 
 def scratch(a: Layout, slots: int) -> tuple[Layout, Layout]:
@@ -50,10 +54,17 @@ def scratch(a: Layout, slots: int) -> tuple[Layout, Layout]:
     return places, Layout.row_major(INT32, slots, _NOTES)
 
 
-def resident(limits: Limits, dtype: DType) -> int:
-    """How many blocks of the steps the device runs at once."""
-    shape = _PARTS[dtype.itemsize]
-    return limits.multiprocessors * resident_blocks(shape.threads, shape.registers)
+def cluster_for(limits: Limits, a: Layout) -> int:
+    """The blocks that take all of a matrix's steps together."""
+    return min(limits.cluster, _CLUSTER, 1 << parts_of(a).bit_length() - 1)
+
+
+def resident(limits: Limits, a: Layout) -> int:
+    """How many such clusters the device runs at once."""
+    shape = _PARTS[a.dtype.itemsize]
+    return clusters(limits, cluster_for(limits, a)) * resident_blocks(
+        shape.threads, shape.registers
+    )
 
 
 def parts_of(a: Layout) -> int:
@@ -61,7 +72,7 @@ def parts_of(a: Layout) -> int:
 
 
 def steps(runtime: GpuRuntime, problem: Expm, slots: int, step: int, *, is_alone: bool) -> Launch:
-    """That step by many blocks, or from it to the end by one. The scratch's addresses come last."""
+    """That step by many blocks, or from it to the end by a cluster. The scratch comes last."""
     (dtype, (count, n, _), _), shape = problem.a, _PARTS[problem.a.dtype.itemsize]
 
     def slab_bytes(depth: int) -> int:
@@ -71,9 +82,10 @@ def steps(runtime: GpuRuntime, problem: Expm, slots: int, step: int, *, is_alone
     depth = _SLAB_BYTES // dtype.itemsize
     depth //= 1 if slab_bytes(depth) <= runtime.limits.shared_bytes else 2
     least = resident_blocks(shape.threads, shape.registers)
-    constants = shape.constants | {"DEPTH": depth, "LEAST_BLOCKS": least}
+    cluster = cluster_for(runtime.limits, problem.a) if is_alone else 1
+    constants = shape.constants | {"DEPTH": depth, "LEAST_BLOCKS": least, "CLUSTER": cluster}
     kernel = Kernel.of("exponential/expm_by_steps.cu", dtype, **constants)
     parts = 0 if is_alone else parts_of(problem.a)
     operands = (*problem[:3], ERROR_FLAG, *scratch(problem.a, slots))
-    scalars, blocks = (count, n, n >> problem.halvings, step, parts), slots * max(parts, 1)
+    scalars, blocks = (count, n, n >> problem.halvings, step, parts), slots * (parts or cluster)
     return Launch(runtime, kernel, operands, scalars, blocks, shape.threads, slab_bytes(depth))

@@ -36,7 +36,8 @@ template <class Tile> struct Backward : Factors<Tile> {
   int m, n;  // m is 0 past the end of the batch
 
   // Calls work(backward) for each of this group's matrices.
-  template <int BLOCK_THREADS, class Work> static DEVICE void run(Sizes sizes, int bytes, Work work) {
+  template <int BLOCK_THREADS, class Work>
+  static DEVICE void run(Sizes sizes, int bytes, Work work) {
     Threads::each_job(sizes.count, BLOCK_THREADS / Threads::SIZE, [&](Index matrix) {
       const int m = matrix < sizes.count ? sizes.m : 0;
       INLINED work(Backward{{bytes, int(sizes.m)}, matrix, m, int(sizes.n)});
@@ -47,7 +48,8 @@ template <class Tile> struct Backward : Factors<Tile> {
   DEVICE int square() const { return smaller(m, n); }
 
   template <class T>
-  DEVICE Cotangent<T> cotangent(const Batch<const T> &x, bool is_given, int rows, int columns) const {
+  DEVICE Cotangent<T> cotangent(const Batch<const T> &x, bool is_given, int rows,
+                                int columns) const {
     return {x, matrix, is_given ? rows : 0, columns};
   }
 

@@ -67,6 +67,18 @@ DEVICE bool any_lane(bool vote) { return wave_votes(vote) != 0; }
 DEVICE void sync_block() { __syncthreads(); }
 DEVICE bool any_thread(bool vote) { return __syncthreads_or(vote); }  // also a barrier
 
+// The blocks of a cluster run at the same time, so they can wait for each other, and then see what
+// the others wrote. A host asks for several only where they exist. An emulator brings its own.
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+#define IN_CLUSTERS_OF(blocks) __cluster_dims__(blocks, 1, 1)
+DEVICE void meet_cluster() {
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+#else
+#define IN_CLUSTERS_OF(blocks)
+__device__ void meet_cluster();
+#endif
+
 // All shared memory is dynamic, so its size is decided in one place, on the host.
 extern __shared__ __attribute__((aligned(16))) char shared_bytes[];
 template <class T> DEVICE T *shared_memory() { return reinterpret_cast<T *>(shared_bytes); }

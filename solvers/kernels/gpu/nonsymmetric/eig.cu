@@ -24,7 +24,8 @@ struct Arguments {
 template <class Threads> DEVICE void solve(const Arguments &args, int n) {
   Owner::each_job(args.count, BLOCK_THREADS / THREADS, [&](Index matrix) {
     Scalar *workspace = N ? &Owner::workspace<Scalar>(args.bytes) : &args.scratch(matrix);
-    nonsymmetric::Solver<Threads, VECTORS>(args.operands, n, workspace)(matrix, matrix < args.count);
+    const nonsymmetric::Solver<Threads, VECTORS> solver(args.operands, n, workspace);
+    solver(matrix, matrix < args.count);
   });
 }
 

@@ -9,11 +9,11 @@ from solvers.layout import Layout
 from solvers.problems import ERROR_FLAG, Eig
 from solvers.runtime import GpuRuntime
 
-#: Up to here a thread takes a matrix, since a group would leave most of its threads idle.
-_LARGEST_ALONE = 5
-#: The threads for a matrix, by its size class. Each step of the iteration has scalar work that all
-#: of them repeat, so they are few while shared memory admits enough matrices to fill the waves.
-_THREADS = {8: 4, 16: 8, 32: 32, 64: 64, 128: 128, 256: 256}
+#: A thread takes a matrix whose workspace is no larger, since a group's threads would all repeat
+#: each step's scalar work. With more, shared memory would admit too few waves.
+_MOST_BYTES_ALONE = 1100
+#: Any other has a thread for each row, up to this many.
+_MOST_THREADS = 256
 
 
 def workspace_size(problem: Eig) -> int:
@@ -25,8 +25,9 @@ def workspace_size(problem: Eig) -> int:
 def eig(runtime: GpuRuntime, problem: Eig, scratch: Layout | None = None) -> Launch | None:
     """A scratch's address comes last. Without one, this declines what overfills shared memory."""
     (dtype, (count, n, _), _), limits = problem.a, runtime.limits
-    size = n if n <= _LARGEST_ALONE else power_of_two(n)
-    threads = 1 if n <= _LARGEST_ALONE else _THREADS[min(size, max(_THREADS))]
+    is_alone = workspace_size(problem) * dtype.itemsize <= _MOST_BYTES_ALONE
+    size = n if is_alone else power_of_two(n)
+    threads = 1 if is_alone else min(size, _MOST_THREADS)
     nbytes = odd_multiple(workspace_size(problem), min(threads, 8)) * dtype.itemsize
     block = max(threads, limits.lanes)
     if scratch:

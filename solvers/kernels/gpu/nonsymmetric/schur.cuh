@@ -89,24 +89,26 @@ template <class Threads, bool VECTORS> struct Schur {
   // Fills `w`, and returns whether it converged. Without VECTORS, `h` ends as no Schur form.
   DEVICE bool iterate() const {
     bool has_stalled = false;
-    for (int last = n - 1, steps = 0; Threads::any(last >= 0);) {
+    for (int last = n - 1, steps = 0; Threads::any(last > 0);) {
       int first = last;
       while (first > 0 && !splits_at(first, steps)) --first;
       Threads::sync();
-      Threads::each(1, [&](int) {
-        if (first > 0) h(first, first - 1) = 0;
-        if (first == last && last >= 0) w[last] = h(last, last);
-      });
+      Threads::each(first > 0, [&](int) { h(first, first - 1) = 0; });
       Threads::sync();
-      const bool is_done = last >= 0 && first + 1 >= last;
+      const bool is_done = last > 0 && first + 1 >= last;
       if (Threads::any(is_done)) {
-        const bool is_pair = is_done && first < last;
-        if (Threads::any(is_pair)) finish_pair(is_pair ? first : 0, is_pair);
         if (is_done) last = first - 1, steps = 0;
       } else {
-        if (last >= 0 && ++steps > MOST_STEPS) has_stalled = true, last = -1;
-        sweep(last < 0 ? 0 : first, last < 0 ? 2 : last, steps, last >= 0);
+        if (last > 0 && ++steps > MOST_STEPS) has_stalled = true, last = 0;
+        sweep(last > 0 ? first : 0, last > 0 ? last : 2, steps, last > 0);
       }
+    }
+    // The blocks that are left wait until now, when all the matrices in a wave have theirs.
+    Threads::each(n, [&](int j) { w[j] = h(j, j); });
+    for (int k = 0; k + 1 < n; ++k) {
+      const bool is_pair = h(k + 1, k) != Scalar(0);
+      Threads::sync();
+      if (Threads::any(is_pair)) finish_pair(k, is_pair);
     }
     return !has_stalled;
   }
@@ -187,7 +189,8 @@ template <class Threads, bool VECTORS> struct Schur {
 
   // The similarity on rows k and on that clears y and t, within the block from `first` to `last`.
   template <int LENGTH>
-  DEVICE void reflect(int k, int first, int last, Scalar x, Scalar y, Scalar t, bool is_active) const {
+  DEVICE void reflect(int k, int first, int last, Scalar x, Scalar y, Scalar t,
+                      bool is_active) const {
     const int tail = is_active ? larger(magnitude(y), magnitude(t)) : 0;
     const Reflector p(LENGTH, tail, [&](int i) { return i == 0 ? x : i == 1 ? y : t; });
     const Scalar second = p.element(y), third = p.element(t);

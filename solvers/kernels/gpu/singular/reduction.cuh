@@ -66,7 +66,7 @@ DEVICE void bidiagonalise(const Team &team, Tile &x, Scalar last, Scalar *sums, 
 }
 
 // Householder QR of the first `steps` columns of w, upside down: column k ends in row rows - 1 - k,
-// so that the reflectors are kept and applied as the others are. `signs` gets those of R's diagonal.
+// so that the reflectors are kept and applied as the others are. `signs` gets R's diagonal's.
 template <int DONE = 0, class Team, class Tile>
 DEVICE void factor(const Team &team, Tile &w, int rows, int steps, Real *signs) {
   constexpr int LENGTH = Team::N - DONE, STAGE = Tile::STAGE;

@@ -10,7 +10,8 @@
 using namespace singular;
 using Grid = householder::ThreadGrid<GRID_ROWS, GRID_COLS, TILE_ROWS, TILE_COLS, MOST_STEPS,
                                      GROUP_BYTES, HAS_UNIT_STRIDE>;
-using Team = eigen::ColumnTeam<eigen::ThreadCoord<TEAM, PARTS>, N, STAGES, VECTORS, WORKSPACE_BYTES>;
+using Coord = eigen::ThreadCoord<TEAM, PARTS>;
+using Team = eigen::ColumnTeam<Coord, N, STAGES, VECTORS, WORKSPACE_BYTES>;
 using Tile = eigen::RegisterTile<Team, N, COLUMNS_PER_THREAD, STAGES>;
 using householder::window;
 

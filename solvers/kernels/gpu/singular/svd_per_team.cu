@@ -5,7 +5,8 @@
 #include "singular/solver.cuh"
 
 using namespace singular;
-using Team = eigen::ColumnTeam<eigen::ThreadCoord<TEAM, PARTS>, N, STAGES, VECTORS, WORKSPACE_BYTES>;
+using Coord = eigen::ThreadCoord<TEAM, PARTS>;
+using Team = eigen::ColumnTeam<Coord, N, STAGES, VECTORS, WORKSPACE_BYTES>;
 using Tile = eigen::RegisterTile<Team, N, COLUMNS_PER_THREAD, STAGES>;
 static_assert(sizeof(Workspace<KIND, Team>) <= TEAM_BYTES);
 

@@ -36,7 +36,7 @@ class GolubKahan {
   Real *const d;
   const Reflectors left, right;
 
-  // xGEBD2. The right reflectors act on M^T, so they are the conjugates of LAPACK's. m must be finite.
+  // xGEBD2. The right reflectors act on M^T, so they are LAPACK's conjugated. m must be finite.
   NOINLINE void bidiagonalise() {
     const int k = m.rows;
     Real largest = {};

@@ -1,4 +1,4 @@
-// eigh by the steps of xHEEVD, one matrix at a time, for sizes beyond the lanes, and the generalised
+// eigh by the steps of xHEEVD, one matrix at a time, beyond the lanes, and the generalised
 // problem and the matrix functions that are made of it. Our block reflectors transform back.
 
 #pragma once

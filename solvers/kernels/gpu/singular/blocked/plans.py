@@ -12,35 +12,45 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from solvers.kernels.gpu.eigen.blocked import plans as eigen
-from solvers.kernels.gpu.sizing import round_up
+from solvers.kernels.gpu.sizing import largest_cluster, round_up
 from solvers.kernels.gpu.source import Kernel
-from solvers.layout import DType, Layout
+from solvers.layout import Layout
 from solvers.problems import Evd
 from solvers.runtime import GpuRuntime, Limits
 
-#: What a lane holds of a row, if enough lanes share it, and the fewest that do.
-_LANE_BYTES, _LEAST_TEAM = 128, 8
-#: Reflectors that may wait for an update. With fewer, an update would reach those that are kept.
-_MOST_PENDING, _LEAST_PENDING = 16, 3
+#: What a lane holds of a row, if enough lanes share it.
+_LANE_BYTES = 128
+#: Reflectors that may wait for an update, and so the fewest lanes in a team. More gain nothing, and
+#: with fewer than the least an update would reach those that are kept.
+_MOST_PENDING, _LEAST_PENDING = 8, 3
+#: A block's threads, by the multiple of `_LANE_BYTES` that each has to hold.
+_THREADS = {1: 512, 2: 384, 4: 256}
+#: The least part of a matrix that pays for another block's place in the cluster.
+_BLOCK_BYTES = 2**16
 #: As `Note` and `Exchange` in svd_reduce.cu.
-_NOTES, _EXCHANGE_BYTES = 2, 5120
+_NOTES, _EXCHANGE_BYTES = 2, 2560
 
 
 class _Design(NamedTuple):
     team: int
     threads: int
+    cluster: int
     pitch: int
     pending: int
     shares_sums: bool
 
     @classmethod
-    def of(cls, limits: Limits, dtype: DType, n: int) -> _Design:
+    def of(cls, limits: Limits, a: Layout) -> _Design:
+        dtype, (count, m, n), _ = a
         row_bytes, pitch = eigen.size_class(n) * dtype.itemsize, round_up(n, 16 // dtype.itemsize)
-        team = min(max(row_bytes // _LANE_BYTES, _LEAST_TEAM), limits.lanes)
-        threads = 512 if row_bytes <= team * _LANE_BYTES else 256
+        team = min(row_bytes // _LANE_BYTES, limits.lanes)
+        threads = _THREADS[row_bytes // (team * _LANE_BYTES)]
+        cluster = largest_cluster(limits, count, m * n * dtype.itemsize // _BLOCK_BYTES)
         room = (limits.shared_bytes - _EXCHANGE_BYTES) // (pitch * dtype.itemsize)
-        pending = min(_MOST_PENDING, team, room)
-        return cls(team, threads, pitch, pending, pending + threads // limits.lanes <= room)
+        pending = min(_MOST_PENDING, room)
+        return cls(
+            team, threads, cluster, pitch, pending, pending + threads // limits.lanes <= room
+        )
 
 
 def suits(limits: Limits, a: Layout) -> bool:
@@ -48,17 +58,18 @@ def suits(limits: Limits, a: Layout) -> bool:
     dtype, (_, m, n), _ = a
     if not eigen.can_divide(limits, dtype, n) or m * (n + 32) >= 2**31:
         return False
-    return _Design.of(limits, dtype, n).pending >= _LEAST_PENDING
+    return _Design.of(limits, a).pending >= _LEAST_PENDING
 
 
 def scratch(limits: Limits, problem: Evd) -> eigen.Scratch:
     """`reflectors` first holds the matrix's rows."""
-    dtype, (count, m, n), _ = problem.a
-    design = _Design.of(limits, dtype, n)
+    dtype, (count, m, _), _ = problem.a
+    design = _Design.of(limits, problem.a)
     length = round_up(design.pitch + _NOTES + design.pending, 32 // dtype.itemsize)
-    sums = Layout.row_major(dtype, count, design.threads // limits.lanes, design.pitch)
+    of_waves = 0 if design.shares_sums else design.threads // limits.lanes
+    sums = Layout.row_major(dtype, count, design.cluster * (2 + of_waves), design.pitch)
     rows = Layout.row_major(dtype, count, m, length)
-    return eigen.scratch_with(problem, None, None if design.shares_sums else sums, rows)
+    return eigen.scratch_with(problem, None, sums, rows)
 
 
 def steps(runtime: GpuRuntime, problem: Evd, hermitian: bool) -> list[eigen.Step]:
@@ -71,19 +82,20 @@ def _reduce(
     hermitian: bool, limits: Limits, problem: Evd, step: Callable[..., eigen.Step]
 ) -> eigen.Step:
     dtype, (count, m, n), _ = problem.a
-    team, threads, pitch, pending, shares_sums = _Design.of(limits, dtype, n)
+    team, threads, cluster, pitch, pending, shares_sums = _Design.of(limits, problem.a)
     kernel = Kernel.of(
         "singular/blocked/svd_reduce.cu",
         dtype,
         N=eigen.size_class(n),
         TEAM=team,
         BLOCK_THREADS=threads,
+        CLUSTER=cluster,
+        SHARES_SUMS=shares_sums,
         MOST_PENDING=_MOST_PENDING,
         EXCHANGE_BYTES=_EXCHANGE_BYTES,
     )
     vectors = pending + shares_sums * threads // limits.lanes
-    names, scalars = "a reflectors terms diagonals largest", (n, m, hermitian, pending)
+    names = "a reflectors terms diagonals largest"
+    scalars = (n, m, hermitian, pending, bool(problem.v))
     shared = _EXCHANGE_BYTES + vectors * pitch * dtype.itemsize
-    return step(
-        kernel, names, *scalars, bool(problem.v), blocks=count, threads=threads, shared=shared
-    )
+    return step(kernel, names, *scalars, blocks=count * cluster, threads=threads, shared=shared)
