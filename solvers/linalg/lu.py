@@ -30,10 +30,10 @@ class Solve(LinearSystem):
         return () if self.left else ("a", "b", "x")
 
     def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dx: Value) -> list[Value]:
-        (a_shape, b_shape), a, x = wanted, at["a"], at["x"]
-        if not (a_shape and xp.may_fuse(a, x, dx) and is_small(a_shape, dx.shape)):
+        (a_shape, b_shape), a = wanted, at["a"]
+        if not (a_shape and xp.may_fuse(a, at["x"], dx) and is_small(a_shape, dx.shape)):
             return super().cotangent(xp, at, wanted, dx)
-        da, db = xp.run(SolveBackward(self.left), xp.conjugate(a), x, dx)
+        da, db = xp.run(SolveBackward(self.left), xp.conjugate(a), at["x"], dx)
         return [da, b_shape and xp.reduce(db, b_shape)]
 
 

@@ -319,9 +319,11 @@ def test_bad_arguments_are_refused(bench, capsys, arguments, message):
     assert message in capsys.readouterr().err.splitlines()[-1]
 
 
-def test_the_table_of_what_is_made_of_eigh(capsys, monkeypatch):
-    monkeypatch.setitem(functions.CALLS, "`logmh`", (functions.CALLS["`logmh`"][0], 0))
-    functions.main(["--size", "3", "--rounds", "1"])
+@pytest.mark.parametrize(("of", "starred"), [("eigh", "`logmh`"), ("svd", "`polar`")])
+def test_a_table_of_multiples(capsys, monkeypatch, of, starred):
+    calls = functions.TABLES[of].calls
+    monkeypatch.setitem(calls, starred, (calls[starred][0], 0))
+    functions.main(["--of", of, "--size", "3", "--rounds", "1"])
     header, _, line = (x.strip("| ").split(" | ") for x in capsys.readouterr().out.splitlines())
-    assert (header[1:], line[0]) == (list(functions.CALLS), "65536 x 3 x 3")
+    assert (header[1:], line[0]) == (list(calls), "65536 x 3 x 3")
     assert re.fullmatch(r"[\d.]+\\\* / [\d.]+\\\*", line[2])
