@@ -73,6 +73,17 @@ def _evd(a: Layout) -> Problem:
     return problems.Evd(a, w, a, Layout.row_major(INT32, a.batch), conjugate=False)
 
 
+def _svd(a: Layout) -> Problem:
+    s = Layout.row_major(real_dtype(a.dtype), a.batch, a.rows)
+    return problems.Svd(a, a, s, a, Layout.row_major(INT32, a.batch), hermitian=False)
+
+
+def _eig(a: Layout) -> Problem:
+    whole = np.dtype(a.dtype.char.upper())
+    w, v = (Layout.row_major(whole, a.batch, a.rows, cols) for cols in (1, a.rows))
+    return problems.Eig(a, w, v, Layout.row_major(INT32, a.batch))
+
+
 class Case(NamedTuple):
     """A line, and how to make a problem that it decides from a batch of squares."""
 
@@ -94,6 +105,8 @@ CASES = (
     Case(crossovers.WIDE_SUBSTITUTION, "trsm", _wide_trsm, (256, 512, 1024, 2048)),
     Case(crossovers.CHOLESKY, "cholesky", _potrf, (512, 1024, 2048)),
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
+    Case(crossovers.SVD, "svd", _svd, (768, 1024)),
+    Case(crossovers.EIG, "eig", _eig, (160, 256, 384, 512)),
     Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), False, DTYPES[:2]),
     Case(crossovers.BATCHED_CHOLESKY, "cholesky", _potrf, (128, 512), kernels=False),
     Case(crossovers.BATCHED_SUBSTITUTION, "one column", _trsm, (256, 1024, 2048), kernels=False),

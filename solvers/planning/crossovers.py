@@ -104,8 +104,10 @@ EIGH = Crossover(
         1024: (2, 3, 3, 6),
     },
 )
-SVD = Crossover("blocked SVD", {1536: (1, 1, 1, 1)})
-EIG = Crossover("our eig", {128: (1, 1, 1, 1), 256: (4, 4, 4, 4), 512: (8, 8, 8, 8)})
+SVD = Crossover("blocked SVD", {768: (1, 1, 1, 1), 1536: (1, 2, 2, 2)})
+EIG = Crossover(
+    "our eig", {160: (1, 1, 1, 1), 256: (2, 2, 2, 2), 384: (4, 4, 5, 6), 512: (6, 8, 8, 10)}
+)
 
 # NVIDIA's batched routines, against its others.
 BATCHED_LU = Crossover(

@@ -14,6 +14,7 @@ from solvers.algorithms.least_squares import blocked as blocked_lstsq
 from solvers.algorithms.lu import blocked as blocked_lu
 from solvers.algorithms.nonsymmetric import stepped
 from solvers.algorithms.singular import blocked as blocked_svd
+from solvers.algorithms.singular import recomposed
 from solvers.kernels.gpu import (
     arithmetic,
     cholesky,
@@ -70,9 +71,9 @@ GPU_PATHS: Paths = {
     problems.Gvd: [_fused(eigen.gvd)],
     problems.Funm: [_fused(eigen.funm)],
     problems.Svd: [_fused(singular.svd), blocked_svd.svd],
-    problems.Pinv: [_fused(singular.pinv)],
-    problems.Polar: [_fused(singular.polar)],
-    problems.NearestRotation: [_fused(singular.nearest_rotation)],
+    problems.Pinv: [_fused(singular.pinv), recomposed.pinv],
+    problems.Polar: [_fused(singular.polar), recomposed.polar],
+    problems.NearestRotation: [_fused(singular.nearest_rotation), recomposed.nearest_rotation],
     problems.Expm: [_fused(expm), stepped.expm],
     problems.Lstsq: [_fused(least_squares.lstsq), blocked_lstsq.lstsq],
     problems.Product: [_fused(arithmetic.product)],

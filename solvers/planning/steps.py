@@ -45,6 +45,7 @@ class Steps:
         self.path = path.format(", then ".join(part.path for part in self.parts))
         self._engine = engine
         self.algorithm = algorithm
+        self.scratch = scratch
         self._layouts = operands_of(problem)
         self._options = problem.options
         a = problem[0]
@@ -78,6 +79,12 @@ class Steps:
                 self.algorithm(job, *chunk, **self._options)
             finally:
                 job.release()
+
+
+def scratch_of(engine: Engine, part: Problem) -> int:
+    """The elements that its plan takes for each matrix."""
+    plan = engine.plan(part)
+    return plan.scratch if isinstance(plan, Steps) else 0
 
 
 def blocked_steps(

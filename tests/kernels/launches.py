@@ -33,7 +33,7 @@ HARDEST = (
     ("complex128", "eigh:48x48 eigh:4x4 qr:4x4 geqrf:4x4 orgqr:4x4 ormqr:4x4 qr:512x4"),
     ("complex128", "funm:16x16 funm:4x4 gvd:4x4 potrf:48x48"),
     ("float64", "gvd:32x32 eig:32x32 expm:32x32 expm:3x3 expm:200x200"),
-    ("float64", "svd:5x5 svd:32x32 svd:64x8 svd:200x200"),
+    ("float64", "svd:5x5 svd:32x32 svd:64x8 svd:200x200 pinv:80x80"),
     ("complex128", " ".join(f"{name}:32x32" for name in GRADIENTS)),
     ("complex128", "lstsq:24x24@100000 getrf:12x12 product:8x8"),
     ("float64", "geqrf:96x48 orgqr:96x48 ormqr:128x32x40T qr:3200x16 lstsq:512x7T lstsq:32x40"),
@@ -166,7 +166,9 @@ def uses(limits, dtype, cases=None, orders=ORDERS):
         for case in cases or sweep(orders):
             problem = problem_of(case, dtype)
             count = len(problems.operands_of(problem)) + problems.can_fail(type(problem))
-            for engine in engines if not cases and problem[0].rows == 3 else engines[:1]:
+            # The vendor's exponential reads values back.
+            by_both = not cases and problem[0].rows == 3 and not case.startswith("expm")
+            for engine in engines if by_both else engines[:1]:
                 engine.plan(problem)(queue, [256 * (i + 1) for i in range(count)])
         if not cases:
             _other_passes(queue, dtype)

@@ -29,6 +29,8 @@ CASES = [
     (120, 30, "float32"),
     pytest.param(140, 131, "float64", marks=pytest.mark.slow),
 ]
+#: The bytes that may spill where the plan without a spill was slower on an H100.
+SPILLS = {("8x8", "float64"): 64, ("1024x1024", "float64"): 64}
 each_case = pytest.mark.parametrize(("m", "n", "dtype"), CASES)
 
 
@@ -117,6 +119,21 @@ def test_what_is_made_of_it_is_one_launch(ctx, m, n, dtype):
         ratios.assert_passes(ratios.pinv(x, solvers.pinv(x)))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("m", "n", "dtype"), [(70, 70, "float32"), (90, 66, "complex64"), (300, 40, "float64")]
+)
+def test_past_that_it_is_the_factors_and_products(ctx, m, n, dtype):
+    a = matrices.of_rank(m, n, dtype, ranks := [n, n, n // 2, 0])
+    for x in (a, a.mT):
+        assert "then products" in solvers.explain(solvers.pinv, x)
+        ratios.assert_passes(ratios.polar(x, *solvers.polar(x)))
+        ratios.assert_passes(ratios.pinv(x, solvers.pinv(x), ranks))
+    if m == n:
+        a[1] = a[0, [1, 0, *range(2, n)]]  # One of the two reflects.
+        ratios.assert_passes(ratios.nearest_rotation(a, solvers.nearest_rotation(a)))
+
+
 @on_both_widths
 @pytest.mark.parametrize("n", [2, 3, 5, 7, 11, 16, 31, 32, 45])
 def test_a_rotation_never_reflects(ctx, n):
@@ -170,7 +187,7 @@ def test_a_large_lstsq_of_lost_rank(ctx, target):
 def test_benchmark_rows_do_not_spill(shape, dtype):
     runtime, case = OfflineRuntime(), problem_of(f"svd:{shape}@99999", np.dtype(dtype))
     (report,) = runtime.reports(singular.svd(runtime, case), case)
-    assert report.spilled_bytes == report.stack_bytes == 0
+    assert max(report.spilled_bytes, report.stack_bytes) <= SPILLS.get((shape, dtype), 0)
 
 
 @pytest.mark.slow
@@ -181,4 +198,5 @@ def test_blocked_benchmark_rows_do_not_spill(n, dtype):
     runtime, (a, _, s, _, info, _) = OfflineRuntime(), problem_of(f"svd:{n}x{n}", np.dtype(dtype))
     for launch, operands in blocked.steps(runtime, Evd(a, s, None, info, False), False):
         launch(Queue(runtime), [256] * len(operands))
-    assert {report.spilled_bytes + report.stack_bytes for report in runtime.launched} == {0}
+    most = max(max(each.spilled_bytes, each.stack_bytes) for each in runtime.launched)
+    assert most <= SPILLS.get((f"{n}x{n}", dtype), 0)

@@ -29,7 +29,7 @@ class Meter(Ledger):
         return 2**50 + self.requests * 2**36, set()
 
 
-def problems_of(dtype, m, n):
+def problems_of(dtype, kernels, m, n):
     count, k = 10**9 // (m * n * dtype.itemsize), min(m, n)
 
     def packed(*shape, dtype=dtype):
@@ -41,6 +41,12 @@ def problems_of(dtype, m, n):
     yield problems.Geqrf(a, a, tau)
     yield problems.Getrf(a, a, packed(k, dtype=INT32), info)
     yield problems.Lstsq(a, b, x, None, None, None, info, None, False)
+    s = packed(k, dtype=real_dtype(dtype))
+    if kernels and k <= 1024:  # The vendor's SVD reads values back.
+        yield problems.Svd(a, packed(m, k), s, packed(k, n), info, False)
+        yield problems.Pinv(a, packed(n, m), info, info, 0.0, False)
+        yield problems.Polar(a, a, packed(n, n), info)
+        yield from [problems.NearestRotation(a, a, info)] * (m == n and dtype.kind == "f")
     if m >= n:
         yield problems.Orgqr(a, tau, a)
         yield problems.Ormqr(a, tau, b, b, True, False)
@@ -59,7 +65,7 @@ def test_scratch_is_at_most_the_input_and_an_allowance(monkeypatch, dtype, kerne
     monkeypatch.setattr(Launch, "__call__", lambda *_: None)
     runtime = mock.Mock(limits=H100, device=(DLPACK_CUDA, 0))
     engine = Engine(runtime, mock.Mock(), GpuPasses, GPU_PATHS if kernels else {})
-    for problem in (each for shape in SHAPES for each in problems_of(dtype, *shape)):
+    for problem in (each for shape in SHAPES for each in problems_of(dtype, kernels, *shape)):
         meter, layouts = Meter(None), problems.operands_of(problem)
         pointers = [i << 36 if each else 0 for i, each in enumerate(layouts, 1)]
         queue = Queue(runtime, 0, meter, record=lambda *_: None)

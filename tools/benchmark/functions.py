@@ -13,6 +13,8 @@ import solvers
 from tools.benchmark import report, rows
 from tools.benchmark.arrays import NumPyArrays
 
+_DRAWN = 2**19
+
 
 class Table(NamedTuple):
     """Its calls all take what `inputs` makes. Each has the greatest multiple that passes."""
@@ -88,7 +90,9 @@ TABLES = {
 
 def multiples(table: Table, row: rows.Row, context: solvers.Context, rounds: int) -> list[float]:
     """Measure one row, with a figure for each of the table's calls."""
-    inputs = list(map(context.asarray, table.inputs(row)))
+    # Drawing every matrix would take far longer than the calls do.
+    few = dataclasses.replace(row, batch=min(row.batch, max(_DRAWN // (row.m * row.n), 2)))
+    inputs = [context.asarray(np.resize(x, (row.batch, *x.shape[1:]))) for x in table.inputs(few)]
 
     def seconds(function: Callable[..., Any]) -> float:
         start = time.perf_counter()

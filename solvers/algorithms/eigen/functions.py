@@ -2,13 +2,38 @@
 
 from __future__ import annotations
 
-from solvers.algorithms import staging
+from solvers.algorithms import products, staging
 from solvers.kernels.passes import ScalarFunction
 from solvers.layout import Layout, View, real_dtype
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
 from solvers.planning.steps import Steps
-from solvers.problems import Evd, Funm, Plan, Product
+from solvers.problems import Evd, Funm, Plan, Problem, Product, reads, writes
+
+#: Two vectors, counted so many times that they stay a small part of what nested plans leave over.
+_NESTED = 2 * 32
+
+
+class Recomposition(Problem):
+    """x = v diag(w) v^H, exactly Hermitian. Its own plan spares the eigensolver small chunks."""
+
+    v: Layout = reads("n k")
+    w: Layout = reads("k", "real")
+    x: Layout = writes("n n", over="v")
+
+
+def _recompose(job: Job, v: View, w: View, x: View) -> None:
+    weighted, whole = staging.like(job, v.transposed), staging.like(job, x) if x.ptr == v.ptr else x
+    job.passes.copy(v.transposed, weighted, conjugate=True)
+    job.passes.multiply(weighted, w)
+    job.run(Product, v, weighted, whole)
+    staging.copy_hermitian(job, whole, x)
+
+
+@general(Recomposition)
+def _plan_recomposition(engine: Engine, problem: Recomposition) -> Plan:
+    scratch = problem.v.rows * (problem.v.rows + problem.v.cols) + products.scratch_for(problem.v)
+    return Steps(engine, problem, _recompose, scratch, path="a product")
 
 
 def _funm(
@@ -26,15 +51,11 @@ def _funm(
 ) -> None:
     count, n, _ = a.shape
     values = job.scratch(real_dtype(a.dtype), count, n)
-    eigenvalues, vectors = w or job.scratch_like(values), v or job.scratch_like(a).transposed
+    eigenvalues, vectors = w or job.scratch_like(values), v or x
     job.run(Evd, a, eigenvalues, vectors, info, conjugate=conjugate)
     job.passes.apply_function(ScalarFunction(kind, p, floor), eigenvalues, values, info)
     job.passes.finish_info(info, job.error_flag)
-    weighted, whole = job.scratch_like(a), job.scratch_like(a).transposed
-    job.passes.copy(vectors.transposed, weighted, conjugate=True)
-    job.passes.multiply(weighted, values)
-    job.run(Product, vectors, weighted, whole)
-    staging.copy_hermitian(job, whole, x)
+    job.run(Recomposition, vectors, values, x)
     job.fill_nan(info, x, w, v)
 
 
@@ -42,7 +63,5 @@ def _funm(
 def _plan(engine: Engine, problem: Funm) -> Plan:
     a = problem.a
     w = problem.w or Layout.column_major(real_dtype(a.dtype), a.batch, a.rows)
-    v = problem.v or Layout.row_major(a.dtype, *a.shape)
-    parts = [Evd(a, w, v, problem.info, problem.conjugate)]
-    scratch = 6 * a.rows * (a.rows + 1)
-    return Steps(engine, problem, _funm, scratch, parts=parts, path="{}, then a product")
+    parts = [Evd(a, w, problem.v or problem.x, problem.info, problem.conjugate)]
+    return Steps(engine, problem, _funm, _NESTED * a.rows, parts=parts, path="{}, then a product")

@@ -8,7 +8,7 @@ from solvers.kernels.passes import LOWER
 from solvers.layout import INT32, Layout, View
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
-from solvers.planning.steps import Steps
+from solvers.planning.steps import Steps, scratch_of
 from solvers.problems import Evd, Gvd, Plan, Trsm
 
 
@@ -19,7 +19,7 @@ def _gvd(
         conjugate &= a.dtype.kind == "c"
         job.run(Trsm, triangle, x, x, None, lower=lower, conjugate=conjugate, unit=False)
 
-    c, work = factor_of(job, b, info, 0), job.scratch_like(a).transposed
+    c, work = factor_of(job, b, info, 0), v or job.scratch_like(a).transposed
     staging.copy_hermitian(job, a, work)
     substitute(c, work, lower=True, conjugate=False)
     substitute(c, work.transposed, lower=True, conjugate=True)
@@ -37,5 +37,7 @@ def _plan(engine: Engine, problem: Gvd) -> Plan:
     a, b, w, v, _, conjugate = problem
     work, codes = Layout.row_major(a.dtype, *a.shape), Layout.column_major(INT32, a.batch)
     distinct = b._replace(shape=(1, *b.shape[1:])) if b.is_shared else b
-    parts = factoring_of(engine, distinct), Evd(work, w, v, codes, conjugate)
-    return Steps(engine, problem, _gvd, 5 * a.rows * (a.rows + 1), parts=parts)
+    parts = factoring_of(engine, distinct), Evd(v or work, w, v, codes, conjugate)
+    square = a.rows * (a.rows + 3)
+    nested = max(square, scratch_of(engine, parts[1]))
+    return Steps(engine, problem, _gvd, (1 if v else 2) * square + nested, parts=parts)

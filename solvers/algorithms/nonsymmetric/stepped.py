@@ -15,6 +15,8 @@ from solvers.runtime import GpuRuntime
 
 #: No vendor's workspace is needed, so this may be nearly all that a call can use beyond its input.
 _SCRATCH_BYTES = 240_000_000
+#: The share of the device that clusters must fill, or else each product gets all of it.
+_BUSY = 0.6
 #: The steps before the squarings, at the highest degree.
 _FIXED_STEPS = 11
 #: For each this many rows a squaring has its own launch, up to a most. One block does the rest.
@@ -23,12 +25,10 @@ _ROWS_A_SQUARING, _MOST_SQUARINGS = 16, 40
 
 def expm(engine: Engine, problem: Expm) -> Plan:
     a, limits = problem.a, engine.gpu.limits
-    slots = min(a.batch, plans.resident(limits, a))
     room = _SCRATCH_BYTES // a.dtype.itemsize + (0 if a.is_shared else a.size)
-    each = plans.scratch(a, 1)[0].size
-    slots = min(slots, room // each)
-    blocks = slots * plans.cluster_for(limits, a)
-    if blocks >= limits.multiprocessors * 3 // 4 or (slots and plans.parts_of(a) == 1):
+    each, resident = plans.scratch(a, 1)[0].size, plans.resident(limits, a)
+    slots = min(a.batch, resident, room // each)
+    if slots >= resident * _BUSY or (slots and plans.parts_of(a) <= plans.cluster_for(limits, a)):
         algorithm, path = functools.partial(_expm, slots, 0), "a cluster a matrix"
         return Steps(engine, problem, algorithm, 0, path=f"scaling and squaring, {path}")
     shared = _FIXED_STEPS + min(a.rows // _ROWS_A_SQUARING, _MOST_SQUARINGS)

@@ -11,7 +11,7 @@ from solvers.algorithms import products, staging
 from solvers.layout import INT32, Layout, View, real_dtype
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
-from solvers.planning.steps import Steps
+from solvers.planning.steps import Steps, scratch_of
 from solvers.problems import Plan, Product, Qr, Svd
 
 #: `method(job, a, u, s, vh, codes)` for an `a` of norm near 1, which is not wide. It may destroy
@@ -96,7 +96,8 @@ def _plan(engine: Engine, problem: Svd) -> Plan:
         qr = Qr(packed(m, k), u and packed(m, width), packed(width, k), False)
         s, codes = Layout.row_major(real_dtype(dtype), count, k), Layout.row_major(INT32, count)
         inner = Svd(packed(k, k), u and packed(k, k), s, vh and packed(k, k), codes, False)
-        scratch = (m + k) * width + 2 * k * k + (products.scratch_for(u) if u else 0)
+        later = k * k + max(scratch_of(engine, inner), products.scratch_for(u) if u else 0)
+        scratch = (m + k) * width + max(scratch_of(engine, qr), later)
         return Steps(engine, problem, functools.partial(_svd, _by_qr), scratch, parts=[qr, inner])
     engine.vendor.check_size(k, k)
     algorithm, path = functools.partial(_svd, _by_vendor), f"{engine.vendor.name} svd"

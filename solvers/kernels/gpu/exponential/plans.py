@@ -17,14 +17,17 @@ _MOST_WORDS = 36
 _LARGEST_EXACT = 8
 #: The registers that a group's thread needs besides its three tiles, if it is to keep the third.
 _SPARE_REGISTERS = 64
-#: For the steps, by the size of an element. Each slab is `_SLAB_BYTES` deep, or else half of that.
+#: For the steps, by the size of an element. A slab is `_SLAB_BYTES` deep, or else half of that.
 _PARTS = {
-    4: tiles.TileShape(16, 16, 8, 8, 255),
-    8: tiles.TileShape(32, 16, 4, 8, 128),
+    4: tiles.TileShape(16, 8, 4, 8, 128),
+    8: tiles.TileShape(16, 16, 4, 4, 128),
     16: tiles.TileShape(16, 16, 4, 4, 255),
 }
+#: It does the work of float64 in this share of the time, if the matrix fills as much of it.
+_LARGE_PART, _LARGE_SHARE = tiles.TileShape(32, 16, 4, 8, 128), 0.8
 _SLAB_BYTES = 128
-_CLUSTER = 4
+#: The most threads that share a matrix. With fewer, the matrices in work would overfill the cache.
+_CLUSTER_THREADS, _CLUSTER = 1024, 4
 #: As `Place` and `Note` in expm_by_steps.cu.
 _PLACES, _NOTES = 5, 5
 _PATH = "scaling and squaring"
@@ -54,26 +57,32 @@ def scratch(a: Layout, slots: int) -> tuple[Layout, Layout]:
     return places, Layout.row_major(INT32, slots, _NOTES)
 
 
+def _part(a: Layout) -> tiles.TileShape:
+    part = _PARTS[a.dtype.itemsize]
+    padded, largely_padded = (round_up(a.rows, x.size) for x in (part, _LARGE_PART))
+    is_large = a.dtype.char == "d" and a.rows > _LARGE_PART.size
+    return _LARGE_PART if is_large and _LARGE_SHARE * largely_padded**2 < padded**2 else part
+
+
+def parts_of(a: Layout) -> int:
+    return (-(-a.rows // _part(a).size)) ** 2
+
+
 def cluster_for(limits: Limits, a: Layout) -> int:
     """The blocks that take all of a matrix's steps together."""
-    return min(limits.cluster, _CLUSTER, 1 << parts_of(a).bit_length() - 1)
+    most = min(limits.cluster, _CLUSTER, _CLUSTER_THREADS // _part(a).threads, parts_of(a))
+    return 1 << most.bit_length() - 1
 
 
 def resident(limits: Limits, a: Layout) -> int:
     """How many such clusters the device runs at once."""
-    shape = _PARTS[a.dtype.itemsize]
-    return clusters(limits, cluster_for(limits, a)) * resident_blocks(
-        shape.threads, shape.registers
-    )
-
-
-def parts_of(a: Layout) -> int:
-    return (-(-a.rows // _PARTS[a.dtype.itemsize].size)) ** 2
+    blocks = resident_blocks(_part(a).threads, _part(a).registers)
+    return clusters(limits, cluster_for(limits, a)) * blocks
 
 
 def steps(runtime: GpuRuntime, problem: Expm, slots: int, step: int, *, is_alone: bool) -> Launch:
     """That step by many blocks, or from it to the end by a cluster. The scratch comes last."""
-    (dtype, (count, n, _), _), shape = problem.a, _PARTS[problem.a.dtype.itemsize]
+    (dtype, (count, n, _), _), shape = problem.a, _part(problem.a)
 
     def slab_bytes(depth: int) -> int:
         entries = shape.size * tiles.pitch(dtype, depth) + depth * tiles.pitch(dtype, shape.size)

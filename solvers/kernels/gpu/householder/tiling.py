@@ -151,6 +151,19 @@ def choose(limits: Limits, dtype: DType, rows: int, cols: int) -> Tiling | None:
     return None
 
 
+def with_fewer_threads(limits: Limits, dtype: DType, tiling: Tiling, least: int) -> Tiling:
+    """For a kernel in which only `least` of them work for long. Real tiles grow to 16 x 4."""
+    down, across, rows, cols, *_ = tiling
+    if down * across <= least or dtype.kind == "c":
+        return tiling
+    larger = None
+    if down > 1 and rows <= 8:
+        larger = _within_registers(limits, dtype, down // 2, across, 2 * rows, cols)
+    elif across > 1 and cols <= 2:
+        larger = _within_registers(limits, dtype, down, across // 2, rows, 2 * cols)
+    return with_fewer_threads(limits, dtype, larger, least) if larger else tiling
+
+
 def _within_registers(
     limits: Limits, dtype: DType, grid_rows: int, grid_cols: int, tile_rows: int, tile_cols: int
 ) -> Tiling | None:

@@ -100,7 +100,8 @@ template <class Threads, bool VECTORS> struct Schur {
         if (is_done) last = first - 1, steps = 0;
       } else {
         if (last > 0 && ++steps > MOST_STEPS) has_stalled = true, last = 0;
-        sweep(last > 0 ? first : 0, last > 0 ? last : 2, steps, last > 0);
+        const bool is_least = n <= 3 || last <= 2;  // An idle group also takes this block.
+        sweep(is_least ? 0 : first, is_least ? 2 : last, steps, last > 0);
       }
     }
     // The blocks that are left wait until now, when all the matrices in a wave have theirs.

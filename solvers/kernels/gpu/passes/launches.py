@@ -19,6 +19,8 @@ from solvers.runtime import GpuRuntime, Queue
 _THREADS = 256
 #: Enough blocks to fill a multiprocessor several times over; threads loop over the rest.
 _BLOCKS_PER_MULTIPROCESSOR = 32
+#: The most threads that a multiprocessor runs at once.
+_RESIDENT_THREADS = 2048
 #: Rows that one thread reduces before it meets the others.
 _STRIP = 16
 #: Elements for each thread that asks whether its matrix has failed.
@@ -68,6 +70,15 @@ def _extent(view: View, shape: tuple[int, int, int] | None = None) -> tuple[int,
 
 def _spread(view: View | None, shape: tuple[int, int, int]) -> View | None:
     return view.spread(shape) if view else None
+
+
+def _as_one_row(*views: View) -> Sequence[View]:
+    """If their matrices are all contiguous in one order, a copy need not follow the short rows."""
+    count, rows, cols = views[0].shape
+    if {x.strides[1:] for x in views} not in ({(cols, 1)}, {(1, rows)}):
+        return views
+    shape = (count, 1, rows * cols)
+    return [View(x.ptr, Layout(x.dtype, shape, (x.strides[0], shape[2], 1))) for x in views]
 
 
 def _flat(ptr: int, dtype: DType, step: int = 1) -> View:
@@ -128,6 +139,8 @@ class GpuPasses:
         if target.dtype == INT32:
             self.select(source, target)
             return
+        if band == WHOLE and all(x.shape[1:] == (1, 1) for x in (up, down) if x):
+            source, target = _as_one_row(source, target)
         views = (source, target, _spread(up, target.shape), _spread(down, target.shape))
         scalars = (*_extent(target), *band, clear, conjugate)
         count, rows, cols = target.shape
@@ -172,7 +185,10 @@ class GpuPasses:
         only_failed: bool = False,
     ) -> None:
         count, rows, cols = source.shape
-        strips = (count, -(-rows // (_RARELY_FILLED if only_failed else _STRIP)), cols)
+        # More threads than the device holds would only queue for the same few exponents.
+        share = source.layout.size // (_RESIDENT_THREADS * self._runtime.limits.multiprocessors)
+        strip = _RARELY_FILLED if only_failed else min(max(share, _STRIP), _RARELY_FILLED)
+        strips = (count, -(-rows // strip), cols)
         views = (source, _spread(exponents, strips), info)
         scalars = (*_extent(source, strips), *band, rows, only_failed)
         self._run("scan_range", source.dtype, views, scalars, math.prod(strips))

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from solvers.kernels.gpu.eigen import per_team
 from solvers.kernels.gpu.householder import tiling
-from solvers.kernels.gpu.launch import Launch, Operands, Scalars
+from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
 from solvers.kernels.gpu.per_thread import THREADS, per_thread_launch
 from solvers.kernels.gpu.sizing import round_up
+from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Layout, real_dtype
 from solvers.problems import ERROR_FLAG, NearestRotation, Pinv, Polar, Problem, Svd
 from solvers.runtime import GpuRuntime, Limits
@@ -25,6 +26,8 @@ _MOST_FOR_FEW, _FEW = 5, 32
 _MOST_GRID_THREADS = 64
 #: What keeps V beside the workspace. Past this, that would crowd other teams out.
 _LARGEST_PRODUCT = 64
+#: A team needs a few more than the eigensolver's smallest classes do.
+_LEAST_REGISTERS = 72
 
 
 class Kind(enum.IntEnum):
@@ -98,6 +101,12 @@ def nearest_rotation(runtime: GpuRuntime, problem: NearestRotation) -> Launch | 
     return _plan(runtime, _Call(problem, Kind.ROTATION, "r", "", True))
 
 
+def invert_values(runtime: GpuRuntime, s: Layout, rank: Layout, rcond: float) -> Launch:
+    """For a pseudo-inverse in several steps. The weights are laid out as the values are."""
+    kernel, blocks = Kernel.of("singular/invert_values.cu", s.dtype), Grid(s.size, 256)
+    return Launch(runtime, kernel, (s, s, rank), (s.batch, s.rows, rcond), blocks, 256)
+
+
 def _transposes(problem: Problem) -> bool:
     """A team reads a square matrix's columns side by side, which suits the usual strides."""
     return problem[0].rows <= problem[0].cols
@@ -158,6 +167,7 @@ def _per_team(runtime: GpuRuntime, call: _Call) -> Launch | None:
     shape = per_team.class_of(dtype, max(m, n))
     if shape is None or (kind > Kind.FACTORS and shape.size > _LARGEST_PRODUCT):
         return None
+    shape = shape._replace(registers=max(shape.registers, _LEAST_REGISTERS))
     nbytes, vectors = _team_bytes(limits, dtype, shape, kind), kind != Kind.VALUES
     constants = {"KIND": kind, "TEAM_BYTES": nbytes}
     kernel = shape.kernel(
@@ -172,7 +182,9 @@ def _by_qr(runtime: GpuRuntime, call: _Call) -> Launch | None:
     shape, grid = per_team.class_of(dtype, n), tiling.choose(limits, dtype, m, n)
     if shape is None or grid is None or m <= shape.size * 3 // 2:
         return None
-    threads, team = grid.grid_rows * grid.grid_cols, shape.team(limits.lanes)
+    team = shape.team(limits.lanes)
+    grid = tiling.with_fewer_threads(limits, dtype, grid, team)
+    threads = grid.grid_rows * grid.grid_cols
     if not team <= min(threads, limits.lanes) or threads > _MOST_GRID_THREADS:
         return None
     workspaces = min(threads, limits.lanes) // team * _team_bytes(limits, dtype, shape, kind)

@@ -95,6 +95,24 @@ DEVICE void recompose(const Wave &wave, const Real (&weights)[N], Scalar (&u)[M]
   }
 }
 
+// V S V^H. Unrolled, a large one would hold V and V S in registers.
+DEVICE void store_symmetric_factor(const Wave &wave, const Arguments &args, const Real (&s)[N],
+                                   int exponent, int code) {
+  constexpr int TIMES = N <= 4 ? N : 1;
+  Scalar *slot = wave.own_slot<N * N>();
+  UNROLL_BY(TIMES) for (int i = 0; i < N; ++i) {
+    Scalar row[N];
+    UNROLLED(k, 0, N) row[k] = kept(wave, i, k) * s[k];
+    UNROLL_BY(TIMES) for (int j = 0; j <= i; ++j) {
+      Scalar sum = 0;
+      UNROLLED(k, 0, N) sum = mul_add(row[k], conj(kept(wave, j, k)), sum);
+      sum = code ? not_a_number() : (i == j ? Scalar(real(sum)) : sum) * power_of_two(exponent);
+      slot[j * N + i] = conj(sum), slot[i * N + j] = sum;
+    }
+  }
+  if (args.right) wave.store_slots<N, N>(args.right);
+}
+
 DEVICE void solve(const Wave &wave, const Arguments &args) {
   Scalar t[M][N], v[N][N];
   Real s[N], values[N][1];
@@ -110,12 +128,6 @@ DEVICE void solve(const Wave &wave, const Arguments &args) {
 
   if (KIND == FACTORS)
     store<N, N, IS_WIDE>(wave, args.right, code, [&](int i, int j) { return conj(v[j][i]); });
-  if (KIND == POLAR)
-    store<N, N, false>(wave, args.right, code, [&](int i, int j) {
-      Scalar sum = 0;
-      UNROLLED(k, 0, N) sum = mul_add(v[larger(i, j)][k] * s[k], conj(v[smaller(i, j)][k]), sum);
-      return (i == j ? Scalar(real(sum)) : conj_if(i < j, sum)) * power_of_two(exponent);
-    });
 
   Scalar u[M][LEFT_COLUMNS];
   reflects ^= find_left(wave, v, u);
@@ -131,6 +143,7 @@ DEVICE void solve(const Wave &wave, const Arguments &args) {
   const Real scale = KIND == INVERSE ? power_of_two(-exponent) : 1;
   const auto entry = [&](int i, int j) { return u[i][j] * scale; };
   store<M, LEFT_COLUMNS, IS_WIDE != (KIND == INVERSE)>(wave, args.left, code, entry);
+  if (KIND == POLAR) store_symmetric_factor(wave, args, s, exponent, code);
 }
 
 KERNEL(BLOCK_THREADS, 1) svd_per_thread(const Arguments args) {

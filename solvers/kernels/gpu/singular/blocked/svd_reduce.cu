@@ -69,10 +69,11 @@ struct Reduction {
   }
 
   // Calls visit(row, whether it is this team's own). All teams make the same number of calls.
-  template <class Team, class Visit> DEVICE void each_row(Visit visit) const {
+  // Successive steps go opposite ways, and so begin with rows that are still in the cache.
+  template <class Team, class Visit> DEVICE void each_row(bool goes_up, Visit visit) const {
     NO_UNROLL for (int first = top; first < bottom; first += BLOCK_THREADS / Team::SIZE) {
       const int j = first + Team::index();
-      visit(row(j < bottom ? j : top), j < bottom);
+      visit(row(j >= bottom ? top : goes_up ? top + bottom - 1 - j : j), j < bottom);
     }
   }
 
@@ -126,7 +127,7 @@ struct Reduction {
     Packet totals[PACKETS] = {};
     Scalar multiples = 0;
     Real squares = 0;
-    each_row<Team>([&](Scalar *entries, bool is_own) {
+    each_row<Team>(s % 2, [&](Scalar *entries, bool is_own) {
       const int length = is_own ? s : 0;
       Scalar *const notes = entries + pitch;
       Packet x[HOLDS_ROW ? PACKETS : 1];
@@ -206,7 +207,7 @@ struct Reduction {
 
   // Brings the first s entries of the rows up to date. The newest reflector has length s + 1.
   template <class Team> DEVICE void flush(int s) {
-    each_row<Team>([&](Scalar *entries, bool is_own) {
+    each_row<Team>(s % 2, [&](Scalar *entries, bool is_own) {
       const int length = is_own ? s : 0, own = Team::thread_rank();
       const Scalar multiple = is_own && own < pending ? entries[pitch + MULTIPLES + own] : 0;
       Packet x[PACKETS];
