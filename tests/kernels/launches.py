@@ -14,6 +14,7 @@ from solvers.kernels.gpu.passes import GpuPasses
 from solvers.kernels.gpu.source import Kernel
 from solvers.kernels.passes import ScalarFunction, Strided
 from solvers.layout import INT32, Layout, View, real_dtype
+from solvers.linalg import polar, pseudo_inverse  # noqa: F401  They hold their general paths.
 from solvers.planning.engine import Engine
 from solvers.planning.gpu import GPU_PATHS
 from solvers.runtime import DLPACK_ROCM, Queue

@@ -154,7 +154,7 @@ def choose(limits: Limits, dtype: DType, rows: int, cols: int) -> Tiling | None:
 def with_fewer_threads(limits: Limits, dtype: DType, tiling: Tiling, least: int) -> Tiling:
     """For a kernel in which only `least` of them work for long. Real tiles grow to 16 x 4."""
     down, across, rows, cols, *_ = tiling
-    if down * across <= least or dtype.kind == "c":
+    if down * across <= least or dtype.kind == "c" or limits.register_budget:
         return tiling
     larger = None
     if down > 1 and rows <= 8:
