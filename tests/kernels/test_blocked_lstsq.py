@@ -58,17 +58,16 @@ def test_only_matrices_near_or_past_the_line_are_decomposed(monkeypatch, is_defa
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 @cases.looping("shape", [(15, 12), (12, 15), (12, 12)])
 @cases.looping("driver", [None, "gelsd"])
-def test_by_the_doubled_eigensystem(ctx, monkeypatch, driver, shape, dtype):
-    monkeypatch.setattr(truncation.by_svd, "__code__", truncation.by_eigh.__code__)
-    monkeypatch.setattr(ctx._engine.vendor, "gesvd", None)
+def test_by_the_batched_svd(monkeypatch, driver, shape, dtype):
+    monkeypatch.setattr(truncation.by_vendor, "__code__", truncation.by_kernels.__code__)
     check_every_rank(*shape, dtype, driver, rcond=1e-4)
 
 
 @pytest.mark.targets("emulated", "cuda")
 @pytest.mark.parametrize(
-    ("rcond", "method"), [(None, "by_eigh"), (1e-3, "by_eigh"), (1e-7, "by_svd")]
+    ("rcond", "method"), [(None, "by_kernels"), (1e-3, "by_kernels"), (1e-7, "by_vendor")]
 )
-def test_an_rcond_within_rounding_of_zero_needs_the_svd(rcond, method):
+def test_an_rcond_within_rounding_of_zero_needs_the_vendors_svd(rcond, method):
     a = np.zeros((3, *cases.tall(cases.LARGE)), "float32")
     assert getattr(truncation, method) in plans.algorithms(solvers.lstsq, a, a, rcond)
 

@@ -17,6 +17,8 @@ from solvers.runtime import GpuRuntime
 _SCRATCH_BYTES = 240_000_000
 #: The share of the device that clusters must fill, or else each product gets all of it.
 _BUSY = 0.6
+#: A cluster's matrix has at most this many parts. Larger ones would not stay in the cache.
+_MOST_PARTS = 16
 #: The steps before the squarings, at the highest degree.
 _FIXED_STEPS = 11
 #: For each this many rows a squaring has its own launch, up to a most. One block does the rest.
@@ -28,7 +30,8 @@ def expm(engine: Engine, problem: Expm) -> Plan:
     room = _SCRATCH_BYTES // a.dtype.itemsize + (0 if a.is_shared else a.size)
     each, resident = plans.scratch(a, 1)[0].size, plans.resident(limits, a)
     slots = min(a.batch, resident, room // each)
-    if slots >= resident * _BUSY or (slots and plans.parts_of(a) <= plans.cluster_for(limits, a)):
+    parts, is_busy = plans.parts_of(a), slots >= resident * _BUSY
+    if slots and parts <= (_MOST_PARTS if is_busy else plans.cluster_for(limits, a)):
         algorithm, path = functools.partial(_expm, slots, 0), "a cluster a matrix"
         return Steps(engine, problem, algorithm, 0, path=f"scaling and squaring, {path}")
     shared = _FIXED_STEPS + min(a.rows // _ROWS_A_SQUARING, _MOST_SQUARINGS)

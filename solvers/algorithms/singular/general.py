@@ -14,6 +14,8 @@ from solvers.planning.job import Job
 from solvers.planning.steps import Steps, scratch_of
 from solvers.problems import Plan, Product, Qr, Svd
 
+#: Up to this order the QR iteration is used, as in LAPACK. It leaves a diagonal matrix exact.
+_LARGEST_ITERATED = 25
 #: `method(job, a, u, s, vh, codes)` for an `a` of norm near 1, which is not wide. It may destroy
 #: `a`, which may lie in `u`. A code that is not 0 means no convergence.
 Method = Callable[[Job, View, View | None, View, View | None, View], None]
@@ -24,15 +26,18 @@ def _by_vendor(job: Job, a: View, u: View | None, s: View, vh: View | None, code
     vendor, vectors, work = job.vendor, bool(u or vh), job.scratch_like(a)
     left, right = (job.scratch_like(a), job.scratch_like(a)) if vectors else (work, work)
     operands, parts = (work, job.scratch_like(s), left, right, codes), [slice(None)]
-    if fast := job.engine.vendor.fast_svd:
+    if (fast := job.engine.vendor.fast_svd) and a.shape[2] > _LARGEST_ITERATED:
         job.passes.copy(a, work)
         fast(job.queue, *operands, vectors=vectors)
         parts = [slice(i, i + 1) for i in np.flatnonzero(job.download(codes)).tolist()]
     for part in parts:
         job.passes.copy(a[part], work[part])
         vendor.gesvd(job.queue, *(each[part] for each in operands), vectors=vectors)
-    job.passes.multiply(operands[1], operands[1], signs=True)  # LAPACK can give -0.
-    for found, result in zip(operands[1:], (s, u, vh), strict=False):
+    # A value can come out negative, or as -0, which only a sum makes +0.
+    job.passes.multiply(values := operands[1], values, signs=True)
+    job.passes.fill(s, 0)
+    job.passes.add(values, s, 1)
+    for found, result in ((left, u), (right, vh)):
         if result:
             job.passes.copy(found, result)
 

@@ -17,14 +17,14 @@ _MOST_WORDS = 36
 _LARGEST_EXACT = 8
 #: The registers that a group's thread needs besides its three tiles, if it is to keep the third.
 _SPARE_REGISTERS = 64
-#: For the steps, by the size of an element. A slab is `_SLAB_BYTES` deep, or else half of that.
+#: For the steps, by the size of an element. A slab is `_SLAB_BYTES` deep if two such fit.
 _PARTS = {
     4: tiles.TileShape(16, 8, 4, 8, 128),
     8: tiles.TileShape(16, 16, 4, 4, 128),
     16: tiles.TileShape(16, 16, 4, 4, 255),
 }
-#: It does the work of float64 in this share of the time, if the matrix fills as much of it.
-_LARGE_PART, _LARGE_SHARE = tiles.TileShape(32, 16, 4, 8, 128), 0.8
+#: With slabs twice as deep, it is faster for a real matrix that fills it as well.
+_LARGE_PART = tiles.TileShape(32, 16, 4, 8, 128)
 _SLAB_BYTES = 128
 #: The most threads that share a matrix. With fewer, the matrices in work would overfill the cache.
 _CLUSTER_THREADS, _CLUSTER = 1024, 4
@@ -59,9 +59,9 @@ def scratch(a: Layout, slots: int) -> tuple[Layout, Layout]:
 
 def _part(a: Layout) -> tiles.TileShape:
     part = _PARTS[a.dtype.itemsize]
-    padded, largely_padded = (round_up(a.rows, x.size) for x in (part, _LARGE_PART))
-    is_large = a.dtype.char == "d" and a.rows > _LARGE_PART.size
-    return _LARGE_PART if is_large and _LARGE_SHARE * largely_padded**2 < padded**2 else part
+    is_filled = round_up(a.rows, part.size) % _LARGE_PART.size == 0
+    is_large = a.dtype.kind == "f" and a.rows > _LARGE_PART.size and is_filled
+    return _LARGE_PART if is_large else part
 
 
 def parts_of(a: Layout) -> int:
@@ -88,8 +88,9 @@ def steps(runtime: GpuRuntime, problem: Expm, slots: int, step: int, *, is_alone
         entries = shape.size * tiles.pitch(dtype, depth) + depth * tiles.pitch(dtype, shape.size)
         return 2 * entries * dtype.itemsize
 
-    depth = _SLAB_BYTES // dtype.itemsize
-    depth //= 1 if slab_bytes(depth) <= runtime.limits.shared_bytes else 2
+    depth = _SLAB_BYTES // dtype.itemsize * (2 if shape == _LARGE_PART else 1)
+    while slab_bytes(depth) > runtime.limits.shared_bytes:
+        depth //= 2
     least = resident_blocks(shape.threads, shape.registers)
     cluster = cluster_for(runtime.limits, problem.a) if is_alone else 1
     constants = shape.constants | {"DEPTH": depth, "LEAST_BLOCKS": least, "CLUSTER": cluster}
