@@ -116,17 +116,18 @@ def test_empty_matrices_are_numpys(shape):
 
 @pytest.mark.targets("cpu-vendor")
 @cases.looping("compute_uv", [True, False])
-def test_the_eigensolver_takes_a_matrix_that_gesdd_gives_up_on(compute_uv, ctx, monkeypatch):
-    vendor, gesvd = ctx._engine.vendor, type(ctx._engine.vendor).gesvd
+def test_the_qr_iteration_takes_a_matrix_that_gesdd_gives_up_on(compute_uv, ctx, monkeypatch):
+    vendor, gesdd, calls = ctx._engine.vendor, ctx._engine.vendor.fast_svd, []
 
     def giving_up(queue, a, s, u, vh, info, **options):
-        gesvd(vendor, queue, a, s, u, vh, info, **options)
+        calls.append(gesdd(queue, a, s, u, vh, info, **options))
         for spoiled in (a, s, u, vh, info):
             ctx._engine.passes(queue).fill(spoiled[1:3], 7)
 
-    monkeypatch.setattr(vendor, "gesvd", giving_up)
-    a = matrices.general(7, 7, "complex64", ("random", "rank one", "very ill", "normal"))
+    monkeypatch.setattr(vendor, "fast_svd", giving_up)
+    a = matrices.general(30, 30, "complex64", ("random", "rank one", "very ill", "normal"))
     if compute_uv:
         assert_decomposes(a)
     else:
         ratios.assert_passes(ratios.singular_values(a, solvers.svdvals(a)))
+    assert len(calls) == 1
