@@ -64,6 +64,7 @@ class RecordingRuntime:
         return binary
 
     def launcher(self, kernel, blocks, threads, shared):
+        assert blocks > 0
         self.uses[Use(kernel, threads, shared)] = None
         return lambda stream, parameters: None
 

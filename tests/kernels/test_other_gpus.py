@@ -26,6 +26,7 @@ DEVICES = {
     "A100": NVIDIA[80],
     "RTX": NVIDIA[89],
     "MIG slice": NVIDIA[80]._replace(multiprocessors=14),
+    "H100 slice": Limits(32, 227 * 1024, 16, cluster=8),
     "gfx90a": offline.LIMITS["gfx90a"],
     "gfx1100": offline.LIMITS["gfx1100"],
 }

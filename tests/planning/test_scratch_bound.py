@@ -44,6 +44,8 @@ def problems_of(dtype, kernels, m, n):
     s = packed(k, dtype=real_dtype(dtype))
     if kernels and k <= 1024:  # The vendor's SVD reads values back.
         yield problems.Svd(a, packed(m, k), s, packed(k, n), info, False)
+        yield problems.Svd(a, packed(m, k), s, None, info, False)
+        yield problems.Svd(a, None, s, packed(k, n), info, False)
         yield problems.Pinv(a, packed(n, m), info, info, 0.0, False)
         yield problems.Polar(a, a, packed(n, n), info)
         yield from [problems.NearestRotation(a, a, info)] * (m == n and dtype.kind == "f")
@@ -56,7 +58,8 @@ def problems_of(dtype, kernels, m, n):
         w = packed(n, dtype=real_dtype(dtype))
         yield problems.Evd(a, w, a, info, False)
         yield problems.Gvd(a, a, w, a, info, False)
-        yield problems.Funm(a, a, None, None, info, False, "L", 0.0, 0.0)
+        for given in (a, a._replace(strides=(0, n, 1))):
+            yield problems.Funm(given, a, None, None, info, False, "L", 0.0, 0.0)
 
 
 @pytest.mark.parametrize("kernels", [True, False])
@@ -70,5 +73,6 @@ def test_scratch_is_at_most_the_input_and_an_allowance(monkeypatch, dtype, kerne
         pointers = [i << 36 if each else 0 for i, each in enumerate(layouts, 1)]
         queue = Queue(runtime, 0, meter, record=lambda *_: None)
         engine.plan(problem)(queue, pointers + [0] * problems.can_fail(type(problem)))
-        assert meter.peak <= problem[0].size * dtype.itemsize + ALLOWANCE, problem
+        own = 0 if problem[0].is_shared else problem[0].size * dtype.itemsize
+        assert meter.peak <= own + ALLOWANCE, problem
         assert meter.held == 0

@@ -64,4 +64,6 @@ def _plan(engine: Engine, problem: Funm) -> Plan:
     a = problem.a
     w = problem.w or Layout.column_major(real_dtype(a.dtype), a.batch, a.rows)
     parts = [Evd(a, w, problem.v or problem.x, problem.info, problem.conjugate)]
-    return Steps(engine, problem, _funm, _NESTED * a.rows, parts=parts, path="{}, then a product")
+    # The product would count the results as its input, which a shared matrix must not allow it.
+    scratch = a.rows * (_NESTED + 2 * a.rows * a.is_shared)
+    return Steps(engine, problem, _funm, scratch, parts=parts, path="{}, then a product")

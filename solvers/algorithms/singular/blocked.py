@@ -36,9 +36,9 @@ def svd(engine: Engine, problem: Svd) -> Plan | None:
         return None
     square = Layout.row_major(a.dtype, a.batch, a.cols, a.cols)
     parts = blocked.scratch(engine.gpu.limits, Evd(a, s, (u or vh) and square, info, False))
-    scratch = sum(part.rows * part.cols for part in parts if part) + (
-        a.cols**2 * bool(u and not vh)
-    )
+    scratch = sum(part.rows * part.cols for part in parts if part)
+    if u and not vh:  # Then V stays in scratch while U is found.
+        scratch = a.cols**2 + max(scratch, 2 * a.rows * a.cols + products.scratch_for(u))
     return blocked_steps(engine, problem, _svd, "divide and conquer", scratch)
 
 

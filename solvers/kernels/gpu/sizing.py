@@ -32,7 +32,7 @@ def clusters(limits: Limits, blocks: int) -> int:
 
     A cluster stays within one part of the device, so the large ones leave some idle.
     """
-    return (limits.multiprocessors - 6 * max(blocks - 2, 0)) // blocks
+    return max(limits.multiprocessors - 6 * max(blocks - 2, 0), 0) // blocks
 
 
 def largest_cluster(limits: Limits, count: int, most: int) -> int:
