@@ -8,6 +8,7 @@ from typing import Any
 from solvers import problems
 from solvers.algorithms.cholesky import blocked as blocked_cholesky
 from solvers.algorithms.eigen import blocked as blocked_eigh
+from solvers.algorithms.eigen import pencil
 from solvers.algorithms.householder import blocked as blocked_qr
 from solvers.algorithms.householder import tall as tall_qr
 from solvers.algorithms.least_squares import blocked as blocked_lstsq
@@ -68,7 +69,7 @@ GPU_PATHS: Paths = {
     problems.DefiniteInv: [_fused(cholesky.inv)],
     problems.DefiniteDet: [_fused(cholesky.det)],
     problems.Evd: [_fused(eigen.evd), blocked_eigh.evd],
-    problems.Gvd: [_fused(eigen.gvd)],
+    problems.Gvd: [pencil.with_shared_b, _fused(eigen.gvd)],
     problems.Funm: [_fused(eigen.funm)],
     problems.Svd: [_fused(singular.svd), blocked_svd.svd],
     problems.Pinv: [_fused(singular.pinv), recomposed.pinv],

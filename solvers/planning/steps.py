@@ -18,6 +18,9 @@ Algorithm = TypeVar("Algorithm", bound=Callable[..., None])
 _SCRATCH_BYTES = 120_000_000
 #: An allowance for each matrix's codes, exponents and entries in pointer tables.
 _BOOKKEEPING_BYTES = 64
+#: What a plan declares that holds two vectors while its nested plans keep to the bound themselves.
+#: They are counted so many times that they stay a small part of what those leave over.
+NESTED_VECTORS = 2 * 32
 
 
 class Steps:

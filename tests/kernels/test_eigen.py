@@ -330,6 +330,29 @@ def test_functions_and_pencils_are_one_launch(ctx, n, dtype, count):
     ratios.assert_passes(ratios.generalised_eigh(a, b, *solvers.eigh(a, b=b)), ratios.EIGEN_LIMIT)
 
 
+@pytest.mark.slow
+@pytest.mark.targets("emulated", "emulated64", "cuda")
+@pytest.mark.parametrize(
+    ("n", "dtype"), [(33, "complex64"), (50, "float32"), (70, "float64"), (128, "float32")]
+)
+def test_a_shared_b_is_factored_once_for_the_fused_kernel(ctx, n, dtype):
+    a, b = (
+        matrices.hermitian(n, dtype, count=3),
+        matrices.definite(n, dtype, ["random"], count=1)[0],
+    )
+    if not plans.fused(solvers.eigh, a, b=np.stack([b] * 3)):
+        pytest.skip("this device's shared memory is too small")
+    (factoring,) = plans.launches(solvers.eigh, a, b=b)
+    assert factoring.kernel.entry == "potrf_by_group"
+    for triangle in "LU":
+        ratio = ratios.generalised_eigh(a, b, *solvers.eigh(a, triangle, b=b))
+        ratios.assert_passes(ratio, ratios.EIGEN_LIMIT)
+    ratios.assert_passes(ratios.generalised_eigenvalues(a, b, solvers.eigvalsh(a, b=b)))
+    b[5, 5] = -1
+    (w, v), info = solvers.eigh(a, b=b, return_info=True)
+    assert (info == 6).all() and np.isnan(w).all() and np.isnan(v).all()
+
+
 def test_hundreds_of_shapes_share_a_few_kernels():
     runtime = OfflineRuntime(compiler=object())
     found = [eigen.evd(runtime, problem(n, n, "float32")) for n in range(1, 129)]
@@ -345,9 +368,6 @@ def test_hundreds_of_shapes_share_a_few_kernels():
 def test_benchmark_rows_do_not_spill(name, n, dtype):
     runtime, case = OfflineRuntime(), problem_of(f"{name}:{n}x{n}@{2**24 // n**2}", np.dtype(dtype))
     plan = {"eigh": eigen.evd, "funm": eigen.funm, "gvd": eigen.gvd}[name](runtime, case)
-    if (name, n) == ("gvd", 128):
-        assert plan is None
-        return
     (report,) = runtime.reports(plan, case)
     assert report.spilled_bytes == report.stack_bytes == 0
 

@@ -41,6 +41,17 @@ def test_other_sizes(n, dtype):
 
 
 @pytest.mark.slow
+@pytest.mark.targets("cpu-vendor", "cuda", "cuda-vendor")
+@pytest.mark.parametrize(("n", "dtype"), [(257, "complex64"), (300, "float64"), (530, "float32")])
+@cases.looping("UPLO", ["L", "U"])
+def test_products_in_several_bands(UPLO, n, dtype):
+    a = matrices.hermitian(n, dtype, ("normal",), count=4)
+    b = matrices.definite(n, dtype, ("random", "ill"), count=4)
+    ratio = ratios.generalised_eigh(a, b, *solvers.eigh(a, UPLO, b=b), np.linalg.cond(b))
+    ratios.assert_passes(ratio, ratios.EIGEN_LIMIT)
+
+
+@pytest.mark.slow
 @pytest.mark.targets("emulated64")
 @cases.small_sizes
 def test_on_64_lanes(n, dtype):

@@ -57,8 +57,10 @@ def problems_of(dtype, kernels, m, n):
         yield problems.Trsm(a, b, x, info, True, False, False)
         w = packed(n, dtype=real_dtype(dtype))
         yield problems.Evd(a, w, a, info, False)
-        yield problems.Gvd(a, a, w, a, info, False)
-        for given in (a, a._replace(strides=(0, n, 1))):
+        shared = a._replace(strides=(0, n, 1))
+        for first, second, v in itertools.product((a, shared), (a, shared), (a, None)):
+            yield problems.Gvd(first, second, w, v, info, False)
+        for given in (a, shared):
             yield problems.Funm(given, a, None, None, info, False, "L", 0.0, 0.0)
 
 
@@ -73,6 +75,7 @@ def test_scratch_is_at_most_the_input_and_an_allowance(monkeypatch, dtype, kerne
         pointers = [i << 36 if each else 0 for i, each in enumerate(layouts, 1)]
         queue = Queue(runtime, 0, meter, record=lambda *_: None)
         engine.plan(problem)(queue, pointers + [0] * problems.can_fail(type(problem)))
-        own = 0 if problem[0].is_shared else problem[0].size * dtype.itemsize
+        given = problem[: 2 if isinstance(problem, problems.Gvd) else 1]
+        own = sum(each.size * dtype.itemsize for each in given if not each.is_shared)
         assert meter.peak <= own + ALLOWANCE, problem
         assert meter.held == 0

@@ -7,11 +7,8 @@ from solvers.kernels.passes import ScalarFunction
 from solvers.layout import Layout, View, real_dtype
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
-from solvers.planning.steps import Steps
+from solvers.planning.steps import NESTED_VECTORS, Steps
 from solvers.problems import Evd, Funm, Plan, Problem, Product, reads, writes
-
-#: Two vectors, counted so many times that they stay a small part of what nested plans leave over.
-_NESTED = 2 * 32
 
 
 class Recomposition(Problem):
@@ -65,5 +62,5 @@ def _plan(engine: Engine, problem: Funm) -> Plan:
     w = problem.w or Layout.column_major(real_dtype(a.dtype), a.batch, a.rows)
     parts = [Evd(a, w, problem.v or problem.x, problem.info, problem.conjugate)]
     # The product would count the results as its input, which a shared matrix must not allow it.
-    scratch = a.rows * (_NESTED + 2 * a.rows * a.is_shared)
+    scratch = a.rows * (NESTED_VECTORS + 2 * a.rows * a.is_shared)
     return Steps(engine, problem, _funm, scratch, parts=parts, path="{}, then a product")

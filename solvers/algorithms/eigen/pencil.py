@@ -1,43 +1,117 @@
-"""The generalised eigenproblem at any size. With b = L L^H, it is that of L^-1 a L^-H."""
+"""The generalised eigenproblem at any size. With b = L L^H, it is that of M a M^H for M = L^-1.
+
+Products with M have the error bound of substitutions with L, since the vectors come back through
+the very same M. On a GPU they are several times as fast.
+"""
 
 from __future__ import annotations
 
-from solvers.algorithms import staging
+import functools
+import itertools
+
+from solvers.algorithms import products, staging
 from solvers.algorithms.cholesky.general import factor_of, factoring_of
+from solvers.kernels.gpu.eigen import per_team
 from solvers.kernels.passes import LOWER
 from solvers.layout import INT32, Layout, View
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job
-from solvers.planning.steps import Steps, scratch_of
-from solvers.problems import Evd, Gvd, Plan, Trsm
+from solvers.planning.steps import NESTED_VECTORS, Steps, scratch_of
+from solvers.problems import Evd, Gvd, Plan, Potrf, Product, Trsm
+
+#: A triangle up to this order is inverted by substitution.
+_LEAF = 64
+#: Products skip M's zeros in up to so many bands, of a multiple of so many rows.
+_BANDS, _BAND = 4, 128
+#: Up to this order a second launch would cost more than factoring a shared b in every team.
+_LARGEST_REFACTORED = 32
+
+
+def _invert(job: Job, c: View, m: View) -> None:
+    """m, which starts as the identity, becomes the inverse of the triangle c, which is spoilt."""
+    if (n := c.shape[1]) <= _LEAF:
+        job.run(Trsm, c, m, m, None, lower=True, conjugate=False, unit=False)
+        return
+    half = -(-n // (2 * _LEAF)) * _LEAF
+    first, second = m[:, :half, :half], m[:, half:, half:]
+    _invert(job, c[:, :half, :half], first)
+    _invert(job, c[:, half:, half:], second)
+    job.run(Product, c[:, half:, :half], first, spare := c[:, :half, half:].transposed)
+    job.run(Product, second, spare, m[:, half:, :half], negative=True)
 
 
 def _gvd(
     job: Job, a: View, b: View, w: View, v: View | None, info: View, *, conjugate: bool
 ) -> None:
-    def substitute(triangle: View, x: View, *, lower: bool, conjugate: bool) -> None:
-        conjugate &= a.dtype.kind == "c"
-        job.run(Trsm, triangle, x, x, None, lower=lower, conjugate=conjugate, unit=False)
+    def conjugate_m() -> None:
+        if a.dtype.kind == "c":
+            job.passes.copy(distinct, distinct, conjugate=True)
 
-    c, work = factor_of(job, b, info, 0), v or job.scratch_like(a).transposed
+    n, distinct = a.shape[1], staging.like(job, b[:1] if b.layout.is_shared else b)
+    with job.scope():
+        job.set_identity(distinct)
+        _invert(job, factor_of(job, b, info, 0)[: distinct.shape[0]], distinct)
+    m, work = distinct.spread(a.shape), v or staging.like(job, a)
+    bands = list(itertools.pairwise([*range(0, n, -(-n // (_BANDS * _BAND)) * _BAND), n]))
+
     staging.copy_hermitian(job, a, work)
-    substitute(c, work, lower=True, conjugate=False)
-    substitute(c, work.transposed, lower=True, conjugate=True)
+    with job.scope():  # A band ends at the diagonal, as only the lower triangle is wanted.
+        left = staging.like(job, work)
+        for top, end in bands:
+            job.run(Product, m[:, top:end, :end], work[:, :end, :end], left[:, top:end, :end])
+        conjugate_m()
+        for top, end in bands:
+            right = m[:, :end, :end].transposed
+            job.run(Product, left[:, top:end, :end], right, work[:, top:end, :end])
     job.passes.fill(work, 0, where=info)  # The code of b comes first.
     job.passes.scan(work, LOWER, None, info)
     job.run(Evd, work, w, v, codes := job.scratch(INT32, a.shape[0]), conjugate=conjugate)
     job.passes.finish_info(info, job.error_flag, unconverged=codes)
     if v:
-        substitute(c.transposed, v, lower=False, conjugate=not conjugate)
+        if conjugate:
+            conjugate_m()
+        whole = staging.like(job, v)
+        for top, end in bands:
+            job.run(Product, m[:, top:, top:end].transposed, v[:, top:], whole[:, top:end])
+        job.passes.copy(whole, v)
     job.fill_nan(info, w, v)
+
+
+def _factoring(engine: Engine, b: Layout) -> Potrf:
+    return factoring_of(engine, b._replace(shape=(1, *b.shape[1:])) if b.is_shared else b)
 
 
 @general(Gvd)
 def _plan(engine: Engine, problem: Gvd) -> Plan:
     a, b, w, v, _, conjugate = problem
     work, codes = Layout.row_major(a.dtype, *a.shape), Layout.column_major(INT32, a.batch)
-    distinct = b._replace(shape=(1, *b.shape[1:])) if b.is_shared else b
-    parts = factoring_of(engine, distinct), Evd(v or work, w, v, codes, conjugate)
-    square = a.rows * (a.rows + 3)
-    nested = max(square, scratch_of(engine, parts[1]))
-    return Steps(engine, problem, _gvd, (1 if v else 2) * square + nested, parts=parts)
+    parts = _factoring(engine, b), Evd(v or work, w, v, codes, conjugate)
+    # M is no larger than b. Beside it a nested plan, or one more square, takes the allowance for a.
+    scratch = NESTED_VECTORS * a.rows
+    if a.is_shared or not v or not products.suits(v):
+        scratch += 3 * a.rows**2 + scratch_of(engine, parts[1])
+    return Steps(engine, problem, _gvd, scratch, parts=parts)
+
+
+_fused_with_factor = functools.lru_cache(256)(functools.partial(per_team.gvd, is_factored=True))
+
+
+def _gvd_by_factor(
+    job: Job, a: View, b: View, w: View, v: View | None, info: View, *, conjugate: bool
+) -> None:
+    c = factor_of(job, b, info, 0)
+    problem = Gvd(a.layout, c.layout, w.layout, v.layout if v else None, info.layout, conjugate)
+    launch = _fused_with_factor(job.engine.gpu, problem)
+    assert launch
+    launch(job.queue, (a.ptr, c.ptr, w.ptr, v.ptr if v else 0, info.ptr, job.error_flag))
+
+
+def with_shared_b(engine: Engine, problem: Gvd) -> Plan | None:
+    """One factorisation, and then the fused kernel."""
+    b = problem.b
+    if not b.is_shared or b.rows <= _LARGEST_REFACTORED:
+        return None
+    if (launch := _fused_with_factor(engine.gpu, problem)) is None:
+        return None
+    parts, path = [_factoring(engine, b)], "{}, then " + launch.path
+    return Steps(engine, problem, _gvd_by_factor, 0, parts=parts, path=path)

@@ -8,6 +8,40 @@
 
 namespace cholesky {
 
+// Solves with the square on the diagonal from row `top` on, or with its adjoint.
+template <bool FORWARD, int THREADS, int PANEL>
+DEVICE void solve_square(const Triangle<THREADS, PANEL> &l, int top, Scalar (&x)[PANEL]) {
+  Scalar square[PANEL][PANEL], reciprocals[PANEL];
+  l.read_square(top, square);
+  UNROLLED(k, 0, PANEL) reciprocals[k] = l.row(top)[k * l.pitch(top) + top + PANEL];
+  FORWARD ? forward(square, reciprocals, x) : backward(square, reciprocals, x);
+}
+
+// Solves with the leading `height` rows of L, or of L^H, for a column that one thread has to
+// itself. Left-looking, it writes each unknown once and needs no barrier.
+template <bool FORWARD, int THREADS, int PANEL>
+DEVICE void substitute_alone(const Triangle<THREADS, PANEL> &l, Scalar *x, int height) {
+  NO_UNROLL for (int done = 0; done < height; done += PANEL) {
+    const int top = FORWARD ? done : height - PANEL - done;
+    Scalar rest[PANEL], known[PANEL], factors[PANEL];
+    read_share<1>(&packet(x + top), rest);
+    NO_UNROLL for (int other = FORWARD ? 0 : top + PANEL, end = other + done; other < end;
+                   other += PANEL) {
+      Scalar *corner = FORWARD ? l.row(top) + other : l.row(other) + top;
+      read_share<1>(&packet(x + other), known);
+      UNROLLED(i, 0, PANEL) {
+        read_share<1>(&packet(corner + i * l.pitch(FORWARD ? top : other)), factors);
+        UNROLLED(j, 0, PANEL) {
+          if (FORWARD) rest[i] = mul_add(-factors[j], known[j], rest[i]);
+          else rest[j] = mul_add(-conj(factors[j]), known[i], rest[j]);
+        }
+      }
+    }
+    solve_square<FORWARD>(l, top, rest);
+    write_share<1>(&packet(x + top), rest);
+  }
+}
+
 template <int THREADS, int PANEL> struct Sides {
   using Threads = Group<THREADS>;
   const Triangle<THREADS, PANEL> &l;
@@ -62,11 +96,8 @@ template <int THREADS, int PANEL> struct Sides {
       const int begin = (FORWARD ? top + PANEL : 0) + part * PACKET, end = FORWARD ? height : top;
       Scalar known[PANEL];
       if (has_column && (part == 0 || begin < end)) {
-        Scalar square[PANEL][PANEL], reciprocals[PANEL];
         read_share<1>(&packet(x + top), known);
-        l.read_square(top, square);
-        UNROLLED(k, 0, PANEL) reciprocals[k] = l.row(top)[k * l.pitch(top) + top + PANEL];
-        FORWARD ? forward(square, reciprocals, known) : backward(square, reciprocals, known);
+        solve_square<FORWARD>(l, top, known);
         NO_UNROLL for (int i = begin; i < end; i += turn) eliminate<FORWARD>(x, i, top, known);
       }
       Threads::sync();

@@ -1,15 +1,18 @@
-// The generalised eigenproblem a v = w b v of any order n up to N, for N from 8 to 64. With
+// The generalised eigenproblem a v = w b v of any order n up to N, for N from 8 to 128. With
 // b = L L^H, it is that of L^-1 a L^-H.
 //
-// A team owns a problem. Shared memory holds L throughout. After it come the columns that are being
-// solved for, and in between the same memory is the workspace of eigh_per_team.cu.
+// A team owns a problem. Shared memory holds L and a square, whose columns are solved for by a
+// thread each. In between the same memory is the workspace of eigh_per_team.cu, and L waits in `v`.
+// So as many teams fit a multiprocessor as there.
 
 #include "cholesky/substitution.cuh"
 #include "eigen/solver.cuh"
+#include "eigen/square.cuh"
 
 using namespace eigen;
 using Team = ColumnTeam<ThreadCoord<TEAM, PARTS>, N, STAGES, VECTORS, WORKSPACE_BYTES>;
 using Tile = RegisterTile<Team, N, COLUMNS_PER_THREAD, STAGES>;
+using Square = SharedSquare<Team>;
 using Triangle = cholesky::Triangle<TEAM, PANEL>;
 
 struct Arguments {
@@ -17,60 +20,81 @@ struct Arguments {
   Batch<Real> w;
   Batch<Scalar> v;
   Status status;
-  Index conjugate;
+  Index conjugate, is_factored;  // If so, b is L already, and the status holds its code.
   cholesky::Sizes sizes;
 };
 
-DEVICE void solve(const Team &team, const Triangle &l, const Arguments &args, Index matrix,
-                  bool is_present) {
-  const cholesky::Sides<TEAM, PANEL> sides{l};
-  const Batch<Scalar> square = {sides.column(0), 0, 1, l.order + PACKET};
-  const int n = l.n, order = is_present ? n : 0;
-  // Calls visit(entry, its mirror image, whether they are one) for the lower triangle.
-  const auto each_pair = [&](auto visit) {
-    walk<Team::Threads, 1>(n, n, [&](int j, int i) {
-      if (i >= j) visit(square(0, i, j), square(0, j, i), i == j);
-    });
-    l.sync();
-  };
+DEVICE Batch<Scalar> along_rows(const Batch<Scalar> &v) {
+  const bool flips = is_by_columns(v);
+  return {v.data, v.matrix_stride, flips ? v.column_stride : v.row_stride,
+          flips ? v.row_stride : v.column_stride};
+}
 
+// Made anew before and after the eigensolver, so that it takes no registers in between.
+DEVICE Triangle triangle(const Arguments &args) {
+  Triangle l({0, opaque(args.sizes.n), 0, opaque(args.sizes.bytes)});
+  l.rank = opaque(l.rank);
+  return l;
+}
+
+// Leaves L^-1 a L^-H as `load` does, and returns the code of b.
+DEVICE int reduce(const Team &team, const Arguments &args, Index matrix, bool is_present, Tile &x,
+                  Scalar &last) {
+  const Triangle l = triangle(args);
+  const Square square{team, l.end()};
   l.load(args.b, matrix);
-  sides.load(args.a, matrix, 0, n);
+  load({args.a, l.n, false}, matrix, l.n, x, last);
+  square.take(x);
   l.finish_loads();
-  l.factor();
-  const int of_b = l.failure_code(args.b, matrix);
-  ROLLED(side, 0, 2) {
-    INLINED each_pair([&](Scalar &below, Scalar &above, bool is_diagonal) {
-      const Scalar x = side == 0 && is_diagonal ? Scalar(real(below)) : below;
-      if (side == 1) below = conj(above);
-      above = conj(x);
-    });
-    sides.substitute<true>(0, n, SPAN, l.order);
+  args.is_factored ? l.invert_diagonal() : l.factor();
+  const int code = args.is_factored ? args.status.info(matrix) : l.failure_code(args.b, matrix);
+  if (VECTORS && is_present) l.store(along_rows(args.v), matrix, true, false);
+  ROLLED(side, 0, 2) {  // The second side needs no rows below the wave's last diagonal entry.
+    if (side == 1) square.take_own_adjoint(x);
+    const int height = side == 0 ? l.order : smaller(l.order, (l.rank | (Team::WIDTH - 1)) + 1);
+    if (l.rank < l.n) cholesky::substitute_alone<true>(l, square.column(l.rank), height);
+    l.sync();
   }
+  load({{square.data, 0, Square::PITCH, 1}, l.n, true}, 0, l.n, x, last);
+  return code;
+}
 
+// Stores L^-H x.
+DEVICE void finish(const Team &team, const Arguments &args, Index matrix, int order, Tile &x) {
+  const Triangle l = triangle(args);
+  const Square square{team, l.end()};
+  square.take(x);
+  const auto [data, matrix_stride, row_stride, column_stride] = along_rows(args.v);
+  l.load({data, matrix_stride, row_stride, column_stride}, matrix);
+  l.finish_loads();
+  l.invert_diagonal();
+  if (l.rank < l.n) {
+    ROLLED(i, l.n, l.order) square.column(l.rank)[i] = 0;
+    cholesky::substitute_alone<false>(l, square.column(l.rank), l.order);
+  }
+  square.give(x);
+  if (IS_COMPLEX && args.conjugate) x.each([](Scalar &entry) { entry = conj(entry); });
+  store(x, args.v, matrix, order);
+}
+
+DEVICE void solve(const Team &team, const Arguments &args, Index job) {
+  const bool is_present = Team::has_job(job, args.sizes.count);
+  const Index matrix = is_present ? job : args.sizes.count - 1;
+  const int order = is_present ? team.n : 0;
   Tile a(team);
   Scalar last;
-  load({{square.data, 0, 1, square.column_stride}, n, false}, 0, n, a, last);
+  const int of_b = reduce(team, args, matrix, is_present, a, last);
   Eigenvalue own = find_eigenvalues<CHUNK>(team, a, last);
   if (of_b) own.code = of_b;
   own.store(team, order, args.w, args.status, matrix);
-  if constexpr (VECTORS) {
-    find_eigenvectors(team, own, a);
-    l.sync();
-    store(a, square, 0, n);
-    ROLLED(i, n, l.order) l.each(n, [&](int j) { square(0, i, j) = 0; });
-    l.sync();
-    sides.substitute<false>(0, n, SPAN, l.order);
-    if (IS_COMPLEX && args.conjugate) sides.conjugate(n);
-    sides.store(args.v, matrix, 0, order, own.code != 0);
-  }
+  if constexpr (VECTORS) find_eigenvectors(team, own, a), finish(team, args, matrix, order, a);
+  team.sync();
 }
 
 KERNEL(BLOCK_THREADS, LEAST_BLOCKS) gvd_per_team(const Arguments args) {
-  const Triangle l(args.sizes);
-  Team team(l.n, *reinterpret_cast<Team::Workspace *>(l.end()));
-  l.run(args.sizes.count, BLOCK_THREADS / TEAM, [&](Index matrix, bool is_present) {
-    team.column = recomputed(team.column), team.part = recomputed(team.part);
-    solve(team, l, args, matrix, is_present);
+  Team team(args.sizes.n, Team::workspace<Team::Workspace>(args.sizes.bytes));
+  Team::each_job(args.sizes.count, BLOCK_THREADS / TEAM, [&](Index job) {
+    team.column = opaque(team.column), team.part = recomputed(team.part);
+    solve(team, args, job);
   });
 }

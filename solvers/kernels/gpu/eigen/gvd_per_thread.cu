@@ -37,14 +37,11 @@ KERNEL(BLOCK_THREADS, 1) gvd_per_thread(const Arguments args) {
     Scalar a[N][N], l[N][N], v[N][N];
     Real w[N], reciprocals[N];
     constexpr bool HOLDS_BOTH = sizeof(a) <= 400;  // while they are on their way
-    if constexpr (HOLDS_BOTH) {
-      wave.fetch(args.a, a), wave.fetch(args.b, l);
-      wave.distribute(a), wave.distribute(l);
-    } else {
-      wave.load(args.b, l);
-    }
+    if constexpr (HOLDS_BOTH) wave.fetch(args.a, a);
+    wave.load(args.b, l);
+    if constexpr (!HOLDS_BOTH) wave.fetch(args.a, a);
     const int of_b = cholesky::factor_and_check(l, reciprocals);
-    if constexpr (!HOLDS_BOTH) wave.load(args.a, a);
+    wave.distribute(a);
     reduce(a, l, reciprocals);
     Scalar *kept = wave.template own_slot<N * N>();
     UNROLLED(i, 0, VECTORS ? N : 0) UNROLLED(j, 0, i + 1)

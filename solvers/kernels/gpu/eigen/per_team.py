@@ -13,10 +13,10 @@ from solvers.problems import ERROR_FLAG, Evd, Funm, Gvd
 from solvers.runtime import GpuRuntime
 
 _LEAST_THREADS = 64  # of a block, which holds several teams if each is within a wave
-#: Past this only a few teams fit a multiprocessor, and their Cholesky factors would crowd one out.
-_LARGEST_PENCIL = 64
-#: Of its Cholesky factor. A wider panel takes more registers than the eigensolver does.
-_PANEL = 4
+#: A pencil's Cholesky factor has the wider panel if its top square leaves this many registers.
+_PANELS, _FURTHER_REGISTERS = (4, 8), 48
+#: By the size of an element. With fewer, a pencil's kernel spills.
+_LEAST_REGISTERS = {4: 72, 8: 128, 16: 128}
 
 
 class SizeClass(NamedTuple):
@@ -145,16 +145,20 @@ def plan(
     return shape.launch(runtime, kernel, operands, scalars, a.batch, nbytes)
 
 
-def gvd(runtime: GpuRuntime, problem: Gvd) -> Launch | None:
+def gvd(runtime: GpuRuntime, problem: Gvd, *, is_factored: bool = False) -> Launch | None:
+    """If `is_factored`, b is its Cholesky factor, and `info` holds the code of that."""
     (dtype, (count, n, _), _), limits, vectors = problem.a, runtime.limits, problem.v is not None
-    if (shape := class_of(dtype, n)) is None or n > _LARGEST_PENCIL:
+    if (shape := class_of(dtype, n)) is None:
         return None
-    team = by_group.Shape(shape.team(limits.lanes), _PANEL)
-    triangle, with_sides = (by_group.workspace_bytes(limits, dtype, team, n, k) for k in (0, n))
-    nbytes = max(with_sides, triangle + shape.workspace_bytes(limits.lanes, dtype, vectors=vectors))
-    # The factor adds a third to the shared memory, so fewer blocks share the registers.
-    shape = shape._replace(registers=min(round_up(shape.registers * 4 // 3, 8), 255))
-    others = {"PANEL": _PANEL, "SPAN": power_of_two(team.threads // shape.parts)}
-    kernel = shape.kernel("eigen/gvd_per_team.cu", limits.lanes, dtype, vectors=vectors, **others)
-    scalars = (problem.conjugate, count, n, shape.threads(limits.lanes) // team.threads, nbytes)
+    shape = shape._replace(registers=max(shape.registers, _LEAST_REGISTERS[dtype.itemsize]))
+    panel = _PANELS[13 * dtype.itemsize + _FURTHER_REGISTERS <= shape.registers]
+    team = by_group.Shape(shape.team(limits.lanes), panel)
+    square = shape.size * (shape.size * dtype.itemsize + 16)
+    nbytes = max(
+        by_group.workspace_bytes(limits, dtype, team, n, 0) + square,
+        shape.workspace_bytes(limits.lanes, dtype, vectors=vectors),
+    )
+    file, teams = "eigen/gvd_per_team.cu", shape.threads(limits.lanes) // team.threads
+    kernel = shape.kernel(file, limits.lanes, dtype, vectors=vectors, PANEL=panel)
+    scalars = (problem.conjugate, is_factored, count, n, teams, nbytes)
     return shape.launch(runtime, kernel, (*problem[:5], ERROR_FLAG), scalars, count, nbytes)

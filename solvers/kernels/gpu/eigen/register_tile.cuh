@@ -115,6 +115,14 @@ template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
     }
   }
 
+  // All of its rows, from shared memory.
+  DEVICE void load_column(int m, Scalar *from) {
+    UNROLL for (int i = 0; i < DEPTH; i += RUN) {
+      const auto run = aligned<RUN>(from + row(i));
+      UNROLLED(k, 0, RUN) at[m][i + k] = run.at[k];
+    }
+  }
+
   // Calls visit(element, its place in v) for each within the leading `order` rows and columns.
   template <class Visit>
   DEVICE void each_within(const Batch<Scalar> &v, Index matrix, int order, Visit visit) {

@@ -28,6 +28,18 @@ template <class Team> struct SharedSquare {
     team.sync();
   }
 
+  // The way back. It begins with a barrier.
+  template <class Tile> DEVICE void give(Tile &x) const {
+    team.sync();
+    UNROLLED(m, 0, Tile::WIDTH) x.load_column(m, column(smaller(x.column(m), N - 1)));
+  }
+
+  // Through a tile's registers. The team must have passed a barrier.
+  template <class Tile> DEVICE void take_own_adjoint(Tile &x) const {
+    x.fill([&](int i, int j) { return conj(column(i)[smaller(j, N - 1)]); });
+    take(x);
+  }
+
   // x becomes the sum of each column's outer product with itself, times its weight.
   template <class Tile> DEVICE void sum_outer_products(const Real *weights, Tile &x) const {
     x.each([](Scalar &entry) { entry = 0; });
