@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,9 @@ from solvers.problems import Plan, Product
 from solvers.runtime import HOST, Queue
 from solvers.runtime.host import array_at
 from solvers.vendors.protocol import is_column_major
+
+#: The most bands, and a multiple of rows on which the vendors' products are at their fastest.
+_BANDS, _BAND = 4, 128
 
 
 class _ProductByNumPy:
@@ -51,6 +55,11 @@ def suits(layout: Layout) -> bool:
 
 def workplace(job: Job, result: View) -> View:
     return result if suits(result.layout) else job.scratch_like(result)
+
+
+def bands(n: int) -> list[tuple[int, int]]:
+    """The first and the end of a few bands of rows, by which products skip most of a triangle."""
+    return list(itertools.pairwise([*range(0, n, -(-n // (_BANDS * _BAND)) * _BAND), n]))
 
 
 def scratch_for(*operands: Layout) -> int:

@@ -23,7 +23,8 @@ def _recompose(job: Job, v: View, w: View, x: View) -> None:
     weighted, whole = staging.like(job, v.transposed), staging.like(job, x) if x.ptr == v.ptr else x
     job.passes.copy(v.transposed, weighted, conjugate=True)
     job.passes.multiply(weighted, w)
-    job.run(Product, v, weighted, whole)
+    for top, end in products.bands(x.shape[1]):
+        job.run(Product, v[:, top:end], weighted[:, :, :end], whole[:, top:end, :end])
     staging.copy_hermitian(job, whole, x)
 
 

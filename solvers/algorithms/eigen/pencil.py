@@ -7,7 +7,6 @@ the very same M. On a GPU they are several times as fast.
 from __future__ import annotations
 
 import functools
-import itertools
 
 from solvers.algorithms import products, staging
 from solvers.algorithms.cholesky.general import factor_of, factoring_of
@@ -21,8 +20,6 @@ from solvers.problems import Evd, Gvd, Plan, Potrf, Product, Trsm
 
 #: A triangle up to this order is inverted by substitution.
 _LEAF = 64
-#: Products skip M's zeros in up to so many bands, of a multiple of so many rows.
-_BANDS, _BAND = 4, 128
 #: Up to this order a second launch would cost more than factoring a shared b in every team.
 _LARGEST_REFACTORED = 32
 
@@ -52,7 +49,7 @@ def _gvd(
         job.set_identity(distinct)
         _invert(job, factor_of(job, b, info, 0)[: distinct.shape[0]], distinct)
     m, work = distinct.spread(a.shape), v or staging.like(job, a)
-    bands = list(itertools.pairwise([*range(0, n, -(-n // (_BANDS * _BAND)) * _BAND), n]))
+    bands = products.bands(n)
 
     staging.copy_hermitian(job, a, work)
     with job.scope():  # A band ends at the diagonal, as only the lower triangle is wanted.

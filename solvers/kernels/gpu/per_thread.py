@@ -24,8 +24,8 @@ def per_thread_launch(
     present = [each for each in matrices if each]
     dtype, (count, _, _), _ = present[0]
     slot = max(slot, *(each.rows * each.cols for each in present)) | 1
-    constants.update(SLOT_SIZE=slot, IS_PACKED=all(each.is_packed for each in present))
-    kernel = Kernel.of(file, dtype, BLOCK_THREADS=THREADS, **constants)
+    constants.setdefault("IS_PACKED", all(each.is_packed for each in present))
+    kernel = Kernel.of(file, dtype, BLOCK_THREADS=THREADS, SLOT_SIZE=slot, **constants)
     operands, blocks = (*matrices, *status), Grid(count, THREADS)
     shared = THREADS * slot * dtype.itemsize
     return Launch(runtime, kernel, operands, (count, *options), blocks, THREADS, shared, path)

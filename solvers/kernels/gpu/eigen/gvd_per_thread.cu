@@ -36,9 +36,10 @@ KERNEL(BLOCK_THREADS, 1) gvd_per_thread(const Arguments args) {
   WaveMatrices<SLOT_SIZE, IS_PACKED>::each(args.count, [&](auto wave) {
     Scalar a[N][N], l[N][N], v[N][N];
     Real w[N], reciprocals[N];
-    constexpr bool HOLDS_BOTH = sizeof(a) <= 400;  // while they are on their way
+    constexpr bool HOLDS_BOTH = sizeof(a) <= 400 || SHARES_B;  // while they are on their way
     if constexpr (HOLDS_BOTH) wave.fetch(args.a, a);
-    wave.load(args.b, l);
+    if constexpr (SHARES_B) UNROLLED(i, 0, N) UNROLLED(j, 0, i + 1) l[i][j] = args.b(0, i, j);
+    else wave.load(args.b, l);
     if constexpr (!HOLDS_BOTH) wave.fetch(args.a, a);
     const int of_b = cholesky::factor_and_check(l, reciprocals);
     wave.distribute(a);
@@ -57,7 +58,8 @@ KERNEL(BLOCK_THREADS, 1) gvd_per_thread(const Arguments args) {
           UNROLLED(j, 0, N) v[i][j] = mul_add(-conj(kept[k * N + i]), v[k][j], v[i][j]);
       }
     }
-    wave.lane = opaque(wave.lane);  // Otherwise the addresses of the loads stay in registers.
+    // Otherwise the addresses of the loads stay in registers. The mask keeps the lane's range known.
+    wave.lane = opaque(wave.lane) & (LANES - 1);
     eigen::store<VECTORS>(wave, outcome, args.w, w, args.v, v);
     if (wave.is_present()) args.status.report(wave.matrix(), outcome.code);
   });

@@ -34,7 +34,10 @@ def gvd(runtime: GpuRuntime, problem: Gvd) -> Launch | None:
     a, b, w, v, _, conjugate = problem
     call = (runtime, problem, "gvd", (a, b, w, v), [conjugate], v is not None)
     fits = a.rows <= _LARGEST_WITH_B[a.dtype.itemsize]
-    return (_per_thread(*call) if fits else None) or per_team.gvd(runtime, problem)
+    # A shared b is read where it lies, so only the others have to be packed.
+    packed = all(x.is_packed for x in (a, None if b.is_shared else b, w, v) if x)
+    launch = _per_thread(*call, SHARES_B=b.is_shared, IS_PACKED=packed) if fits else None
+    return launch or per_team.gvd(runtime, problem)
 
 
 def _per_thread(
@@ -44,6 +47,7 @@ def _per_thread(
     matrices: Operands,
     options: Scalars,
     has_vectors: bool,
+    **constants: int,
 ) -> Launch | None:
     a = problem.a
     n = a.rows
@@ -60,6 +64,5 @@ def _per_thread(
     jacobi = n <= _LARGEST_FOR_JACOBI and runtime.limits.holds(2 * (vectors + triangle))
     file, path = f"eigen/{name}_per_thread.cu", "Jacobi rotations" if jacobi else "implicit QR"
     status = (problem.info, ERROR_FLAG)
-    return per_thread_launch(
-        runtime, file, matrices, status, options, path=path, N=n, VECTORS=has_vectors, JACOBI=jacobi
-    )
+    constants.update(N=n, VECTORS=has_vectors, JACOBI=jacobi)
+    return per_thread_launch(runtime, file, matrices, status, options, path=path, **constants)

@@ -12,6 +12,9 @@ KERNEL(THREADS) copy_tiles(const passes::CopyArguments args) {
   GRID_STRIDE(t, extent.count * down * across) {
     const Index matrix = t / (down * across);
     const Index top = t / across % down * TILE, left = t % across * TILE;
+    const Index middle = left - top;  // of the diagonals that cross the tile
+    const bool is_outside = middle + TILE <= args.band.first || middle - TILE >= args.band.last;
+    if (is_outside && !args.clear) continue;
     const auto sweep = [&](bool rows_first, auto move) {
       UNROLL for (int start = 0; start < TILE * TILE; start += THREADS) {
         const int fast = threadIdx.x % TILE, slow = (start + threadIdx.x) / TILE;

@@ -38,6 +38,7 @@ _QR_THREADS = 256
 #: The bound of the passes that factor or substitute with a block for each matrix.
 _MOST_LU_THREADS = 512
 _BYTE: DType = np.dtype(np.uint8)
+_PACKET: DType = np.dtype(np.complex128)  # the widest access
 _C_TYPES = {
     "b1": "bool", "V2": "unsigned short", "f2": "unsigned short", "f4": "float", "f8": "double",
     "i1": "signed char", "i2": "short", "i4": "int", "i8": "long long",
@@ -79,6 +80,21 @@ def _as_one_row(*views: View) -> Sequence[View]:
         return views
     shape = (count, 1, rows * cols)
     return [View(x.ptr, Layout(x.dtype, shape, (x.strides[0], shape[2], 1))) for x in views]
+
+
+def _in_packets(*views: View) -> Sequence[View]:
+    """If their lines all lie in whole packets, a pass that only moves bits can take those."""
+    turned = views if views[0].strides[2] == 1 else [x.transposed for x in views]
+    count, rows, cols = turned[0].shape
+    each = _PACKET.itemsize // turned[0].dtype.itemsize
+    for x in turned:
+        if x.strides[2] != 1 or x.ptr % _PACKET.itemsize or math.gcd(cols, *x.strides[:2]) % each:
+            return views
+    shape = (count, rows, cols // each)
+    return [
+        View(x.ptr, Layout(_PACKET, shape, (x.strides[0] // each, x.strides[1] // each, 1)))
+        for x in turned
+    ]
 
 
 def _flat(ptr: int, dtype: DType, step: int = 1) -> View:
@@ -141,6 +157,8 @@ class GpuPasses:
             return
         if band == WHOLE and all(x.shape[1:] == (1, 1) for x in (up, down) if x):
             source, target = _as_one_row(source, target)
+            if not (conjugate or up or down):
+                source, target = _in_packets(source, target)
         views = (source, target, _spread(up, target.shape), _spread(down, target.shape))
         scalars = (*_extent(target), *band, clear, conjugate)
         count, rows, cols = target.shape
@@ -161,6 +179,8 @@ class GpuPasses:
         self._run("select_matrices", moved.dtype, views, _extent(moved), moved.layout.size)
 
     def fill(self, target: View, value: float, *, where: View | None = None) -> None:
+        if value == 0 and not where and target.dtype != INT32:
+            (target,) = _in_packets(target)
         views = (target, _spread(where, target.shape))
         count, rows, cols = target.shape
         threads = -(-rows * cols // (_RARELY_FILLED if where else 1))

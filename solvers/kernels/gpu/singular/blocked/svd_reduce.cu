@@ -34,9 +34,10 @@ struct Arguments {
 };
 
 struct alignas(16) Exchange {
-  Scalar multiples[WAVES][MOST_PENDING], overlaps[MOST_PENDING], alpha;
+  Scalar multiples[WAVES][MOST_PENDING], overlaps[MOST_PENDING];
   Real squares[2][WAVES];
   int largest[WAVES];
+  Scalar alpha;  // It comes last, where no wide read of the squares takes it along.
 };
 static_assert(sizeof(Exchange) <= EXCHANGE_BYTES);
 
