@@ -51,8 +51,11 @@ def on_failure(check: object, return_info: object) -> int:
 
 def call(operation: Operation, arrays: Sequence[Input[A]], policy: int = IGNORE) -> list[A]:
     """The operation's results. `info` is among them, and None unless the policy is REPORT."""
+    kind: type = ndarray
+    transform = None
     for array in arrays:
-        transform = None if type(array) is ndarray else transform_of(type(array))
+        if type(array) is not kind:
+            transform = transform_of(kind := type(array))
         if transform is not None and transform.claims(array):
             return transform.call(operation, arrays, policy)
     return run(operation, arrays, policy)

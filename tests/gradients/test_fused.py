@@ -82,7 +82,8 @@ def test_with_each_cotangent_alone_and_with_all(ctx, name, n, dtype):
         for only in [None, *range({"svd": 3, "qr": 2, "eigh": 2}.get(name, 0))]:
 
             def cotangents(results, only=only):
-                given = [normal(*x.shape, dtype=x.dtype, seed=i) for i, x in enumerate(results)]
+                # With the sample's own seeds, the gradient would all but cancel.
+                given = [normal(*x.shape, dtype=x.dtype, seed=i) for i, x in enumerate(results, 2)]
                 return [x if only in (None, i) else None for i, x in enumerate(given)]
 
             assert_agree(*both(OPERATIONS[name], sample(name, *shape, dtype), cotangents), dtype)

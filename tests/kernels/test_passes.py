@@ -8,7 +8,6 @@ import pytest
 from solvers import backends
 from solvers.kernels.passes import ABOVE_DIAGONAL, LOWER, Band
 from solvers.layout import Layout, View
-from solvers.runtime import Queue
 from tests import matrices
 
 pytestmark = pytest.mark.targets("emulated", "cuda")
@@ -22,7 +21,8 @@ def after(ctx, a, b, work):
     engine = backends.engine_for(backends.device_named(ctx.device))
     arrays = [ctx.asarray(x.copy()) for x in (a, b)]
     views = [View(x.ptr, Layout.row_major(a.dtype, *x.shape)) for x in arrays]
-    work(engine.passes(Queue(engine.runtime)), *views)
+    with ctx._working([]) as queue:
+        work(engine.passes(queue), *views)
     return arrays[1].numpy()
 
 

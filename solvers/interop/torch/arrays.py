@@ -114,11 +114,16 @@ empty_on_host, _empty_on_gpu = (
 contiguous_strides = functools.lru_cache(maxsize=4096)(c_strides)
 
 
+@functools.lru_cache(maxsize=4096)
+def _contiguous(shape: Shape, dtype: DType) -> tuple[Shape, Shape, torch.dtype]:
+    return shape, c_strides(shape), TO_TORCH[dtype]
+
+
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
     index = owners[0].get_device()
     try:
         make = _empty_on_gpu if index >= 0 else empty_on_host
-        tensor = make(shape, contiguous_strides(shape), TO_TORCH[dtype])
+        tensor = make(*_contiguous(shape, dtype))
         # PyTorch may have its own idea of the current GPU, if it has put off setting one.
         if tensor.get_device() != index:
             tensor = torch.empty(shape, dtype=TO_TORCH[dtype], device=owners[0].device)

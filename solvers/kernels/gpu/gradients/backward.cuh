@@ -58,15 +58,28 @@ template <class Tile> struct Backward : Factors<Tile> {
     x.each([&](int i, int j) { x.at[i][j] = visit(x.at[i][j], x.row(i), x.column(j)); });
   }
 
-  // Each of the first `count` rows of x becomes itself over the triangular matrix t, of order n.
-  template <bool IS_LOWER> DEVICE void divide_rows(Scalar *x, int count, Scalar *t) const {
+  static DEVICE Quad<Scalar> &four(Scalar *x, int i, int j) { return quad(&Space::entry(x, i, j)); }
+
+  // Each of the first `count` rows of x becomes itself over the lower triangle t, of order n. A
+  // thread takes a row, four entries at a time.
+  DEVICE void divide_rows(Scalar *x, int count, Scalar *t) const {
+    const int length = (n + 3) & -4;
     Threads::template each<Space::N>(count, [&](int i) {
-      ROLLED(step, 0, n) {
-        const int j = IS_LOWER ? n - 1 - step : step, first = IS_LOWER ? j + 1 : 0;
-        Scalar sum = Space::entry(x, i, j);
-        UNROLL_BY(4) for (int k = first; k < first + step; ++k)
-          sum = mul_add(-Space::entry(x, i, k), Space::entry(t, k, j), sum);
-        Space::entry(x, i, j) = sum / real(Space::entry(t, j, j));
+      NO_UNROLL for (int first = length - 4; first >= 0; first -= 4) {
+        Quad<Scalar> rest = four(x, i, first);
+        NO_UNROLL for (int k = first + 4; k < length; k += 4) {
+          const Quad<Scalar> known = four(x, i, k);
+          UNROLLED(d, 0, 4) {
+            const Quad<Scalar> factors = four(t, k + d, first);
+            UNROLLED(e, 0, 4) rest.at[e] = mul_add(-known.at[d], factors.at[e], rest.at[e]);
+          }
+        }
+        UNROLL for (int d = 3; d >= 0; --d) {
+          const Quad<Scalar> factors = four(t, first + d, first);
+          rest.at[d] = first + d < n ? rest.at[d] / real(factors.at[d]) : Scalar(0);
+          UNROLLED(e, 0, d) rest.at[e] = mul_add(-rest.at[d], factors.at[e], rest.at[e]);
+        }
+        four(x, i, first) = rest;
       }
     });
     Threads::sync();

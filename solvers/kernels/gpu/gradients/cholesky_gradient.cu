@@ -20,7 +20,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) cholesky_gradient(const Arguments args) {
     b.update(x, [](Scalar t, int i, int j) { return t * Real(i > j ? 0.5 : i == j ? 0.25 : 0); });
     b.put(b.p, c), b.put(b.q, x);
     ROLLED(side, 0, 2) {
-      b.divide_rows<true>(b.q, b.m, b.p);
+      b.divide_rows(b.q, b.m, b.p);
       b.get(b.q, x), b.put_adjoint(b.q, x);
     }
     b.update(x, [&](Scalar half, int i, int j) { return half + b.entry(b.q, i, j); });

@@ -33,7 +33,7 @@ KERNEL(BLOCK_THREADS, LEAST_BLOCKS) qr_gradient(const Arguments args) {
     x.each([&](int i, int j) { x.at[i][j] += y.at[i][j]; });
     y.load(args.r, b.matrix, n, n);
     b.put_adjoint(b.p, y), b.put(b.q, x);
-    b.divide_rows<true>(b.q, b.m, b.p);
+    b.divide_rows(b.q, b.m, b.p);
     b.get(b.q, x);
     b.finish(x, args.da, dq, dr);
   });

@@ -10,13 +10,28 @@
 // Rows this far apart begin on different banks.
 template <int LENGTH> constexpr int PITCH_OF = LENGTH + (sizeof(Scalar) < 16 ? 4 : 1);
 
+// The matrix instruction, or for complex numbers four of them.
+template <class T> DEVICE void add_by_instruction(T *upper, T *lower, T above, T below, T right) {
+  if constexpr (!IS_COMPLEX) {
+    matrix_multiply_add(upper, lower, above, below, right);
+  } else {
+    Real re[4] = {upper[0].re, upper[1].re, lower[0].re, lower[1].re};
+    Real im[4] = {upper[0].im, upper[1].im, lower[0].im, lower[1].im};
+    matrix_multiply_add(re, re + 2, above.re, below.re, right.re);
+    matrix_multiply_add(im, im + 2, above.re, below.re, right.im);
+    matrix_multiply_add(re, re + 2, above.im, below.im, -right.im);
+    matrix_multiply_add(im, im + 2, above.im, below.im, right.re);
+    UNROLLED(j, 0, 2) upper[j] = T(re[j], im[j]), lower[j] = T(re[j + 2], im[j + 2]);
+  }
+}
+
 template <int GRID_ROWS, int GRID_COLUMNS, int ROWS_, int COLUMNS_> struct ThreadTile {
   using Threads = Group<GRID_ROWS * GRID_COLUMNS>;
   static constexpr int ROWS = ROWS_, COLUMNS = COLUMNS_;
   static constexpr int HEIGHT = GRID_ROWS * ROWS, WIDTH = GRID_COLUMNS * COLUMNS;
   static constexpr int DOWN = smaller(GRID_ROWS, 8), ACROSS = smaller(GRID_COLUMNS, 4);
-  static constexpr bool BY_INSTRUCTION = HAS_MATRIX_INSTRUCTION && !IS_COMPLEX &&
-                                         sizeof(Real) == 8 && DOWN * ACROSS == 32 && ROWS % 2 == 0;
+  static constexpr bool BY_INSTRUCTION =
+      HAS_MATRIX_INSTRUCTION && sizeof(Real) == 8 && DOWN * ACROSS == 32 && ROWS % 2 == 0;
   Scalar at[ROWS][COLUMNS];
 
   static DEVICE int row(int i) {
@@ -68,14 +83,14 @@ template <int GRID_ROWS, int GRID_COLUMNS, int ROWS_, int COLUMNS_> struct Threa
     a += row(0) * A_PITCH;
     if constexpr (BY_INSTRUCTION) {
       const unsigned depth = threadIdx.x % 4, side = threadIdx.x / 4 % 8;
-      a += depth, b += depth * B_PITCH + column(0, side / 2) + side % 2;
+      a += depth, b += depth * B_PITCH + column(side % 2, side / 2);
       UNROLL_BY(2) for (int k = 0; k < inner; k += 4) {
         Scalar left[ROWS];
         UNROLLED(i, 0, ROWS) left[i] = a[i * GRID_ROWS * A_PITCH + k];
         UNROLL for (int j = 0; j < COLUMNS; j += 2) {
           const Scalar right = b[k * B_PITCH + j * GRID_COLUMNS];
           UNROLL for (int i = 0; i < ROWS; i += 2)
-            matrix_multiply_add(&at[i][j], &at[i + 1][j], left[i], left[i + 1], right);
+            add_by_instruction(&at[i][j], &at[i + 1][j], left[i], left[i + 1], right);
         }
       }
     } else {
