@@ -19,7 +19,7 @@ from tests.kernels.offline import H100
 #: The other half of the 256 MB is for a vendor's workspace.
 ALLOWANCE = 128 << 20
 SHAPES = [(130, 131), (260, 300), (260, 900), (520, 530), (40, 9000), (300, 300), (900, 300)]
-SHAPES += [(3000, 20), (9000, 70), (1100, 1100)]
+SHAPES += [(3000, 20), (9000, 70), (1100, 1100), (64, 64)]
 
 
 class Meter(Ledger):

@@ -87,6 +87,10 @@ def _plan(engine: Engine, problem: Gvd) -> Plan:
     scratch = NESTED_VECTORS * a.rows
     if a.is_shared or not v or not products.suits(v):
         scratch += 3 * a.rows**2 + scratch_of(engine, parts[1])
+    elif not b.is_shared:  # L takes that allowance while it is inverted.
+        leaf = Layout.row_major(a.dtype, a.batch, *[min(a.rows, _LEAF)] * 2)
+        if more := scratch_of(engine, Trsm(leaf, leaf, leaf, None, True, False, False)):
+            scratch += a.rows**2 + more
     return Steps(engine, problem, _gvd, scratch, parts=parts)
 
 
