@@ -45,10 +45,11 @@ def test_one_command_follows_the_results(root):
     text = (root / "README.md").read_text()
     assert (text.count("prose"), text.count("old")) == (3, 0)
     for expected in (
-        "**4 times** on the H100 and **3 times** on the CPU",
+        "| H100 | 4 |" + " - |" * 10 + "\n| CPU | 3 |",
         "Of all 5 cases, 2 are slower",
-        "| H100 | 4 (2 to 8) |" + " - |" * 9 + " 4 |",
-        "| H100, more | - | - | 0.25 (0.25 to 0.25) |" + " - |" * 7 + " 0.25 |",
+        "| Operation | H100 | H100, more | CPU |",
+        "| `qr` | 4 (2 to 8) | - | 3 (3 to 3) |",
+        "| `eigh` | - | 0.25 (0.25 to 0.25) | - |",
         "| CPU | `qr` | 1 x 8 x 8 | float32 | 1 | PyTorch 0.5 | 0.5 |",
         "| H100 | `qr` and its gradient | 9 x 8 x 8 | float32 | 1 | PyTorch 50 | 50 |",
     ):

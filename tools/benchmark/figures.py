@@ -25,17 +25,15 @@ def _mean(chosen: Iterable[Gain]) -> str:
 
 
 def _headline(every: Sequence[Gain]) -> str:
+    """One mean over all operations would be little but the peers' slow SVD and eig."""
     forward = [gain for gain in every if gain.row.op in OPS]
     main = [gain for gain in forward if gain.is_main]
-    means = " and ".join(
-        f"**{_mean(gain for gain in main if gain.hardware == name)} times** on the {name}"
-        for name in dict.fromkeys(gain.hardware for gain in main)
-    )
+    lines = [["", *(f"`{op}`" for op in OPS)], ["---"] + ["--:"] * len(OPS)]
+    for name in dict.fromkeys(gain.hardware for gain in main):
+        cells = ([g for g in main if (g.hardware, g.row.op) == (name, op)] for op in OPS)
+        lines.append([name, *(_mean(each) if each else "-" for each in cells)])
     losses = sum(gain.speedup < 1 for gain in forward)
-    return (
-        f"The geometric mean over the main batches is {means}.\n"
-        f"Of all {len(forward)} cases, {losses} are slower than a peer."
-    )
+    return f"{report.table(lines)}\n\nOf all {len(forward)} cases, {losses} are slower than a peer."
 
 
 def _summary(every: Sequence[Gain]) -> str:
@@ -46,12 +44,11 @@ def _summary(every: Sequence[Gain]) -> str:
         return f"{_mean(chosen)} ({figure(min(speedups))} to {figure(max(speedups))})"
 
     batched = [gain for gain in every if gain.row.op in OPS and gain.row.batch > 1]
-    lines = [["Results", *OPS, "All"], ["---"] + ["--:"] * (len(OPS) + 1)]
-    for run in dict.fromkeys(gain.run for gain in batched):
-        own = [gain for gain in batched if gain.run == run]
-        name = ", ".join([own[0].hardware, *run.split("-")[1:]])
-        cells = [cell([gain for gain in own if gain.row.op == op]) for op in OPS]
-        lines.append([name, *cells, _mean(own)])
+    runs = {gain.run: ", ".join([gain.hardware, *gain.run.split("-")[1:]]) for gain in batched}
+    lines = [["Operation", *runs.values()], ["---"] + ["--:"] * len(runs)]
+    for op in OPS:
+        cells = (cell([g for g in batched if (g.run, g.row.op) == (run, op)]) for run in runs)
+        lines.append([f"`{op}`", *cells])
     return report.table(lines)
 
 

@@ -1,4 +1,4 @@
-"""The plot of speed-up against size: a column for each operation, a row for each machine."""
+"""The plot of speed-up against size: a panel for each operation on each machine."""
 
 import hashlib
 import io
@@ -17,6 +17,7 @@ _MAIN = {"marker": "o", "markersize": 3.5, "linewidth": 1.5}
 _OTHER = {"marker": "o", "markersize": 3.2, "linewidth": 0, "markeredgewidth": 0, "alpha": 0.5}
 _LONE = {"marker": "D", "markersize": 4.2, "linewidth": 0, "markerfacecolor": "none"}
 _LOST = {"marker": "v", "markersize": 6, "linewidth": 0, "markeredgewidth": 0}
+_COLUMNS = 6
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "speedup",  # Otherwise the identifiers are random.
@@ -50,31 +51,31 @@ def draw(gains: Sequence[Gain]) -> Any:
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
-    machines: dict[str, list[Gain]] = {}
-    for gain in gains:
-        if gain.row.op in OPS:
-            machines.setdefault(gain.hardware, []).append(gain)
+    strips = [
+        (hardware, ops, own)
+        for hardware in dict.fromkeys(gain.hardware for gain in gains)
+        for ops in (OPS[:_COLUMNS], OPS[_COLUMNS:])
+        if (own := [gain for gain in gains if gain.hardware == hardware and gain.row.op in ops])
+    ]
     limits = [
         (min(0.5, *(g.speedup for g in own)) / 1.5, max(2, *(g.speedup for g in own)) * 1.5)
-        for own in machines.values()
+        for *_, own in strips
     ]
-    # A factor of ten is as tall on one machine as on another.
+    # A factor of ten is as tall in one strip as in another.
     heights = [math.log10(high / low) for low, high in limits]
-    figure = Figure(figsize=(11, 1 + 0.52 * sum(heights)), layout="constrained")
+    figure = Figure(figsize=(11, 2.4 + 0.36 * sum(heights)), layout="constrained")
     grid = figure.subplots(
-        len(machines), len(OPS), sharex=True, sharey="row", squeeze=False, height_ratios=heights
+        len(strips), _COLUMNS, sharex=True, sharey="row", squeeze=False, height_ratios=heights
     )
-    for panels, (hardware, own), limit in zip(grid, machines.items(), limits, strict=True):
-        for axes, op in zip(panels, OPS, strict=True):
+    for panels, (hardware, ops, own), limit in zip(grid, strips, limits, strict=True):
+        timed = [op for op in ops if any(gain.row.op == op for gain in own)]
+        for axes, op in zip(panels, timed, strict=False):
             _frame(axes, *limit)
-            _marks(axes, chosen := [gain for gain in own if gain.row.op == op])
-            if not chosen:
-                axes.text(
-                    0.5, 0.6, "not timed\nbeside peers", ha="center", transform=axes.transAxes
-                )
+            _marks(axes, [gain for gain in own if gain.row.op == op])
+            axes.set_title(op, fontweight="bold", fontsize=11, pad=2)
+        for axes in panels[len(timed) :]:
+            axes.remove()
         panels[0].set_ylabel(hardware, fontweight="bold", fontsize=11)
-    for axes, op in zip(grid[0], OPS, strict=True):
-        axes.set_title(op, fontweight="bold", fontsize=11)
     figure.supylabel("Speed-up over the fastest peer", fontsize=10)
     figure.supxlabel("Matrix size: n for n x n, \N{SQUARE ROOT}(mn) for m x n", fontsize=10)
     keys: dict[str, tuple[str, dict[str, Any]]] = {
@@ -94,11 +95,11 @@ def draw(gains: Sequence[Gain]) -> Any:
 def _frame(axes: Any, low: float, high: float) -> None:
     axes.loglog()
     axes.minorticks_off()
-    sizes, speedups = [3, 32, 256, 4096], [1, 3, 10, 30, 100, 300]
+    sizes, speedups = [3, 32, 256, 4096], [10**k for k in range(7)]
     axes.set_xticks(sizes, map(str, sizes))
-    axes.set_yticks(speedups, [f"{each}\N{MULTIPLICATION SIGN}" for each in speedups])
+    axes.set_yticks(speedups, [f"{each:,}\N{MULTIPLICATION SIGN}" for each in speedups])
     axes.set(xlim=(1.4, 9000), ylim=(low, high), frame_on=False, axisbelow=True)
-    axes.tick_params(length=0, labelsize=9)
+    axes.tick_params(length=0, labelsize=9, labelbottom=True)
     axes.grid(color=_INK, alpha=0.2, linewidth=0.6)
     axes.axhspan(low, 1, color=_LOSS, alpha=0.1, linewidth=0)
     axes.axhline(1, color=_INK, linewidth=1, zorder=1)

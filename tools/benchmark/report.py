@@ -131,4 +131,4 @@ def figure(value: float | None) -> str:
     """Round to three digits, or to a whole number."""
     if value is None:
         return "-"
-    return f"{value:.0f}" if 100 <= value < 1e6 else f"{value:.3g}"
+    return f"{value:.0f}" if 100 <= value < 1e7 else f"{value:.3g}"

@@ -39,7 +39,8 @@ _BLOCKED_RATE = 13e9
 _BLOCKED_COLUMN_SECONDS: dict[type, float] = {
     problems.Solve: 0.35e-6, problems.Inv: 0.5e-6, problems.Det: 0.35e-6,
     problems.Potrf: 0.2e-6, problems.Posv: 0.25e-6, problems.DefiniteInv: 0.4e-6,
-    problems.DefiniteDet: 0.2e-6, problems.Expm: 0.2e-6, **dict.fromkeys(OF_EVD, 6e-6),
+    problems.DefiniteDet: 0.2e-6, problems.Expm: 0.2e-6, problems.Evd: 6e-6, problems.Funm: 6.5e-6,
+    problems.Gvd: 7.5e-6,
 }  # fmt: skip
 #: Several groups are spread over the cores, which a BLAS's own threads use poorly at these sizes.
 _CREDIT_FOR_THREADS = 1.5
