@@ -48,7 +48,7 @@ OWNED = [
 SHARED_MEMBERS = {
     "_allocator _engine _enqueue _queue _working": [  # of Context
         "solvers.batched.operands", "solvers.dispatch.call", "solvers.algebra.evaluate",
-        "solvers.interop.jax.callback",
+        "solvers.interop.jax.callback", "solvers.interop.jax.launches",
     ],
     "_dtype _ptr _queue _shape": ["solvers.interop.*"],  # of Array
     "_destroy _handle": ["solvers.acceleration.torch.hooks"],  # PyTorch's, and named like ours

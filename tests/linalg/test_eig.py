@@ -129,5 +129,10 @@ def test_without_the_vendors_routine_a_gpu_refuses_a_large_matrix(ctx, monkeypat
 @pytest.mark.slow
 @pytest.mark.targets("cpu", "emulated", "cuda")
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-def test_the_vendor_takes_it(dtype):
-    check(matrices.normal((513, 513), dtype))
+def test_the_vendor_takes_it_unless_it_is_amd(ctx, dtype):
+    a = matrices.normal((513, 513), dtype)
+    if ctx.device.startswith("rocm"):
+        with pytest.raises(ValueError, match="rocSOLVER/rocBLAS has no eig"):
+            solvers.eig(a)
+    else:
+        check(a)

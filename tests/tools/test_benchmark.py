@@ -194,13 +194,13 @@ def test_an_odd_size_is_held_to_the_next_larger_row(ms, verdict):
 
 def test_a_run_is_saved_and_its_table_can_be_made_again(bench, tmp_path, capsys):
     status, saved = bench("--shape", *SMALL, *SINGLE, "--peers", "numpy")
-    assert (status, len(saved)) == (0, 34)
+    assert (status, len(saved)) == (0, 36)
     for record in saved:
         assert record["ours"]["correct"]
         assert record["ours"]["peak_bytes"] > 0
         assert record["op"] == "expm" or record["peers"]["numpy"]["ms"] > 0
     progress = capsys.readouterr().err.splitlines()[1:]
-    assert [line.split()[0] for line in progress] == [f"[{i}/34" for i in range(1, 35)]
+    assert [line.split()[0] for line in progress] == [f"[{i}/36" for i in range(1, 37)]
     assert all(" MB " in line for line in progress)
     assert cli.main(["--report", "run.json"]) == 0
     assert capsys.readouterr().out == (tmp_path / "run.md").read_text()
