@@ -128,6 +128,7 @@ def sweep(orders=ORDERS):
         heights = [m for m in (2 * n, 128, 256, 512, 1024, 100 * n) if n < m <= 20_000]
         yield from (f"{name}:{m}x{n}" for name in TALL for m in heights)
         yield from (f"lstsq:{m}x{n}{kind}" for m in heights for kind in ("x5", "T", "@100000"))
+        yield from [f"lstsq:50000x{n}@1"] * (n == 7)  # Even the smallest GPU splits this one.
         widths = (n + 1, 2 * n, 300 + n)
         yield from (f"{name}:{n}x{m}" for name in ("qr", "geqrf", "getrf", "lstsq") for m in widths)
 

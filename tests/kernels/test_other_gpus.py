@@ -41,7 +41,7 @@ def test_every_plan_fits_or_declines(device, pytestconfig):
         for use in uses:
             assert use.shared_bytes <= limits.shared_bytes, use
             assert use.threads <= 1024 and use.threads % limits.lanes == 0, use
-        if dtype == "float32" and "slice" not in device:  # The sweep fills a slice without trees.
+        if dtype == "float32":
             assert {use.kernel.file for use in uses} == set(launches.SOURCES)
 
 

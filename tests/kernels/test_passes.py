@@ -5,7 +5,6 @@ import itertools
 import numpy as np
 import pytest
 
-from solvers import backends
 from solvers.kernels.passes import ABOVE_DIAGONAL, LOWER, Band
 from solvers.layout import Layout, View
 from tests import matrices
@@ -18,11 +17,10 @@ BLOCKS = [np.s_[:, :, :], np.s_[1:, 3:40, 4:132], np.s_[:, :, 1:9], np.s_[:, :7,
 
 def after(ctx, a, b, work):
     """What b holds after work(passes, a, b)."""
-    engine = backends.engine_for(backends.device_named(ctx.device))
     arrays = [ctx.asarray(x.copy()) for x in (a, b)]
     views = [View(x.ptr, Layout.row_major(a.dtype, *x.shape)) for x in arrays]
     with ctx._working([]) as queue:
-        work(engine.passes(queue), *views)
+        work(ctx._engine.passes(queue), *views)
     return arrays[1].numpy()
 
 

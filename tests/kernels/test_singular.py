@@ -183,7 +183,9 @@ def test_a_large_lstsq_of_lost_rank(ctx, target):
 @pytest.mark.slow
 @pytest.mark.compiles
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("shape", ["3x3", "16x4", "16x16", "32x32", "64x8", "64x64", "128x128"])
+@pytest.mark.parametrize(
+    "shape", ["3x3", "8x8", "16x4", "16x16", "32x32", "64x8", "64x64", "128x128"]
+)
 def test_benchmark_rows_do_not_spill(shape, dtype):
     runtime, case = OfflineRuntime(), problem_of(f"svd:{shape}@99999", np.dtype(dtype))
     (report,) = runtime.reports(singular.svd(runtime, case), case)

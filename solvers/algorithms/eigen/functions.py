@@ -20,7 +20,8 @@ class Recomposition(Problem):
 
 
 def _recompose(job: Job, v: View, w: View, x: View) -> None:
-    weighted, whole = staging.like(job, v.transposed), staging.like(job, x) if x.ptr == v.ptr else x
+    weighted = staging.like(job, v.transposed)
+    whole = staging.like(job, x) if x.ptr == v.ptr else x
     job.passes.copy(v.transposed, weighted, conjugate=True)
     job.passes.multiply(weighted, w)
     for top, end in products.bands(x.shape[1]):

@@ -1,7 +1,7 @@
 """The generalised eigenproblem at any size. With b = L L^H, it is that of M a M^H for M = L^-1.
 
 Products with M have the error bound of substitutions with L, since the vectors come back through
-the very same M. On a GPU they are several times as fast.
+the very same M. On a GPU they are faster.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ from solvers.problems import Evd, Gvd, Plan, Potrf, Product, Trsm
 
 #: A triangle up to this order is inverted by substitution.
 _LEAF = 64
-#: Up to this order a second launch would cost more than factoring a shared b in every team.
+#: Up to this order the call stays one launch, so every team factors a shared b for itself.
 _LARGEST_REFACTORED = 32
 
 
@@ -42,14 +42,14 @@ def _gvd(
 ) -> None:
     def conjugate_m() -> None:
         if a.dtype.kind == "c":
-            job.passes.copy(distinct, distinct, conjugate=True)
+            job.passes.copy(inverse, inverse, conjugate=True)
 
-    n, distinct = a.shape[1], staging.like(job, b[:1] if b.layout.is_shared else b)
+    inverse = staging.like(job, b[:1] if b.layout.is_shared else b)
     with job.scope():
-        job.set_identity(distinct)
-        _invert(job, factor_of(job, b, info, 0)[: distinct.shape[0]], distinct)
-    m, work = distinct.spread(a.shape), v or staging.like(job, a)
-    bands = products.bands(n)
+        job.set_identity(inverse)
+        _invert(job, factor_of(job, b, info, 0)[: inverse.shape[0]], inverse)
+    m, work = inverse.spread(a.shape), v or staging.like(job, a)
+    bands = products.bands(a.shape[1])
 
     staging.copy_hermitian(job, a, work)
     with job.scope():  # A band ends at the diagonal, as only the lower triangle is wanted.

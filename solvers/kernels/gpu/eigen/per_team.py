@@ -13,8 +13,9 @@ from solvers.problems import ERROR_FLAG, Evd, Funm, Gvd
 from solvers.runtime import GpuRuntime
 
 _LEAST_THREADS = 64  # of a block, which holds several teams if each is within a wave
-#: A pencil's Cholesky factor has the wider panel if its top square leaves this many registers.
-_PANELS, _FURTHER_REGISTERS = (4, 8), 48
+#: By the size of an element, the registers that a pencil's Cholesky factor needs for panels of 8
+#: columns in place of 4.
+_WIDE_PANEL_REGISTERS = {4: 100, 8: 152, 16: 256}
 #: By the size of an element. With fewer, a pencil's kernel spills.
 _LEAST_REGISTERS = {4: 72, 8: 128, 16: 128}
 
@@ -151,7 +152,7 @@ def gvd(runtime: GpuRuntime, problem: Gvd, *, is_factored: bool = False) -> Laun
     if (shape := class_of(dtype, n)) is None:
         return None
     shape = shape._replace(registers=max(shape.registers, _LEAST_REGISTERS[dtype.itemsize]))
-    panel = _PANELS[13 * dtype.itemsize + _FURTHER_REGISTERS <= shape.registers]
+    panel = 8 if shape.registers >= _WIDE_PANEL_REGISTERS[dtype.itemsize] else 4
     team = by_group.Shape(shape.team(limits.lanes), panel)
     square = shape.size * (shape.size * dtype.itemsize + 16)
     nbytes = max(
