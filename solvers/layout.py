@@ -165,6 +165,13 @@ class View:
         return View(self.ptr, self.layout.transposed)
 
     @property
+    def flipped(self) -> View:
+        """Each matrix with its rows in the opposite order."""
+        step, down, across = self.strides
+        last = self.ptr + (self.shape[1] - 1) * down * self.dtype.itemsize
+        return View(last, Layout(self.dtype, self.shape, (step, -down, across)))
+
+    @property
     def diagonal(self) -> View:
         (count, rows, cols), (step, down, across) = self.shape, self.strides
         layout = Layout(self.dtype, (count, min(rows, cols), 1), (step, down + across, 0))

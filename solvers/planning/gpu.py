@@ -10,6 +10,7 @@ from solvers.algorithms.cholesky import blocked as blocked_cholesky
 from solvers.algorithms.eigen import blocked as blocked_eigh
 from solvers.algorithms.eigen import pencil
 from solvers.algorithms.householder import blocked as blocked_qr
+from solvers.algorithms.householder import strips as strip_qr
 from solvers.algorithms.householder import tall as tall_qr
 from solvers.algorithms.least_squares import blocked as blocked_lstsq
 from solvers.algorithms.lu import blocked as blocked_lu
@@ -53,10 +54,10 @@ def _fused(planner: Callable[[GpuRuntime, Any], Plan | None]) -> Path:
 
 
 GPU_PATHS: Paths = {
-    problems.Qr: [_fused(householder.qr), tall_qr.qr, blocked_qr.qr],
-    problems.Geqrf: [_fused(householder.geqrf), tall_qr.geqrf, blocked_qr.geqrf],
-    problems.Orgqr: [_fused(householder.orgqr), tall_qr.orgqr, blocked_qr.orgqr],
-    problems.Ormqr: [_fused(householder.ormqr), blocked_qr.ormqr],
+    problems.Qr: [_fused(householder.qr), tall_qr.qr, strip_qr.qr, blocked_qr.qr],
+    problems.Geqrf: [_fused(householder.geqrf), tall_qr.geqrf, strip_qr.geqrf, blocked_qr.geqrf],
+    problems.Orgqr: [_fused(householder.orgqr), tall_qr.orgqr, strip_qr.orgqr, blocked_qr.orgqr],
+    problems.Ormqr: [_fused(householder.ormqr), strip_qr.ormqr, blocked_qr.ormqr],
     problems.Solve: [_fused(lu.solve), blocked_lu.solve],
     problems.Getrf: [_fused(lu.getrf), blocked_lu.getrf],
     problems.Getrs: [_fused(lu.getrs), blocked_lu.getrs],

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
+from solvers.layout import Layout
 from solvers.planning import crossovers
 from solvers.planning.engine import Engine, general
 from solvers.planning.job import Job, views_at
@@ -21,6 +22,12 @@ _BOOKKEEPING_BYTES = 64
 #: What a plan declares that holds two vectors while its nested plans keep to the bound themselves.
 #: They are counted so many times that they stay a small part of what those leave over.
 NESTED_VECTORS = 2 * 32
+
+
+def matrices_at_once(a: Layout, scratch: int) -> int:
+    """How many of them the bound has room for, if each takes so many elements."""
+    budget = _SCRATCH_BYTES + (0 if a.is_shared else a.size * a.dtype.itemsize)
+    return budget // (scratch * a.dtype.itemsize + _BOOKKEEPING_BYTES)
 
 
 class Steps:
@@ -53,8 +60,7 @@ class Steps:
         self._options = problem.options
         a = problem[0]
         self._count = a.batch
-        budget = _SCRATCH_BYTES + (0 if a.is_shared else a.size * a.dtype.itemsize)
-        most = max(budget // (scratch * a.dtype.itemsize + _BOOKKEEPING_BYTES), 1)
+        most = max(matrices_at_once(a, scratch), 1)
         chunks = -(-a.batch // most)
         self._chunk = -(-a.batch // chunks)
         self._reads_back = reads_back

@@ -76,6 +76,7 @@ class CudaRuntime(PooledRuntime):
             shared_bytes=self._attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
             multiprocessors=self._attribute("MULTIPROCESSOR_COUNT"),
             cluster=_PORTABLE_CLUSTER if major >= 9 else 1,
+            has_matrix_instruction=(major, minor) == (9, 0),
         )
         release = int(_call("cuDriverGetVersion")) // 1000
         self.compiler = Nvrtc(10 * major + minor, driver_release=release)

@@ -90,6 +90,8 @@ class Limits(NamedTuple):
     register_budget: int | None = None
     #: The most blocks that can run as a cluster, and so wait for each other.
     cluster: int = 1
+    #: Whether it is Hopper's, in double precision; see platform.cuh.
+    has_matrix_instruction: bool = False
 
     def holds(self, registers: int) -> bool:
         return self.register_budget is None or registers <= self.register_budget

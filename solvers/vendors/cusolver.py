@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from dynload import cublas, cusolver
-from solvers.layout import LETTERS, DType, View
+from solvers.layout import LETTERS, DType, Layout, View
 from solvers.planning import crossovers
 from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
@@ -82,6 +82,16 @@ def _sizes(name: str, *arguments: object, last: Any = ()) -> tuple[int, int]:
     sizes = cusolver.ffi.new("size_t[2]")
     getattr(cusolver.checked, f"cusolverDn{name}_bufferSize")(*arguments, sizes, sizes + 1, *last)
     return sizes[0], sizes[1]
+
+
+@functools.lru_cache(1024)
+def _gemm(a: Layout, b: Layout, c: Layout, trans: str, alpha: float, beta: float) -> tuple[Any, ...]:
+    """The routine, and its arguments before and after each address. A blocked method has dozens."""
+    x, y, z = ((leading_dimension(View(0, each)), each.strides[0]) for each in (a, b, c))
+    result, inner = View(0, c), a.cols if trans[0] == "N" else a.rows
+    scale, keep = _constant(c.dtype, alpha)[0], _constant(c.dtype, beta)[0]
+    head = (*(_operation(letter, result) for letter in trans), c.rows, c.cols, inner, scale)
+    return _blas("gemmStridedBatched", result), head, x, (*y, keep), z
 
 
 def _eigh_chunk(count: int, workspace_bytes: Callable[[int], int]) -> int:
@@ -237,14 +247,13 @@ class Cusolver:
         self, queue: Queue, a: View, b: View, c: View, *, trans: str, alpha: float, beta: float
     ) -> None:
         inner = a.layout.transposed if trans[0] == "N" else a.layout
-        sizes = (*c.shape[1:], inner.rows)
         is_batched = crossovers.BATCHED_PRODUCT.is_reached(self._limits, inner)
-        scale, keep = _constant(c.dtype, alpha)[0], _constant(c.dtype, beta)[0]
+        routine, head, of_a, of_b, of_c = _gemm(a.layout, b.layout, c.layout, trans, alpha, beta)
         with Call(self._resources, queue) as call:
-            head = (call.blas(), *(_operation(letter, c) for letter in trans), *sizes, scale)
-            for part in _parts(a, b, c, size=_MOST_MATRICES if is_batched else 1):
-                x, y, z = ((pointer(v.ptr), leading_dimension(v), v.strides[0]) for v in part)
-                _blas("gemmStridedBatched", c)(*head, *x, *y, keep, *z, part[0].shape[0])
+            handle = call.blas()
+            for x, y, z in _parts(a, b, c, size=_MOST_MATRICES if is_batched else 1):
+                operands = (pointer(x.ptr), *of_a, pointer(y.ptr), *of_b, pointer(z.ptr), *of_c)
+                routine(handle, *head, *operands, z.shape[0])
 
     def syevd(self, queue: Queue, a: View, w: View, info: View, *, vectors: bool) -> None:
         (count, n, _), lda = a.shape, leading_dimension(a)

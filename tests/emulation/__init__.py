@@ -19,7 +19,7 @@ CXX = os.environ.get("CXX", "g++")
 EXTENSION_DEVICE = 12
 #: An H100's and an MI250's, but with few multiprocessors, so that small batches fill the device.
 LIMITS = {
-    32: Limits(32, 227 * 1024, 2, cluster=2),
+    32: Limits(32, 227 * 1024, 2, cluster=2, has_matrix_instruction=True),
     64: Limits(64, 64 * 1024 - 256, 2, REGISTER_BUDGET),
 }
 #: Fewer than most launches ask for, so that the kernels' loops over the batch get used.

@@ -9,6 +9,7 @@
 #include <cstring>
 #include <numeric>
 #include <ucontext.h>
+#include <utility>
 #include <vector>
 
 using Word = unsigned long long;
@@ -56,6 +57,8 @@ void (*kernel)(const void *);
 const void *arguments;
 int lanes, step;
 unsigned last_lane;
+std::vector<std::vector<char>> memories;  // the shared memory of the cluster's waiting blocks
+bool is_miscounted;
 
 // Each lane hands over to the next, and only the last to the scheduler: it halves the switches.
 void pause(int stop, Word word) {
@@ -100,7 +103,8 @@ const char *run_block(bool backwards) {
 
 const char *run_cluster(unsigned first, int blocks, int shared, bool backwards) {
   constexpr int GUARD = 4096;
-  std::vector<std::vector<char>> memories(blocks, std::vector<char>(shared + GUARD, '\xff'));
+  memories.assign(blocks, std::vector<char>(shared + GUARD, '\xff'));
+  is_miscounted = false;
   for (unsigned t = 0; t < blocks * blockDim.x; ++t) prepare(of_cluster + t, stacks[t], start);
   for (int ended = 0; ended < blocks; backwards = !backwards) {
     if (ended) return "the blocks of a cluster did not reach the same barrier";
@@ -111,6 +115,7 @@ const char *run_cluster(unsigned first, int blocks, int shared, bool backwards) 
       if (const char *fault = run_block(backwards)) return fault;
       if (std::count(shared_bytes + shared, shared_bytes + shared + GUARD, '\xff') != GUARD)
         return "a block wrote past its shared memory";
+      if (is_miscounted) return "a block awaited more or fewer bytes than it was sent";
       if (stops[0] == DONE) ++ended;
       else std::copy_n(shared_bytes, shared, memories[rank].begin());
     }
@@ -123,6 +128,19 @@ const char *run_cluster(unsigned first, int blocks, int shared, bool backwards) 
 void meet_wave(Word word, int kind) { pause(AT_WAVE + kind, word); }
 void meet_block() { pause(AT_BLOCK, 0); }
 void meet_cluster() { pause(AT_CLUSTER, 0); }
+
+// What is sent arrives at once, which is the earliest that it could overwrite something.
+void start_counting(Word &arrivals) { arrivals = 0; }
+void send_words(int block, void *place, const int *words, int count, Word &arrivals) {
+  const bool is_own = block == int(blockIdx.x % memories.size());
+  char *const memory = is_own ? shared_bytes : memories.at(block).data();
+  std::memcpy(memory + (static_cast<char *>(place) - shared_bytes), words, 4 * count);
+  *reinterpret_cast<Word *>(memory + (reinterpret_cast<char *>(&arrivals) - shared_bytes)) += 4 * count;
+}
+void await_bytes(Word &arrivals, int bytes, int) {
+  meet_cluster();
+  if (threadIdx.x == 0) is_miscounted |= std::exchange(arrivals, 0) != Word(bytes);
+}
 
 Word wave_votes_of(bool vote) {
   pause(AT_WAVE + VOTING, Word(vote) << (threadIdx.x & (lanes - 1)));

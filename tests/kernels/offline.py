@@ -13,7 +13,7 @@ from solvers.problems import can_fail, operands_of
 from solvers.runtime import Limits, Queue
 from solvers.runtime.nvrtc import Nvrtc
 
-H100 = Limits(lanes=32, shared_bytes=227 * 1024, multiprocessors=132, cluster=8)
+H100 = Limits(32, 227 * 1024, multiprocessors=132, cluster=8, has_matrix_instruction=True)
 
 
 class Report(NamedTuple):

@@ -3,26 +3,30 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Iterable
 
+from solvers.algorithms.householder import strips
 from solvers.kernels.gpu.eigen import blocked
-from solvers.layout import View
+from solvers.layout import Layout, View
 from solvers.planning.engine import Engine
 from solvers.planning.job import Job
 from solvers.planning.steps import blocked_steps
 from solvers.problems import Evd, Plan
-from solvers.runtime import GpuRuntime
+from solvers.runtime import GpuRuntime, Limits
+
+_OF_REDUCTION = ("tiles", "terms", "reflectors")
 
 
 def evd(engine: Engine, problem: Evd) -> Plan | None:
     limits = engine.gpu.limits
     if not blocked.suits(limits, problem.a):
         return None
-    scratch = sum(part.rows * part.cols for part in blocked.scratch(limits, problem) if part)
+    scratch = scratch_of(limits, blocked.scratch(limits, problem), problem.v)
     return blocked_steps(engine, problem, _evd, "divide and conquer", scratch)
 
 
 @functools.lru_cache(256)
-def _prepared(runtime: GpuRuntime, problem: Evd) -> tuple[blocked.Scratch, list[blocked.Step]]:
+def _prepared(runtime: GpuRuntime, problem: Evd) -> tuple[blocked.Scratch, blocked.Steps]:
     """Launches depend on the size of the chunk, so they are made on first use."""
     return blocked.scratch(runtime.limits, problem), blocked.steps(runtime, problem)
 
@@ -32,19 +36,46 @@ def _evd(job: Job, a: View, w: View, v: View | None, info: View, *, conjugate: b
     run_steps(job, *_prepared(job.engine.gpu, problem), a, w, v, info)
 
 
+def scratch_of(limits: Limits, scratch: blocked.Scratch, v: Layout | None) -> int:
+    """The elements that `run_steps` takes for each matrix."""
+    sizes = [part.rows * part.cols if part else 0 for part in scratch]
+    of_reduction = sum(sizes[: len(_OF_REDUCTION)])
+    packed = strips.scratch_for(v, v.cols) if v and blocked.reflects_by_strips(limits, v.rows) else 0
+    return sum(sizes) + max(packed - of_reduction, 0)
+
+
 def run_steps(
     job: Job,
     scratch: blocked.Scratch,
-    steps: list[blocked.Step],
+    steps: blocked.Steps,
     a: View,
     w: View,
     v: View | None,
     info: View,
 ) -> None:
-    pointers = {
-        name: job.scratch(layout.dtype, *layout.shape).ptr if layout else 0
-        for name, layout in scratch._asdict().items()
-    }
-    pointers.update(a=a.ptr, w=w.ptr, v=v.ptr if v else 0, info=info.ptr, error_flag=job.error_flag)
-    for launch, operands in steps:
-        launch(job.queue, [pointers[name] for name in operands])
+    pointers = dict(a=a.ptr, w=w.ptr, v=v.ptr if v else 0, info=info.ptr, error_flag=job.error_flag)
+
+    def take(names: Iterable[str]) -> None:
+        for name, layout in ((name, getattr(scratch, name)) for name in names):
+            pointers[name] = job.scratch(layout.dtype, *layout.shape).ptr if layout else 0
+
+    def run(some: list[blocked.Step]) -> None:
+        for launch, operands in some:
+            launch(job.queue, [pointers[name] for name in operands])
+
+    take(name for name in scratch._fields if name not in _OF_REDUCTION)
+    with job.scope():
+        take(_OF_REDUCTION)
+        pointers["reflectors"] = pointers["reflectors"] or pointers["v"]
+        run(steps.reduction)
+        if not (v and blocked.reflects_by_strips(job.engine.gpu.limits, n := v.shape[1])):
+            run(steps.solution)
+            return
+        if scratch.reflectors:  # Their scratch makes way for the packed ones.
+            job.passes.copy(View(pointers["reflectors"], scratch.reflectors)[:, :n, :n], v)
+    # Row s has a reflector that ends in column s - 1, and the first row has tau. With all the
+    # indices reversed, they are those of a QR.
+    backwards = v[:, :, : n - 1].transposed.flipped
+    packed = strips.pack(job, backwards[:, :, 1:].transposed.flipped.transposed, backwards[:, :, :1])
+    run(steps.solution)
+    strips.multiply(job, packed, n - 1, v[:, : n - 1].flipped, v[:, : n - 1].flipped)

@@ -89,12 +89,17 @@ def qr(job: Job, a: View, q: View | None, r: View, *, positive: bool) -> None:
         job.run(Orgqr, h[:, :, :k], tau, work[:, :, :width])
         job.passes.copy(work[:, :, :width], q)
     if positive:
-        signs = job.scratch_like(r.diagonal.real)
-        job.passes.copy(r.diagonal.real, signs)
-        job.passes.multiply(r[:, :k], signs, signs=True)
-        job.passes.copy(r, r, UPPER, clear=True)  # Zeros below the diagonal stay positive.
-        if q:
-            job.passes.multiply(q[:, :, :k], signs.transposed, signs=True)
+        make_positive(job, q, r)
+
+
+def make_positive(job: Job, q: View | None, r: View) -> None:
+    """Change the signs of R's rows and Q's columns, so that none on R's diagonal is negative."""
+    signs, k = job.scratch_like(r.diagonal.real), min(r.shape[1:])
+    job.passes.copy(r.diagonal.real, signs)
+    job.passes.multiply(r[:, :k], signs, signs=True)
+    job.passes.copy(r, r, UPPER, clear=True)  # Zeros below the diagonal stay positive.
+    if q:
+        job.passes.multiply(q[:, :, :k], signs.transposed, signs=True)
 
 
 @general(Qr)

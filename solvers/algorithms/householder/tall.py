@@ -10,14 +10,21 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from typing import Protocol
 
+from solvers.algorithms.householder import strips
 from solvers.kernels.gpu import blocked_qr as kernels
+from solvers.kernels.gpu import strip_qr
 from solvers.kernels.gpu.householder.tiling import Tiling
-from solvers.layout import View
+from solvers.layout import Layout, View
 from solvers.planning.engine import Engine
 from solvers.planning.job import Job
-from solvers.planning.steps import Steps
+from solvers.planning.steps import Steps, matrices_at_once
 from solvers.problems import Geqrf, Orgqr, Plan, Qr
+from solvers.runtime import Limits
+
+#: A leaf of strips is at least this many times as tall as it is wide.
+_LEAST_REDUCTION = 4
 
 
 def qr(engine: Engine, problem: Qr) -> Plan | None:
@@ -35,20 +42,50 @@ def orgqr(engine: Engine, problem: Orgqr) -> Plan | None:
 def _plan(
     engine: Engine, problem: Qr | Geqrf | Orgqr, algorithm: Callable[..., None]
 ) -> Plan | None:
-    a = problem[0]
-    tiling = kernels.leaf_tiling(engine.gpu.limits, a.dtype, a.cols)
-    if tiling is None or a.rows <= tiling.rows:
+    a, limits = problem[0], engine.gpu.limits
+    tiling, height = kernels.leaf_tiling(limits, a.dtype, a.cols), _strip_height(limits, a)
+    leaves: _MakeLeaves
+    if tiling and a.rows > tiling.rows:
+        count, height, scratch = kernels.leaf_count(tiling, a), tiling.rows, 0
+        leaves = functools.partial(_FusedLeaves, tiling)
+    elif height:
+        count = -(-(a.rows - a.cols) // height)
+        scratch = count * strips.scratch_for(a._replace(shape=(1, height, a.cols)), a.cols)
+        leaves = functools.partial(_StripLeaves, count)
+    else:
         return None
     # A stack and its Q on every level of the tree, each level a fraction of the last.
-    scratch = 4 * (kernels.leaf_count(tiling, a) + 1) * a.cols * (a.cols + 1)
-    path = f"tall kernels: a tree of QRs with leaves of {tiling.rows} rows"
-    return Steps(engine, problem, functools.partial(algorithm, tiling), scratch, path=path)
+    scratch += 4 * (count + 1) * a.cols * (a.cols + 1)
+    if not tiling and not matrices_at_once(a, scratch):
+        return None
+    path = f"tall kernels: a tree of QRs with leaves of {height} rows"
+    return Steps(engine, problem, functools.partial(algorithm, leaves), scratch, path=path)
 
 
-class _Leaves:
-    """Reduces `a` to its stack. Until `expand`, the leaves' reflectors wait in `out`."""
+def _strip_height(limits: Limits, a: Layout) -> int:
+    """For a matrix too tall for strips: the least that leaves a stack which is not, or else the most."""
+    most = strip_qr.most_rows(limits)
+    heights = [x for x in (most // 8, most // 4, most // 2, most) if x >= _LEAST_REDUCTION * a.cols]
+    if not heights or a.rows <= most:
+        return 0
+    return next((x for x in heights if (a.rows // x + 2) * (a.cols + 1) <= most), most)
 
-    def __init__(self, job: Job, tiling: Tiling, a: View, out: View | None) -> None:
+
+class _Leaves(Protocol):
+    """Made of (job, a, out), it reduces `a` to its stack. `expand` writes to `out`."""
+
+    stack: View
+
+    def expand(self, stack: View) -> None: ...
+
+
+_MakeLeaves = Callable[[Job, View, View | None], _Leaves]
+
+
+class _FusedLeaves:
+    """A group holds a leaf. Until `expand`, the leaves' reflectors wait in `out`."""
+
+    def __init__(self, tiling: Tiling, job: Job, a: View, out: View | None) -> None:
         self._job, self._tiling, self._tall, self._out = job, tiling, a.layout, out
         (count, _, n), leaves = a.shape, kernels.leaf_count(tiling, a.layout)
         self._tau = job.scratch(a.dtype, count * leaves, n)
@@ -65,21 +102,39 @@ class _Leaves:
         launch(self._job.queue, [view.ptr if view else 0 for view in views])
 
 
-def _qr(tiling: Tiling, job: Job, a: View, q: View | None, r: View, *, positive: bool) -> None:
-    leaves = _Leaves(job, tiling, a, q)
+class _StripLeaves:
+    """For wider ones. The few rows that equal leaves leave over stay with the top square."""
+
+    def __init__(self, leaves: int, job: Job, a: View, out: View | None) -> None:
+        count, m, n = a.shape
+        self._job, self._out, self._top = job, out, n + (m - n) % leaves
+        self.stack = job.scratch(a.dtype, count, n, self._top + leaves * n).transposed
+        job.passes.copy(a[:, : self._top], self.stack[:, : self._top])
+        below = a[:, self._top :], self.stack[:, self._top :]
+        self._packed = strips.factor(job, *below, None, leaves=leaves)
+
+    def expand(self, stack: View) -> None:
+        job, out, top = self._job, self._out, self._top
+        assert out
+        job.passes.copy(stack[:, :top], out[:, :top])
+        strips.multiply(job, self._packed, out.shape[2], stack[:, top:], out[:, top:])
+
+
+def _qr(make: _MakeLeaves, job: Job, a: View, q: View | None, r: View, *, positive: bool) -> None:
+    leaves = make(job, a, q)
     short_q = job.scratch_like(leaves.stack.transposed).transposed if q else None
     job.run(Qr, leaves.stack, short_q, r, positive=positive)
     if short_q:
         leaves.expand(short_q)
 
 
-def _geqrf(tiling: Tiling, job: Job, a: View, h: View, tau: View) -> None:
-    leaves = _Leaves(job, tiling, a, h)
+def _geqrf(make: _MakeLeaves, job: Job, a: View, h: View, tau: View) -> None:
+    leaves = make(job, a, h)
     job.run(Geqrf, leaves.stack, leaves.stack, tau)
     leaves.expand(leaves.stack)
 
 
-def _orgqr(tiling: Tiling, job: Job, h: View, tau: View, q: View) -> None:
-    leaves = _Leaves(job, tiling, h, q)
+def _orgqr(make: _MakeLeaves, job: Job, h: View, tau: View, q: View) -> None:
+    leaves = make(job, h, q)
     job.run(Orgqr, leaves.stack, tau, leaves.stack)
     leaves.expand(leaves.stack)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from solvers.algorithms.householder import blocked as blocked_qr
+from solvers.algorithms.householder import strips
 from solvers.algorithms.least_squares import general, truncation
 from solvers.kernels.gpu.singular import blocked as blocked_svd
 from solvers.layout import Layout
@@ -18,7 +19,8 @@ _LEAST_RCOND = 64
 def lstsq(engine: Engine, problem: Lstsq) -> Plan:
     tall, methods = general.factored(problem), general.general_methods(engine, problem)
     dtype, (count, _, k), _ = tall
-    if carrying := blocked_qr.reduction(engine, tall, general.sides_at_once(problem)):
+    wanted = engine, tall, general.sides_at_once(problem)
+    if carrying := strips.reduction(*wanted) or blocked_qr.reduction(*wanted):
         methods = methods._replace(reduction=carrying)
     group, limits = 1, engine.gpu.limits  # The vendor takes the matrices in turn anyway.
     is_coarse = problem.rcond and problem.rcond >= _LEAST_RCOND * np.finfo(dtype).eps

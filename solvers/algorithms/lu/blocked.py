@@ -11,6 +11,8 @@ from solvers.algorithms import staging
 from solvers.algorithms.lu.general import check_triangle
 from solvers.kernels.gpu import lu as fused
 from solvers.kernels.gpu.lu import blocked
+from solvers.kernels.gpu.lu.blocked import by_strips
+from solvers.kernels.gpu.passes import GpuPasses
 from solvers.kernels.passes import WHOLE
 from solvers.layout import INT32, Layout, View
 from solvers.planning.engine import Engine
@@ -37,7 +39,7 @@ def solve(engine: Engine, problem: Solve) -> Plan | None:
     a, b = problem.a, problem.b
     if a.is_shared or b.cols > a.cols or _is_fused(engine, a) or not _fits(engine, a):
         return None
-    scratch = a.rows * (a.cols + b.cols + _CACHE_LINE)
+    scratch = _scratch(a) + a.rows * b.cols
     return blocked_steps(engine, problem, _solve, "LU of [a b]", scratch)
 
 
@@ -45,7 +47,7 @@ def getrf(engine: Engine, problem: Getrf) -> Plan | None:
     a = problem.a
     if not _fits(engine, a):
         return None
-    return blocked_steps(engine, problem, _getrf, "LU", a.rows * (a.cols + _CACHE_LINE))
+    return blocked_steps(engine, problem, _getrf, "LU", _scratch(a))
 
 
 def inv(engine: Engine, problem: Inv) -> Plan | None:
@@ -53,7 +55,7 @@ def inv(engine: Engine, problem: Inv) -> Plan | None:
     if not _fits(engine, a):
         return None
     copies = 1 if _has_aligned_rows(View(0, problem.x)) else 2
-    scratch = copies * a.rows * (a.cols + _CACHE_LINE)
+    scratch = copies * _scratch(a)
     return blocked_steps(engine, problem, _inv, "LU, then substitution", scratch)
 
 
@@ -61,7 +63,7 @@ def det(engine: Engine, problem: Det) -> Plan | None:
     a = problem.a
     if not _fits(engine, a):
         return None
-    return blocked_steps(engine, problem, _det, "LU", a.rows * (a.cols + _CACHE_LINE))
+    return blocked_steps(engine, problem, _det, "LU", _scratch(a))
 
 
 def getrs(engine: Engine, problem: Getrs) -> Plan | None:
@@ -81,7 +83,14 @@ def _is_fused(engine: Engine, a: Layout) -> bool:
 
 
 def _fits(engine: Engine, a: Layout) -> bool:
-    return blocked.panel_depth(engine.gpu.limits, a.dtype, a.rows) is not None
+    limits = engine.gpu.limits
+    return by_strips.fits(limits, a) or bool(blocked.panel_depth(limits, a.dtype, a.rows))
+
+
+def _scratch(a: Layout) -> int:
+    """A copy with padded rows, and the orders of its rows."""
+    orders = by_strips.orders_layout(a).rows * INT32.itemsize // a.dtype.itemsize
+    return a.rows * (a.cols + orders + 2 * by_strips.width(a.dtype) + 2)
 
 
 def _row_major(job: Job, a: View, cols: int, alignment: int = _CACHE_LINE) -> View:
@@ -96,24 +105,42 @@ def _has_aligned_rows(a: View) -> bool:
     return a.strides[2] == 1 and all(each % _VECTOR == 0 for each in (a.ptr, *lengths))
 
 
-def _eliminate(job: Job, work: View, pivots: View | None, *, keeps_l: bool) -> None:
-    layout = blocked.moves_layout(work.shape[0])
-    moves = job.scratch(layout.dtype, *layout.shape)
-    pointers = (work.ptr, pivots.ptr if pivots else 0, moves.ptr)
-    for launch in _elimination(job.engine.gpu, work.layout, pivots and pivots.layout, keeps_l):
-        launch(job.queue, pointers)
+def _eliminate(
+    job: Job, a: View, work: View, pivots: View | None, *, keeps_l: bool, shifts: View | None = None
+) -> None:
+    """Factor a into the first columns of `work`, and take any others along.
+
+    With `shifts`, the columns that are near underflow are scaled up first.
+    """
+    runtime, n = job.engine.gpu, a.shape[2]
+    is_by_strips = by_strips.fits(runtime.limits, a.layout)
+    if not (is_by_strips and _has_aligned_rows(a)):
+        job.passes.copy(a, work[:, :, :n])
+        a = work[:, :, :n]
+    if is_by_strips:
+        if shifts:
+            GpuPasses(job.queue).find_shifts(a, shifts[:, :, :n])
+            GpuPasses(job.queue).find_shifts(work[:, :, n:], shifts[:, :, n:])
+        layouts = a.layout, shifts and shifts.layout, work.layout, pivots and pivots.layout
+        launches = by_strips.elimination(runtime, *layouts, keeps_l)
+        views = [a, shifts, work, job.scratch(INT32, *by_strips.orders_layout(a.layout).shape), pivots]
+    else:
+        if shifts:
+            job.passes.scale_up(work, work, shifts)
+        launches = _elimination(runtime, work.layout, pivots and pivots.layout, keeps_l)
+        views = [work, pivots, job.scratch(INT32, *blocked.moves_layout(a.shape[0]).shape)]
+    for launch in launches:
+        launch(job.queue, [view.ptr if view else 0 for view in views])
 
 
 def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
-    n = a.shape[1]
-    gap = -n % (_VECTOR // a.dtype.itemsize)  # Whatever these columns hold affects no others.
+    n, is_by_strips = a.shape[1], by_strips.fits(job.engine.gpu.limits, a.layout)
+    # Whatever these columns hold affects no others.
+    gap = -n % (by_strips.width(a.dtype) if is_by_strips else _VECTOR // a.dtype.itemsize)
     work = _row_major(job, a, n + gap + b.shape[2])
-    sides = work[:, :, n + gap :]
-    job.passes.copy(a, work[:, :, :n])
+    sides, shifts = work[:, :, n + gap :], staging.shifts_for(job, work)
     job.passes.copy(b, sides)
-    shifts = staging.shifts_for(job, work)
-    job.passes.scale_up(work, work, shifts)
-    _eliminate(job, work, None, keeps_l=False)
+    _eliminate(job, a, work, None, keeps_l=False, shifts=shifts)
     finish = _back_substitution(job.engine.gpu, work.layout, x.layout, shifts.layout, info.layout)
     operands = (work, sides, x, shifts, shifts[:, :, n + gap :], info)
     finish(job.queue, (*(each.ptr for each in operands), job.error_flag))
@@ -121,8 +148,7 @@ def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
 
 def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> None:
     work = lu if _has_aligned_rows(lu) else _row_major(job, a, a.shape[2])
-    job.passes.copy(a, work)
-    _eliminate(job, work, pivots, keeps_l=True)
+    _eliminate(job, a, work, pivots, keeps_l=True)
     # A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
     job.passes.fill(info, 0)
     job.passes.scan(work, WHOLE, None, info)
@@ -135,8 +161,7 @@ def _inv(job: Job, a: View, x: View, info: View) -> None:
     count, n, _ = a.shape
     lu, work = x if _has_aligned_rows(x) else _row_major(job, a, n), _row_major(job, a, n)
     pivots, places = job.scratch(INT32, count, n), job.scratch(INT32, count, n)
-    job.passes.copy(a, lu)
-    _eliminate(job, lu, pivots, keeps_l=True)
+    _eliminate(job, a, lu, pivots, keeps_l=True)
     views = (lu, pivots, work, places, x, info)
     layouts = tuple(each.layout for each in views)
     pointers = (*(each.ptr for each in views), job.error_flag)
@@ -154,7 +179,7 @@ def _det(job: Job, a: View, det: View, logabsdet: View | None) -> None:
     work, pivots = _row_major(job, a, a.shape[2]), job.scratch(INT32, *a.shape[:2])
     shifts = staging.shifts_for(job, a)
     job.passes.moderate(a, work, shifts)
-    _eliminate(job, work, pivots, keeps_l=False)
+    _eliminate(job, work, work, pivots, keeps_l=False)
     job.passes.determinant(work, pivots, shifts, det, logabsdet)
 
 

@@ -24,11 +24,12 @@ template <class Team> struct Subproblem {
 
   DEVICE int middle() const { return start + size / 2; }
   DEVICE bool spans_waves() const { return Team::WAVES > 1 && size > Team::WAVE_COLUMNS; }
-  DEVICE void sync() const { spans_waves() ? sync_block() : sync_wave(); }
+  DEVICE void sync() const { spans_waves() ? team.sync() : sync_wave(); }
 
   // It is also a barrier.
   DEVICE bool any(bool vote) const {
-    if (spans_waves()) return any_thread(vote);
+    if constexpr (Team::WAVES > 1)
+      if (spans_waves()) return team.any(vote);
     sync_wave();
     return any_lane(vote);
   }

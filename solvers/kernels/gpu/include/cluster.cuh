@@ -1,4 +1,4 @@
-// BLOCKS blocks that share one job through global memory. Their kernel is IN_CLUSTERS_OF that many.
+// BLOCKS blocks that share one job. Their kernel is IN_CLUSTERS_OF that many.
 
 #pragma once
 #include "include/platform.cuh"
@@ -15,5 +15,42 @@ template <int BLOCKS> struct Cluster {
 
   template <class Work> static DEVICE void each_job(Index count, Work work) {
     for (Index job = index(); job < count; job += gridDim.x / BLOCKS) INLINED work(job);
+  }
+};
+
+// Rounds in which each block sends something to the shared memory of every block, itself included.
+//
+// No block can then be two rounds ahead of another, so a place may be used again every second
+// round, provided that its readers have met at a barrier or sent something since. A round is no
+// barrier for plain stores. The block must have one of those in every two rounds.
+template <int BLOCKS> struct Mailbox {
+  Arrivals *const arrivals;  // two, in shared memory, which a lone block does without
+  unsigned round = 0;
+
+  DEVICE explicit Mailbox(Arrivals *arrivals) : arrivals(arrivals) {
+    if constexpr (BLOCKS > 1) {
+      if (threadIdx.x < 2) start_counting(arrivals[threadIdx.x]);
+      meet_cluster();
+    }
+  }
+
+  // A value has 4 or 8 bytes, or a multiple of 16, and its place is aligned to that.
+  template <class T> DEVICE void send(int block, T &place, const T &value) const {
+    if constexpr (BLOCKS == 1) {
+      place = value;
+    } else {
+      constexpr int WORDS = sizeof(T) / 4, STEP = WORDS < 4 ? WORDS : 4;
+      static_assert(WORDS % STEP == 0);
+      int words[WORDS];
+      memcpy(words, &value, sizeof(T));
+      UNROLL for (int i = 0; i < WORDS; i += STEP)
+        send_words(block, reinterpret_cast<int *>(&place) + i, words + i, STEP, arrivals[round % 2]);
+    }
+  }
+
+  // Ends the round, once this block has all that was sent to it.
+  DEVICE void receive(int bytes) {
+    if constexpr (BLOCKS > 1) await_bytes(arrivals[round % 2], bytes, round / 2 % 2), ++round;
+    else sync_block();
   }
 };

@@ -63,25 +63,77 @@ DEVICE void sync_wave() { __syncwarp(); }
 #define LANE_ID (threadIdx.x % LANES)
 #define WAVE_ID (threadIdx.x / LANES)
 
+// The same, in a form that tells the compiler that a wave's lanes agree.
+DEVICE int uniform_wave_id() { return shuffle(int(WAVE_ID), 0); }
+
 DEVICE bool any_lane(bool vote) { return wave_votes(vote) != 0; }
 DEVICE void sync_block() { __syncthreads(); }
 DEVICE bool any_thread(bool vote) { return __syncthreads_or(vote); }  // also a barrier
 
 // The blocks of a cluster run at the same time, so they can wait for each other, and then see what
 // the others wrote. A host asks for several only where they exist. An emulator brings its own.
+//
+// They can also write to each other's shared memory. Such a write is counted, in bytes, by a word
+// of the block that gets it. One thread says how many are due, and all wait for them. That is an
+// mbarrier, whose phases alternate in parity. It needs no fence, so it takes half a barrier's time.
+using Arrivals = unsigned long long;
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
 #define IN_CLUSTERS_OF(blocks) __cluster_dims__(blocks, 1, 1)
 DEVICE void meet_cluster() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
+DEVICE unsigned shared_address(const void *place) { return __cvta_generic_to_shared(place); }
+DEVICE void start_counting(Arrivals &arrivals) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;"
+               ::"r"(shared_address(&arrivals)) : "memory");
+}
+DEVICE void send_words(int block, void *place, const int *words, int count, Arrivals &arrivals) {
+  unsigned to = shared_address(place), counter = shared_address(&arrivals);
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(to) : "r"(block));
+  asm("mapa.shared::cluster.u32 %0, %0, %1;" : "+r"(counter) : "r"(block));
+#define SEND "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes"
+  if (count == 1)
+    asm volatile(SEND ".b32 [%0], %2, [%1];" ::"r"(to), "r"(counter), "r"(words[0]) : "memory");
+  else if (count == 2)
+    asm volatile(SEND ".v2.b32 [%0], {%2, %3}, [%1];"
+                 ::"r"(to), "r"(counter), "r"(words[0]), "r"(words[1]) : "memory");
+  else
+    asm volatile(SEND ".v4.b32 [%0], {%2, %3, %4, %5}, [%1];"
+                 ::"r"(to), "r"(counter), "r"(words[0]), "r"(words[1]), "r"(words[2]), "r"(words[3])
+                 : "memory");
+#undef SEND
+}
+DEVICE void await_bytes(Arrivals &arrivals, int bytes, int parity) {
+  const unsigned counter = shared_address(&arrivals);
+  if (threadIdx.x == 0)
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
+                 ::"r"(counter), "r"(bytes) : "memory");
+  for (int is_done = false; !is_done;)
+    asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;"
+                 "  selp.b32 %0, 1, 0, p; }" : "=r"(is_done) : "r"(counter), "r"(parity) : "memory");
+}
 #else
 #define IN_CLUSTERS_OF(blocks)
 __device__ void meet_cluster();
+__device__ void start_counting(Arrivals &arrivals);
+__device__ void send_words(int block, void *place, const int *words, int count, Arrivals &arrivals);
+__device__ void await_bytes(Arrivals &arrivals, int bytes, int parity);
 #endif
 
 // All shared memory is dynamic, so its size is decided in one place, on the host.
 extern __shared__ __attribute__((aligned(16))) char shared_bytes[];
 template <class T> DEVICE T *shared_memory() { return reinterpret_cast<T *>(shared_bytes); }
+
+// The same, kept in a register. Under pressure, NVIDIA's compiler reads the address from a special
+// register at each use, which is slow enough to show in a chain of short steps.
+template <class T> DEVICE T *pinned_shared_memory() {
+#if defined(__CUDA_ARCH__)
+  const unsigned address = __cvta_generic_to_shared(shared_bytes);
+  return static_cast<T *>(__builtin_assume_aligned(__cvta_shared_to_generic(shuffle(address, 0)), 16));
+#else
+  return shared_memory<T>();
+#endif
+}
 
 // The hardware's own approximations. They treat a subnormal argument or result as zero. In float
 // they are off by two ulp at worst. In double they use and give only the leading 20 bits.
@@ -146,7 +198,9 @@ template <class T> DEVICE void matrix_multiply_add(T *upper, T *lower, T above, 
 }
 
 // A copy from global to shared memory that needs no register and, where the hardware allows, does
-// not wait. This thread's copies have all arrived after finish_copies().
+// not wait. This thread's copies have all arrived after finish_copies(). They can also be closed
+// into groups, to wait for all but the latest few. A streamed one, of 16 bytes, passes by the cache
+// of the multiprocessor, whose few free lines would bound the copies in flight.
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
 template <class T> DEVICE void start_copy(T &to, const T &from, bool wanted = true) {
   const unsigned address = __cvta_generic_to_shared(&to);
@@ -154,12 +208,27 @@ template <class T> DEVICE void start_copy(T &to, const T &from, bool wanted = tr
                "  @p cp.async.ca.shared.global [%0], [%1], %2; }"
                ::"r"(address), "l"(&from), "n"(sizeof(T)), "r"(int(wanted)) : "memory");
 }
+template <class T> DEVICE void start_streaming(T &to, const T &from, bool wanted = true) {
+  static_assert(sizeof(T) == 16);
+  const unsigned address = __cvta_generic_to_shared(&to);
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }"
+               ::"r"(address), "l"(&from), "r"(int(wanted)) : "memory");
+}
 DEVICE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+DEVICE void close_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+template <int LATEST> DEVICE void finish_copies_but() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(LATEST) : "memory");
+}
 #else
 template <class T> DEVICE void start_copy(T &to, const T &from, bool wanted = true) {
   if (wanted) to = from;
 }
+template <class T> DEVICE void start_streaming(T &to, const T &from, bool wanted = true) {
+  start_copy(to, from, wanted);
+}
 DEVICE void finish_copies() {}
+DEVICE void close_copies() {}
+template <int LATEST> DEVICE void finish_copies_but() {}
 #endif
 
 // The largest of a whole wave's integers.

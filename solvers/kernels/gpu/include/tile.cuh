@@ -77,8 +77,9 @@ template <int GRID_ROWS, int GRID_COLUMNS, int ROWS_, int COLUMNS_> struct Threa
     each_within(x, matrix, rows, columns, [](auto &own, auto &place) { place = own; });
   }
 
-  // Adds a b, where the inner length is a multiple of 4.
-  template <int A_PITCH, int B_PITCH> DEVICE void add_product(Scalar *a, Scalar *b, int inner) {
+  // Adds a b to the rows from FIRST on, which is even. The inner length is a multiple of 4.
+  template <int A_PITCH, int B_PITCH, int FIRST = 0>
+  DEVICE void add_product(Scalar *a, Scalar *b, int inner) {
     static_assert(COLUMNS % PACKET == 0);
     a += row(0) * A_PITCH;
     if constexpr (BY_INSTRUCTION) {
@@ -86,10 +87,10 @@ template <int GRID_ROWS, int GRID_COLUMNS, int ROWS_, int COLUMNS_> struct Threa
       a += depth, b += depth * B_PITCH + column(side % 2, side / 2);
       UNROLL_BY(2) for (int k = 0; k < inner; k += 4) {
         Scalar left[ROWS];
-        UNROLLED(i, 0, ROWS) left[i] = a[i * GRID_ROWS * A_PITCH + k];
+        UNROLLED(i, FIRST, ROWS) left[i] = a[i * GRID_ROWS * A_PITCH + k];
         UNROLL for (int j = 0; j < COLUMNS; j += 2) {
           const Scalar right = b[k * B_PITCH + j * GRID_COLUMNS];
-          UNROLL for (int i = 0; i < ROWS; i += 2)
+          UNROLL for (int i = FIRST; i < ROWS; i += 2)
             add_by_instruction(&at[i][j], &at[i + 1][j], left[i], left[i + 1], right);
         }
       }
@@ -97,10 +98,10 @@ template <int GRID_ROWS, int GRID_COLUMNS, int ROWS_, int COLUMNS_> struct Threa
       b += column(0);
       UNROLL_BY(2) for (int k = 0; k < inner; k += PACKET) {
         Packet left[ROWS];
-        UNROLLED(i, 0, ROWS) left[i] = packet(a + i * GRID_ROWS * A_PITCH + k);
+        UNROLLED(i, FIRST, ROWS) left[i] = packet(a + i * GRID_ROWS * A_PITCH + k);
         UNROLLED(m, 0, PACKET) UNROLL for (int j = 0; j < COLUMNS; j += PACKET) {
           const Packet right = packet(b + (k + m) * B_PITCH + j * GRID_COLUMNS);
-          UNROLLED(i, 0, ROWS)
+          UNROLLED(i, FIRST, ROWS)
             UNROLLED(e, 0, PACKET) at[i][j + e] = mul_add(left[i].at[m], right.at[e], at[i][j + e]);
         }
       }

@@ -214,16 +214,21 @@ class GpuPasses:
         self._run("scan_range", source.dtype, views, scalars, math.prod(strips))
 
     def scale_up(self, source: View, target: View, shifts: View) -> None:
-        count, rows, cols = target.shape
-        lanes = self._runtime.limits.lanes
         if target.layout.size > _MOST_COPIED_BY_SCALING:
             self.copy(source, target)
             source = target
-        share = 2 if source.ptr != target.ptr else _SCALED_ROWS
+        self._scale_up(source, target, shifts, 2 if source.ptr != target.ptr else _SCALED_ROWS)
+
+    def find_shifts(self, source: View, shifts: View) -> None:
+        """Those of `scale_up`, for a kernel that scales the columns as it reads them."""
+        self._scale_up(source, None, shifts, _SCALED_ROWS)
+
+    def _scale_up(self, source: View, target: View | None, shifts: View, share: int) -> None:
+        (count, rows, cols), lanes = source.shape, self._runtime.limits.lanes
         threads = min(-(-rows // share) * lanes, _MOST_SCALING_THREADS)
         work = -(-count * cols // lanes) * threads
         views, shared = (source, target, shifts), threads * INT32.itemsize
-        self._run("scale_up", target.dtype, views, target.shape, work, threads, shared)
+        self._run("scale_up", source.dtype, views, source.shape, work, threads, shared)
 
     def unscale(
         self,

@@ -6,7 +6,7 @@
 
 struct Arguments {
   Batch<const Scalar> source;  // may be the target
-  Batch<Scalar> target;
+  Batch<Scalar> target;        // absent if only the exponents are wanted
   Batch<int> exponents;
   Index count, rows, columns;
 };
@@ -31,7 +31,7 @@ KERNEL(1024) scale_up(const Arguments args) {
     }
     if (job >= total) continue;
     if (wave == 0) args.exponents(matrix, 0, column) = is_tiny ? SCALE_UP_EXPONENT : 0;
-    if (!is_tiny && args.source.data == args.target.data) continue;
+    if (!args.target || (!is_tiny && args.source.data == args.target.data)) continue;
     for (Index row = wave; row < args.rows; row += waves)
       args.target(matrix, row, column) = entry(row) * (is_tiny ? SCALE_UP : Real(1));
   }

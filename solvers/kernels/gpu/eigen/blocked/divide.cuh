@@ -1,7 +1,8 @@
-// Divide and conquer with a block for each matrix, and a thread for one root of each secular
-// equation. No eigenvector is formed: the merges are recorded for eigh_expand.
+// Divide and conquer with a block or a cluster for each matrix, and a thread or a few for one root
+// of each secular equation. No eigenvector is formed: the merges are recorded for eigh_expand.
 
 #pragma once
+#include "eigen/blocked/cluster_team.cuh"
 #include "eigen/blocked/history.cuh"
 #include "eigen/divide.cuh"
 
@@ -12,6 +13,7 @@ struct DivideArguments {
   Batch<const int> largest;
   Batch<Real> history;  // absent, with `columns`, if no vectors are wanted
   Batch<int> columns;   // where each eigenvalue's vector ends up; -1 if the matrix failed
+  Batch<Real> workspace;  // of each matrix's cluster; absent for lone blocks
   Batch<Real> w;
   Status status;
   Index count, n;
@@ -23,7 +25,7 @@ template <class Team> struct Recorder {
 
   // Readers take whole quads of columns.
   DEVICE bool records(const Team &team) const {
-    return history.rows && (team.column & -4) < team.n;
+    return history.rows && team.is_leader() && (team.column & -4) < team.n;
   }
 
   DEVICE void start(const Team &team, Eigenpair pair) const {
@@ -46,22 +48,34 @@ template <class Team> struct Recorder {
 };
 
 template <class Form, class Team>
-DEVICE void divide_each(const Form &form, const Team &team, const DivideArguments &args) {
+DEVICE void divide(const Form &form, const Team &team, const DivideArguments &args, Index matrix) {
   const int j = team.column;
-  GRID_STRIDE(matrix, args.count) {
-    Real value = j < team.n ? args.diagonals(matrix, 0, j) : 0;
-    if (j < team.n - 1) team.shared.subdiagonal[j] = args.diagonals(matrix, 1, j);
-    const Recorder<Team> recorder = {{args.history, matrix}};
-    const bool stalled = any_thread(!divide_and_conquer(form, team, value, recorder));
-    const int largest = args.largest(matrix);
-    const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
-    const int rank = rank_of(team, Form::DIRECTION * value), place = code ? j : rank;
-    if (j >= team.n) continue;
-    value *= power_of_two(exponent_of(largest));
-    args.w(matrix, place) = code ? not_a_number<Real>() : value;
-    if (args.columns) args.columns(matrix, place) = code ? -1 : j;
-    if (j == 0) args.status.report(matrix, code);
-  }
+  Real value = j < team.n ? args.diagonals(matrix, 0, j) : 0;
+  if (j < team.n - 1 && team.is_leader()) team.shared.subdiagonal[j] = args.diagonals(matrix, 1, j);
+  const Recorder<Team> recorder = {{args.history, matrix}};
+  const bool stalled = team.any(!divide_and_conquer(form, team, value, recorder));
+  const int largest = args.largest(matrix);
+  const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
+  const int rank = rank_of(team, Form::DIRECTION * value), place = code ? j : rank;
+  if (j >= team.n || !team.is_leader()) return;
+  value *= power_of_two(exponent_of(largest));
+  args.w(matrix, place) = code ? not_a_number<Real>() : value;
+  if (args.columns) args.columns(matrix, place) = code ? -1 : j;
+  if (j == 0) args.status.report(matrix, code);
+}
+
+// form_of(team) gives the form. A lone block is a `Team`, and a cluster's blocks have its shape.
+template <class Team, int BLOCKS, class FormOf>
+DEVICE void divide_each(const DivideArguments &args, FormOf form_of) {
+  Cluster<BLOCKS>::each_job(args.count, [&](Index matrix) {
+    if constexpr (BLOCKS == 1) {
+      const Team team(args.n);
+      divide(form_of(team), team, args, matrix);
+    } else {
+      const ClusterTeam<BLOCKS, Team::SIZE, Team::PARTS> team(args.n, &args.workspace(matrix));
+      divide(form_of(team), team, args, matrix);
+    }
+  });
 }
 
 }  // namespace eigen

@@ -1,8 +1,8 @@
-// The eigenvectors of a tridiagonal matrix of order up to 1024, from the record of its merges.
+// The eigenvectors of a tridiagonal matrix of order up to 2 MOST_THREADS, from the record of its merges.
 //
 // A merge turns each row of the vectors into a new row, whatever the others hold. So a block owns
 // HEIGHT rows, in shared memory, and takes them through all the merges. A thread owns two columns
-// of the merged block that those rows lie in.
+// of the merged block that those rows lie in, or its wave shares 64 for the matrix instruction.
 
 #include "eigen/blocked/history.cuh"
 #include "eigen/merge_coefficients.cuh"
@@ -10,7 +10,9 @@
 
 using namespace eigen;
 
-constexpr int PITCH = HEIGHT + 16 / sizeof(Real);  // the padding spreads the columns over the banks
+constexpr bool BY_INSTRUCTION = HAS_MATRIX_INSTRUCTION && IS_DOUBLE && HEIGHT == 16;
+// The padding spreads the columns over the banks.
+constexpr int PITCH = HEIGHT + (BY_INSTRUCTION ? 4 : 16 / sizeof(Real));
 
 struct Arguments {
   Batch<Real> history;
@@ -47,6 +49,8 @@ struct Strip {
 
     // Rows that lie in one half of a block are zero in the other half's vectors.
     const int length = size > HEIGHT ? size / 2 : size, from = (size > HEIGHT ? top : j) & -length;
+    if constexpr (BY_INSTRUCTION)
+      if (size >= 64) return merge_by_instruction(size, coefficients, j - 2 * LANE_ID, from);
     MergedRows<HEIGHT> merged{coefficients};
     const int to = merged.is_needed() ? smaller(from + length, width) : from;
     NO_UNROLL for (int i = from; i < to; i += 4)
@@ -54,6 +58,32 @@ struct Strip {
     sync_block();
     merged.store(0, vectors + j * PITCH);
     merged.store(1, vectors + (j + 1) * PITCH);
+  }
+
+  // The wave's columns start at `first`. Lane 4 g + t finds the shares of every fourth old vector in
+  // the columns 2 g + e of each 16, since lane g of each 8 has their coefficients.
+  template <class T = Real>
+  DEVICE void merge_by_instruction(int size, const MergeCoefficients (&of)[2], int first, int from) const {
+    const int g = LANE_ID / 4, t = LANE_ID % 4;
+    InverseDistance to_roots[8];
+    UNROLLED(c, 0, 8) {
+      const InverseDistance own = of[c % 2].inverse_distance;
+      to_roots[c] = {shuffle(own.origin, c / 2 * 8 + g), shuffle(own.inverse_offset, c / 2 * 8 + g)};
+    }
+    T sums[8][2][2] = {};
+    const int to = any_lane(of[0].scale != 0 || of[1].scale != 0) ? smaller(from + size / 2, width) : 0;
+    NO_UNROLL for (int i = from; i < to; i += 4) {
+      const Real pole = poles[i + t], component = components[i + t], *old = vectors + (i + t) * PITCH + g;
+      const Real above = old[0] * component, below = old[8] * component;
+      UNROLLED(c, 0, 8) matrix_multiply_add<T>(sums[c][0], sums[c][1], above, below, to_roots[c](pole));
+    }
+    sync_block();
+    UNROLLED(c, 0, 8) UNROLLED(e, 0, 2) {
+      const int lane = c / 2 * 8 + 2 * t + e;
+      const Real scale = shuffle(of[c % 2].scale, lane);
+      Real *merged = vectors + (first + 2 * lane + c % 2) * PITCH + g;
+      if (scale != 0) merged[0] = sums[c][0][e] * scale, merged[8] = sums[c][1][e] * scale;
+    }
   }
 
   DEVICE void store_sorted(const Arguments &args) const {
@@ -67,7 +97,7 @@ struct Strip {
   }
 };
 
-KERNEL(512) eigh_expand(const Arguments args) {
+KERNEL(MOST_THREADS) eigh_expand(const Arguments args) {
   const int width = (args.n + 3) & -4, strips = (args.n + HEIGHT - 1) / HEIGHT;
   Real *vectors = shared_memory<Real>(), *poles = vectors + width * PITCH;
   GRID_STRIDE(task, args.count * strips) {

@@ -15,19 +15,16 @@ using namespace eigen;
 constexpr int MOST_WAVES = MOST_THREADS / 32;
 
 struct Arguments {
-  Batch<const Scalar> a;
   Batch<Scalar> tiles;
   Batch<Scalar> terms;       // absent if they fit in shared memory
   Batch<Scalar> reflectors;  // row s has step s's, in whole packets; row 0 has each tau
   Batch<Real> tridiagonal;   // the diagonal, and the subdiagonal
-  Batch<int> largest;        // the magnitude by which the matrix was scaled
-  Index count, n, conjugate, most_pending, corner;
+  Index count, n, most_pending, corner;
 };
 
 struct alignas(16) Exchange {
   Real sums[2][MOST_WAVES];
   Scalar overlaps[32], alpha;
-  int largest;
 };
 static_assert(sizeof(Exchange) <= EXCHANGE_BYTES);
 
@@ -57,36 +54,6 @@ struct Reduction {
       total += (sums.at[0] + sums.at[1]) + (sums.at[2] + sums.at[3]);
     }
     return total;
-  }
-
-  // Calls visit(place in the tiles, entry of a there) for each, reading a's lower triangle alone.
-  template <class Visit> DEVICE void each_entry(Visit visit) const {
-    tiles.each(args.n, false, [&](StoredTile tile) {
-      UNROLL_BY(8) for (int e = LANE_ID; e < TILE * TILE; e += LANES) {
-        const int i = tile.top + e / TILE, j = tile.left + e % TILE;
-        const int row = larger(i, j), column = smaller(i, j);
-        const Scalar x = row < args.n ? args.a(matrix, row, column) : Scalar(0);
-        visit(tile.entries[e], i == j ? real(x) : conj_if((i < j) != bool(args.conjugate), x));
-      }
-    });
-  }
-
-  // Brings the largest entry near 1. A matrix that is not finite becomes zero.
-  DEVICE void load() const {
-    if (threadIdx.x < 2 * MOST_WAVES) exchange.sums[threadIdx.x % 2][threadIdx.x / 2] = 0;
-    if (threadIdx.x == 0) exchange.largest = 0;
-    sync_block();
-    int largest = 0;
-    each_entry([&](Scalar &, Scalar x) { largest = larger(largest, magnitude(x)); });
-    largest = Group<LANES>::max(largest);
-    if (LANE_ID == 0) atomicMax(&exchange.largest, largest);
-    sync_block();
-    largest = exchange.largest;
-    if (threadIdx.x == 0) args.largest(matrix) = largest;
-    const Real scale = power_of_two(-exponent_of(largest));
-    const bool finite = is_finite_magnitude(largest);
-    each_entry([&](Scalar &place, Scalar x) { place = finite ? x * scale : Scalar(0); });
-    sync_block();
   }
 
   // Brings row s up to date, and makes its reflector the next vector.
@@ -153,7 +120,8 @@ struct Reduction {
   }
 
   DEVICE void run() {
-    load();
+    if (threadIdx.x < 2 * MOST_WAVES) exchange.sums[threadIdx.x % 2][threadIdx.x / 2] = 0;
+    sync_block();
     NO_UNROLL for (int s = args.n - 1; s >= args.corner; --s) {
       const Reflector h = form_reflector(s);
       record(s, h);

@@ -13,7 +13,7 @@ using Tile = RegisterTile<Team, N, COLUMNS_PER_THREAD, STAGES>;
 struct Arguments {
   Batch<Scalar> tiles, reflectors;
   Batch<Real> tridiagonal;
-  Index count, order;
+  Index count, order, width;  // the last is the room in a row of the reflectors
 };
 
 DEVICE void reduce_corner(const Team &team, const Arguments &args, Index matrix) {
@@ -29,9 +29,9 @@ DEVICE void reduce_corner(const Team &team, const Arguments &args, Index matrix)
   Scalar last = read(team.n - 1, j);
 
   Scalar *reflectors = &args.reflectors(matrix, 0, j);
-  const bool records = args.reflectors && team.is_leader() && j < args.reflectors.row_stride;
+  const bool records = args.reflectors && team.is_leader() && j < args.width;
   tridiagonalise(team, a, last, [&](int s, Scalar v) {
-    if (records) reflectors[s * int(args.reflectors.row_stride)] = v;
+    if (records) reflectors[s * args.reflectors.row_stride] = v;
   });
   team.sync();
   if (!team.is_leader() || j >= team.n) return;

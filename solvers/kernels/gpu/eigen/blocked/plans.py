@@ -1,33 +1,27 @@
-"""The launches of an eigensolver for matrices too large for one multiprocessor's registers.
+"""The launches that follow the reduction of a matrix too large for one multiprocessor's registers.
 
-Two kernels reduce a matrix to a tridiagonal one, a third finds the eigenvalues, a fourth expands
-its record into that matrix's eigenvectors, and the last applies the reflectors to them.
+One kernel finds the eigenvalues, and a second expands its record into the reduced matrix's
+eigenvectors. A third applies the reflectors to those, unless the QR's strips do that.
 """
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from solvers.kernels.gpu import strip_qr
 from solvers.kernels.gpu.eigen import per_team
 from solvers.kernels.gpu.launch import Launch
-from solvers.kernels.gpu.sizing import round_up
+from solvers.kernels.gpu.sizing import largest_cluster, round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout, real_dtype
 from solvers.problems import ERROR_FLAG, Evd
 from solvers.runtime import GpuRuntime, Limits
 
-#: The size classes. The last is the most threads that a block can have, one for each root.
-_SIZES = (256, 512, 1024)
-#: As in tiles.cuh, and room for `Exchange` in eigh_reduce.cu.
-_TILE, _EXCHANGE_BYTES = 32, 1024
-#: Vectors that may wait for an update, which reads and writes the whole matrix. More gain nothing.
-_PENDING = 16
-_REDUCE_THREADS = 512
-#: Two blocks of half the threads hide each other's waits, as long as twice as many matrices still
-#: fit in the cache: on an H100, matrices of up to this many bytes.
-_PAIRED_BYTES = 2**18
+#: The size classes. A block has at most 1024 threads, so the last takes a cluster.
+_SIZES = (256, 512, 1024, 2048)
+#: A block in a cluster that divides has this many threads, and at least this many roots.
+_DIVIDING_THREADS, _LEAST_ROOTS = 512, 128
 #: Of a column, in a block that expands: two columns' sums take half a thread's registers.
 _STRIP_BYTES = 128
 #: A thread that transforms back holds at most this much of the eigenvectors: half its registers.
@@ -39,6 +33,7 @@ _COLUMNS_PER_THREAD, _STAGES, _BACK_THREADS, _SET_BYTES = 4, 4, 128, 16384
 class Scratch(NamedTuple):
     """What the kernels hand on to each other, or keep for themselves; see their `Arguments`."""
 
+    #: These three are the reduction's. Without a place of their own, the reflectors wait in v.
     tiles: Layout | None
     terms: Layout | None
     reflectors: Layout | None
@@ -46,6 +41,7 @@ class Scratch(NamedTuple):
     largest: Layout
     history: Layout | None
     columns: Layout | None
+    workspace: Layout | None
 
 
 class Step(NamedTuple):
@@ -53,122 +49,104 @@ class Step(NamedTuple):
     operands: tuple[str, ...]  # fields of `Evd` or of `Scratch`, or "error_flag"
 
 
+class Steps(NamedTuple):
+    reduction: list[Step]
+    solution: list[Step]
+
+
+#: `make(kernel, operands' names, *scalars, **geometry)`. It puts in the first scalar, the count.
+StepMaker = Callable[..., Step]
+
+
 def size_class(n: int) -> int:
     return next(size for size in _SIZES if n <= size)
 
 
+def reflects_by_strips(limits: Limits, n: int) -> bool:
+    return n <= strip_qr.most_rows(limits)
+
+
 def can_divide(limits: Limits, dtype: DType, n: int) -> bool:
-    if n > _SIZES[-1]:
-        return False
-    roots = _roots_class(n).workspace_bytes(limits.lanes, real_dtype(dtype), vectors=False)
+    if n > _SIZES[-2]:
+        return n <= _SIZES[-1] and reflects_by_strips(limits, n)
+    roots = _roots_class(size_class(n)).workspace_bytes(limits.lanes, real_dtype(dtype), vectors=False)
     return roots <= limits.shared_bytes
 
 
-def suits(limits: Limits, a: Layout) -> bool:
-    """Whether a block can do every step."""
-    dtype, (_, n, _), _ = a
-    return (
-        can_divide(limits, dtype, n) and _reduce_bytes(limits, dtype, n)[1] <= limits.shared_bytes
-    )
-
-
-def scratch(limits: Limits, problem: Evd) -> Scratch:
-    dtype, (count, n, _), _ = problem.a
-    packed, across = functools.partial(Layout.row_major, dtype, count), -(-n // _TILE)
-    terms = None if _reduce_bytes(limits, dtype, n)[2] else packed(across, across * _TILE)
-    tiles = packed(across * (across + 1) // 2, _TILE**2)
-    return scratch_with(problem, tiles, terms, problem.v and packed(n, across * _TILE))
-
-
-def scratch_with(problem: Evd, *of_reduction: Layout | None) -> Scratch:
+def scratch_with(limits: Limits, problem: Evd, *of_reduction: Layout | None) -> Scratch:
     real, (count, n, _), _ = problem.w
     packed, merges = Layout.row_major, (n - 1).bit_length() - 1
     history = problem.v and packed(real, count, 2 + 5 * merges, round_up(n, 4))
     columns = problem.v and packed(INT32, count, n)
     tiles, terms, reflectors = of_reduction
     diagonals, largest = packed(real, count, 2, n), packed(INT32, count)
-    return Scratch(tiles, terms, reflectors, diagonals, largest, history, columns)
-
-
-def steps(runtime: GpuRuntime, problem: Evd) -> list[Step]:
-    first = _reduce, _reduce_corner, functools.partial(divide, "eigen/blocked/eigh_divide.cu")
-    return steps_with(runtime, problem, scratch(runtime.limits, problem), *first)
+    # As `Workspace` in cluster_team.cuh. A chunk of the batch may have a cluster though all has not.
+    workspace = packed(real, count, 8 * size_class(n) + 8) if limits.cluster > 1 else None
+    return Scratch(tiles, terms, reflectors, diagonals, largest, history, columns, workspace)
 
 
 def steps_with(
-    runtime: GpuRuntime, problem: Evd, scratch: Scratch, *first: Callable[..., Step]
-) -> list[Step]:
-    """`first` make the steps that find the values. Those for the vectors follow."""
+    runtime: GpuRuntime,
+    problem: Evd,
+    scratch: Scratch,
+    reduction: Callable[[StepMaker], list[Step]],
+    divide: str,
+) -> Steps:
+    """`divide` is the file of the kernel that finds the values."""
     limits, (a, w, v, info, _) = runtime.limits, problem
     layouts = dict(scratch._asdict(), a=a, w=w, v=v, info=info, error_flag=ERROR_FLAG)
+    layouts["reflectors"] = scratch.reflectors or v
 
-    def step(kernel: Kernel, names: str, *scalars: int, **geometry: Any) -> Step:
+    def make(kernel: Kernel, names: str, *scalars: int, **geometry: Any) -> Step:
         operands = [layouts[name] for name in names.split()]
         launch = Launch(runtime, kernel, operands, (a.batch, *scalars), **geometry)
         return Step(launch, tuple(names.split()))
 
-    makers = [*first, *([_expand, _transform_back] if problem.v else [])]
-    return [make(limits, problem, step) for make in makers]
+    solution = [_divide(divide, limits, problem, make)]
+    if v:
+        solution.append(_expand(limits, problem, make))
+    if v and not reflects_by_strips(limits, v.rows):
+        solution.append(_transform_back(limits, problem, make))
+    return Steps(reduction(make), solution)
 
 
-def _reduce_bytes(limits: Limits, dtype: DType, n: int) -> tuple[int, int, bool]:
-    """Pending vectors, the shared memory, and whether that includes the terms of a product."""
-    vector = round_up(n, _TILE) * dtype.itemsize
-    # The other half of the shared memory does more good as a cache for the tiles.
-    room = (limits.shared_bytes // 2 - _EXCHANGE_BYTES) // vector
-    pending, terms = max(min(_PENDING, room // 2 * 2), 4), -(-n // _TILE)
-    with_terms = pending + terms <= room
-    return pending, _EXCHANGE_BYTES + (pending + terms * with_terms) * vector, with_terms
+def _roots_class(roots: int, parts: int = 1) -> per_team.SizeClass:
+    return per_team.SizeClass(roots, parts, columns_per_thread=1, stages=1, chunk=4, registers=64)
 
 
-def _reduce(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
-    dtype, (count, n, _), _ = problem.a
-    pending, shared, _ = _reduce_bytes(limits, dtype, n)
-    paired = n * n * dtype.itemsize <= _PAIRED_BYTES and count > limits.multiprocessors
-    sizes = {"EXCHANGE_BYTES": _EXCHANGE_BYTES, "MOST_THREADS": _REDUCE_THREADS}
-    kernel = Kernel.of("eigen/blocked/eigh_reduce.cu", dtype, **sizes)
-    names = "a tiles terms reflectors diagonals largest"
-    scalars = (n, problem.conjugate, pending, per_team.CLASSES[dtype.itemsize][-1].size)
-    threads = _REDUCE_THREADS // (2 if paired else 1)
-    return step(kernel, names, *scalars, blocks=count, threads=threads, shared=shared)
+def _dividing_blocks(limits: Limits, count: int, size: int) -> int:
+    least = 4 if size > _SIZES[-2] else 1
+    return max(largest_cluster(limits, count, size // _LEAST_ROOTS), min(least, limits.cluster))
 
 
-def _reduce_corner(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
-    dtype, (count, n, _), _ = problem.a
-    shape, lanes = per_team.CLASSES[dtype.itemsize][-1], limits.lanes
-    kernel = shape.kernel("eigen/blocked/eigh_reduce_corner.cu", lanes, dtype, vectors=False)
-    names, order = "tiles reflectors diagonals", min(n, shape.size)
-    shared = shape.workspace_bytes(lanes, dtype, vectors=False)
-    return step(kernel, names, order, blocks=count, threads=shape.team(lanes), shared=shared)
-
-
-def _roots_class(n: int) -> per_team.SizeClass:
-    return per_team.SizeClass(
-        size_class(n), parts=1, columns_per_thread=1, stages=1, chunk=4, registers=64
-    )
-
-
-def divide(file: str, limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
+def _divide(file: str, limits: Limits, problem: Evd, make: StepMaker) -> Step:
     dtype, (count, n, _), _ = problem.w
-    shape = _roots_class(n)
-    kernel = shape.kernel(file, limits.lanes, dtype, vectors=False)
-    names = "diagonals largest history columns w info error_flag"
-    shared = shape.workspace_bytes(limits.lanes, dtype, vectors=False)
-    return step(kernel, names, n, blocks=count, threads=shape.size, shared=shared)
+    blocks = _dividing_blocks(limits, count, size_class(n))
+    roots = size_class(n) // blocks
+    shape = _roots_class(roots, max(_DIVIDING_THREADS // roots, 1) if blocks > 1 else 1)
+    kernel = shape.kernel(file, limits.lanes, dtype, vectors=False, CLUSTER=blocks)
+    names = "diagonals largest history columns workspace w info error_flag"
+    threads = shape.team(limits.lanes)
+    shared = shape.workspace_bytes(limits.lanes, dtype, vectors=False) if blocks == 1 else threads
+    return make(kernel, names, n, blocks=count * blocks, threads=threads, shared=shared)
 
 
-def _expand(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
+def _expand(limits: Limits, problem: Evd, make: StepMaker) -> Step:
     dtype, (count, _, n), _ = problem.a
     real, width = real_dtype(dtype).itemsize, round_up(n, 4)
-    rows = _STRIP_BYTES // real
-    while (shared := width * ((rows + 2) * real + 16)) > limits.shared_bytes:
+    rows, padding = _STRIP_BYTES // real, 4 * real if limits.has_matrix_instruction else 16
+    threads = round_up(width // 2, limits.lanes)
+    if threads > 512:  # Then a thread has half the registers.
         rows //= 2
-    kernel = Kernel.of("eigen/blocked/eigh_expand.cu", dtype, HEIGHT=rows)
-    blocks, threads = count * -(-n // rows), round_up(width // 2, limits.lanes)
-    return step(kernel, "history columns v", n, blocks=blocks, threads=threads, shared=shared)
+    while (shared := width * ((rows + 2) * real + padding)) > limits.shared_bytes:
+        rows //= 2
+    sizes = {"HEIGHT": rows, "MOST_THREADS": round_up(threads, 512)}
+    kernel = Kernel.of("eigen/blocked/eigh_expand.cu", dtype, **sizes)
+    blocks = count * -(-n // rows)
+    return make(kernel, "history columns v", n, blocks=blocks, threads=threads, shared=shared)
 
 
-def _transform_back(limits: Limits, problem: Evd, step: Callable[..., Step]) -> Step:
+def _transform_back(limits: Limits, problem: Evd, make: StepMaker) -> Step:
     dtype, (count, _, n), _ = problem.a
     lanes, size = limits.lanes, size_class(n)
     column = size * dtype.itemsize
@@ -188,4 +166,4 @@ def _transform_back(limits: Limits, problem: Evd, step: Callable[..., Step]) -> 
     )
     blocks = count * -(-n // (_BACK_THREADS * columns_per_thread // slices))
     shared = 2 * round_up(at_once * (column + dtype.itemsize), 16)
-    return step(kernel, "reflectors v v", n, blocks=blocks, threads=_BACK_THREADS, shared=shared)
+    return make(kernel, "reflectors v v", n, blocks=blocks, threads=_BACK_THREADS, shared=shared)

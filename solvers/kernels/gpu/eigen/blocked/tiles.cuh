@@ -45,10 +45,46 @@ struct StoredTile {
         }
       }
     }
-    const int r = reduce_scatter<LANE_ROWS, 1, 8>(by_row);
-    const int k = reduce_scatter<4, 8, LANES>(by_column);
-    terms[left / TILE * pitch + top + first + r] = by_row[0];
-    if (top != left) terms[top / TILE * pitch + left + column_of_lane(k)] = by_column[0];
+    store_terms<1>(by_row, by_column, terms, pitch);
+  }
+
+  // Subtracts u z^H + z u^H, and then multiplies. The block has only every SPACING-th tile of a
+  // line, and rows of terms for those. Returns this lane's part of x^H A x.
+  template <int SPACING>
+  DEVICE Real update_and_multiply(Scalar *u, Scalar *z, Scalar *x, Scalar *terms, int pitch) const {
+    constexpr int AT_ONCE = sizeof(Scalar) > 4 ? 4 : LANE_ROWS;
+    const int first = first_row_of_lane();
+    Fragment u_columns, z_columns, x_columns, rows[AT_ONCE];
+    load_fragment(u + left, u_columns), load_fragment(z + left, z_columns);
+    load_fragment(x + left, x_columns);
+    Scalar by_row[LANE_ROWS] = {}, by_column[4] = {};
+    UNROLL for (int done = 0; done < LANE_ROWS; done += AT_ONCE) {
+      UNROLLED(r, 0, AT_ONCE) load_fragment(entries + (first + done + r) * TILE, rows[r]);
+      UNROLL for (int r = 0; r < AT_ONCE; r += PACKET) {
+        const int i = top + first + done + r;
+        const Packet u_rows = packet(u + i), z_rows = packet(z + i), x_rows = packet(x + i);
+        UNROLLED(m, 0, PACKET) UNROLLED(k, 0, 4) {
+          Scalar &entry = rows[r + m][k], &sum = by_row[done + r + m];
+          entry = mul_add(-u_rows.at[m], conj(z_columns[k]), entry);
+          entry = mul_add(-z_rows.at[m], conj(u_columns[k]), entry);
+          sum = mul_add(entry, x_columns[k], sum);
+          by_column[k] = mul_add(conj(entry), x_rows.at[m], by_column[k]);
+        }
+      }
+      UNROLLED(r, 0, AT_ONCE) write_share<8>(lane_packets(entries + (first + done + r) * TILE), rows[r]);
+    }
+    const int i = store_terms<SPACING>(by_row, by_column, terms, pitch);
+    return real(conj(x[i]) * by_row[0]) * (top == left ? 1 : 2);
+  }
+
+  // Sums over the lanes. Returns the row whose sum this lane is left with, in by_row[0].
+  template <int SPACING>
+  DEVICE int store_terms(Scalar *by_row, Scalar *by_column, Scalar *terms, int pitch) const {
+    const int i = top + first_row_of_lane() + reduce_scatter<LANE_ROWS, 1, 8>(by_row);
+    const int j = left + column_of_lane(reduce_scatter<4, 8, LANES>(by_column));
+    terms[left / (SPACING * TILE) * pitch + i] = by_row[0];
+    if (top != left) terms[top / (SPACING * TILE) * pitch + j] = by_column[0];
+    return i;
   }
 
   // Subtracts x y^H for `count` vectors x, where y is the other of its pair.

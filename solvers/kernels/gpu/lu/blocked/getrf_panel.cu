@@ -1,13 +1,12 @@
 // Factors one panel of a blocked LU: up to DEPTH columns, from the diagonal down. A block takes a
-// matrix, and a thread owns THREAD_ROWS whole rows of the panel, in registers. Shared memory takes
-// the panel in, collects its finished columns, and broadcasts each pivot's row.
-//
-// As in elimination.cuh, rows never move but carry their positions, and columns slide left.
+// matrix; see panel.cuh for its threads. Shared memory takes the panel in, and collects its
+// finished columns.
 
 #include "lu/blocked/moves.cuh"
-#include "lu/pivot.cuh"
+#include "lu/blocked/panel.cuh"
 
 using namespace lu;
+using BlockPanel = Panel<DEPTH, THREAD_ROWS, MOST_THREADS / LANES, 1>;
 
 struct Arguments {
   Batch<Scalar> a;
@@ -15,106 +14,19 @@ struct Arguments {
   Index count, m, start, width;
 };
 
-constexpr int PITCH = DEPTH | 1, STAGE = 8, LOWEST = -0x7fffffff - 1;
-
-// A candidate for pivot: the two words of its size, as signed integers, and its position.
-struct alignas(16) Candidate {
-  int high, low, position;
-
-  DEVICE static Candidate none() { return {-1, 0, 0}; }
-  DEVICE static Candidate of(Scalar entry, int position) {
-    const Real size = abs1(entry);
-    return {magnitude(size), IS_DOUBLE ? __double2loint(size) ^ LOWEST : 0, position};
-  }
-
-  DEVICE bool beats(Candidate other) const {
-    if (high != other.high) return high > other.high;
-    return IS_DOUBLE && low != other.low ? low > other.low : position < other.position;
-  }
-
-  DEVICE Candidate best_of_wave() const {
-    Candidate best = {wave_max(high), 0, 0};
-    if (IS_DOUBLE) best.low = wave_max(high == best.high ? low : LOWEST);
-    const bool is_equal = high == best.high && (!IS_DOUBLE || low == best.low);
-    best.position = -wave_max(is_equal ? -position : LOWEST);
-    return best;
-  }
-};
-
 struct Shared {
-  Candidate candidates[MOST_THREADS / LANES];
-  Scalar pivot_row[DEPTH];
-  int pivots[DEPTH];
-  Scalar rows[MOST_THREADS * THREAD_ROWS][PITCH];  // only as many exist as the block has
+  BlockPanel::Shared panel;
+  Scalar rows[MOST_THREADS * THREAD_ROWS][DEPTH | 1];  // only as many exist as the block has
 
   // Where a row ends up. It is kept in the element that pads the row.
   DEVICE int &position(int row) { return reinterpret_cast<int &>(rows[row][DEPTH]); }
 };
 
-struct Panel {
-  Shared &shared;
-  Scalar a[THREAD_ROWS][DEPTH];
-  int positions[THREAD_ROWS];  // -1 for a row beyond the matrix
-
-  static DEVICE int row(int r) { return r * blockDim.x + threadIdx.x; }
-
-  DEVICE Panel(Shared &shared, int height) : shared(shared) {
-    UNROLLED(r, 0, THREAD_ROWS) {
-      positions[r] = row(r) < height ? row(r) : -1;
-      UNROLLED(c, 0, DEPTH) a[r][c] = shared.rows[row(r)][c];
-    }
-  }
-
-  template <int WIDTH = DEPTH> DEVICE void eliminate(int width) {
-    ROLLED(k, DEPTH - WIDTH, smaller(width, DEPTH - WIDTH + STAGE)) {
-      interchange<WIDTH>(k, find_pivot(k));
-      update<WIDTH>(k);
-    }
-    if constexpr (WIDTH > STAGE) eliminate<WIDTH - STAGE>(width);
-  }
-
-  DEVICE int find_pivot(int k) const {
-    Candidate best = Candidate::none();
-    UNROLLED(r, 0, THREAD_ROWS) {
-      const Candidate own = Candidate::of(a[r][0], positions[r]);
-      if (positions[r] >= k && own.beats(best)) best = own;
-    }
-    best = best.best_of_wave();
-    const unsigned lane = LANE_ID;
-    if (lane == 0) shared.candidates[WAVE_ID] = best;
-    sync_block();
-    best = shared.candidates[lane < blockDim.x / LANES ? lane : 0];
-    return best.best_of_wave().position;
-  }
-
-  template <int WIDTH> DEVICE void interchange(int k, int pivot) {
-    UNROLLED(r, 0, THREAD_ROWS) {
-      if (positions[r] == pivot) {
-        shared.pivots[k] = pivot;
-        UNROLLED(c, 0, WIDTH) shared.pivot_row[c] = a[r][c];
-      }
-      positions[r] = positions[r] == pivot ? k : positions[r] == k ? pivot : positions[r];
-    }
-    sync_block();
-  }
-
-  template <int WIDTH> DEVICE void update(int k) {
-    const Divisor divisor = pivot_divisor(shared.pivot_row[0]);
-    Scalar multipliers[THREAD_ROWS], finished[THREAD_ROWS];
-    UNROLLED(r, 0, THREAD_ROWS) {
-      const Scalar quotient = divisor.quotient(a[r][0]);
-      finished[r] = positions[r] > k ? quotient : a[r][0];
-      multipliers[r] = positions[r] > k ? quotient : Scalar(0);
-    }
-    UNROLLED(c, 1, WIDTH)
-      UNROLLED(r, 0, THREAD_ROWS)
-        a[r][c - 1] = mul_add(-multipliers[r], shared.pivot_row[c], a[r][c]);
-    UNROLLED(r, 0, THREAD_ROWS) shared.rows[row(r)][k] = finished[r];
-  }
-};
+DEVICE int own_row(int r) { return r * blockDim.x + threadIdx.x; }
 
 KERNEL(MOST_THREADS) getrf_panel(const Arguments args) {
   Shared &shared = *shared_memory<Shared>();
+  Mailbox<1> alone(nullptr);
   const int height = args.m - args.start, width = args.width;
   const int column = threadIdx.x % DEPTH, first = threadIdx.x / DEPTH, step = blockDim.x / DEPTH;
 
@@ -126,12 +38,16 @@ KERNEL(MOST_THREADS) getrf_panel(const Arguments args) {
     finish_copies();
     sync_block();
 
-    Panel panel(shared, height);
-    panel.eliminate(width);
+    BlockPanel panel{shared.panel, alone};
+    UNROLLED(r, 0, THREAD_ROWS) {
+      panel.positions[r] = own_row(r) < height ? own_row(r) : -1;
+      UNROLLED(c, 0, DEPTH) panel.a[r][c] = shared.rows[own_row(r)][c];
+    }
+    panel.eliminate(width, [&](int r, int k, Scalar x) { shared.rows[own_row(r)][k] = x; });
     const Moves moves{args.moves, matrix};
     UNROLLED(r, 0, THREAD_ROWS) {
-      shared.position(panel.row(r)) = panel.positions[r];
-      if (panel.row(r) < height) moves.record(panel.row(r), panel.positions[r], width);
+      shared.position(own_row(r)) = panel.positions[r];
+      if (own_row(r) < height) moves.record(own_row(r), panel.positions[r], width);
     }
     sync_block();
 
@@ -139,7 +55,7 @@ KERNEL(MOST_THREADS) getrf_panel(const Arguments args) {
       for (int i = first; i < height; i += step)
         top[shared.position(i) * down] = shared.rows[i][column];
     if (const int k = threadIdx.x; args.pivots && k < width)
-      args.pivots(matrix, args.start + k) = args.start + shared.pivots[k] + 1;
+      args.pivots(matrix, args.start + k) = args.start + shared.panel.pivots[k] + 1;
     sync_block();
   }
 }

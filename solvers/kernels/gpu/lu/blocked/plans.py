@@ -164,7 +164,7 @@ def _panel_geometry(limits: Limits, dtype: DType, height: int, depth: int) -> tu
     """A thread's rows, the block's threads, and the bytes of getrf_panel.cu's Shared."""
     rows = _THREAD_BYTES // (depth * dtype.itemsize)
     threads = -(-height // (rows * limits.lanes)) * limits.lanes
-    header = 16 * _PANEL_THREADS // limits.lanes + depth * (dtype.itemsize + INT32.itemsize)
+    header = 32 * _PANEL_THREADS // limits.lanes + depth * (dtype.itemsize + INT32.itemsize) + 16
     return rows, threads, header + rows * threads * (depth + 1) * dtype.itemsize
 
 

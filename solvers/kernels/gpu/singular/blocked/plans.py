@@ -8,7 +8,6 @@ plan is posed as an `Evd`.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import NamedTuple
 
 from solvers.kernels.gpu.eigen.blocked import plans as eigen
@@ -18,6 +17,7 @@ from solvers.layout import Layout
 from solvers.problems import Evd
 from solvers.runtime import GpuRuntime, Limits
 
+_LARGEST = 1024
 #: What a lane holds of a row, if enough lanes share it.
 _LANE_BYTES = 128
 #: Reflectors that may wait for an update, and so the fewest lanes in a team. More gain nothing, and
@@ -56,7 +56,7 @@ class _Design(NamedTuple):
 def suits(limits: Limits, a: Layout) -> bool:
     """Whether a block can do every step."""
     dtype, (_, m, n), _ = a
-    if not eigen.can_divide(limits, dtype, n) or m * (n + 32) >= 2**31:
+    if n > _LARGEST or not eigen.can_divide(limits, dtype, n) or m * (n + 32) >= 2**31:
         return False
     return _Design.of(limits, a).pending >= _LEAST_PENDING
 
@@ -69,18 +69,18 @@ def scratch(limits: Limits, problem: Evd) -> eigen.Scratch:
     of_waves = 0 if design.shares_sums else design.threads // limits.lanes
     sums = Layout.row_major(dtype, count, design.cluster * (2 + of_waves), design.pitch)
     rows = Layout.row_major(dtype, count, m, length)
-    return eigen.scratch_with(problem, None, sums, rows)
+    return eigen.scratch_with(limits, problem, None, sums, rows)
 
 
-def steps(runtime: GpuRuntime, problem: Evd, hermitian: bool) -> list[eigen.Step]:
-    reduce = functools.partial(_reduce, hermitian)
-    divide = functools.partial(eigen.divide, "singular/blocked/svd_divide.cu")
-    return eigen.steps_with(runtime, problem, scratch(runtime.limits, problem), reduce, divide)
+def steps(runtime: GpuRuntime, problem: Evd, hermitian: bool) -> eigen.Steps:
+    parts = scratch(runtime.limits, problem)
+    reduce = functools.partial(_reduce, hermitian, runtime.limits, problem)
+    return eigen.steps_with(runtime, problem, parts, reduce, "singular/blocked/svd_divide.cu")
 
 
 def _reduce(
-    hermitian: bool, limits: Limits, problem: Evd, step: Callable[..., eigen.Step]
-) -> eigen.Step:
+    hermitian: bool, limits: Limits, problem: Evd, make: eigen.StepMaker
+) -> list[eigen.Step]:
     dtype, (count, m, n), _ = problem.a
     team, threads, cluster, pitch, pending, shares_sums = _Design.of(limits, problem.a)
     kernel = Kernel.of(
@@ -98,4 +98,4 @@ def _reduce(
     names = "a reflectors terms diagonals largest"
     scalars = (n, m, hermitian, pending, bool(problem.v))
     shared = _EXCHANGE_BYTES + vectors * pitch * dtype.itemsize
-    return step(kernel, names, *scalars, blocks=count * cluster, threads=threads, shared=shared)
+    return [make(kernel, names, *scalars, blocks=count * cluster, threads=threads, shared=shared)]

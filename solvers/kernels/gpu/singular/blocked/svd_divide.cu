@@ -1,7 +1,7 @@
-// The singular values of a real bidiagonal matrix of order up to N, by divide and conquer.
+// The singular values of a real bidiagonal matrix of order up to CLUSTER N, by divide and conquer.
 //
-// A block owns a matrix, and a thread one root of each secular equation, whose poles and weights
-// sit in shared memory.
+// A cluster owns a matrix, and PARTS threads one root of each secular equation. For a lone block,
+// the poles and weights sit in shared memory.
 
 #include "eigen/blocked/divide.cuh"
 #include "singular/bidiagonal.cuh"
@@ -9,7 +9,7 @@
 using namespace eigen;
 using Team = ColumnTeam<ThreadCoord<TEAM, PARTS>, N, STAGES, VECTORS, WORKSPACE_BYTES>;
 
-KERNEL(TEAM, 1) svd_divide(const DivideArguments args) {
-  const Team team(args.n);
-  divide_each(singular::Bidiagonal{team.shared.tau}, team, args);  // There are no reflectors here.
+KERNEL(TEAM, 1) IN_CLUSTERS_OF(CLUSTER) svd_divide(const DivideArguments args) {
+  // There are no reflectors here, so their place is free.
+  divide_each<Team, CLUSTER>(args, [](const auto &team) { return singular::Bidiagonal{team.shared.tau}; });
 }
