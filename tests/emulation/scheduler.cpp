@@ -130,7 +130,7 @@ void meet_block() { pause(AT_BLOCK, 0); }
 void meet_cluster() { pause(AT_CLUSTER, 0); }
 
 // What is sent arrives at once, which is the earliest that it could overwrite something.
-void start_counting(Word &arrivals) { arrivals = 0; }
+void start_counting(Word *arrivals) { arrivals[0] = arrivals[1] = 0, meet_cluster(); }
 void send_words(int block, void *place, const int *words, int count, Word &arrivals) {
   const bool is_own = block == int(blockIdx.x % memories.size());
   char *const memory = is_own ? shared_bytes : memories.at(block).data();

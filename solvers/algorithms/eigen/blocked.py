@@ -40,7 +40,7 @@ def scratch_of(limits: Limits, scratch: blocked.Scratch, v: Layout | None) -> in
     """The elements that `run_steps` takes for each matrix."""
     sizes = [part.rows * part.cols if part else 0 for part in scratch]
     of_reduction = sum(sizes[: len(_OF_REDUCTION)])
-    packed = strips.scratch_for(v, v.cols) if v and blocked.reflects_by_strips(limits, v.rows) else 0
+    packed = strips.scratch_for(v, v.cols) if v and blocked.reflects_by_strips(limits, v) else 0
     return sum(sizes) + max(packed - of_reduction, 0)
 
 
@@ -63,12 +63,13 @@ def run_steps(
         for launch, operands in some:
             launch(job.queue, [pointers[name] for name in operands])
 
+    n = w.shape[1]
     take(name for name in scratch._fields if name not in _OF_REDUCTION)
     with job.scope():
         take(_OF_REDUCTION)
         pointers["reflectors"] = pointers["reflectors"] or pointers["v"]
         run(steps.reduction)
-        if not (v and blocked.reflects_by_strips(job.engine.gpu.limits, n := v.shape[1])):
+        if not (v and blocked.reflects_by_strips(job.engine.gpu.limits, v.layout)):
             run(steps.solution)
             return
         if scratch.reflectors:  # Their scratch makes way for the packed ones.

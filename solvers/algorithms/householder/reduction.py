@@ -20,6 +20,8 @@ class Reduction(NamedTuple):
     #: The most elements that one matrix needs.
     scratch: int
     parts: Sequence[Problem] = ()
+    #: Whether it is faster on a row-major `work`.
+    by_rows: bool = False
 
 
 def _reduce(job: Job, work: View, tau: View) -> None:

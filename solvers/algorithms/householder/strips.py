@@ -44,7 +44,7 @@ def reduction(engine: Engine, h: Layout, nrhs: int) -> Reduction | None:
     scratch = scratch_for(h, h.cols + nrhs)
     if h.rows > kernels.most_rows(engine.gpu.limits) or not matrices_at_once(h, h.rows * h.cols + scratch):
         return None
-    return Reduction(_reduce, f"{_PATH}, then ", scratch)
+    return Reduction(_reduce, f"{_PATH}, then ", scratch, by_rows=True)
 
 
 def scratch_for(h: Layout, cols: int) -> int:

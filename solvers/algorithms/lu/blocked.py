@@ -13,6 +13,7 @@ from solvers.kernels.gpu import lu as fused
 from solvers.kernels.gpu.lu import blocked
 from solvers.kernels.gpu.lu.blocked import by_strips
 from solvers.kernels.gpu.passes import GpuPasses
+from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.passes import WHOLE
 from solvers.layout import INT32, Layout, View
 from solvers.planning.engine import Engine
@@ -39,7 +40,7 @@ def solve(engine: Engine, problem: Solve) -> Plan | None:
     a, b = problem.a, problem.b
     if a.is_shared or b.cols > a.cols or _is_fused(engine, a) or not _fits(engine, a):
         return None
-    scratch = _scratch(a) + a.rows * b.cols
+    scratch = _scratch(a, round_up(a.cols, by_strips.width(a.dtype)) + b.cols)
     return blocked_steps(engine, problem, _solve, "LU of [a b]", scratch)
 
 
@@ -47,7 +48,7 @@ def getrf(engine: Engine, problem: Getrf) -> Plan | None:
     a = problem.a
     if not _fits(engine, a):
         return None
-    return blocked_steps(engine, problem, _getrf, "LU", _scratch(a))
+    return blocked_steps(engine, problem, _getrf, "LU", _scratch(a, a.cols))
 
 
 def inv(engine: Engine, problem: Inv) -> Plan | None:
@@ -55,7 +56,7 @@ def inv(engine: Engine, problem: Inv) -> Plan | None:
     if not _fits(engine, a):
         return None
     copies = 1 if _has_aligned_rows(View(0, problem.x)) else 2
-    scratch = copies * _scratch(a)
+    scratch = copies * _scratch(a, a.cols)
     return blocked_steps(engine, problem, _inv, "LU, then substitution", scratch)
 
 
@@ -63,7 +64,7 @@ def det(engine: Engine, problem: Det) -> Plan | None:
     a = problem.a
     if not _fits(engine, a):
         return None
-    return blocked_steps(engine, problem, _det, "LU", _scratch(a))
+    return blocked_steps(engine, problem, _det, "LU", _scratch(a, a.cols))
 
 
 def getrs(engine: Engine, problem: Getrs) -> Plan | None:
@@ -87,10 +88,10 @@ def _fits(engine: Engine, a: Layout) -> bool:
     return by_strips.fits(limits, a) or bool(blocked.panel_depth(limits, a.dtype, a.rows))
 
 
-def _scratch(a: Layout) -> int:
-    """A copy with padded rows, and the orders of its rows."""
-    orders = by_strips.orders_layout(a).rows * INT32.itemsize // a.dtype.itemsize
-    return a.rows * (a.cols + orders + 2 * by_strips.width(a.dtype) + 2)
+def _scratch(a: Layout, cols: int) -> int:
+    """A copy with so many columns in padded rows, the orders of its rows, and a few vectors."""
+    orders = by_strips.orders_layout(a).rows * a.rows * INT32.itemsize // a.dtype.itemsize
+    return a.rows * (round_up(cols, _CACHE_LINE // a.dtype.itemsize) + 2) + orders + cols + 64
 
 
 def _row_major(job: Job, a: View, cols: int, alignment: int = _CACHE_LINE) -> View:
@@ -102,7 +103,8 @@ def _row_major(job: Job, a: View, cols: int, alignment: int = _CACHE_LINE) -> Vi
 
 def _has_aligned_rows(a: View) -> bool:
     lengths = (each * a.dtype.itemsize for each in (*a.strides[:2], a.shape[2]))
-    return a.strides[2] == 1 and all(each % _VECTOR == 0 for each in (a.ptr, *lengths))
+    is_compact = 0 < a.strides[1] * a.shape[1] < 2**31  # The strips count in 32 bits.
+    return is_compact and a.strides[2] == 1 and all(each % _VECTOR == 0 for each in (a.ptr, *lengths))
 
 
 def _eliminate(

@@ -6,6 +6,8 @@ from solvers.runtime import Limits
 
 #: The registers of one multiprocessor.
 REGISTER_FILE = 65536
+#: The share of an H100's multiprocessors that clusters of 1 to 8 blocks can use, by its driver.
+_USABLE = (1, 1, 0.89, 0.91, 0.84, 0.78, 0.8, 0.91)
 
 
 def resident_blocks(threads: int, registers: int) -> int:
@@ -32,7 +34,7 @@ def clusters(limits: Limits, blocks: int) -> int:
 
     A cluster stays within one part of the device, so the large ones leave some idle.
     """
-    return max(limits.multiprocessors - 6 * max(blocks - 2, 0), 0) // blocks
+    return int(limits.multiprocessors * _USABLE[blocks - 1]) // blocks
 
 
 def largest_cluster(limits: Limits, count: int, most: int) -> int:

@@ -28,10 +28,7 @@ template <int BLOCKS> struct Mailbox {
   unsigned round = 0;
 
   DEVICE explicit Mailbox(Arrivals *arrivals) : arrivals(arrivals) {
-    if constexpr (BLOCKS > 1) {
-      if (threadIdx.x < 2) start_counting(arrivals[threadIdx.x]);
-      meet_cluster();
-    }
+    if constexpr (BLOCKS > 1) start_counting(arrivals);
   }
 
   // A value has 4 or 8 bytes, or a multiple of 16, and its place is aligned to that.
@@ -41,8 +38,7 @@ template <int BLOCKS> struct Mailbox {
     } else {
       constexpr int WORDS = sizeof(T) / 4, STEP = WORDS < 4 ? WORDS : 4;
       static_assert(WORDS % STEP == 0);
-      int words[WORDS];
-      memcpy(words, &value, sizeof(T));
+      const int *words = reinterpret_cast<const int *>(&value);
       UNROLL for (int i = 0; i < WORDS; i += STEP)
         send_words(block, reinterpret_cast<int *>(&place) + i, words + i, STEP, arrivals[round % 2]);
     }

@@ -118,16 +118,17 @@ template <int THREADS, int SLICE = 0, bool IS_OPAQUE = false> struct Group {
 
 // Sums each of COUNT values over the lanes that differ in the bits from MASK up to below END. Each
 // exchange halves what a lane keeps, so it ends with one total, in values[0]. Returns which.
-template <int COUNT, int MASK, int END> DEVICE int reduce_scatter(Scalar *values) {
+template <int COUNT, int MASK, int END>
+DEVICE int reduce_scatter(Scalar *values, unsigned lane = threadIdx.x) {
   if constexpr (MASK == END) {
     return 0;
   } else {
     constexpr int HALF = COUNT / 2, KEPT = COUNT - HALF;
-    const bool is_upper = threadIdx.x & MASK;
+    const bool is_upper = lane & MASK;
     UNROLLED(i, 0, KEPT) {
       const Scalar low = values[i], high = values[i + HALF];
       values[i] = (is_upper ? high : low) + shuffle_xor(is_upper ? low : high, MASK);
     }
-    return is_upper * HALF + reduce_scatter<KEPT, 2 * MASK, END>(values);
+    return is_upper * HALF + reduce_scatter<KEPT, 2 * MASK, END>(values, lane);
   }
 }

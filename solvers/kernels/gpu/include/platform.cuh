@@ -66,6 +66,9 @@ DEVICE void sync_wave() { __syncwarp(); }
 // The same, in a form that tells the compiler that a wave's lanes agree.
 DEVICE int uniform_wave_id() { return shuffle(int(WAVE_ID), 0); }
 
+// The lane, kept in a register, for a chain of short steps; see pinned_shared_memory().
+DEVICE int pinned_lane_id() { return shuffle(int(LANE_ID), LANE_ID); }
+
 DEVICE bool any_lane(bool vote) { return wave_votes(vote) != 0; }
 DEVICE void sync_block() { __syncthreads(); }
 DEVICE bool any_thread(bool vote) { return __syncthreads_or(vote); }  // also a barrier
@@ -83,9 +86,13 @@ DEVICE void meet_cluster() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 DEVICE unsigned shared_address(const void *place) { return __cvta_generic_to_shared(place); }
-DEVICE void start_counting(Arrivals &arrivals) {
-  asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;"
-               ::"r"(shared_address(&arrivals)) : "memory");
+// For two such words. It waits for the other blocks to do the same.
+DEVICE void start_counting(Arrivals *arrivals) {
+  if (threadIdx.x < 2)
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1; fence.mbarrier_init.release.cluster;"
+                 ::"r"(shared_address(arrivals + threadIdx.x)) : "memory");
+  __syncthreads();
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 DEVICE void send_words(int block, void *place, const int *words, int count, Arrivals &arrivals) {
   unsigned to = shared_address(place), counter = shared_address(&arrivals);
@@ -115,7 +122,7 @@ DEVICE void await_bytes(Arrivals &arrivals, int bytes, int parity) {
 #else
 #define IN_CLUSTERS_OF(blocks)
 __device__ void meet_cluster();
-__device__ void start_counting(Arrivals &arrivals);
+__device__ void start_counting(Arrivals *arrivals);
 __device__ void send_words(int block, void *place, const int *words, int count, Arrivals &arrivals);
 __device__ void await_bytes(Arrivals &arrivals, int bytes, int parity);
 #endif

@@ -99,18 +99,20 @@ template <class Strip> struct BlockReflectors {
     }
   }
 
-  // Finds T from tau and V, which is both in the strip and in the waves' tiles.
+  // Finds T from tau and V, which is both in the strip and in the waves' tiles. Its rows do not
+  // depend on each other, so a wave takes 8, and four lanes take every fourth entry of one.
   DEVICE void form_triangle(const Strip &v, Stored *triangle) {
     project(v, 0);
     add_partials();
-    if (const int i = threadIdx.x; i < WIDTH && Cluster<BLOCKS>::block_rank() == 0) {
-      const Scalar *gram = total()->at;
-      Scalar row[WIDTH];
-      UNROLLED(j, 0, WIDTH) row[j] = Real(i == j);
+    if (wave < GROUPS && Cluster<BLOCKS>::block_rank() == 0) {
+      const int i = 8 * wave + lane_g();
+      const Scalar *gram = total()->at + opaque(lane_t());
+      Scalar row[WIDTH / 4];
+      UNROLLED(j, 0, WIDTH / 4) row[j] = Real(i == 4 * j + lane_t());
       UNROLLED(k, 0, WIDTH) {
-        triangle[k * WIDTH + i] = row[k] = row[k] * shared.tau[k];
-        UNROLLED(j, k + 1, WIDTH)
-          row[j] = mul_add(-row[k], gram[product_place(k, j)], row[j]);
+        const Scalar entry = shuffle(row[k / 4], k % 4, 4) * shared.tau[k];
+        if (lane_t() == k % 4) triangle[k * WIDTH + i] = entry;
+        UNROLLED(j, k / 4, WIDTH / 4) row[j] = mul_add(-entry, gram[product_place(k, 4 * j)], row[j]);
       }
     }
     sync_block();

@@ -23,26 +23,24 @@ KERNEL(32 * WAVES, LEAST_BLOCKS) IN_CLUSTERS_OF(CLUSTER) geqrf_by_strip(const Ar
   const int rows = args.rows, turn = args.order.turn;
   Cluster<CLUSTER>::each_job(args.count * args.order.visits, [&](Index job) {
     const StripJob at(job, args.count, args.order.visits);
-    const Index matrix = at.matrix;
-    const int visit = at.number;
+    const int matrix = at.matrix, visit = at.number;
     const int own = args.order.strip(visit), first = args.order.first_panel(own);
     const Index left = Index(own) * WIDTH;
     const Panels<Stored> panels(args.packed, matrix, rows);
     Held strip(WIDTH * first, rows);
     const auto shifts = leaf_of(args.shifts, matrix, args.leaves, 0);
-    const auto shift = [&](int c) {
-      const Index column = left + strip.column(c);
-      return args.shifts && column < args.cols ? shifts(0, 0, column) : 0;
-    };
+    const int own_shift = args.shifts ? shifts(0, 0, smaller(left + LANE_ID % WIDTH, args.cols - 1)) : 0;
+    const auto shift = [&](int c) { return shuffle(own_shift, strip.column(c)); };
 
     reflectors.prefetch(strip, panels, first, first < turn);
     if (first > 0) {
       strip.resume(panels.tile(own, 0));
     } else {
-      Real up[GROUPS];
-      UNROLLED(c, 0, GROUPS) up[c] = power_of_two(shift(c));
       strip.load(leaf_of(args.a, matrix, args.leaves, rows), rows, left, args.cols);
-      strip.each([&](int i, int c, int e) { strip.at[i][c][e] *= up[c]; });
+      if (any_lane(own_shift != 0)) UNROLLED(c, 0, GROUPS) {
+        const Real up = power_of_two(shift(c));
+        UNROLLED(i, 0, TILES) UNROLLED(e, 0, 2) strip.at[i][c][e] *= up;
+      }
     }
     reflectors.apply(strip, panels, first, turn - first, true);
 

@@ -18,8 +18,7 @@ KERNEL(32 * WAVES, LEAST_BLOCKS) IN_CLUSTERS_OF(CLUSTER) larft_by_strip(const Ar
   BlockReflectors<Held> reflectors;
   Cluster<CLUSTER>::each_job(args.count * args.panels, [&](Index job) {
     const StripJob at(job, args.count, args.panels);
-    const Index matrix = at.matrix;
-    const int panel = at.number;
+    const int matrix = at.matrix, panel = at.number;
     const int left = WIDTH * panel, steps = smaller<int>(args.steps - left, WIDTH);
     const Panels<Stored> panels(args.packed, matrix, args.rows);
     if (const int j = threadIdx.x; j < WIDTH)

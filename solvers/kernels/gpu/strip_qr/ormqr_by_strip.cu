@@ -20,8 +20,7 @@ KERNEL(32 * WAVES, LEAST_BLOCKS) IN_CLUSTERS_OF(CLUSTER) ormqr_by_strip(const Ar
   const int rows = args.rows, strips = (args.cols + WIDTH - 1) / WIDTH;
   Cluster<CLUSTER>::each_job(args.count * strips, [&](Index job) {
     const StripJob at(job, args.count, strips);
-    const Index matrix = at.matrix;
-    const int number = at.number;
+    const int matrix = at.matrix, number = at.number;
     const int own = strips - 1 - number;
     const Index left = Index(own) * WIDTH;
     // Later panels leave a strip of the identity alone.

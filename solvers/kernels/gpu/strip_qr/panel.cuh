@@ -13,7 +13,9 @@ namespace strip_qr {
 template <class Strip> struct PanelFactorisation {
   static constexpr int BLOCKS = Strip::BLOCKS, WAVES = Strip::WAVES, TILES = Strip::TILES;
   // A tail within these squares cannot make a product with another column underflow.
-  static constexpr Real LEAST = sizeof(typename Strip::Stored) < sizeof(Scalar) ? 0x1p-600 : 0x1p-80;
+  static constexpr Real LEAST = sizeof(typename Strip::Stored) < sizeof(Scalar) ? 0x1p-300 : 0x1p-80;
+  // And below this, a column's weight cannot overflow when it takes on the tail's scale.
+  static constexpr Real MOST = 0x1p700;
 
   // What a lane knows of one column: a sum over the rows, and the entry in the pivot's row.
   struct alignas(16) Column {
@@ -28,7 +30,12 @@ template <class Strip> struct PanelFactorisation {
   Strip &strip;
   BlockReflectors<Strip> &reflectors;
   const int top;
+  const unsigned lane = pinned_lane_id();
+  const int rank = shuffle(Cluster<BLOCKS>::block_rank(), 0), first_row = strip.row(0, 0) - top;
   int parity = 0;
+
+  DEVICE int lane_g() const { return lane / 4; }
+  DEVICE int lane_t() const { return lane % 4; }
 
   // The later columns are multiplied by Q^H. Tau is left in shared memory.
   DEVICE void factor(int steps) {
@@ -40,11 +47,11 @@ template <class Strip> struct PanelFactorisation {
 
   // The lane in which reduce_scatter leaves column g of group c.
   static DEVICE int lane_of(int c, int g) { return 4 * g + (GROUPS == 4 ? c / 2 + c % 2 * 2 : c); }
-  static DEVICE int lane_column() {
+  DEVICE int lane_column() const {
     return 8 * (GROUPS == 4 ? lane_t() / 2 + lane_t() % 2 * 2 : lane_t() % 2) + lane_g();
   }
   // How far below row j this lane's row of the first tile is.
-  DEVICE int below(int j, int e) const { return strip.row(0, e) - top - j; }
+  DEVICE int below(int j, int e) const { return first_row + 4 * e - j; }
 
   // Calls visit(i, e) for the lane's rows. The later half of the tiles is often past the end.
   template <class Visit> DEVICE void each_row(Visit visit) const {
@@ -55,11 +62,11 @@ template <class Strip> struct PanelFactorisation {
 
   DEVICE Column exchange(Scalar (&sums)[GROUPS], int j) {
     Shared &shared = reinterpret_cast<Shared *>(reflectors.shared.partials)[parity ^= 1];
-    const int lane = LANE_ID, own = lane_of(lane_column() / 8, lane_g());
+    const int own = lane_of(lane_column() / 8, lane_g());
     if (below(j, 0) == 0 || below(j, 1) == 0)
       UNROLLED(c, 0, GROUPS)
         shared.tops[lane_of(c, lane_g())] = j & 4 ? strip.at[0][c][1] : strip.at[0][c][0];
-    reduce_scatter<GROUPS, 1, 4>(sums);
+    reduce_scatter<GROUPS, 1, 4>(sums, lane);
     shared.sums[reflectors.wave][lane] = sums[0];
     sync_block();
     const auto of_block = [&] {
@@ -67,10 +74,10 @@ template <class Strip> struct PanelFactorisation {
     };
     if constexpr (BLOCKS == 1) return of_block();
     NO_UNROLL for (int block = reflectors.wave; block < BLOCKS; block += WAVES)
-      reflectors.mailbox.send(block, shared.inbox[Cluster<BLOCKS>::block_rank()][lane], of_block());
+      reflectors.mailbox.send(block, shared.inbox[rank][lane], of_block());
     reflectors.mailbox.receive(sizeof shared.inbox);
     const Scalar sum = tree_sum<BLOCKS>([&](int i) { return shared.inbox[i][lane].sum; });
-    return {sum, shared.inbox[(top + j) / 8 % BLOCKS][lane].top};
+    return {sum, shared.inbox[unsigned(top + j) / 8 % BLOCKS][lane].top};
   }
 
   template <int C> DEVICE void factor_group(int steps) {
@@ -82,51 +89,66 @@ template <class Strip> struct PanelFactorisation {
     if constexpr (C + 1 < GROUPS) factor_group<C + 1>(steps);
   }
 
+  using Tail = Scalar[TILES][2];
+
+  // Gives all lanes the tail of column g in group C, and finds its products.
+  template <int C> DEVICE Column multiply_tail(int g, Tail &x) {
+    const int j = 8 * C + g;
+    Scalar sums[GROUPS] = {};
+    each_row([&](int i, int e) {
+      x[i][e] = shuffle(strip.at[i][C][e], 4 * g + lane_t());
+      if (i == 0 && below(j, e) <= 0) x[i][e] = 0;
+      UNROLLED(c, C, GROUPS) sums[c] = mul_add(conj(x[i][e]), strip.at[i][c][e], sums[c]);
+    });
+    return exchange(sums, j);
+  }
+
+  // The slow path, for a tail that is zero or out of range. It is scaled by its 1-norm, and x
+  // becomes the reflector's own tail, or zero if that is not finite.
+  template <int C> DEVICE Reflector by_scaling(int g, Scalar alpha, Tail &x, Column &column) {
+    const int j = 8 * C + g;
+    Scalar sums[GROUPS] = {};
+    each_row([&](int i, int e) { sums[C] += abs1(x[i][e]); });
+    const Real size = shuffle(real(exchange(sums, j).sum), lane_of(C, g));
+    const int exponent = exponent_of(larger(magnitude(size), magnitude(alpha)));
+    const Real down = lane_g() == g ? power_of_two(-exponent) : 1;
+    each_row([&](int i, int e) { strip.at[i][C][e] *= i > 0 || below(j, e) > 0 ? down : 1; });
+    column = multiply_tail<C>(g, x);
+    const Real squares = shuffle(real(column.sum), lane_of(C, g));
+    const Reflector h = make_reflector(alpha, squares, size != 0, exponent);
+    const bool is_sound = is_finite(squares) & is_finite(h.scale);
+    each_row([&](int i, int e) { x[i][e] = is_sound ? x[i][e] * h.scale : 0; });
+    return h;
+  }
+
   template <int C> DEVICE void step(int g, Scalar &scale) {
-    const int j = 8 * C + g, pivot_lane = lane_of(C, g);
-    Scalar x[TILES][2];
-    Column column;
-    Reflector h;
-    // A tail that is zero, or out of range, is scaled by its 1-norm and goes round again.
-    Real size = -1;
-    NO_UNROLL for (int exponent = 0;;) {
-      Scalar sums[GROUPS] = {};
-      each_row([&](int i, int e) {
-        x[i][e] = shuffle(strip.at[i][C][e], 4 * g + lane_t());
-        if (i == 0 && below(j, e) <= 0) x[i][e] = 0;
-        UNROLLED(c, C, GROUPS) sums[c] = mul_add(conj(x[i][e]), strip.at[i][c][e], sums[c]);
-      });
-      column = exchange(sums, j);
-      const Scalar alpha = shuffle(column.top, pivot_lane);
-      const Real squares = shuffle(real(column.sum), pivot_lane);
-      h = make_reflector(alpha, squares);
-      const bool is_plain = (squares > LEAST) & (squares + abs_squared(alpha) < 1 / LEAST) &
-                            (is_finite(column.sum) | (lane_column() < j));
-      if (LIKELY(!any_lane(!is_plain | !(size < 0)))) break;
-      if (!(size < 0)) {
-        h = make_reflector(alpha, squares, size != 0, exponent);
-        break;
-      }
-      UNROLLED(c, 0, GROUPS) sums[c] = 0;
-      each_row([&](int i, int e) { sums[C] += abs1(x[i][e]); });
-      size = shuffle(real(exchange(sums, j).sum), pivot_lane);
-      exponent = exponent_of(larger(magnitude(size), magnitude(alpha)));
-      each_row([&](int i, int e) {
-        if (lane_g() == g && (i > 0 || below(j, e) > 0)) strip.at[i][C][e] *= power_of_two(-exponent);
-      });
-    }
+    const int j = 8 * C + g;
+    Tail x;
+    Column column = multiply_tail<C>(g, x);
+    const Scalar alpha = shuffle(column.top, lane_of(C, g));
+    const Real squares = shuffle(real(column.sum), lane_of(C, g));
+    const bool is_moderate = larger(magnitude(column.sum), magnitude(column.top)) < magnitude(MOST);
+    const bool is_plain = (squares > LEAST) & (squares + abs_squared(alpha) < 1 / LEAST);
+    Reflector h = make_reflector(alpha, squares);
+    Scalar factor = h.scale;  // that x still lacks
+    const bool is_rare = any_lane(!is_plain | (!is_moderate & (lane_column() > j)));
+    if (!LIKELY(!is_rare))
+      h = by_scaling<C>(g, alpha, x, column), factor = 1;
 
     const Scalar weight = conj(h.tau) * mul_add(conj(h.scale), column.sum, column.top);
-    Scalar weights[GROUPS];
-    UNROLLED(c, C, GROUPS) weights[c] = -shuffle(weight, lane_of(c, lane_g()));
+    Scalar weights[GROUPS], scaled[GROUPS];
+    UNROLLED(c, C, GROUPS) {
+      weights[c] = shuffle(lane_column() > j ? -weight : 0, lane_of(c, lane_g()));
+      scaled[c] = weights[c] * factor;
+    }
     each_row([&](int i, int e) {
-      const Scalar v = i > 0 || below(j, e) > 0 ? x[i][e] * h.scale : Real(below(j, e) == 0);
+      const Scalar v = i > 0 ? x[i][e] : below(j, e) == 0 ? 1 : x[i][e] * factor;
       UNROLLED(c, C, GROUPS)
-        if (c > C || lane_g() > g) strip.at[i][c][e] = mul_add(v, weights[c], strip.at[i][c][e]);
+        strip.at[i][c][e] = mul_add(v, i > 0 ? scaled[c] : weights[c], strip.at[i][c][e]);
     });
     if (lane_g() == g) scale = h.scale;
     UNROLLED(e, 0, 2) if (lane_g() == g && below(j, e) == 0) strip.at[0][C][e] = h.beta;
-    if (threadIdx.x == 0) reflectors.shared.tau[j] = h.tau;
+    if ((reflectors.wave | lane) == 0) reflectors.shared.tau[j] = h.tau;
   }
 };
 

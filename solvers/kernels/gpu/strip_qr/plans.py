@@ -63,16 +63,14 @@ def most_rows(limits: Limits) -> int:
     return limits.has_matrix_instruction * limits.cluster * _MOST_WAVES * _MOST_TILES * _TILE_ROWS
 
 
-def _shape(limits: Limits, rows: int, jobs: int) -> Shape:
+def _shape(limits: Limits, rows: int, jobs: float) -> Shape:
+    """The fewest blocks, or twice as many if the device has room for so many `jobs` at once."""
     tiles = -(-rows // _TILE_ROWS)
     waves = 4 if tiles <= 4 * _MOST_TILES else _MOST_WAVES
     blocks = -(-tiles // (waves * _MOST_TILES))
+    if waves == _MOST_WAVES and 2 * blocks * jobs <= limits.multiprocessors:
+        blocks = max(min(-(-2 * tiles // (waves * _MOST_TILES)), limits.cluster), blocks)
     return Shape(blocks, waves, max(round_up(-(-tiles // (blocks * waves)), 2), 4))
-
-
-def _period(limits: Limits, shape: Shape, count: int, strips: int) -> int:
-    slots = clusters(limits, shape.blocks) * shape.resident
-    return max(min(count * strips // slots, strips), 1)
 
 
 def packed_layout(dtype: DType, count: int, rows: int, cols: int) -> Layout:
@@ -93,12 +91,13 @@ def geqrf(
     """
     dtype, count, m, n = a.dtype, a.batch * leaves, a.rows // leaves, a.cols
     packed, panels = packed_layout(dtype, count, m, n), -(-steps // width(dtype))
-    shape = _shape(runtime.limits, m, count)
-    period = _period(runtime.limits, shape, count, packed.rows)
+    shape = _shape(runtime.limits, m, count * max(packed.rows / 5, 1))
+    slots = clusters(runtime.limits, shape.blocks) * shape.resident
+    schedule = lookahead.schedule(count, slots, packed.rows, can_look_left=True)
     operands, sizes = (a, shifts, packed, h, tau), (count, leaves, m, n, steps, h.rows // leaves)
     return [
         shape.launch(runtime, "geqrf", operands, (*sizes, *turn), count * turn.visits)
-        for turn in lookahead.turns(panels, packed.rows, period)
+        for turn in lookahead.turns(panels, packed.rows, *schedule)
     ]
 
 

@@ -29,9 +29,8 @@ template <class Part> struct alignas(sizeof(Part) << IS_COMPLEX) StoredAs {
 };
 
 // A tall matrix may be cut into several `leaves` of so many rows, which then count as matrices.
-template <class T> DEVICE Batch<T> leaf_of(const Batch<T> &x, Index leaf, Index leaves, Index rows) {
-  const Index matrix = leaves == 1 ? leaf : leaf / leaves;
-  return {&x(matrix, (leaf - matrix * leaves) * rows), 0, x.row_stride, x.column_stride};
+template <class T> DEVICE Batch<T> leaf_of(const Batch<T> &x, unsigned leaf, unsigned leaves, int rows) {
+  return {&x(leaf / leaves, leaf % leaves * rows), 0, x.row_stride, x.column_stride};
 }
 
 constexpr int WIDTH = IS_COMPLEX ? 16 : 32, GROUPS = WIDTH / 8, TILE_SIZE = 8 * WIDTH;

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from solvers.kernels.gpu.eigen.blocked.plans import Step, StepMaker, size_class
 from solvers.kernels.gpu.sizing import clusters, round_up
 from solvers.kernels.gpu.source import Kernel
-from solvers.layout import DType, Layout
+from solvers.layout import DType, Layout, real_dtype
 from solvers.runtime import Limits
 
 #: As in tiles.cuh.
@@ -18,7 +18,9 @@ _CLUSTERS = (1, 2, 3, 4, 6, 8)
 _MOST_TERMS = 1 / 4
 #: A step's cycles on an H100: for a lone block's and a cluster's messages, and for each 4 KB of
 #: tiles in shared and in global memory.
-_LONE_CYCLES, _CLUSTER_CYCLES, _RESIDENT_CYCLES, _GLOBAL_CYCLES = 900, 1700, 110, 220
+_LONE_CYCLES, _CLUSTER_CYCLES, _RESIDENT_CYCLES, _GLOBAL_CYCLES = 1800, 2700, 115, 220
+#: All the blocks share the cache, which holds so much of what they write, and the memory behind it.
+_CACHED_BYTES, _CACHE_CYCLES, _MEMORY_CYCLES = 24 << 20, 2.2, 5.5
 
 
 def suits(limits: Limits) -> bool:
@@ -46,7 +48,7 @@ class _Stage(NamedTuple):
     @property
     def header_bytes(self) -> int:
         across = self.size // TILE
-        return round_up(640 + across * (across + 2) // self.blocks + 4 * across, 128)
+        return round_up(512 + _threads(self.dtype) // 4 * real_dtype(self.dtype).itemsize + across * (across + 2) // self.blocks + 4 * across, 128)
 
     @property
     def terms_bytes(self) -> int:
@@ -67,9 +69,13 @@ class _Stage(NamedTuple):
 
     def cycles(self, count: int) -> float:
         """Of one step of the whole batch."""
-        tiles = self.resident * _RESIDENT_CYCLES + (self.tiles - self.resident) * _GLOBAL_CYCLES
-        step = (_CLUSTER_CYCLES if self.blocks > 1 else _LONE_CYCLES) + tiles * self.dtype.itemsize / 4
-        return -(-count // clusters(self.limits, self.blocks)) * step
+        at_once, words = min(clusters(self.limits, self.blocks), count), self.dtype.itemsize / 4
+        outside = self.tiles - self.resident
+        is_cached = at_once * self.blocks * outside * 4096 * words <= _CACHED_BYTES
+        shared_out = (_CACHE_CYCLES if is_cached else _MEMORY_CYCLES) * at_once * self.blocks
+        tiles = self.resident * _RESIDENT_CYCLES + outside * max(_GLOBAL_CYCLES, shared_out)
+        messages = _CLUSTER_CYCLES if self.blocks > 1 else _LONE_CYCLES
+        return -(-count // at_once) * (messages + tiles * words)
 
 
 def _best_blocks(limits: Limits, a: Layout, order: int) -> int:
@@ -79,11 +85,11 @@ def _best_blocks(limits: Limits, a: Layout, order: int) -> int:
     return min(stages, key=lambda stage: stage.cycles(a.batch)).blocks
 
 
-def _threads(stage: _Stage, count: int) -> int:
-    return 512 if stage.dtype.itemsize < 16 else 256
+def _threads(dtype: DType) -> int:
+    return 512 if dtype.itemsize < 16 else 256
 
 
-def steps(limits: Limits, a: Layout, corner: int, make: StepMaker) -> list[Step]:
+def steps(limits: Limits, a: Layout, corner: int, width: int, make: StepMaker) -> list[Step]:
     (dtype, (count, n, _), _), found = a, []
     orders = [min(order, n) for order in range(round_up(n, TILE), corner, -TILE)]
     for blocks, group in itertools.groupby(orders, lambda order: _best_blocks(limits, a, order)):
@@ -93,12 +99,12 @@ def steps(limits: Limits, a: Layout, corner: int, make: StepMaker) -> list[Step]
             "eigen/blocked/eigh_reduce_by_cluster.cu",
             dtype,
             CLUSTER=blocks,
-            MOST_THREADS=512 if dtype.itemsize < 16 else 256,
+            BLOCK_THREADS=_threads(dtype),
             MOST_ACROSS=stage.size // TILE,
             HEADER_BYTES=stage.header_bytes,
         )
-        scalars = first, (last - 1) // TILE * TILE, stage.resident, stage.terms_bytes > 0
+        scalars = first, (last - 1) // TILE * TILE, stage.resident, stage.terms_bytes > 0, width
         shared = stage.vectors_bytes + stage.resident * TILE**2 * dtype.itemsize
-        geometry = {"blocks": count * blocks, "threads": _threads(stage, count), "shared": shared}
+        geometry = {"blocks": count * blocks, "threads": _threads(dtype), "shared": shared}
         found.append(make(kernel, "tiles terms reflectors diagonals", *scalars, **geometry))
     return found

@@ -10,7 +10,6 @@
 
 using namespace eigen;
 
-constexpr bool BY_INSTRUCTION = HAS_MATRIX_INSTRUCTION && IS_DOUBLE && HEIGHT == 16;
 // The padding spreads the columns over the banks.
 constexpr int PITCH = HEIGHT + (BY_INSTRUCTION ? 4 : 16 / sizeof(Real));
 

@@ -1,11 +1,14 @@
-// Copies a Hermitian matrix into the tiles of tiles.cuh, with its largest entry brought near 1. One
-// that is not finite becomes zero. A block owns a matrix of any order, and a wave one tile at a
+// Copies a Hermitian matrix into the tiles of tiles.cuh, with its largest entry brought near 1 if it
+// is far from that. One that is not finite becomes zero.
+// A block owns a matrix of any order, and a wave one tile at a
 // time. Shared memory holds a number for each wave.
 
 #include "eigen/blocked/tiles.cuh"
 #include "include/range.cuh"
 
 using namespace eigen;
+
+constexpr Real MODERATE = 0x1p10;
 
 struct Arguments {
   Batch<const Scalar> a;
@@ -34,12 +37,16 @@ template <class Visit> DEVICE void each_entry(const Arguments &args, Index matri
 KERNEL(BLOCK_THREADS) eigh_load(const Arguments args) {
   GRID_STRIDE(matrix, args.count) {
     int largest = 0;
-    each_entry(args, matrix, [&](Scalar &, Scalar x) { largest = larger(largest, magnitude(x)); });
+    each_entry(args, matrix, [&](Scalar &place, Scalar x) {
+      place = x, largest = larger(largest, magnitude(x));
+    });
     largest = Group<BLOCK_THREADS>::max(largest, shared_memory<int>());
-    if (threadIdx.x == 0) args.largest(matrix) = largest;
+    const bool is_moderate = largest > magnitude(1 / MODERATE) && largest < magnitude(MODERATE);
+    if (threadIdx.x == 0) args.largest(matrix) = is_moderate ? magnitude(Real(1)) : largest;
     const Real scale = power_of_two(-exponent_of(largest));
     const bool finite = is_finite_magnitude(largest);
-    each_entry(args, matrix, [&](Scalar &place, Scalar x) { place = finite ? x * scale : Scalar(0); });
+    if (!is_moderate)
+      each_entry(args, matrix, [&](Scalar &place, Scalar x) { place = finite ? x * scale : Scalar(0); });
     sync_block();
   }
 }

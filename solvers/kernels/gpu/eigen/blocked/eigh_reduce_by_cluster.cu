@@ -16,13 +16,15 @@
 using namespace eigen;
 using Blocks = Cluster<CLUSTER>;
 using Wave = Group<LANES>;
+constexpr unsigned WAVES = BLOCK_THREADS / LANES;
 
 struct Arguments {
   Batch<Scalar> tiles;
   Batch<Scalar> terms;       // unless they fit in shared memory
-  Batch<Scalar> reflectors;  // as in eigh_reduce, but without padding
+  Batch<Scalar> reflectors;  // as in eigh_reduce
   Batch<Real> tridiagonal;
   Index count, order, last_order, resident, holds_terms;
+  Index width;  // the room in a row of the reflectors
 };
 
 // Entries of A x and of the next column.
@@ -32,7 +34,7 @@ struct alignas(smaller<int>(2 * sizeof(Scalar), 16)) Entries {
 
 struct alignas(16) Header {
   Entries corners[CLUSTER];
-  Real forms[8], wave_forms[16];  // parts of x^H A x
+  Real forms[8], wave_forms[WAVES * 8];  // parts of x^H A x
   Scalar alpha;
   Reflector h;
   Arrivals arrivals[2];
@@ -43,7 +45,7 @@ static_assert(sizeof(Header) <= HEADER_BYTES && LANES == TILE);
 
 struct Reduction {
   const Arguments &args;
-  const int rank = Blocks::block_rank(), wave = uniform_wave_id(), waves = blockDim.x / LANES;
+  const int rank = Blocks::block_rank(), wave = uniform_wave_id();
   const int pitch = tiles_across(args.order) * TILE, share = (pitch / TILE + CLUSTER - 1) / CLUSTER;
   Header &header = *shared_memory<Header>();
   Scalar *const resident = shared_memory<Scalar>() + HEADER_BYTES / sizeof(Scalar);
@@ -55,7 +57,7 @@ struct Reduction {
   Scalar *terms;
 
   // The first own tile in a row of tiles, or in a column of them.
-  DEVICE int first_own(int line) const { return (rank + line * (CLUSTER - 1)) % CLUSTER; }
+  DEVICE int first_own(unsigned line) const { return (rank + line * (CLUSTER - 1)) % CLUSTER; }
   DEVICE int own_in_row(int r) const { return (r + CLUSTER - first_own(r)) / CLUSTER; }
 
   DEVICE void list_own_tiles() const {
@@ -76,7 +78,7 @@ struct Reduction {
   // Calls visit(packet in shared memory, its place in global memory).
   template <class Visit> DEVICE void each_resident(int order, Visit visit) const {
     const int count = smaller<int>(args.resident, header.before[tiles_across(order)]);
-    NO_UNROLL for (int i = wave; i < count; i += waves) {
+    NO_UNROLL for (int i = wave; i < count; i += WAVES) {
       Scalar *const held = resident + i * TILE * TILE, *const stored = in_memory(i).entries;
       UNROLL_BY(4) for (int e = LANE_ID * PACKET; e < TILE * TILE; e += LANES * PACKET)
         visit(packet(held + e), packet(stored + e));
@@ -94,47 +96,51 @@ struct Reduction {
   // On the leading block of order s. Half the waves go backwards, so that not all of them wait for
   // global memory at once, and each starts with what the last pass left in the caches.
   DEVICE void pass(int s) const {
-    const int count = (header.before[tiles_across(s)] + waves - 1 - wave) / waves;
+    const int count = (header.before[tiles_across(s)] + WAVES - 1 - wave) / WAVES;
     Real form = 0;
-    if (wave == waves - 1) make_reflector(s);
+    if (wave == WAVES - 1) make_reflector(s);
     ROLLED(turn, 0, count) {
-      const int i = wave + waves * ((s + wave) % 2 ? count - 1 - turn : turn);
-      const StoredTile tile = in_memory(i);
+      const int i = wave + WAVES * ((s + wave) % 2 ? count - 1 - turn : turn);
+      const int top = header.own[i][0] * TILE, left = header.own[i][1] * TILE;
       const auto work = [&](Scalar *entries) {
-        const StoredTile held = {entries, tile.top, tile.left};
+        const StoredTile held = {entries, top, left};
         form += held.update_and_multiply<CLUSTER>(u, z, x, terms, pitch);
       };
-      if (i < args.resident) INLINED work(resident + i * TILE * TILE);
-      else INLINED work(tile.entries);
+      if (i < int(args.resident)) INLINED work(resident + i * TILE * TILE);
+      else INLINED work(in_memory(i).entries);
     }
-    form = Wave::sum(form);
-    if (LANE_ID == 0) header.wave_forms[wave] = form;
+    form = Wave::over_stride<8>(form, plus<Real>);
+    if (LANE_ID < 8) header.wave_forms[8 * wave + LANE_ID] = form;
     sync_block();
   }
 
-  DEVICE Entries &received(int block, int chunk) const {
+  DEVICE Entries &received(int block, unsigned chunk) const {
     return inbox[(block * share + chunk / CLUSTER) * TILE + LANE_ID];
   }
 
   // The next column is m.
-  DEVICE void scatter_sums(int m) {
-    const int lane = LANE_ID, last = m / TILE;
-    NO_UNROLL for (int chunk = wave; chunk <= last; chunk += waves) {
+  DEVICE void scatter_sums(unsigned m) {
+    const unsigned lane = LANE_ID, last = m / TILE;
+    NO_UNROLL for (unsigned chunk = wave; chunk <= last; chunk += WAVES) {
       Entries own = {0, 0};
       if ((last + chunk) % CLUSTER == rank) {
         const int i = header.before[last] + chunk / CLUSTER;
-        const Scalar *tile = i < args.resident ? resident + i * TILE * TILE : in_memory(i).entries;
-        own.column = conj(tile[m % TILE * TILE + lane]);
+        const int e = m % TILE * TILE + lane;
+        own.column = conj(i < int(args.resident) ? resident[i * TILE * TILE + e] : in_memory(i).entries[e]);
       }
       const int count = (last + CLUSTER - first_own(chunk)) / CLUSTER;
-      UNROLL_BY(4) for (int k = 0; k < count; ++k) own.product += terms[k * pitch + chunk * TILE + lane];
+      const Scalar *term = terms + chunk * TILE + lane;
+      NO_UNROLL for (int k = 0; k < count; k += 4, term += 4 * pitch)
+        own.product += tree_sum<4>([&](int i) { return k + i < count ? term[i * pitch] : Scalar(0); });
       mailbox.send(chunk % CLUSTER, received(rank, chunk), own);
       if (chunk < last) continue;
       own = {shuffle(own.product, m % TILE), shuffle(own.column, m % TILE)};
       if (lane < CLUSTER) mailbox.send(lane, header.corners[rank], own);
     }
-    if (wave == waves - 1 && lane < CLUSTER)
-      mailbox.send(lane, header.forms[rank], tree_sum<16>([&](int i) { return header.wave_forms[i]; }));
+    if (wave == WAVES - 1) {
+      const Real form = Wave::sum(tree_sum<WAVES / 4>([&](int i) { return header.wave_forms[LANES * i + lane]; }));
+      if (lane < CLUSTER) mailbox.send(lane, header.forms[rank], form);
+    }
     const int chunks = (last + CLUSTER - rank) / CLUSTER;
     mailbox.receive(CLUSTER * ((chunks * TILE + 1) * sizeof(Entries) + sizeof(Real)));
   }
@@ -149,7 +155,7 @@ struct Reduction {
   DEVICE void share_vectors(int m) {
     const int last = m / TILE;
     const bool is_last = m < args.last_order, records = m + 1 < args.order;
-    NO_UNROLL for (int chunk = rank + CLUSTER * wave; chunk <= last; chunk += CLUSTER * waves) {
+    NO_UNROLL for (int chunk = rank + CLUSTER * wave; chunk <= last; chunk += CLUSTER * WAVES) {
       const int j = chunk * TILE + LANE_ID;
       const Reflector h = header.h;
       const Entries own = total([&](int i) { return received(i, chunk); });
@@ -167,7 +173,7 @@ struct Reduction {
       UNROLLED(block, 0, CLUSTER) mailbox.send(block, z[j], next_z), mailbox.send(block, u[j], next_x);
       if (j == m - 1) UNROLLED(block, 0, CLUSTER) mailbox.send(block, header.alpha, column);
       if (j == m) args.tridiagonal(matrix, 0, m) = real(column);
-      if (!records || j > m) continue;
+      if (!records || j >= smaller<int>((m & -PACKET) + PACKET, args.width)) continue;
       if (j == m) args.tridiagonal(matrix, 1, m) = h.beta;
       if (!args.reflectors) continue;
       args.reflectors(matrix, m + 1, j) = v;
@@ -181,7 +187,6 @@ struct Reduction {
     terms = args.holds_terms ? reinterpret_cast<Scalar *>(inbox + CLUSTER * share * TILE)
                              : &args.terms(matrix, rank * share);
     NO_UNROLL BLOCK_STRIDE(int, j, 0, 3 * pitch) z[j] = 0;
-    if (threadIdx.x < 16) header.wave_forms[threadIdx.x] = 0;
     if (threadIdx.x == 0) header.alpha = 0;
     each_resident(args.order, [](Packet &held, Packet &stored) { start_streaming(held, stored); });
     finish_copies();
@@ -198,7 +203,7 @@ struct Reduction {
   }
 };
 
-KERNEL(MOST_THREADS, 1) IN_CLUSTERS_OF(CLUSTER) eigh_reduce_by_cluster(const Arguments args) {
+KERNEL(BLOCK_THREADS, 1) IN_CLUSTERS_OF(CLUSTER) eigh_reduce_by_cluster(const Arguments args) {
   Reduction reduction{args};
   reduction.list_own_tiles();
   sync_block();

@@ -62,13 +62,14 @@ def size_class(n: int) -> int:
     return next(size for size in _SIZES if n <= size)
 
 
-def reflects_by_strips(limits: Limits, n: int) -> bool:
-    return n <= strip_qr.most_rows(limits)
+def reflects_by_strips(limits: Limits, v: Layout) -> bool:
+    """In float32, our own kernel is as fast on the smallest class."""
+    return v.rows <= strip_qr.most_rows(limits) and (v.dtype.char != "f" or v.rows > _SIZES[0])
 
 
 def can_divide(limits: Limits, dtype: DType, n: int) -> bool:
     if n > _SIZES[-2]:
-        return n <= _SIZES[-1] and reflects_by_strips(limits, n)
+        return n <= _SIZES[-1] and n <= strip_qr.most_rows(limits)
     roots = _roots_class(size_class(n)).workspace_bytes(limits.lanes, real_dtype(dtype), vectors=False)
     return roots <= limits.shared_bytes
 
@@ -105,7 +106,7 @@ def steps_with(
     solution = [_divide(divide, limits, problem, make)]
     if v:
         solution.append(_expand(limits, problem, make))
-    if v and not reflects_by_strips(limits, v.rows):
+    if v and not reflects_by_strips(limits, v):
         solution.append(_transform_back(limits, problem, make))
     return Steps(reduction(make), solution)
 
@@ -134,13 +135,12 @@ def _divide(file: str, limits: Limits, problem: Evd, make: StepMaker) -> Step:
 def _expand(limits: Limits, problem: Evd, make: StepMaker) -> Step:
     dtype, (count, _, n), _ = problem.a
     real, width = real_dtype(dtype).itemsize, round_up(n, 4)
-    rows, padding = _STRIP_BYTES // real, 4 * real if limits.has_matrix_instruction else 16
     threads = round_up(width // 2, limits.lanes)
-    if threads > 512:  # Then a thread has half the registers.
+    rows = _STRIP_BYTES // real // -(-threads // 512)  # More threads have fewer registers each.
+    by_instruction = limits.has_matrix_instruction and (real, rows) == (8, 16)
+    while (shared := width * ((rows + 2) * real + (32 if by_instruction else 16))) > limits.shared_bytes:
         rows //= 2
-    while (shared := width * ((rows + 2) * real + padding)) > limits.shared_bytes:
-        rows //= 2
-    sizes = {"HEIGHT": rows, "MOST_THREADS": round_up(threads, 512)}
+    sizes = {"HEIGHT": rows, "MOST_THREADS": round_up(threads, 512), "BY_INSTRUCTION": by_instruction}
     kernel = Kernel.of("eigen/blocked/eigh_expand.cu", dtype, **sizes)
     blocks = count * -(-n // rows)
     return make(kernel, "history columns v", n, blocks=blocks, threads=threads, shared=shared)

@@ -44,7 +44,7 @@ def scratch(limits: Limits, problem: Evd) -> Scratch:
     terms: Layout | None = packed(across + limits.cluster - 1, across * TILE)
     if not by_cluster.suits(limits) and _reduce_bytes(limits, dtype, n)[2]:
         terms = None
-    can_wait_in_v = plans.reflects_by_strips(limits, n)
+    can_wait_in_v = plans.reflects_by_strips(limits, problem.a)
     reflectors = packed(n, across * TILE) if problem.v and not can_wait_in_v else None
     return plans.scratch_with(limits, problem, tiles, terms, reflectors)
 
@@ -52,12 +52,14 @@ def scratch(limits: Limits, problem: Evd) -> Scratch:
 def steps(runtime: GpuRuntime, problem: Evd) -> plans.Steps:
     limits, parts = runtime.limits, scratch(runtime.limits, problem)
     corner = per_team.CLASSES[problem.a.dtype.itemsize][-1]
-    reduce = by_cluster.steps if by_cluster.suits(limits) else _reduce
 
     def reduction(make: StepMaker) -> list[Step]:
-        width = (parts.reflectors or problem.a).cols
-        last = _reduce_corner(limits, problem.a, corner, width, make)
-        return [_load(problem, make), *reduce(limits, problem.a, corner.size, make), last]
+        a, width = problem.a, (parts.reflectors or problem.a).cols
+        if by_cluster.suits(limits):
+            middle = by_cluster.steps(limits, a, corner.size, width, make)
+        else:
+            middle = [_reduce(limits, a, corner.size, make)]
+        return [_load(problem, make), *middle, _reduce_corner(limits, a, corner, width, make)]
 
     return plans.steps_with(runtime, problem, parts, reduction, "eigen/blocked/eigh_divide.cu")
 
@@ -79,14 +81,14 @@ def _reduce_bytes(limits: Limits, dtype: DType, n: int) -> tuple[int, int, bool]
     return pending, _EXCHANGE_BYTES + (pending + terms * with_terms) * vector, with_terms
 
 
-def _reduce(limits: Limits, a: Layout, corner: int, make: StepMaker) -> list[Step]:
+def _reduce(limits: Limits, a: Layout, corner: int, make: StepMaker) -> Step:
     dtype, (count, n, _), _ = a
     pending, shared, _ = _reduce_bytes(limits, dtype, n)
     paired = n * n * dtype.itemsize <= _PAIRED_BYTES and count > limits.multiprocessors
     sizes = {"EXCHANGE_BYTES": _EXCHANGE_BYTES, "MOST_THREADS": _THREADS}
     kernel = Kernel.of("eigen/blocked/eigh_reduce.cu", dtype, **sizes)
     geometry = {"blocks": count, "threads": _THREADS // (2 if paired else 1), "shared": shared}
-    return [make(kernel, "tiles terms reflectors diagonals", n, pending, corner, **geometry)]
+    return make(kernel, "tiles terms reflectors diagonals", n, pending, corner, **geometry)
 
 
 def _reduce_corner(

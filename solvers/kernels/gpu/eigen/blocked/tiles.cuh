@@ -82,8 +82,8 @@ struct StoredTile {
   DEVICE int store_terms(Scalar *by_row, Scalar *by_column, Scalar *terms, int pitch) const {
     const int i = top + first_row_of_lane() + reduce_scatter<LANE_ROWS, 1, 8>(by_row);
     const int j = left + column_of_lane(reduce_scatter<4, 8, LANES>(by_column));
-    terms[left / (SPACING * TILE) * pitch + i] = by_row[0];
-    if (top != left) terms[top / (SPACING * TILE) * pitch + j] = by_column[0];
+    terms[unsigned(left) / (SPACING * TILE) * pitch + i] = by_row[0];
+    if (top != left) terms[unsigned(top) / (SPACING * TILE) * pitch + j] = by_column[0];
     return i;
   }
 

@@ -10,11 +10,16 @@ from typing import NamedTuple
 
 from solvers.kernels.gpu import lookahead, tiles
 from solvers.kernels.gpu.launch import Launch
-from solvers.kernels.gpu.sizing import REGISTER_FILE, clusters
+from solvers.kernels.gpu.lu.blocked.plans import panel_bytes
+from solvers.kernels.gpu.sizing import clusters, power_of_two, round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
 from solvers.runtime import GpuRuntime, Limits
 
+#: The most rows of a block whose waves hold half as many.
+_THIN_ROWS = 256
+#: A device has room for those if each multiprocessor would get no more strips than this.
+_JOBS_IN_TURN = 5
 _KEPT = 256
 
 
@@ -36,10 +41,10 @@ class Shape(NamedTuple):
 
     def shared_bytes(self, dtype: DType) -> int:
         """The size of `Shared` in getrf_by_strip.cu."""
-        side, offers = width(dtype), 1 + 2 * self.blocks * (self.blocks > 1)
-        panel = 32 * _most_waves(dtype, self.rows) + offers * (side * dtype.itemsize + 16) + 4 * side
+        side = width(dtype)
+        panel = panel_bytes(dtype, side, _most_waves(dtype, self.rows), self.blocks)
         lines = 2 * side + self.waves * 8 * self.rows
-        return 16 + panel + (lines * tiles.pitch(dtype, side) + side**2) * dtype.itemsize
+        return 176 + panel + (lines * tiles.pitch(dtype, side) + side**2) * dtype.itemsize
 
 
 def fits(limits: Limits, a: Layout) -> bool:
@@ -48,15 +53,16 @@ def fits(limits: Limits, a: Layout) -> bool:
 
 
 def _shape(limits: Limits, dtype: DType, count: int, m: int, height: int) -> Shape:
-    rows = 8 if m > 128 else 4
-    blocks = -(-height // (_most_waves(dtype, rows) * 8 * rows))
+    """For a launch that holds `height` of the m rows. Thin blocks serve a device with room."""
+    thin = power_of_two(-(-m // _THIN_ROWS))
+    jobs = count * -(-m // width(dtype))
+    if thin <= limits.cluster and jobs * thin <= _JOBS_IN_TURN * limits.multiprocessors:
+        blocks, rows = power_of_two(-(-height // _THIN_ROWS)), 4
+    else:
+        rows = 4 if m <= (_THIN_ROWS if dtype.itemsize == 4 else _THIN_ROWS * 3 // 4) else 8
+        blocks = -(-height // (_most_waves(dtype, rows) * 8 * rows))
     bands = -(-height // (blocks * width(dtype)))
-    return Shape(blocks, -(-bands * width(dtype) // (8 * rows)), rows)
-
-
-def _period(limits: Limits, dtype: DType, shape: Shape, count: int, strips: int) -> int:
-    slots = clusters(limits, shape.blocks) * (_most_waves(dtype, shape.rows) // shape.waves)
-    return max(min(count * strips // slots, strips), 1)
+    return Shape(blocks, round_up(-(-bands * width(dtype) // (8 * rows)), 2), rows)
 
 
 def orders_layout(a: Layout) -> Layout:
@@ -80,7 +86,9 @@ def elimination(
     """
     (dtype, (count, m, n), _), limits, side = a, runtime.limits, width(a.dtype)
     panels, strips = -(-n // side), -(-work.cols // side)
-    period = _period(limits, dtype, _shape(limits, dtype, count, m, m), count, strips)
+    blocks, waves, rows = _shape(limits, dtype, count, m, m)
+    slots = clusters(limits, blocks) * (_most_waves(dtype, rows) // waves)
+    schedule = lookahead.schedule(count, slots, strips, can_look_left=m <= _THIN_ROWS)
 
     def launch(turn: lookahead.Turn, top: int, reorders: bool) -> Launch:
         shape = _shape(limits, dtype, count, m, m - top)
@@ -91,8 +99,8 @@ def elimination(
         geometry = blocks * shape.blocks, 32 * shape.waves, shape.shared_bytes(dtype)
         return Launch(runtime, kernel, operands, scalars, *geometry)
 
-    turns = lookahead.turns(panels, strips, period)
+    turns = lookahead.turns(panels, strips, *schedule)
     launches = [launch(turn, side * turn.first_panel, False) for turn in turns]
     if keeps_l and panels > 1:
-        launches.append(launch(lookahead.Turn(panels, panels, period, panels - 1), side, True))
+        launches.append(launch(lookahead.Turn(panels, panels, *schedule, panels - 1), side, True))
     return launches

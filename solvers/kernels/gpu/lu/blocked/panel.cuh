@@ -27,6 +27,7 @@ struct alignas(16) Candidate {
     return (high > other.high) | ((high == other.high) & ((low > other.low) | by_position));
   }
 
+  // A vote that skipped the later words unless they are needed was slower on an H100.
   DEVICE Candidate best_of_wave() const {
     Candidate best = {wave_max(high), 0, 0};
     if (IS_DOUBLE) best.low = wave_max(high == best.high ? low : LOWEST);
@@ -52,6 +53,8 @@ template <int DEPTH, int THREAD_ROWS, int MOST_WAVES, int BLOCKS> struct Panel {
   Mailbox<BLOCKS> &mailbox;
   Scalar a[THREAD_ROWS][DEPTH];
   int positions[THREAD_ROWS];  // -1 for a row that takes no part
+  const unsigned lane = pinned_lane_id(), wave = uniform_wave_id();
+  const int rank = shuffle(Cluster<BLOCKS>::block_rank(), 0);
 
   // Calls finish(r, k, entry) for each entry of the factors in this thread's rows.
   template <class Finish> DEVICE void eliminate(int width, Finish finish) {
@@ -76,12 +79,11 @@ template <int DEPTH, int THREAD_ROWS, int MOST_WAVES, int BLOCKS> struct Panel {
       best = {wins ? own.high : best.high, wins ? own.low : best.low, wins ? own.position : best.position};
     }
     best = best.best_of_wave();
-    if (LANE_ID == 0) shared.candidates[k % 2][WAVE_ID] = best;
+    if (lane == 0) shared.candidates[k % 2][wave] = best;
   }
 
   // Returns the pivot's row.
   template <int WIDTH> DEVICE const Scalar *choose(int k) {
-    const unsigned lane = LANE_ID;
     sync_block();
     Candidate best = shared.candidates[k % 2][lane < blockDim.x / LANES ? lane : 0].best_of_wave();
     Offer *offer = shared.offers;
@@ -94,27 +96,28 @@ template <int DEPTH, int THREAD_ROWS, int MOST_WAVES, int BLOCKS> struct Panel {
       sync_block();
     } else {
       Offer *received = shared.offers + 1 + k % 2 * BLOCKS;
-      if (any_lane(is_own || (best.high < 0 && threadIdx.x == 0))) send(best, received);
+      if (any_lane(is_own || (best.high < 0 && wave == 0))) send(best, received[rank]);
       mailbox.receive(BLOCKS * sizeof(Offer));
-      best = received[lane < BLOCKS ? lane : 0].candidate;
-      best.position = best.position * BLOCKS + (lane < BLOCKS ? lane : 0);
+      const int block = lane < BLOCKS ? lane : 0;
+      best = received[block].candidate;
+      best.position = best.position * BLOCKS + block;
       best = best.best_of_wave();
       offer = received + unsigned(best.position) % BLOCKS;
       best.position = unsigned(best.position) / BLOCKS;
     }
-    if (threadIdx.x == 0) shared.pivots[k] = best.position;
+    const int pivot = best.position;
+    if ((wave | lane) == 0) shared.pivots[k] = pivot;
     UNROLLED(r, 0, THREAD_ROWS)
-      positions[r] = positions[r] == best.position ? k : positions[r] == k ? best.position : positions[r];
+      positions[r] = positions[r] == pivot ? k : positions[r] == k ? pivot : positions[r];
     return offer->row;
   }
 
-  DEVICE void send(Candidate best, Offer *received) const {
-    if (LANE_ID == 0) shared.offers->candidate = best;
+  DEVICE void send(Candidate best, Offer &place) const {
+    if (lane == 0) shared.offers->candidate = best;
     sync_wave();
-    if (LANE_ID >= sizeof(Offer) / sizeof(Packet)) return;
-    const Packet part = reinterpret_cast<Packet *>(shared.offers)[LANE_ID];
-    Packet &place = reinterpret_cast<Packet *>(received + Cluster<BLOCKS>::block_rank())[LANE_ID];
-    UNROLLED(block, 0, BLOCKS) mailbox.send(block, place, part);
+    if (lane >= sizeof(Offer) / sizeof(Packet)) return;
+    const Packet part = reinterpret_cast<Packet *>(shared.offers)[lane];
+    UNROLLED(block, 0, BLOCKS) mailbox.send(block, reinterpret_cast<Packet *>(&place)[lane], part);
   }
 
   template <int WIDTH, class Finish> DEVICE void update(int k, const Scalar *row, Finish finish) {

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from solvers.kernels.gpu.launch import Launch, Operands, Scalars
+from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
 from solvers.problems import ERROR_FLAG, Getrs, Trsm
@@ -22,6 +23,8 @@ _PANEL_THREADS, _THREAD_BYTES = 512, 256
 #: Small blocks overlap one strip's serial start with another's products. A substitution has few
 #: strips, so its blocks are larger.
 _UPDATE_WAVES, _SUBSTITUTION_WAVES = 4, 8
+#: As in solve_by_band.cu.
+_BAND = 32
 #: Besides its tile, which it loads inside branches, a thread holds two runs of 12 rows and columns.
 _OPERAND_REGISTERS = 96
 
@@ -115,7 +118,14 @@ def back_substitution(
 ) -> Launch:
     """Its addresses are U, its right-hand sides, x, their two scales, info and the error flag."""
     operands = (augmented, augmented, x, scales, scales, info, ERROR_FLAG)
-    return _substitution(runtime, "solve", operands, x, ())
+    (dtype, (count, n, nrhs), _), limits = x, runtime.limits
+    shared = (2 * _BAND * (2 * _BAND + 2) + round_up(n, _BAND)) * dtype.itemsize
+    if nrhs > 1 or shared > limits.shared_bytes:
+        return _substitution(runtime, "solve", operands, x, ())
+    # More helpers keep more loads in flight, but fewer leave room for other matrices.
+    helpers = 512 // limits.lanes if count <= limits.multiprocessors else _SUBSTITUTION_WAVES
+    kernel = Kernel.of("lu/blocked/solve_by_band.cu", dtype, HELPERS=helpers)
+    return Launch(runtime, kernel, operands, (count, n), count, (helpers + 1) * limits.lanes, shared)
 
 
 def inversion(runtime: GpuRuntime, layouts: Sequence[Layout], top: int, bottom: int) -> Launch:
@@ -160,11 +170,17 @@ def _substitution(
     return strip.launch(runtime, f"{name}_by_strip", operands, scalars, jobs, room, **flags)
 
 
+def panel_bytes(dtype: DType, depth: int, most_waves: int, blocks: int) -> int:
+    """The size of `Shared` in panel.cuh."""
+    offer = depth * dtype.itemsize + 16
+    return 32 * most_waves + offer * (1 + 2 * blocks * (blocks > 1)) + depth * INT32.itemsize
+
+
 def _panel_geometry(limits: Limits, dtype: DType, height: int, depth: int) -> tuple[int, int, int]:
     """A thread's rows, the block's threads, and the bytes of getrf_panel.cu's Shared."""
     rows = _THREAD_BYTES // (depth * dtype.itemsize)
     threads = -(-height // (rows * limits.lanes)) * limits.lanes
-    header = 32 * _PANEL_THREADS // limits.lanes + depth * (dtype.itemsize + INT32.itemsize) + 16
+    header = panel_bytes(dtype, depth, _PANEL_THREADS // limits.lanes, 1)
     return rows, threads, header + rows * threads * (depth + 1) * dtype.itemsize
 
 
