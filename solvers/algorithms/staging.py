@@ -1,11 +1,14 @@
-"""Operands in the memory order that the vendors need, through scratch where that takes a copy."""
+"""Operands in the memory order that a vendor or a kernel needs, through scratch if need be."""
 
 from __future__ import annotations
 
 from solvers.kernels.passes import ABOVE_DIAGONAL, LOWER
 from solvers.layout import INT32, View
 from solvers.planning.job import Job
+from solvers.planning.replay import VECTOR
 from solvers.vendors.protocol import is_column_major
+
+CACHE_LINE = 128
 
 
 def writable(job: Job, target: View) -> View:
@@ -30,6 +33,20 @@ def like(job: Job, a: View) -> View:
         if abs(across) < abs(down)
         else job.scratch_like(a)
     )
+
+
+def in_rows(job: Job, a: View, cols: int, alignment: int = CACHE_LINE) -> View:
+    """Row-major scratch with as many rows as a. Each is `cols` long, and starts on so many bytes."""
+    line = alignment // a.dtype.itemsize
+    padded = job.scratch(a.dtype, a.shape[0], -(-cols // line) * line, a.shape[1])
+    return padded.transposed[:, :, :cols]
+
+
+def has_aligned_rows(a: View) -> bool:
+    """Whether our blocked kernels can move its rows in vectors, and count to them in 32 bits."""
+    lengths = (each * a.dtype.itemsize for each in (*a.strides[:2], a.shape[2]))
+    is_compact = a.strides[2] == 1 and 0 < a.strides[1] * a.shape[1] < 2**31
+    return is_compact and all(each % VECTOR == 0 for each in (a.ptr, *lengths))
 
 
 def copy_of(job: Job, source: View) -> View:

@@ -54,7 +54,13 @@ def _fused(planner: Callable[[GpuRuntime, Any], Plan | None]) -> Path:
 
 
 GPU_PATHS: Paths = {
-    problems.Qr: [_fused(householder.qr), tall_qr.qr, strip_qr.qr, blocked_qr.qr],
+    problems.Qr: [
+        strip_qr.before_fused,
+        _fused(householder.qr),
+        tall_qr.qr,
+        strip_qr.qr,
+        blocked_qr.qr,
+    ],
     problems.Geqrf: [_fused(householder.geqrf), tall_qr.geqrf, strip_qr.geqrf, blocked_qr.geqrf],
     problems.Orgqr: [_fused(householder.orgqr), tall_qr.orgqr, strip_qr.orgqr, blocked_qr.orgqr],
     problems.Ormqr: [_fused(householder.ormqr), strip_qr.ormqr, blocked_qr.ormqr],

@@ -85,7 +85,9 @@ def _sizes(name: str, *arguments: object, last: Any = ()) -> tuple[int, int]:
 
 
 @functools.lru_cache(1024)
-def _gemm(a: Layout, b: Layout, c: Layout, trans: str, alpha: float, beta: float) -> tuple[Any, ...]:
+def _gemm(
+    a: Layout, b: Layout, c: Layout, trans: str, alpha: float, beta: float
+) -> tuple[Any, ...]:
     """The routine, and its arguments before and after each address. A blocked method has dozens."""
     x, y, z = ((leading_dimension(View(0, each)), each.strides[0]) for each in (a, b, c))
     result, inner = View(0, c), a.cols if trans[0] == "N" else a.rows

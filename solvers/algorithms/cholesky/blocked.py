@@ -1,6 +1,6 @@
 """potrf on a GPU, a panel of columns at a time for the whole batch.
 
-It is left-looking. One batched product brings a panel up to date, a fused kernel factors its top
+On Hopper, a launch for each panel does it all. Elsewhere it is left-looking: one batched product brings a panel up to date, a fused kernel factors its top
 square, and another solves for the rows below. So an element is written three times at most.
 """
 
@@ -8,9 +8,12 @@ from __future__ import annotations
 
 import functools
 
-from solvers.algorithms import products
+from solvers.algorithms import products, staging
 from solvers.algorithms.cholesky import general
 from solvers.kernels.gpu import cholesky as kernels
+from solvers.kernels.gpu import held_strips
+from solvers.kernels.gpu.cholesky import by_strips
+from solvers.kernels.passes import LOWER
 from solvers.layout import View
 from solvers.planning.engine import Engine
 from solvers.planning.job import Job
@@ -21,11 +24,27 @@ from solvers.vendors.protocol import is_column_major
 
 def potrf(engine: Engine, problem: Potrf) -> Plan | None:
     a = problem.a
+    if held_strips.suits(engine.gpu.limits, a):
+        scratch = a.rows * (a.cols + staging.CACHE_LINE // a.dtype.itemsize)
+        return blocked_steps(
+            engine, problem, _by_strips, "Cholesky by strips in registers", scratch
+        )
     if a.rows * a.cols >= 2**31:  # The products count in 32 bits.
         return None
     width = kernels.panel_width(engine.gpu.limits, a)
     algorithm, method = functools.partial(_potrf, width), f"Cholesky in panels of {width} columns"
     return blocked_steps(engine, problem, algorithm, method, a.rows * a.cols)
+
+
+def _by_strips(job: Job, a: View, c: View, info: View, *, clear: bool) -> None:
+    is_in_place = clear and a.ptr != c.ptr and staging.has_aligned_rows(c)
+    work = c if is_in_place else staging.in_rows(job, c, c.shape[2])
+    source = a if staging.has_aligned_rows(a) else work
+    job.passes.copy(a, source, LOWER)
+    for launch in by_strips.potrf(job.engine.gpu, source.layout, work.layout):
+        launch(job.queue, (source.ptr, work.ptr))
+    job.passes.fill(info, 0)
+    general.finish(job, a, work, c, info, clear=clear)
 
 
 def _potrf(width: int, job: Job, a: View, c: View, info: View, *, clear: bool) -> None:

@@ -77,6 +77,8 @@ def run_steps(
     # Row s has a reflector that ends in column s - 1, and the first row has tau. With all the
     # indices reversed, they are those of a QR.
     backwards = v[:, :, : n - 1].transposed.flipped
-    packed = strips.pack(job, backwards[:, :, 1:].transposed.flipped.transposed, backwards[:, :, :1])
+    packed = strips.pack(
+        job, backwards[:, :, 1:].transposed.flipped.transposed, backwards[:, :, :1]
+    )
     run(steps.solution)
     strips.multiply(job, packed, n - 1, v[:, : n - 1].flipped, v[:, : n - 1].flipped)

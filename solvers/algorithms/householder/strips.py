@@ -20,6 +20,15 @@ from solvers.planning.steps import Steps, matrices_at_once
 from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Qr
 
 _PATH = "blocked kernels: strips in registers"
+_MOST_FUSED_COLS, _MOST_FUSED_BYTES = 48, 96 * 96 * 8
+
+
+def before_fused(engine: Engine, problem: Qr) -> Plan | None:
+    """In double precision, a full batch of the largest fused sizes is faster by strips."""
+    dtype, (count, m, n), _ = problem.a
+    is_large = m >= n > _MOST_FUSED_COLS and m * n * dtype.itemsize > _MOST_FUSED_BYTES
+    is_full = count >= engine.gpu.limits.multiprocessors
+    return qr(engine, problem) if dtype.char in "dD" and is_large and is_full else None
 
 
 def qr(engine: Engine, problem: Qr) -> Plan | None:
@@ -42,7 +51,9 @@ def ormqr(engine: Engine, problem: Ormqr) -> Plan | None:
 def reduction(engine: Engine, h: Layout, nrhs: int) -> Reduction | None:
     """The right-hand sides are further strips."""
     scratch = scratch_for(h, h.cols + nrhs)
-    if h.rows > kernels.most_rows(engine.gpu.limits) or not matrices_at_once(h, h.rows * h.cols + scratch):
+    if h.rows > kernels.most_rows(engine.gpu.limits) or not matrices_at_once(
+        h, h.rows * h.cols + scratch
+    ):
         return None
     return Reduction(_reduce, f"{_PATH}, then ", scratch, by_rows=True)
 
@@ -51,7 +62,9 @@ def scratch_for(h: Layout, cols: int) -> int:
     return kernels.packed_layout(h.dtype, 1, h.rows, cols).size + 2 * cols
 
 
-def _plan(engine: Engine, problem: Qr | Geqrf | Orgqr | Ormqr, run: Callable[..., None]) -> Plan | None:
+def _plan(
+    engine: Engine, problem: Qr | Geqrf | Orgqr | Ormqr, run: Callable[..., None]
+) -> Plan | None:
     a, scratch = problem[0], scratch_for(problem[0], problem[0].cols)
     if a.rows > kernels.most_rows(engine.gpu.limits) or not matrices_at_once(a, scratch):
         return None
@@ -63,7 +76,9 @@ def _room(job: Job, h: View, cols: int, leaves: int = 1) -> View:
     return View(job.scratch(layout.dtype, *layout.shape).ptr, layout)
 
 
-def factor(job: Job, a: View, h: View, tau: View | None, *, leaves: int = 1, scales: bool = True) -> View:
+def factor(
+    job: Job, a: View, h: View, tau: View | None, *, leaves: int = 1, scales: bool = True
+) -> View:
     """Gives the reflectors as `multiply` takes them. Without tau, h is R. See `kernels.geqrf`."""
     packed, steps = _room(job, a, a.shape[2], leaves), tau.shape[1] if tau else min(a.shape[1:])
     shifts = _shifts(job, a) if scales else None
@@ -87,7 +102,9 @@ def pack(job: Job, h: View, tau: View) -> View:
     return packed
 
 
-def multiply(job: Job, packed: View, steps: int, c: View | None, out: View, **options: bool) -> None:
+def multiply(
+    job: Job, packed: View, steps: int, c: View | None, out: View, **options: bool
+) -> None:
     """out = Q c, or without c the first columns of Q."""
     layouts = packed.layout, c and c.layout, out.layout
     launch = kernels.ormqr(job.engine.gpu, *layouts, steps, **options)

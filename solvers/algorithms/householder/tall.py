@@ -25,6 +25,7 @@ from solvers.runtime import Limits
 
 #: A leaf of strips is at least this many times as tall as it is wide.
 _LEAST_REDUCTION = 4
+_MOST_NARROW_COLS = 32
 
 
 def qr(engine: Engine, problem: Qr) -> Plan | None:
@@ -45,6 +46,8 @@ def _plan(
     a, limits = problem[0], engine.gpu.limits
     tiling, height = kernels.leaf_tiling(limits, a.dtype, a.cols), _strip_height(limits, a)
     leaves: _MakeLeaves
+    if a.cols > _MOST_NARROW_COLS and a.rows <= strip_qr.most_rows(limits):
+        return None  # The strips take it whole, in fewer steps.
     if tiling and a.rows > tiling.rows:
         count, height, scratch = kernels.leaf_count(tiling, a), tiling.rows, 0
         leaves = functools.partial(_FusedLeaves, tiling)

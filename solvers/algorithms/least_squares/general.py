@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solvers.algorithms import staging
 from solvers.algorithms.householder.reduction import Reduction, by_steps
 from solvers.algorithms.least_squares.rank import RankTest, measure, triangles
 from solvers.algorithms.least_squares.truncation import Decompose, Truncation, by_vendor
@@ -31,8 +32,6 @@ _SIDES_BYTES = 48_000_000
 _DOUBTFUL_BYTES = 128_000_000
 #: The k x k squares that one of them needs, with the SVD's own scratch.
 _DOUBTFUL_SQUARES = 6
-#: Rows of a multiple of so many elements start on a sector of memory.
-_ROW_UNIT = 8
 
 
 class Methods(NamedTuple):
@@ -85,7 +84,7 @@ def plan(engine: Engine, problem: Lstsq, methods: Methods | None = None) -> Plan
         path += f"; {methods.decomposition} where the rank is in doubt"
         nested = max(nested, 2 * k * (k + 4))
     scratch = m * n + nested + _side_scratch(m, n) * nrhs + 6 * k
-    scratch += methods.reduction.by_rows * _ROW_UNIT * max(m, n)
+    scratch += methods.reduction.by_rows * staging.CACHE_LINE // dtype.itemsize * max(m, n)
     algorithm, reads_back = functools.partial(_lstsq, methods), problem.rcond is not None
     return Steps(engine, problem, algorithm, scratch, parts=parts, path=path, reads_back=reads_back)
 
@@ -196,10 +195,10 @@ def _lstsq(
     # The first right-hand sides go through the factorisation as further columns.
     cols = k + (_part_width(layout, operands.b.shape[2]) if m >= n else 0)
     if methods.reduction.by_rows:
-        work = job.scratch(dtype, count, -(-cols // _ROW_UNIT) * _ROW_UNIT, max(m, n)).transposed
+        work = staging.in_rows(job, operands.a if m >= n else operands.a.transposed, cols)
     else:
         work = job.scratch(dtype, count, max(m, n), cols)
-    work, tau = work[:, :, :cols], job.scratch(dtype, count, k)
+    tau = job.scratch(dtype, count, k)
     exponents = job.scratch(INT32, count, 1, cols)
     is_tested = rcond is not None and k and operands.singular_values is None
     norms = job.scratch(real_dtype(dtype), count, k, 2) if is_tested else None

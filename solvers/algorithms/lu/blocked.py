@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import functools
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
 from solvers.algorithms import staging
 from solvers.algorithms.lu.general import check_triangle
+from solvers.algorithms.staging import CACHE_LINE
+from solvers.kernels.gpu import held_strips
 from solvers.kernels.gpu import lu as fused
 from solvers.kernels.gpu.lu import blocked
 from solvers.kernels.gpu.lu.blocked import by_strips
@@ -18,11 +21,10 @@ from solvers.kernels.passes import WHOLE
 from solvers.layout import INT32, Layout, View
 from solvers.planning.engine import Engine
 from solvers.planning.job import Job
-from solvers.planning.steps import blocked_steps
-from solvers.problems import Det, Getrf, Getrs, Inv, Plan, Solve, Trsm
+from solvers.planning.replay import VECTOR
+from solvers.planning.steps import Steps, blocked_steps, matrices_at_once
+from solvers.problems import Det, Getrf, Getrs, Inv, Plan, Problem, Solve, Trsm
 
-#: In bytes. The kernels move rows in vectors, which must be aligned.
-_CACHE_LINE, _VECTOR = 128, 16
 #: Our kernel solves for so many rows of a large inverse at once. The vendor's faster products then
 #: subtract them from the rows above.
 _BAND, _LEAST_BANDED = 128, 384
@@ -38,33 +40,24 @@ _trsm_launch = functools.lru_cache(256)(blocked.trsm)
 
 def solve(engine: Engine, problem: Solve) -> Plan | None:
     a, b = problem.a, problem.b
-    if a.is_shared or b.cols > a.cols or _is_fused(engine, a) or not _fits(engine, a):
+    if a.is_shared or b.cols > a.cols or _is_fused(engine, a):
         return None
-    scratch = _scratch(a, round_up(a.cols, by_strips.width(a.dtype)) + b.cols)
-    return blocked_steps(engine, problem, _solve, "LU of [a b]", scratch)
+    scratch = _scratch(a, round_up(a.cols, held_strips.width(a.dtype)) + b.cols)
+    return _plan(engine, problem, _solve, "LU of [a b]", scratch)
 
 
 def getrf(engine: Engine, problem: Getrf) -> Plan | None:
-    a = problem.a
-    if not _fits(engine, a):
-        return None
-    return blocked_steps(engine, problem, _getrf, "LU", _scratch(a, a.cols))
+    return _plan(engine, problem, _getrf, "LU", _scratch(problem.a, problem.a.cols))
 
 
 def inv(engine: Engine, problem: Inv) -> Plan | None:
-    a = problem.a
-    if not _fits(engine, a):
-        return None
-    copies = 1 if _has_aligned_rows(View(0, problem.x)) else 2
-    scratch = copies * _scratch(a, a.cols)
-    return blocked_steps(engine, problem, _inv, "LU, then substitution", scratch)
+    copies = 1 if staging.has_aligned_rows(View(0, problem.x)) else 2
+    scratch = copies * _scratch(problem.a, problem.a.cols)
+    return _plan(engine, problem, _inv, "LU, then substitution", scratch)
 
 
 def det(engine: Engine, problem: Det) -> Plan | None:
-    a = problem.a
-    if not _fits(engine, a):
-        return None
-    return blocked_steps(engine, problem, _det, "LU", _scratch(a, a.cols))
+    return _plan(engine, problem, _det, "LU", _scratch(problem.a, problem.a.cols))
 
 
 def getrs(engine: Engine, problem: Getrs) -> Plan | None:
@@ -83,28 +76,22 @@ def _is_fused(engine: Engine, a: Layout) -> bool:
     return fused.getrf(engine.gpu, Getrf(a, a, vector, vector)) is not None
 
 
-def _fits(engine: Engine, a: Layout) -> bool:
-    limits = engine.gpu.limits
-    return by_strips.fits(limits, a) or bool(blocked.panel_depth(limits, a.dtype, a.rows))
+def _plan(
+    engine: Engine, problem: Problem, algorithm: Callable[..., None], method: str, scratch: int
+) -> Plan | None:
+    a, limits = problem[0], engine.gpu.limits
+    if by_strips.suits(limits, a) and matrices_at_once(a, scratch):
+        path = f"blocked kernels: {method}, by strips in registers"
+        return Steps(engine, problem, algorithm, scratch, path=path)
+    if blocked.panel_depth(limits, a.dtype, a.rows) is None:
+        return None
+    return blocked_steps(engine, problem, algorithm, method, scratch)
 
 
 def _scratch(a: Layout, cols: int) -> int:
     """A copy with so many columns in padded rows, the orders of its rows, and a few vectors."""
     orders = by_strips.orders_layout(a).rows * a.rows * INT32.itemsize // a.dtype.itemsize
-    return a.rows * (round_up(cols, _CACHE_LINE // a.dtype.itemsize) + 2) + orders + cols + 64
-
-
-def _row_major(job: Job, a: View, cols: int, alignment: int = _CACHE_LINE) -> View:
-    """Scratch with as many rows as a, each `cols` long."""
-    line = alignment // a.dtype.itemsize
-    padded = job.scratch(a.dtype, a.shape[0], -(-cols // line) * line, a.shape[1])
-    return padded.transposed[:, :, :cols]
-
-
-def _has_aligned_rows(a: View) -> bool:
-    lengths = (each * a.dtype.itemsize for each in (*a.strides[:2], a.shape[2]))
-    is_compact = 0 < a.strides[1] * a.shape[1] < 2**31  # The strips count in 32 bits.
-    return is_compact and a.strides[2] == 1 and all(each % _VECTOR == 0 for each in (a.ptr, *lengths))
+    return a.rows * (round_up(cols, CACHE_LINE // a.dtype.itemsize) + 2) + orders + cols + 64
 
 
 def _eliminate(
@@ -115,8 +102,8 @@ def _eliminate(
     With `shifts`, the columns that are near underflow are scaled up first.
     """
     runtime, n = job.engine.gpu, a.shape[2]
-    is_by_strips = by_strips.fits(runtime.limits, a.layout)
-    if not (is_by_strips and _has_aligned_rows(a)):
+    is_by_strips = by_strips.suits(runtime.limits, a.layout)
+    if not (is_by_strips and staging.has_aligned_rows(a)):
         job.passes.copy(a, work[:, :, :n])
         a = work[:, :, :n]
     if is_by_strips:
@@ -125,7 +112,13 @@ def _eliminate(
             GpuPasses(job.queue).find_shifts(work[:, :, n:], shifts[:, :, n:])
         layouts = a.layout, shifts and shifts.layout, work.layout, pivots and pivots.layout
         launches = by_strips.elimination(runtime, *layouts, keeps_l)
-        views = [a, shifts, work, job.scratch(INT32, *by_strips.orders_layout(a.layout).shape), pivots]
+        views = [
+            a,
+            shifts,
+            work,
+            job.scratch(INT32, *by_strips.orders_layout(a.layout).shape),
+            pivots,
+        ]
     else:
         if shifts:
             job.passes.scale_up(work, work, shifts)
@@ -136,10 +129,10 @@ def _eliminate(
 
 
 def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
-    n, is_by_strips = a.shape[1], by_strips.fits(job.engine.gpu.limits, a.layout)
+    n, is_by_strips = a.shape[1], by_strips.suits(job.engine.gpu.limits, a.layout)
     # Whatever these columns hold affects no others.
-    gap = -n % (by_strips.width(a.dtype) if is_by_strips else _VECTOR // a.dtype.itemsize)
-    work = _row_major(job, a, n + gap + b.shape[2])
+    gap = -n % (held_strips.width(a.dtype) if is_by_strips else VECTOR // a.dtype.itemsize)
+    work = staging.in_rows(job, a, n + gap + b.shape[2])
     sides, shifts = work[:, :, n + gap :], staging.shifts_for(job, work)
     job.passes.copy(b, sides)
     _eliminate(job, a, work, None, keeps_l=False, shifts=shifts)
@@ -149,7 +142,7 @@ def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
 
 
 def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> None:
-    work = lu if _has_aligned_rows(lu) else _row_major(job, a, a.shape[2])
+    work = lu if staging.has_aligned_rows(lu) else staging.in_rows(job, a, a.shape[2])
     _eliminate(job, a, work, pivots, keeps_l=True)
     # A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
     job.passes.fill(info, 0)
@@ -161,7 +154,10 @@ def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> 
 
 def _inv(job: Job, a: View, x: View, info: View) -> None:
     count, n, _ = a.shape
-    lu, work = x if _has_aligned_rows(x) else _row_major(job, a, n), _row_major(job, a, n)
+    lu, work = (
+        x if staging.has_aligned_rows(x) else staging.in_rows(job, a, n),
+        staging.in_rows(job, a, n),
+    )
     pivots, places = job.scratch(INT32, count, n), job.scratch(INT32, count, n)
     _eliminate(job, a, lu, pivots, keeps_l=True)
     views = (lu, pivots, work, places, x, info)
@@ -178,7 +174,7 @@ def _inv(job: Job, a: View, x: View, info: View) -> None:
 
 
 def _det(job: Job, a: View, det: View, logabsdet: View | None) -> None:
-    work, pivots = _row_major(job, a, a.shape[2]), job.scratch(INT32, *a.shape[:2])
+    work, pivots = staging.in_rows(job, a, a.shape[2]), job.scratch(INT32, *a.shape[:2])
     shifts = staging.shifts_for(job, a)
     job.passes.moderate(a, work, shifts)
     _eliminate(job, work, work, pivots, keeps_l=False)
@@ -186,7 +182,7 @@ def _det(job: Job, a: View, det: View, logabsdet: View | None) -> None:
 
 
 def _getrs(job: Job, lu: View, pivots: View, b: View, x: View, *, trans: str) -> None:
-    work = _row_major(job, b, b.shape[2], _VECTOR)
+    work = staging.in_rows(job, b, b.shape[2], VECTOR)
     problem = Getrs(lu.layout, pivots.layout, b.layout, x.layout, trans)
     launch = _getrs_launch(job.engine.gpu, problem, work.layout)
     launch(job.queue, (lu.ptr, pivots.ptr, b.ptr, x.ptr, work.ptr))
@@ -204,7 +200,7 @@ def _trsm(
     unit: bool,
 ) -> None:
     check_triangle(job, a, info, lower=lower, unit=unit)
-    work = _row_major(job, b, b.shape[2], _VECTOR)
+    work = staging.in_rows(job, b, b.shape[2], VECTOR)
     problem = Trsm(
         a.layout, b.layout, x.layout, info.layout if info else None, lower, conjugate, unit
     )

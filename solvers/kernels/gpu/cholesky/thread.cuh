@@ -25,16 +25,24 @@ template <> struct Operands<false> : Operands<true> {
 
 DEVICE bool is_nan(Scalar x) { return real(x) != real(x); }
 
+struct Root {
+  Real root, reciprocal;
+};
+DEVICE Root root_of(Real pivot) {
+  // The hardware's approximation would take a subnormal pivot for zero.
+  const bool is_tiny = pivot < NEAR_UNDERFLOW;
+  pivot *= is_tiny ? SCALE_UP : 1;
+  const Real root = square_root(pivot), rough = rough_rsqrt(pivot);
+  return {root * (is_tiny ? EPSILON : 1),
+          fma(fma(-root, rough, Real(1)), rough, rough) * (is_tiny ? 1 / EPSILON : 1)};
+}
+
 // Factors the lower triangle in place. No entry of L exceeds the root of a diagonal element, so
 // nothing overflows in a definite matrix, and the reciprocals of L's diagonal are normal numbers.
 template <int N> DEVICE void factor(Scalar (&a)[N][N], Real (&reciprocals)[N]) {
   UNROLLED(k, 0, N) {
-    // The hardware's approximation would take a subnormal pivot for zero.
-    const bool is_tiny = real(a[k][k]) < NEAR_UNDERFLOW;
-    const Real pivot = real(a[k][k]) * (is_tiny ? SCALE_UP : 1);
-    const Real root = square_root(pivot), rough = rough_rsqrt(pivot);
-    a[k][k] = root * (is_tiny ? EPSILON : 1);
-    reciprocals[k] = fma(fma(-root, rough, Real(1)), rough, rough) * (is_tiny ? 1 / EPSILON : 1);
+    const Root pivot = root_of(real(a[k][k]));
+    a[k][k] = pivot.root, reciprocals[k] = pivot.reciprocal;
     UNROLLED(i, k + 1, N) a[i][k] *= reciprocals[k];
     UNROLLED(i, k + 1, N)
       UNROLLED(j, k + 1, i + 1) a[i][j] = mul_add(-a[i][k], conj(a[j][k]), a[i][j]);

@@ -82,7 +82,13 @@ def packed_layout(dtype: DType, count: int, rows: int, cols: int) -> Layout:
 
 @functools.lru_cache(_KEPT)
 def geqrf(
-    runtime: GpuRuntime, a: Layout, shifts: Layout | None, h: Layout, tau: Layout | None, steps: int, leaves: int,
+    runtime: GpuRuntime,
+    a: Layout,
+    shifts: Layout | None,
+    h: Layout,
+    tau: Layout | None,
+    steps: int,
+    leaves: int,
 ) -> list[Launch]:
     """Each takes the addresses of a, the shifts, the packed strips, h and tau.
 
@@ -123,6 +129,15 @@ def ormqr(
     """It takes the addresses of its three layouts. Without c, it forms Q."""
     dtype, count, n, leaves = out.dtype, packed.batch, out.cols, packed.batch // out.batch
     m = out.rows // leaves
-    scalars = (count, leaves, m, c.rows // leaves if c else 0, n, -(-steps // width(dtype)), adjoint, conjugate)
+    scalars = (
+        count,
+        leaves,
+        m,
+        c.rows // leaves if c else 0,
+        n,
+        -(-steps // width(dtype)),
+        adjoint,
+        conjugate,
+    )
     jobs = count * -(-n // width(dtype))
     return _shape(runtime.limits, m, jobs).launch(runtime, "ormqr", (packed, c, out), scalars, jobs)

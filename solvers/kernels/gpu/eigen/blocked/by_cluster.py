@@ -48,7 +48,13 @@ class _Stage(NamedTuple):
     @property
     def header_bytes(self) -> int:
         across = self.size // TILE
-        return round_up(512 + _threads(self.dtype) // 4 * real_dtype(self.dtype).itemsize + across * (across + 2) // self.blocks + 4 * across, 128)
+        return round_up(
+            512
+            + _threads(self.dtype) // 4 * real_dtype(self.dtype).itemsize
+            + across * (across + 2) // self.blocks
+            + 4 * across,
+            128,
+        )
 
     @property
     def terms_bytes(self) -> int:
@@ -80,7 +86,9 @@ class _Stage(NamedTuple):
 
 def _best_blocks(limits: Limits, a: Layout, order: int) -> int:
     """Each block must have a chunk of the vectors."""
-    sizes = (x for x in _CLUSTERS if x <= min(limits.cluster, -(-order // TILE)) and clusters(limits, x))
+    sizes = (
+        x for x in _CLUSTERS if x <= min(limits.cluster, -(-order // TILE)) and clusters(limits, x)
+    )
     stages = (_Stage(limits, a.dtype, size_class(a.rows), order, blocks) for blocks in sizes)
     return min(stages, key=lambda stage: stage.cycles(a.batch)).blocks
 

@@ -70,7 +70,9 @@ def reflects_by_strips(limits: Limits, v: Layout) -> bool:
 def can_divide(limits: Limits, dtype: DType, n: int) -> bool:
     if n > _SIZES[-2]:
         return n <= _SIZES[-1] and n <= strip_qr.most_rows(limits)
-    roots = _roots_class(size_class(n)).workspace_bytes(limits.lanes, real_dtype(dtype), vectors=False)
+    roots = _roots_class(size_class(n)).workspace_bytes(
+        limits.lanes, real_dtype(dtype), vectors=False
+    )
     return roots <= limits.shared_bytes
 
 
@@ -138,9 +140,15 @@ def _expand(limits: Limits, problem: Evd, make: StepMaker) -> Step:
     threads = round_up(width // 2, limits.lanes)
     rows = _STRIP_BYTES // real // -(-threads // 512)  # More threads have fewer registers each.
     by_instruction = limits.has_matrix_instruction and (real, rows) == (8, 16)
-    while (shared := width * ((rows + 2) * real + (32 if by_instruction else 16))) > limits.shared_bytes:
+    while (
+        shared := width * ((rows + 2) * real + (32 if by_instruction else 16))
+    ) > limits.shared_bytes:
         rows //= 2
-    sizes = {"HEIGHT": rows, "MOST_THREADS": round_up(threads, 512), "BY_INSTRUCTION": by_instruction}
+    sizes = {
+        "HEIGHT": rows,
+        "MOST_THREADS": round_up(threads, 512),
+        "BY_INSTRUCTION": by_instruction,
+    }
     kernel = Kernel.of("eigen/blocked/eigh_expand.cu", dtype, **sizes)
     blocks = count * -(-n // rows)
     return make(kernel, "history columns v", n, blocks=blocks, threads=threads, shared=shared)

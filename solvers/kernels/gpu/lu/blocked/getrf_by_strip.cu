@@ -7,11 +7,12 @@
 
 #include "include/lookahead.cuh"
 #include "include/range.cuh"
-#include "lu/blocked/held_strip.cuh"
 #include "lu/blocked/panel.cuh"
+#include "lu/blocked/strip_update.cuh"
 
 using namespace lu;
-using Strip = HeldStrip<ROWS, CLUSTER>;
+using Update = StripUpdate<ROWS, CLUSTER>;
+using Strip = Update::Strip;
 constexpr int WIDTH = Strip::WIDTH, LANE_SLOTS = Strip::LANE_SLOTS;
 using StripPanel = Panel<WIDTH, LANE_SLOTS, MOST_THREADS / 32, CLUSTER>;
 
@@ -29,11 +30,13 @@ struct Arguments {
 struct Shared {
   Arrivals arrivals[2];
   StripPanel::Shared panel;
+  Update::Shared update;
   Strip::Shared strip;
 };
 
 struct Job {
   const Arguments &args;
+  Shared &shared;
   Mailbox<CLUSTER> &mailbox;
   int matrix;
   int own, first, last;  // the strip, and the panels that it is to meet
@@ -51,6 +54,7 @@ struct Job {
     return orders[(2 * panel + 1) * strip.height + origin];
   }
 
+  DEVICE Update steps() { return {strip, shared.update}; }
   DEVICE int down() const { return args.work.row_stride; }
   DEVICE Scalar *corner(int number) const { return work + WIDTH * number; }
   DEVICE int width() const {
@@ -76,7 +80,7 @@ struct Job {
       const int at = strip.lane_position(r), latest = smaller<int>(args.order.turn - 1, at / WIDTH);
       origins[r] = at >= strip.height ? -1 : latest < 0 ? at : origin_at(latest, at);
     }
-    if (first < last) strip.fetch_triangle(first, corner(first), down());
+    if (first < last) steps().fetch_triangle(first, corner(first), down());
     Strip::Places places, of_panel;
     find(first - 1, places);
     find(first, of_panel, first < last);
@@ -100,13 +104,13 @@ struct Job {
     ROLLED(panel, first, last) {
       Strip::Places next;
       find(panel + 1, next, panel + 1 < last);
-      strip.solve(panel, mailbox, corner(own), down(), width());
+      steps().solve(panel, mailbox, corner(own), down(), width());
       finish_copies();
       sync_wave();
-      if (panel + 1 < last) strip.fetch_triangle(panel + 1, corner(panel + 1), down());
+      if (panel + 1 < last) steps().fetch_triangle(panel + 1, corner(panel + 1), down());
       to_places(next, down());
       ROLLED(half, 0, 2) {
-        strip.subtract(panel, half);
+        steps().subtract(panel, half);
         sync_wave();
         if (panel + 1 < last) strip.fetch(next, corner(panel + 1), half);
       }
@@ -126,22 +130,19 @@ struct Job {
   }
 
   // The slots turn the tile into whole rows, and then collect the factors.
-  DEVICE void factor(StripPanel::Shared &shared) {
+  DEVICE void factor() {
     Scalar *slots = strip.slots();
-    const int lane = strip.lane(), start = WIDTH * own, steps = width();
-    UNROLLED(i, 0, ROWS)
-      write_share<4>(&packet(slots + strip.tile.row(i) * Strip::PITCH + strip.tile.column(0)),
-                     strip.tile.at[i]);
-    sync_wave();
-    StripPanel panel{shared, mailbox};
+    const int lane = strip.lane(), start = WIDTH * own, columns = width();
+    strip.put_tile();
+    StripPanel panel{shared.panel, mailbox};
     UNROLLED(r, 0, LANE_SLOTS) {
       panel.positions[r] = remaining(r);
-      read_share<1>(&packet(slots + (32 * r + lane) * Strip::PITCH), panel.a[r]);
+      read_share<1>(strip.whole_row(r), panel.a[r]);
     }
     sync_wave();
     constexpr int PITCH = WIDTH + 1;
     Scalar *const own_row = slots + lane * PITCH;
-    panel.eliminate(steps, [&](int r, int k, Scalar x) { own_row[32 * r * PITCH + k] = x; });
+    panel.eliminate(columns, [&](int r, int k, Scalar x) { own_row[32 * r * PITCH + k] = x; });
     sync_block();
 
     const int j = lane % WIDTH, first_slot = lane / WIDTH;
@@ -153,11 +154,11 @@ struct Job {
       UNROLL for (int slot = 0; slot < 32; slot += 32 / WIDTH) {
         const int row = shuffle(place, first_slot + slot);
         const Scalar x = from[slot * PITCH];
-        if ((row >= 0) & (j < steps)) to[row] = x;
+        if ((row >= 0) & (j < columns)) to[row] = x;
       }
     }
-    if (args.pivots && threadIdx.x < steps && Cluster<CLUSTER>::block_rank() == 0)
-      args.pivots(matrix, start + threadIdx.x) = start + shared.pivots[threadIdx.x] + 1;
+    if (args.pivots && threadIdx.x < columns && Cluster<CLUSTER>::block_rank() == 0)
+      args.pivots(matrix, start + threadIdx.x) = start + shared.panel.pivots[threadIdx.x] + 1;
   }
 };
 
@@ -171,10 +172,10 @@ KERNEL(MOST_THREADS, 1) IN_CLUSTERS_OF(CLUSTER) getrf_by_strip(const Arguments a
     const int own = args.reorders ? at.number : args.order.strip(at.number);
     const int first = args.reorders ? own + 1 : args.order.first_panel(own);
     const int last = args.reorders ? first : args.order.turn;
-    Job job{args, mailbox, at.matrix, own, first, last, {shared.strip, WIDTH * first, int(args.m)}};
+    Job job{args, shared, mailbox, at.matrix, own, first, last, {shared.strip, WIDTH * first, int(args.m)}};
     job.start();
     job.update();
-    if (own == last && !args.order.is_last()) job.factor(shared.panel);
+    if (own == last && !args.order.is_last()) job.factor();
     else job.store();
   });
 }

@@ -125,7 +125,9 @@ def back_substitution(
     # More helpers keep more loads in flight, but fewer leave room for other matrices.
     helpers = 512 // limits.lanes if count <= limits.multiprocessors else _SUBSTITUTION_WAVES
     kernel = Kernel.of("lu/blocked/solve_by_band.cu", dtype, HELPERS=helpers)
-    return Launch(runtime, kernel, operands, (count, n), count, (helpers + 1) * limits.lanes, shared)
+    return Launch(
+        runtime, kernel, operands, (count, n), count, (helpers + 1) * limits.lanes, shared
+    )
 
 
 def inversion(runtime: GpuRuntime, layouts: Sequence[Layout], top: int, bottom: int) -> Launch:
