@@ -132,7 +132,17 @@ def pytest_make_collect_report(collector):
 
 
 @pytest.fixture
-def ctx(target):
+def generation():
+    """`plans.each_generation` overrides it."""
+    return "newest"
+
+
+#: A GPU is opened a second time to stand for those without Hopper's kernels.
+_older_engines = {}
+
+
+@pytest.fixture
+def ctx(target, generation, request):
     """An entered context on the target, so that NumPy arrays are computed there."""
     import solvers
 
@@ -143,5 +153,11 @@ def ctx(target):
         if shutil.which(CXX) is None:
             pytest.skip(f"the emulated GPU needs a C++ compiler ({CXX})")
         backend.install()
+    if generation == "older":
+        from solvers import backends
+
+        request.getfixturevalue("monkeypatch").setattr(backends, "_engines", _older_engines)
+        runtime = backends.engine_for(backends.device_named(device)).runtime
+        runtime.limits = runtime.limits._replace(has_matrix_instruction=False)
     with solvers.Context(device, kernels=kernels) as context:
         yield context

@@ -3,9 +3,15 @@
 import functools
 import inspect
 
+import pytest
+
 from solvers.dispatch.explain import planned
 from solvers.kernels.gpu.launch import Launch
 from solvers.planning.steps import Steps
+
+#: For the blocked sizes, Hopper has kernels of its own.
+each_generation = pytest.mark.parametrize("generation", ["newest", "older"])
+before_hopper = pytest.mark.parametrize("generation", ["older"])
 
 
 def within(plan):
@@ -43,5 +49,9 @@ def algorithms(*call, **options):
 
 
 def methods(*call, **options):
-    """The modules of those: "blocked", "tall", "wide", or "general" for the vendor's routines."""
-    return {each.__module__.rpartition(".")[2] for each in algorithms(*call, **options)}
+    """The modules of those: "blocked", "tall", "wide", or "general" for the vendor's routines.
+
+    Hopper's "strips" count as blocked.
+    """
+    modules = (each.__module__.rpartition(".")[2] for each in algorithms(*call, **options))
+    return {"blocked" if module == "strips" else module for module in modules}

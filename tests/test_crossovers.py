@@ -58,6 +58,7 @@ def test_the_sizes_of_each_line_rise():
         (solvers.eigh, crossovers.EIGH),
     ],
 )
+@plans.before_hopper
 def test_explain_reports_the_line_on_both_sides_of_it(ctx, monkeypatch, function, line):
     monkeypatch.setitem(line.batches, next(rows for rows in line.batches if rows >= 333), (30,) * 4)
     least = line.least_batch(ctx._engine.gpu.limits, square(333))
@@ -69,6 +70,7 @@ def test_explain_reports_the_line_on_both_sides_of_it(ctx, monkeypatch, function
 
 
 @pytest.mark.targets("emulated", "cuda")
+@plans.before_hopper
 def test_an_lu_with_too_many_rows_for_its_line_goes_by_its_columns(ctx):
     narrow, broad = (np.broadcast_to(np.float32(1), (4000, n)) for n in (20, 600))
     assert plans.methods(solvers.lu_factor, broad) == {"general"}

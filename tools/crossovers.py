@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import copy
 import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +16,7 @@ from solvers.layout import INT32, DType, Layout, View, real_dtype
 from solvers.planning import crossovers
 from solvers.planning.crossovers import Crossover
 from solvers.planning.engine import Engine
+from solvers.planning.gpu import GPU_PATHS
 from solvers.planning.job import Job
 from solvers.problems import Problem, can_fail, operands_of
 from solvers.runtime import Queue
@@ -95,6 +97,16 @@ class Case(NamedTuple):
     dtypes: Sequence[DType] = DTYPES
 
 
+#: Hopper has other kernels for these lines, so they are measured with its own switched off.
+_BEFORE_HOPPER = (
+    crossovers.QR,
+    crossovers.REFLECTION,
+    crossovers.LU,
+    crossovers.NARROW_LU,
+    crossovers.CHOLESKY,
+    crossovers.EIGH,
+)
+
 CASES = (
     Case(crossovers.QR, "qr", _qr, (256, 384, 512, 1024, 2048)),
     Case(crossovers.REFLECTION, "one column", _ormqr, (384, 512, 1024, 2048)),
@@ -105,6 +117,8 @@ CASES = (
     Case(crossovers.WIDE_SUBSTITUTION, "trsm", _wide_trsm, (256, 512, 1024, 2048)),
     Case(crossovers.CHOLESKY, "cholesky", _potrf, (512, 1024, 2048)),
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
+    Case(crossovers.STRIP_CHOLESKY, "cholesky", _potrf, (512, 1024, 2048, 4096)),
+    Case(crossovers.CLUSTER_EIGH, "eigh", _evd, (768, 1280, 1536, 2048)),
     Case(crossovers.SVD, "svd", _svd, (768, 1024)),
     Case(crossovers.EIG, "eig", _eig, (160, 256, 384, 512)),
     Case(crossovers.BATCHED_LU, "solve", _solve, (128, 256, 512, 1024), False, DTYPES[:2]),
@@ -175,6 +189,16 @@ def least_batch(engine: Engine, case: Case, dtype: DType, n: int) -> str:
     return found + ")"
 
 
+def engine_for(device: str, case: Case) -> Engine:
+    """Open the device with the kernels that the case's line is about."""
+    engine = solvers.Context(device, kernels=case.kernels)._engine
+    if case.line not in _BEFORE_HOPPER:
+        return engine
+    runtime = copy.copy(engine.gpu)
+    runtime.limits = runtime.limits._replace(has_matrix_instruction=False)
+    return Engine(runtime, engine.vendor, engine.passes, GPU_PATHS)
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     """Print a table for each line."""
     parser = argparse.ArgumentParser(prog="python -m tools.crossovers", description=__doc__)
@@ -182,7 +206,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--only", default="", metavar="TEXT", help="lines whose method has this")
     options = parser.parse_args(arguments)
     for case in (case for case in CASES if options.only in case.line.method):
-        engine = solvers.Context(options.device, kernels=case.kernels)._engine
+        engine = engine_for(options.device, case)
         print(f"\n{case.line.method}, {case.title}: the least batch that wins (its speed-up)")
         print("size".rjust(5), *(str(dtype).rjust(26) for dtype in case.dtypes))
         token = engine.runtime.enter()

@@ -36,7 +36,7 @@ def like(job: Job, a: View) -> View:
 
 
 def in_rows(job: Job, a: View, cols: int, alignment: int = CACHE_LINE) -> View:
-    """Row-major scratch with as many rows as a. Each is `cols` long, and starts on so many bytes."""
+    """Row-major scratch with a's rows. Each is `cols` long, and is aligned to so many bytes."""
     line = alignment // a.dtype.itemsize
     padded = job.scratch(a.dtype, a.shape[0], -(-cols // line) * line, a.shape[1])
     return padded.transposed[:, :, :cols]

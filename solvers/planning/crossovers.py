@@ -15,7 +15,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from solvers import problems
-from solvers.kernels.gpu import held_strips
 from solvers.layout import Layout
 from solvers.runtime import Limits
 
@@ -110,9 +109,9 @@ EIG = Crossover(
     "our eig", {160: (1, 1, 1, 1), 256: (2, 2, 2, 2), 384: (4, 4, 5, 6), 512: (6, 8, 8, 10)}
 )
 
-# Hopper's kernels for clusters, in place of those. Its QR and its LU win on a lone matrix of any size
-# that they take, so they need no line.
-STRIP_CHOLESKY = Crossover("Cholesky by strips", {2048: (1, 1, 1, 1), ANY_SIZE: (2, 2, 2, 2)})
+# Hopper's kernels for clusters, in place of those. Its QR, ormqr and LU need no line. They win on a
+# lone matrix of any size that they take, but for a tie in LU of 4096 rows in complex128.
+STRIP_CHOLESKY = Crossover("Cholesky by strips", {2048: (1, 1, 1, 1), ANY_SIZE: (2, 2, 2, 4)})
 CLUSTER_EIGH = Crossover(
     "eigh by clusters",
     {768: (1, 1, 1, 1), 1280: (1, 1, 1, 2), 1536: (1, 1, 2, 2), 2048: (1, 2, 2, 3)},
@@ -160,7 +159,7 @@ def _line(limits: Limits, problem: problems.Problem) -> Crossover:
     a = problem[0]
     if isinstance(problem, problems.Evd) and limits.has_matrix_instruction:
         return CLUSTER_EIGH
-    if isinstance(problem, problems.Potrf) and held_strips.suits(limits, a):
+    if isinstance(problem, problems.Potrf) and limits.has_matrix_instruction:
         return STRIP_CHOLESKY
     if isinstance(problem, problems.Getrf) and a.rows > a.cols and not LU.least_batch(limits, a):
         return NARROW_LU

@@ -134,8 +134,9 @@ void start_counting(Word *arrivals) { arrivals[0] = arrivals[1] = 0, meet_cluste
 void send_words(int block, void *place, const int *words, int count, Word &arrivals) {
   const bool is_own = block == int(blockIdx.x % memories.size());
   char *const memory = is_own ? shared_bytes : memories.at(block).data();
-  std::memcpy(memory + (static_cast<char *>(place) - shared_bytes), words, 4 * count);
-  *reinterpret_cast<Word *>(memory + (reinterpret_cast<char *>(&arrivals) - shared_bytes)) += 4 * count;
+  const auto there = [&](void *here) { return memory + ((char *)here - shared_bytes); };
+  std::memcpy(there(place), words, 4 * count);
+  *reinterpret_cast<Word *>(there(&arrivals)) += 4 * count;
 }
 void await_bytes(Word &arrivals, int bytes, int) {
   meet_cluster();

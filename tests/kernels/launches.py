@@ -22,7 +22,15 @@ from solvers.vendors import rocsolver
 from solvers.vendors.underflow import Guarded
 
 _ROOT = Path(gpu.__file__).parent
-SOURCES = sorted(path.relative_to(_ROOT).as_posix() for path in _ROOT.rglob("*.cu"))
+_EVERY_SOURCE = {path.relative_to(_ROOT).as_posix() for path in _ROOT.rglob("*.cu")}
+HOPPER_SOURCES = {
+    *(f"strip_qr/{name}_by_strip.cu" for name in ("geqrf", "larft", "ormqr")),
+    "lu/blocked/getrf_by_strip.cu",
+    "cholesky/potrf_by_strip.cu",
+    "eigen/blocked/eigh_reduce_by_cluster.cu",
+}
+#: Those that every GPU uses.
+SOURCES = sorted(_EVERY_SOURCE - HOPPER_SOURCES)
 SQUARE = ("solve", "getrs", "trsm", "eigh", "eigvalsh", "inv", "det")
 SQUARE += ("potrf", "potrs", "posv", "definiteinv", "definitedet", "funm", "gvd", "expm")
 GRADIENTS = ("eighgradient", "svdgradient", "qrgradient", "choleskygradient", "invgradient")
@@ -43,6 +51,7 @@ HARDEST = (
     ("float64", "potrf:7x7 posv:8x8 definiteinv:8x8 definitedet:8x8 inv:7x7 det:8x8 inv:24x24"),
     ("float64", "potrf:32x32 posv:32x32 definiteinv:32x32 definitedet:32x32 det:24x24 inv:200x200"),
     ("float64", "eigh:200x200 qr:200x200 lstsq:400x200 lstsq:50000x7@1 ormqr:3000x8x20"),
+    ("float64", "solve:200x200"),
 )
 
 

@@ -14,6 +14,7 @@ from solvers.runtime import Limits, Queue
 from solvers.runtime.nvrtc import Nvrtc
 
 H100 = Limits(32, 227 * 1024, multiprocessors=132, cluster=8, has_matrix_instruction=True)
+BEFORE_HOPPER = H100._replace(cluster=1, has_matrix_instruction=False)
 
 
 class Report(NamedTuple):

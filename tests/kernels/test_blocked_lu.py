@@ -42,6 +42,7 @@ def check_steps(a, nrhs, trans):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
+@plans.each_generation
 def test_kinds_of_matrix(ctx, dtype):
     n = 197 if dtype == "float32" else N
     check_solve(matrices.general(n, n, dtype, KINDS))
@@ -49,6 +50,7 @@ def test_kinds_of_matrix(ctx, dtype):
 
 
 @pytest.mark.parametrize("nrhs", [1, 5, 45])
+@plans.each_generation
 def test_right_sides(ctx, nrhs):
     a = matrices.general(N, N, "complex64", KINDS[:2])
     check_solve(a, nrhs)
@@ -66,12 +68,14 @@ def test_waves_of_64_lanes_and_little_shared_memory(ctx, n, dtype):
 
 
 @pytest.mark.parametrize("shape", [(160, 160), (200, 1), (1, 200), (70, 200), (1100, 100)])
+@plans.each_generation
 def test_shapes(ctx, shape):
     """The tallest starts with narrow panels, and goes on to wider ones."""
     check_factors(matrices.normal((2, *shape), "float64"))
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
+@plans.each_generation
 def test_pivots_are_lapacks(ctx, dtype):
     """One matrix is full of exact ties, and in the other the last bit decides."""
     n = 197
@@ -84,6 +88,7 @@ def test_pivots_are_lapacks(ctx, dtype):
     assert pivots[1, 0] == 101
 
 
+@plans.each_generation
 def test_failures_stay_with_their_matrix_or_column(ctx):
     a = matrices.normal((6, N, N), "float64")
     b = matrices.right_sides(a, 2)
@@ -101,6 +106,7 @@ def test_failures_stay_with_their_matrix_or_column(ctx):
     assert ((pivots > np.arange(N)) & (pivots <= N)).all()
 
 
+@plans.each_generation
 def test_column_major_in_place_with_stray_pivots(ctx):
     a, b = matrices.normal((3, N, N), "float64"), matrices.normal((3, N, 1), "float64")
     store, x = ctx.asarray(np.ascontiguousarray(a.mT)), ctx.asarray(b)

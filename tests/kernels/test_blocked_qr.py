@@ -44,6 +44,7 @@ def degenerate(m, n, dtype):
 
 @both_paths
 @pytest.mark.parametrize("dtype", DTYPES)
+@plans.each_generation
 def test_kinds_of_matrix(ctx, shape, path, dtype):
     check_qr(
         np.concatenate([matrices.general(*shape, dtype, KINDS), degenerate(*shape, dtype)]), path
@@ -52,6 +53,7 @@ def test_kinds_of_matrix(ctx, shape, path, dtype):
 
 @both_paths
 @pytest.mark.parametrize("dtype", ["float64", "complex64"])
+@plans.each_generation
 def test_factors_are_lapacks(ctx, shape, path, dtype):
     """The last is triangular already, where LAPACK reflects nothing but a complex diagonal."""
     a = matrices.general(*shape, dtype, ("normal", "normal", "normal")).copy()
@@ -62,6 +64,7 @@ def test_factors_are_lapacks(ctx, shape, path, dtype):
 
 
 @both_paths
+@plans.each_generation
 def test_options(ctx, shape, path):
     a = matrices.normal((3, *shape), "float32")
     assert path in plans.methods(solvers.geqrf, a)  # Both options go through that step.
@@ -74,12 +77,14 @@ def test_options(ctx, shape, path):
 @pytest.mark.parametrize(
     ("shape", "mode"), [((270, 131), "complete"), ((270, 3), "complete"), ((131, 300), "reduced")]
 )
+@plans.each_generation
 def test_complete_and_wide(ctx, shape, mode):
     check_qr(matrices.normal((3, *shape), "float64"), "blocked", mode=mode)
 
 
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize(("count", "rows"), [(2, 2203), (2, 2200), (18, 2176), (19, 2111)])
+@plans.before_hopper
 def test_long_inner_products_are_made_in_runs(ctx, count, rows, order):
     """The loop over the vendor's products goes by matrix or by run, with or without a short one."""
     h, tau = matrices.packed_qr(matrices.normal((count, rows, 3), "complex64"))
@@ -148,6 +153,7 @@ def test_tree_of_several_levels(ctx):
 
 @pytest.mark.parametrize(("left", "trans"), [(True, "N"), (True, "C"), (False, "N"), (False, "C")])
 @pytest.mark.parametrize("nrhs", [1, 20])
+@plans.each_generation
 def test_ormqr(ctx, nrhs, left, trans):
     h, tau = matrices.packed_qr(matrices.normal((3, *BLOCKED), "complex64"))
     c = matrices.normal((3, BLOCKED[0], nrhs) if left else (3, nrhs, BLOCKED[0]), "complex64")
@@ -156,6 +162,7 @@ def test_ormqr(ctx, nrhs, left, trans):
     ratios.assert_passes(ratios.ormqr(h, tau, c, result, left=left, trans=trans))
 
 
+@plans.each_generation
 def test_lstsq(ctx):
     a = matrices.normal((3, *BLOCKED), "float64")
     b = matrices.right_sides(a, 2)
@@ -164,6 +171,7 @@ def test_lstsq(ctx):
 
 
 @both_paths
+@plans.each_generation
 def test_nan_stays_with_its_matrix_and_later_columns(ctx, shape, path):
     a = matrices.normal((3, *shape), "float64").copy()
     _, clean = check_qr(a, path)
@@ -176,6 +184,7 @@ def test_nan_stays_with_its_matrix_and_later_columns(ctx, shape, path):
 
 @pytest.mark.parametrize("shape", [BLOCKED, TALL])
 @pytest.mark.parametrize("spacing", [1, 2])
+@plans.each_generation
 def test_column_major_in_place(ctx, shape, spacing):
     """With gaps between the rows, the products cannot work in the caller's memory."""
     a, (m, n) = matrices.normal((3, *shape), "float64"), shape

@@ -47,6 +47,7 @@ def test_all_that_fits_a_multiprocessor_is_one_launch(ctx, n, dtype):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("n", "dtype"), [(170, "complex128"), (233, "float64"), (337, "float32")])
+@plans.each_generation
 def test_blocked_cholesky(ctx, n, dtype):
     a = matrices.definite(n, dtype, KINDS[1:])
     assert plans.methods(solvers.cholesky, a) == {"blocked"}
@@ -56,6 +57,7 @@ def test_blocked_cholesky(ctx, n, dtype):
 
 
 @pytest.mark.parametrize("lower", [True, False])
+@plans.each_generation
 def test_the_blocked_driver_leaves_the_other_triangle_alone(ctx, lower):
     a = matrices.definite(161, "complex128", ("random", "ill"))
     a[1, 100, 100] = -1
@@ -70,6 +72,7 @@ def test_the_blocked_driver_leaves_the_other_triangle_alone(ctx, lower):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("n", "dtype"), [(97, "complex128"), (132, "float64"), (197, "float32")])
+@plans.each_generation
 def test_blocked_inverses_and_determinants(ctx, n, dtype):
     a = matrices.general(n, n, dtype, ("normal", *KINDS[1:]))
     assert plans.methods(solvers.inv, a) == plans.methods(solvers.det, a) == {"blocked"}

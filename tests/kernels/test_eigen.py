@@ -1,5 +1,6 @@
 """Our eigensolvers: a matrix to a thread or to a team of threads, and the blocked kernels."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from solvers.runtime import Queue
 from tests import matrices, plans, ratios
 from tests.emulation import EmulatedRuntime
 from tests.kernels.launches import problem_of
-from tests.kernels.offline import H100, OfflineRuntime
+from tests.kernels.offline import BEFORE_HOPPER, H100, OfflineRuntime
 from tests.matrices import DTYPES
 
 pytestmark = pytest.mark.targets("emulated", "cuda")
@@ -149,6 +150,7 @@ def test_a_large_batch_gets_a_thread_for_each_matrix(ctx, n, dtype):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("n", "dtype"), [(129, "float64"), (161, "complex64"), (257, "float32")])
+@plans.each_generation
 def test_blocked_sizes(ctx, n, dtype):
     check(matrices.hermitian(n, dtype, ["normal"]))
 
@@ -156,15 +158,17 @@ def test_blocked_sizes(ctx, n, dtype):
 @pytest.mark.targets("cuda")
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("n", [130, 256, 300, 512, 700, 1024])
+@plans.each_generation
 def test_blocked_sizes_too_large_to_emulate(ctx, n, dtype):
     a = matrices.hermitian(n, dtype, ["normal", "tridiagonal", "graded", "rank one"], count=6)
     check(a)
     check_values(a)
 
 
-def test_the_blocked_kernels_end_at_1024():
-    assert blocked.suits(H100, problem(8, 1024, "float64").a)
-    assert not blocked.suits(H100, problem(1000, 1025, "float32").a)
+@pytest.mark.parametrize(("limits", "largest"), [(H100, 2048), (BEFORE_HOPPER, 1024)])
+def test_where_the_blocked_kernels_end(limits, largest):
+    assert blocked.suits(limits, problem(8, largest, "complex128").a)
+    assert not blocked.suits(limits, problem(1000, largest + 1, "float32").a)
 
 
 @pytest.mark.slow
@@ -376,7 +380,7 @@ def test_benchmark_rows_do_not_spill(name, n, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("n", [256, 512, 1024])
 def test_blocked_benchmark_rows_do_not_spill(n, dtype):
-    runtime = OfflineRuntime()
-    for launch, operands in blocked.steps(runtime, problem(8, n, dtype)):
+    runtime = OfflineRuntime(limits=BEFORE_HOPPER)
+    for launch, operands in itertools.chain(*blocked.steps(runtime, problem(8, n, dtype))):
         launch(Queue(runtime), [256] * len(operands))
     assert {report.spilled_bytes + report.stack_bytes for report in runtime.launched} == {0}

@@ -9,7 +9,7 @@ from solvers.kernels.gpu import cache
 from solvers.runtime import Limits
 from tests import matrices
 from tests.kernels import launches
-from tests.kernels.offline import ReportingNvrtc
+from tests.kernels.offline import H100, ReportingNvrtc
 from tests.rocm import offline
 
 pytestmark = pytest.mark.slow
@@ -26,7 +26,7 @@ DEVICES = {
     "A100": NVIDIA[80],
     "RTX": NVIDIA[89],
     "MIG slice": NVIDIA[80]._replace(multiprocessors=14),
-    "H100 slice": Limits(32, 227 * 1024, 16, cluster=8),
+    "H100 slice": H100._replace(multiprocessors=16),
     "gfx90a": offline.LIMITS["gfx90a"],
     "gfx1100": offline.LIMITS["gfx1100"],
 }
@@ -41,8 +41,11 @@ def test_every_plan_fits_or_declines(device, pytestconfig):
         for use in uses:
             assert use.shared_bytes <= limits.shared_bytes, use
             assert use.threads <= 1024 and use.threads % limits.lanes == 0, use
-        if dtype == "float32":
-            assert {use.kernel.file for use in uses} == set(launches.SOURCES)
+        files = {use.kernel.file for use in uses}
+        if limits.has_matrix_instruction:
+            assert files >= launches.HOPPER_SOURCES
+        elif dtype == "float32":
+            assert files == set(launches.SOURCES)
 
 
 @pytest.mark.parametrize("capability", NVIDIA)

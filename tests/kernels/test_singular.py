@@ -1,5 +1,7 @@
 """Our SVDs: a matrix to a thread, a team or a grid, and the blocked kernels."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -198,7 +200,8 @@ def test_benchmark_rows_do_not_spill(shape, dtype):
 @pytest.mark.parametrize("n", [256, 512, 1024])
 def test_blocked_benchmark_rows_do_not_spill(n, dtype):
     runtime, (a, _, s, _, info, _) = OfflineRuntime(), problem_of(f"svd:{n}x{n}", np.dtype(dtype))
-    for launch, operands in blocked.steps(runtime, Evd(a, s, None, info, False), False):
+    steps = blocked.steps(runtime, Evd(a, s, None, info, False), False)
+    for launch, operands in itertools.chain(*steps):
         launch(Queue(runtime), [256] * len(operands))
     most = max(max(each.spilled_bytes, each.stack_bytes) for each in runtime.launched)
     assert most <= SPILLS.get((f"{n}x{n}", dtype), 0)

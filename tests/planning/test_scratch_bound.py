@@ -14,12 +14,12 @@ from solvers.planning.engine import Engine
 from solvers.planning.gpu import GPU_PATHS
 from solvers.runtime import DLPACK_CUDA, Queue
 from tests.batched.memory import Ledger
-from tests.kernels.offline import H100
+from tests.kernels.offline import BEFORE_HOPPER, H100
 
 #: The other half of the 256 MB is for a vendor's workspace.
 ALLOWANCE = 128 << 20
 SHAPES = [(130, 131), (260, 300), (260, 900), (520, 530), (40, 9000), (300, 300), (900, 300)]
-SHAPES += [(3000, 20), (9000, 70), (1100, 1100), (64, 64)]
+SHAPES += [(3000, 20), (9000, 70), (1100, 1100), (64, 64), (2048, 2048), (20000, 200), (4096, 4096)]
 
 
 class Meter(Ledger):
@@ -54,9 +54,11 @@ def problems_of(dtype, kernels, m, n):
         yield problems.Ormqr(a, tau, b, b, True, False)
     if m == n:
         yield problems.Solve(a, b, x, info)
+        yield from (problems.Potrf(a, a, info, True), problems.Inv(a, a, info))
         yield problems.Trsm(a, b, x, info, True, False, False)
         w = packed(n, dtype=real_dtype(dtype))
         yield problems.Evd(a, w, a, info, False)
+    if m == n <= 1100:  # Past that, the copies of one shared matrix are more than the allowance.
         shared = a._replace(strides=(0, n, 1))
         for first, second, v in itertools.product((a, shared), (a, shared), (a, None)):
             yield problems.Gvd(first, second, w, v, info, False)
@@ -64,11 +66,13 @@ def problems_of(dtype, kernels, m, n):
             yield problems.Funm(given, a, None, None, info, False, "L", 0.0, 0.0)
 
 
-@pytest.mark.parametrize("kernels", [True, False])
+@pytest.mark.parametrize(
+    ("limits", "kernels"), [(H100, True), (BEFORE_HOPPER, True), (H100, False)]
+)
 @pytest.mark.parametrize("dtype", [np.dtype("float32"), np.dtype("complex128")], ids=str)
-def test_scratch_is_at_most_the_input_and_an_allowance(monkeypatch, dtype, kernels):
+def test_scratch_is_at_most_the_input_and_an_allowance(monkeypatch, dtype, limits, kernels):
     monkeypatch.setattr(Launch, "__call__", lambda *_: None)
-    runtime = mock.Mock(limits=H100, device=(DLPACK_CUDA, 0))
+    runtime = mock.Mock(limits=limits, device=(DLPACK_CUDA, 0))
     engine = Engine(runtime, mock.Mock(), GpuPasses, GPU_PATHS if kernels else {})
     for problem in (each for shape in SHAPES for each in problems_of(dtype, kernels, *shape)):
         meter, layouts = Meter(None), problems.operands_of(problem)

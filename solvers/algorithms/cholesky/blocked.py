@@ -1,7 +1,7 @@
 """potrf on a GPU, a panel of columns at a time for the whole batch.
 
-On Hopper, a launch for each panel does it all. Elsewhere it is left-looking: one batched product brings a panel up to date, a fused kernel factors its top
-square, and another solves for the rows below. So an element is written three times at most.
+On Hopper, one launch for each panel does it all. Elsewhere one batched product brings a panel up
+to date, a fused kernel factors its top square, and another solves for the rows below.
 """
 
 from __future__ import annotations

@@ -53,7 +53,8 @@ def run_steps(
     v: View | None,
     info: View,
 ) -> None:
-    pointers = dict(a=a.ptr, w=w.ptr, v=v.ptr if v else 0, info=info.ptr, error_flag=job.error_flag)
+    pointers = {"a": a.ptr, "w": w.ptr, "v": v.ptr if v else 0, "info": info.ptr}
+    pointers["error_flag"] = job.error_flag
 
     def take(names: Iterable[str]) -> None:
         for name, layout in ((name, getattr(scratch, name)) for name in names):
@@ -74,11 +75,15 @@ def run_steps(
             return
         if scratch.reflectors:  # Their scratch makes way for the packed ones.
             job.passes.copy(View(pointers["reflectors"], scratch.reflectors)[:, :n, :n], v)
-    # Row s has a reflector that ends in column s - 1, and the first row has tau. With all the
-    # indices reversed, they are those of a QR.
-    backwards = v[:, :, : n - 1].transposed.flipped
-    packed = strips.pack(
-        job, backwards[:, :, 1:].transposed.flipped.transposed, backwards[:, :, :1]
-    )
+    packed = strips.pack(job, *_as_in_qr(v))
     run(steps.solution)
-    strips.multiply(job, packed, n - 1, v[:, : n - 1].flipped, v[:, : n - 1].flipped)
+    strips.multiply(job, packed, n - 1, v[:, :-1].flipped, v[:, :-1].flipped)
+
+
+def _as_in_qr(reflectors: View) -> tuple[View, View]:
+    """Row s has a reflector that ends in column s - 1, and the first row has tau.
+
+    With all the indices reversed, they are h and tau of a QR of one order less.
+    """
+    backwards = reflectors[:, :, :-1].transposed.flipped
+    return backwards[:, :, 1:].transposed.flipped.transposed, backwards[:, :, :1]

@@ -66,7 +66,7 @@ def _plan(
 
 
 def _strip_height(limits: Limits, a: Layout) -> int:
-    """For a matrix too tall for strips: the least that leaves a stack which is not, or else the most."""
+    """Of the leaves, if it is too tall for strips: the least whose stack is not, or the most."""
     most = strip_qr.most_rows(limits)
     heights = [x for x in (most // 8, most // 4, most // 2, most) if x >= _LEAST_REDUCTION * a.cols]
     if not heights or a.rows <= most:

@@ -43,7 +43,7 @@ class Shape(NamedTuple):
 
     def slots(self, limits: Limits) -> int:
         """How many such clusters run at once."""
-        return clusters(limits, self.blocks) * (self.most_waves // self.waves)
+        return max(clusters(limits, self.blocks), 1) * (self.most_waves // self.waves)
 
     def launch(
         self,
@@ -54,7 +54,7 @@ class Shape(NamedTuple):
         jobs: int,
         room: int,
     ) -> Launch:
-        """`room` is the shared memory that the kernel needs beyond the strip's and the mailbox's."""
+        """`room` is the shared memory that it needs beyond the strip's and the mailbox's."""
         sizes = {"ROWS": self.rows, "CLUSTER": self.blocks, "MOST_THREADS": 32 * self.most_waves}
         kernel, side = Kernel.of(file, self.dtype, **sizes), width(self.dtype)
         lines = 2 * side + self.waves * 8 * self.rows
@@ -65,7 +65,7 @@ class Shape(NamedTuple):
 
 
 def suits(limits: Limits, a: Layout) -> bool:
-    """They were timed on Hopper alone. A batch in complex64 that fills it is faster without them."""
+    """They were timed on Hopper alone, where a full batch in complex64 is faster without them."""
     if not limits.has_matrix_instruction or a.rows > limits.cluster * _most_waves(a.dtype, 8) * 64:
         return False
     return a.dtype.char != "F" or a.rows > 4 * THIN_ROWS or _has_room(limits, a)

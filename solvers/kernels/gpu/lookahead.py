@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-
 #: A round of jobs counts as full from this share of the slots.
 _FULL = 0.85
 #: A strip may miss as many panels as it can meet while another is factored. On a busy device,

@@ -12,7 +12,7 @@ from solvers.runtime import GpuRuntime
 
 @functools.lru_cache(256)
 def potrf(runtime: GpuRuntime, a: Layout, c: Layout) -> list[Launch]:
-    """Each takes the addresses of a and of c, which may be the same. c is zero above its diagonal."""
+    """Each takes the addresses of a and of c, which may be the same. They clear c's other half."""
     (dtype, (count, n, _), _), limits, side = a, runtime.limits, held_strips.width(a.dtype)
     strips, slots = -(-n // side), held_strips.shape(limits, a).slots(limits)
     room = side * (tiles.pitch(dtype, side) * dtype.itemsize + real_dtype(dtype).itemsize)

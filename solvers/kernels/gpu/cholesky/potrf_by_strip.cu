@@ -134,7 +134,8 @@ struct Job {
   DEVICE void store() {
     Strip::Places places;
     find(places, down);
-    strip.each_packet(places, c + strip.top, width, [](Packet held, Packet &stored) { stored = held; });
+    strip.each_packet(places, c + strip.top, width,
+                      [](Packet held, Packet &stored) { stored = held; });
   }
 };
 

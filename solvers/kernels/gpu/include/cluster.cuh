@@ -39,8 +39,9 @@ template <int BLOCKS> struct Mailbox {
       constexpr int WORDS = sizeof(T) / 4, STEP = WORDS < 4 ? WORDS : 4;
       static_assert(WORDS % STEP == 0);
       const int *words = reinterpret_cast<const int *>(&value);
+      int *const to = reinterpret_cast<int *>(&place);
       UNROLL for (int i = 0; i < WORDS; i += STEP)
-        send_words(block, reinterpret_cast<int *>(&place) + i, words + i, STEP, arrivals[round % 2]);
+        send_words(block, to + i, words + i, STEP, arrivals[round % 2]);
     }
   }
 

@@ -72,7 +72,9 @@ template <int ROWS, int BLOCKS> struct HeldStrip {
   }
 
   // Through the slots, the tile becomes a whole row for each of a lane's slots, and back.
-  DEVICE Packet *tile_row(int i) const { return &packet(slots() + tile.row(i) * PITCH + tile.column(0)); }
+  DEVICE Packet *tile_row(int i) const {
+    return &packet(slots() + tile.row(i) * PITCH + tile.column(0));
+  }
   DEVICE Packet *whole_row(int r) const { return &packet(slots() + (32 * r + lane()) * PITCH); }
   DEVICE void put_tile() const {
     UNROLLED(i, 0, ROWS) write_share<4>(tile_row(i), tile.at[i]);

@@ -19,7 +19,8 @@ struct StripJob {
     constexpr unsigned TOGETHER = 16;
     const unsigned first = job / strips / TOGETHER * TOGETHER;
     const unsigned rest = job - first * strips, size = smaller(TOGETHER, count - first);
-    matrix = first + rest % size, number = rest / size;
+    // The shuffles tell the compiler that the lanes agree, which frees their registers.
+    matrix = shuffle(first + rest % size, 0), number = shuffle(rest / size, 0);
   }
 };
 
@@ -28,12 +29,14 @@ struct Lookahead {
 
   DEVICE bool is_last() const { return turn == panels; }
   DEVICE int strip(int visit) const {
-    return int(turn) + (is_last() || visit == 0 ? visit : int(lead) + (visit - int(lead)) * int(period));
+    if (is_last() || visit == 0) return int(turn) + visit;
+    return int(turn + lead) + (visit - int(lead)) * int(period);
   }
 
   // It has met the panels before this one, and is about to meet those before `turn`.
   DEVICE int first_panel(int strip) const {
     const int past_lead = strip - int(turn + lead);
-    return larger(int(turn) - (past_lead < 0 ? 1 : int(period) - past_lead % int(period)), 0);
+    const int missed = past_lead < 0 ? 1 : int(period) - past_lead % int(period);
+    return shuffle(larger(int(turn) - missed, 0), 0);
   }
 };

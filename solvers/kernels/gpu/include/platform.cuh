@@ -117,7 +117,8 @@ DEVICE void await_bytes(Arrivals &arrivals, int bytes, int parity) {
                  ::"r"(counter), "r"(bytes) : "memory");
   for (int is_done = false; !is_done;)
     asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2;"
-                 "  selp.b32 %0, 1, 0, p; }" : "=r"(is_done) : "r"(counter), "r"(parity) : "memory");
+                 "  selp.b32 %0, 1, 0, p; }"
+                 : "=r"(is_done) : "r"(counter), "r"(parity) : "memory");
 }
 #else
 #define IN_CLUSTERS_OF(blocks)
@@ -135,8 +136,8 @@ template <class T> DEVICE T *shared_memory() { return reinterpret_cast<T *>(shar
 // register at each use, which is slow enough to show in a chain of short steps.
 template <class T> DEVICE T *pinned_shared_memory() {
 #if defined(__CUDA_ARCH__)
-  const unsigned address = __cvta_generic_to_shared(shared_bytes);
-  return static_cast<T *>(__builtin_assume_aligned(__cvta_shared_to_generic(shuffle(address, 0)), 16));
+  const unsigned address = shuffle(unsigned(__cvta_generic_to_shared(shared_bytes)), 0);
+  return static_cast<T *>(__builtin_assume_aligned(__cvta_shared_to_generic(address), 16));
 #else
   return shared_memory<T>();
 #endif
@@ -218,7 +219,8 @@ template <class T> DEVICE void start_copy(T &to, const T &from, bool wanted = tr
 template <class T> DEVICE void start_streaming(T &to, const T &from, bool wanted = true) {
   static_assert(sizeof(T) == 16);
   const unsigned address = __cvta_generic_to_shared(&to);
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0; @p cp.async.cg.shared.global [%0], [%1], 16; }"
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;"
+               "  @p cp.async.cg.shared.global [%0], [%1], 16; }"
                ::"r"(address), "l"(&from), "r"(int(wanted)) : "memory");
 }
 DEVICE void finish_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }

@@ -28,6 +28,7 @@ template <int N> DEVICE void scale(Scalar (&x)[N], Real factor) {
 
 // The sum of term(i) for COUNT values of i, in pairs, so that few additions wait for each other.
 template <int COUNT, int FIRST = 0, class Term> DEVICE auto tree_sum(Term term) {
+  constexpr int HALF = COUNT / 2;
   if constexpr (COUNT == 1) return term(FIRST);
-  else return tree_sum<COUNT / 2, FIRST>(term) + tree_sum<COUNT - COUNT / 2, FIRST + COUNT / 2>(term);
+  else return tree_sum<HALF, FIRST>(term) + tree_sum<COUNT - HALF, FIRST + HALF>(term);
 }

@@ -1,8 +1,8 @@
 // Block reflectors I - V T V^H, as in LAPACK's xLARFB and xLARFT, on a strip in registers.
 //
 // Each wave keeps the tiles of V that match its own in shared memory, and fetches the next panel's
-// as soon as it has done with them, 16 reflectors at a time. The strip is a factor of V^H C just as it lies.
-// The waves' parts of that are summed in a fixed order, so every block has the very same bits.
+// as soon as it has done with them, 16 reflectors at a time. The strip is a factor of V^H C just as
+// it lies. The waves' parts of that are summed in a fixed order, so every block has the same bits.
 
 #pragma once
 #include "include/tile.cuh"
@@ -20,7 +20,7 @@ template <class Stored> struct Panels {
   DEVICE Panels(const Batch<Stored> &packed, Index matrix, int rows)
       : first(&packed(matrix)), stride(packed.row_stride), rows(rows) {}
 
-  DEVICE Stored *tile(int panel, int tile) const { return first + panel * stride + tile * TILE_SIZE; }
+  DEVICE Stored *tile(int panel, int i) const { return first + panel * stride + i * TILE_SIZE; }
   DEVICE Stored *triangle(int panel) const { return tile(panel, (rows + 7) / 8); }
 };
 
@@ -77,7 +77,8 @@ template <class Strip> struct BlockReflectors {
   }
 
   // This comes before `apply`, with its first panel.
-  DEVICE void prefetch(const Strip &strip, const Panels<Stored> &panels, int panel, bool wanted) const {
+  DEVICE void prefetch(const Strip &strip, const Panels<Stored> &panels, int panel,
+                       bool wanted) const {
     NO_UNROLL for (int j = 0; j < GROUPS; j += 2) {
       const Fetcher fetch = fetcher(strip, panels, panel, j, wanted);
       UNROLLED(i, 0, TILES) fetch(i);
@@ -86,7 +87,8 @@ template <class Strip> struct BlockReflectors {
   }
 
   // Applies `count` panels: upwards from `panel` as their adjoints, or else downwards.
-  DEVICE void apply(Strip &strip, const Panels<Stored> &panels, int panel, int count, bool adjoint) {
+  DEVICE void apply(Strip &strip, const Panels<Stored> &panels, int panel, int count,
+                    bool adjoint) {
     const int step = adjoint ? 1 : -1;
     NO_UNROLL for (; count > 0; --count, panel += step) {
       project(strip, WIDTH * panel);
@@ -112,7 +114,8 @@ template <class Strip> struct BlockReflectors {
       UNROLLED(k, 0, WIDTH) {
         const Scalar entry = shuffle(row[k / 4], k % 4, 4) * shared.tau[k];
         if (lane_t() == k % 4) triangle[k * WIDTH + i] = entry;
-        UNROLLED(j, k / 4, WIDTH / 4) row[j] = mul_add(-entry, gram[product_place(k, 4 * j)], row[j]);
+        UNROLLED(j, k / 4, WIDTH / 4)
+          row[j] = mul_add(-entry, gram[product_place(k, 4 * j)], row[j]);
       }
     }
     sync_block();
@@ -148,7 +151,8 @@ template <class Strip> struct BlockReflectors {
           add_by_instruction(sums[0][c].at, sums[1][c].at, conj(v[e].at[0].value()),
                              conj(v[e].at[1].value()), strip.at[i][c][e]);
       };
-      each_tile(strip, top, &own_pair(own_tile(0), j, 0), &own_pair(own_tile(0), j, 1), use, [](int) {});
+      Stored *const tiles = own_tile(0);
+      each_tile(strip, top, &own_pair(tiles, j, 0), &own_pair(tiles, j, 1), use, [](int) {});
       Pair *own = shared.partials[wave] + opaque(j * GROUPS * 32 + LANE_ID);
       UNROLLED(k, 0, 2) UNROLLED(c, 0, GROUPS) own[(k * GROUPS + c) * 32] = sums[k][c];
     }
@@ -205,12 +209,12 @@ template <class Strip> struct BlockReflectors {
   DEVICE void subtract(Strip &strip, int top, int j, Fetcher fetch) const {
     const StoredPair *pairs = &aligned<2>(own_tile(0) + 64 * j) + packed_place(lane_g(), lane_t());
     Pair w[2][GROUPS / 2][2];
-    UNROLLED(k, 0, 2)
-      Strip::each_pair([&](int c, int e) { w[k][c / 2][e] = shared.weights[j + k][c / 2][e][LANE_ID]; });
+    UNROLLED(k, 0, 2) UNROLLED(c, 0, GROUPS / 2) UNROLLED(e, 0, 2)
+      w[k][c][e] = shared.weights[j + k][c][e][LANE_ID];
     const auto use = [&](int i, const StoredPair *v) {
       UNROLLED(e, 0, 2) UNROLLED(k, 0, 2) UNROLL for (int c = 0; c < GROUPS; c += 2) {
-        const Scalar *left = w[k][c / 2][e].at;
-        add_by_instruction(strip.at[i][c], strip.at[i][c + 1], left[0], left[1], v[e].at[k].value());
+        const Scalar *left = w[k][c / 2][e].at, right = v[e].at[k].value();
+        add_by_instruction(strip.at[i][c], strip.at[i][c + 1], left[0], left[1], right);
       }
     };
     each_tile(strip, top, pairs, pairs + 32, use, [&](int i) { sync_wave(), fetch(i); });

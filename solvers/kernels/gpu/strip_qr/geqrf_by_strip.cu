@@ -29,7 +29,8 @@ KERNEL(32 * WAVES, LEAST_BLOCKS) IN_CLUSTERS_OF(CLUSTER) geqrf_by_strip(const Ar
     const Panels<Stored> panels(args.packed, matrix, rows);
     Held strip(WIDTH * first, rows);
     const auto shifts = leaf_of(args.shifts, matrix, args.leaves, 0);
-    const int own_shift = args.shifts ? shifts(0, 0, smaller(left + LANE_ID % WIDTH, args.cols - 1)) : 0;
+    const int own_shift =
+        args.shifts ? shifts(0, 0, smaller(left + LANE_ID % WIDTH, args.cols - 1)) : 0;
     const auto shift = [&](int c) { return shuffle(own_shift, strip.column(c)); };
 
     reflectors.prefetch(strip, panels, first, first < turn);

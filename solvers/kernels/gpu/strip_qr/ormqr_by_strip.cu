@@ -33,7 +33,8 @@ KERNEL(32 * WAVES, LEAST_BLOCKS) IN_CLUSTERS_OF(CLUSTER) ormqr_by_strip(const Ar
     const int diagonal = left + strip.column(0) - strip.row(0, 0);
     strip.each([&](int i, int c, int e) {
       Scalar &x = strip.at[i][c][e];
-      x = !args.c & (8 * Held::SPREAD * i + 4 * e - 8 * c == diagonal) ? 1 : conj_if(args.conjugate, x);
+      const bool is_one = !args.c & (8 * Held::SPREAD * i + 4 * e - 8 * c == diagonal);
+      x = is_one ? 1 : conj_if(args.conjugate, x);
     });
     reflectors.apply(strip, panels, first, count, args.adjoint);
     strip.retire(rows, leaf_of(args.out, matrix, args.leaves, rows), rows, left, args.cols,

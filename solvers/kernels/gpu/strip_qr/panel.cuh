@@ -12,8 +12,9 @@ namespace strip_qr {
 
 template <class Strip> struct PanelFactorisation {
   static constexpr int BLOCKS = Strip::BLOCKS, WAVES = Strip::WAVES, TILES = Strip::TILES;
+  static constexpr bool IS_WIDENED = sizeof(typename Strip::Stored) < sizeof(Scalar);
   // A tail within these squares cannot make a product with another column underflow.
-  static constexpr Real LEAST = sizeof(typename Strip::Stored) < sizeof(Scalar) ? 0x1p-300 : 0x1p-80;
+  static constexpr Real LEAST = IS_WIDENED ? 0x1p-300 : 0x1p-80;
   // And below this, a column's weight cannot overflow when it takes on the tail's scale.
   static constexpr Real MOST = 0x1p700;
 
@@ -57,7 +58,8 @@ template <class Strip> struct PanelFactorisation {
   template <class Visit> DEVICE void each_row(Visit visit) const {
     constexpr int HALF = TILES > 4 ? TILES / 2 : TILES;
     UNROLLED(i, 0, HALF) UNROLLED(e, 0, 2) INLINED visit(i, e);
-    if (HALF < TILES && strip.reaches(HALF)) UNROLLED(i, HALF, TILES) UNROLLED(e, 0, 2) INLINED visit(i, e);
+    if (HALF < TILES && strip.reaches(HALF))
+      UNROLLED(i, HALF, TILES) UNROLLED(e, 0, 2) INLINED visit(i, e);
   }
 
   DEVICE Column exchange(Scalar (&sums)[GROUPS], int j) {
@@ -103,9 +105,11 @@ template <class Strip> struct PanelFactorisation {
     return exchange(sums, j);
   }
 
-  // The slow path, for a tail that is zero or out of range. It is scaled by its 1-norm, and x
-  // becomes the reflector's own tail, or zero if that is not finite.
-  template <int C> DEVICE Reflector by_scaling(int g, Scalar alpha, Tail &x, Column &column) {
+  // The slow path, for a tail that is zero or out of range. It is scaled by its 1-norm, and x comes
+  // within a `factor` near 1 of the reflector's own tail, or is zero if that is not finite. Only
+  // powers of two differ from the fast path, so no column's digits depend on a later one.
+  template <int C>
+  DEVICE Reflector by_scaling(int g, Scalar alpha, Tail &x, Column &column, Scalar &factor) {
     const int j = 8 * C + g;
     Scalar sums[GROUPS] = {};
     each_row([&](int i, int e) { sums[C] += abs1(x[i][e]); });
@@ -117,7 +121,9 @@ template <class Strip> struct PanelFactorisation {
     const Real squares = shuffle(real(column.sum), lane_of(C, g));
     const Reflector h = make_reflector(alpha, squares, size != 0, exponent);
     const bool is_sound = is_finite(squares) & is_finite(h.scale);
-    each_row([&](int i, int e) { x[i][e] = is_sound ? x[i][e] * h.scale : 0; });
+    const int part = smaller(exponent_of(magnitude(h.scale)), 64) + 1;
+    factor = is_sound ? h.scale * power_of_two(-part) : 0;
+    each_row([&](int i, int e) { x[i][e] = is_sound ? x[i][e] * power_of_two(part) : 0; });
     return h;
   }
 
@@ -132,8 +138,7 @@ template <class Strip> struct PanelFactorisation {
     Reflector h = make_reflector(alpha, squares);
     Scalar factor = h.scale;  // that x still lacks
     const bool is_rare = any_lane(!is_plain | (!is_moderate & (lane_column() > j)));
-    if (!LIKELY(!is_rare))
-      h = by_scaling<C>(g, alpha, x, column), factor = 1;
+    if (!LIKELY(!is_rare)) h = by_scaling<C>(g, alpha, x, column, factor);
 
     const Scalar weight = conj(h.tau) * mul_add(conj(h.scale), column.sum, column.top);
     Scalar weights[GROUPS], scaled[GROUPS];

@@ -16,6 +16,8 @@ from solvers.runtime import GpuRuntime, Limits
 
 #: A block has 4 or 8 waves, and a wave at most 8 tiles of 8 rows, which take half its registers.
 _MOST_WAVES, _MOST_TILES, _TILE_ROWS = 8, 8, 8
+#: About this share of a matrix's strips has work in one turn of a small batch.
+_STRIPS_AT_ONCE = 1 / 5
 _KEPT = 256
 
 
@@ -97,8 +99,8 @@ def geqrf(
     """
     dtype, count, m, n = a.dtype, a.batch * leaves, a.rows // leaves, a.cols
     packed, panels = packed_layout(dtype, count, m, n), -(-steps // width(dtype))
-    shape = _shape(runtime.limits, m, count * max(packed.rows / 5, 1))
-    slots = clusters(runtime.limits, shape.blocks) * shape.resident
+    shape = _shape(runtime.limits, m, count * max(packed.rows * _STRIPS_AT_ONCE, 1))
+    slots = max(clusters(runtime.limits, shape.blocks), 1) * shape.resident
     schedule = lookahead.schedule(count, slots, packed.rows, can_look_left=True)
     operands, sizes = (a, shifts, packed, h, tau), (count, leaves, m, n, steps, h.rows // leaves)
     return [
@@ -128,16 +130,7 @@ def ormqr(
 ) -> Launch:
     """It takes the addresses of its three layouts. Without c, it forms Q."""
     dtype, count, n, leaves = out.dtype, packed.batch, out.cols, packed.batch // out.batch
-    m = out.rows // leaves
-    scalars = (
-        count,
-        leaves,
-        m,
-        c.rows // leaves if c else 0,
-        n,
-        -(-steps // width(dtype)),
-        adjoint,
-        conjugate,
-    )
+    m, c_rows, panels = out.rows // leaves, c.rows // leaves if c else 0, -(-steps // width(dtype))
+    scalars = count, leaves, m, c_rows, n, panels, adjoint, conjugate
     jobs = count * -(-n // width(dtype))
     return _shape(runtime.limits, m, jobs).launch(runtime, "ormqr", (packed, c, out), scalars, jobs)

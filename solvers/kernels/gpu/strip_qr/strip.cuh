@@ -29,7 +29,8 @@ template <class Part> struct alignas(sizeof(Part) << IS_COMPLEX) StoredAs {
 };
 
 // A tall matrix may be cut into several `leaves` of so many rows, which then count as matrices.
-template <class T> DEVICE Batch<T> leaf_of(const Batch<T> &x, unsigned leaf, unsigned leaves, int rows) {
+template <class T>
+DEVICE Batch<T> leaf_of(const Batch<T> &x, unsigned leaf, unsigned leaves, int rows) {
   return {&x(leaf / leaves, leaf % leaves * rows), 0, x.row_stride, x.column_stride};
 }
 
@@ -38,10 +39,10 @@ constexpr int WIDTH = IS_COMPLEX ? 16 : 32, GROUPS = WIDTH / 8, TILE_SIZE = 8 * 
 DEVICE int lane_g() { return threadIdx.x / 4 % 8; }
 DEVICE int lane_t() { return threadIdx.x % 4; }
 
-// A *packed* strip is its tiles in order. A tile has pairs, of the same place in groups c and c + 1.
-// This is where that of column g and row t + 4 e lies, as slot 2 t + e. Lanes read pairs down the
-// columns and along the rows, and neither way do they share banks.
-// It is opaque so that constant offsets from it stay sums, which an access adds for nothing.
+// A *packed* strip is its tiles in order. A tile has pairs, of the same place in groups c and
+// c + 1. This is where that of column g and row t + 4 e lies, as slot 2 t + e. Lanes read pairs
+// down the columns and along the rows, and neither way do they share banks. The place is opaque so
+// that constant offsets from it stay sums, which an access adds for nothing.
 DEVICE int packed_place(unsigned slot, unsigned g) {
   return opaque(8 * g + (slot ^ (g % 4 * 2 + (g ^ g / 2) % 2)));
 }
@@ -71,7 +72,9 @@ template <class Part, int BLOCKS_, int WAVES_, int TILES_> struct Strip {
 
   // A bit for each tile that has any of its rows from `top` on.
   DEVICE unsigned tiles_from(int top) const {
-    const auto above = [&](int row) { return (1u << larger((row + 7) / 8 + SPREAD - 1 - first_tile, 0) / SPREAD) - 1; };
+    const auto above = [&](int row) {
+      return (1u << larger((row + 7) / 8 + SPREAD - 1 - first_tile, 0) / SPREAD) - 1;
+    };
     return above(rows) & ~above(top);
   }
 
@@ -83,7 +86,8 @@ template <class Part, int BLOCKS_, int WAVES_, int TILES_> struct Strip {
   // From the columns left..end of x, which has `height` rows. What lies outside becomes zero.
   DEVICE void load(const Batch<const Stored> &x, int height, Index left, Index end) {
     const Stored *line = &x(0, row(0, 0), left + column(0));
-    const int rows_left = height - row(0, 0), columns_left = smaller<Index>(end - left, WIDTH) - column(0);
+    const int rows_left = height - row(0, 0);
+    const int columns_left = smaller<Index>(end - left, WIDTH) - column(0);
     Stored found[TILES][GROUPS][2];
     UNROLL for (int i = 0; i < TILES; ++i, line += 8 * SPREAD * x.row_stride)
       each<1>([&](int, int c, int e) {
@@ -96,7 +100,8 @@ template <class Part, int BLOCKS_, int WAVES_, int TILES_> struct Strip {
 
   // A lane's own pairs in packed tiles.
   struct OwnPairs {
-    const int places[2] = {packed_place(2 * lane_t(), lane_g()), packed_place(2 * lane_t() + 1, lane_g())};
+    const int places[2] = {packed_place(2 * lane_t(), lane_g()),
+                           packed_place(2 * lane_t() + 1, lane_g())};
     // For an even c.
     DEVICE StoredPair &operator()(Stored *tile, int c, int e) const {
       return (&aligned<2>(tile) + places[e])[32 * c];
@@ -139,13 +144,15 @@ template <class Part, int BLOCKS_, int WAVES_, int TILES_> struct Strip {
                      Finish finish) {
     Stored *line = &x(0, row(0, 0), left + column(0));
     const int columns_left = smaller<Index>(end - left, WIDTH) - column(0);
-    NO_UNROLL for (; 8 * first_tile < bottom; first_tile += SPREAD, line += 8 * SPREAD * x.row_stride) {
+    NO_UNROLL for (; 8 * first_tile < bottom; first_tile += SPREAD) {
       each<1>([&](int, int c, int e) {
         const Stored entry = finish(at[0][c][e], row(0, e), c);
         if ((row(0, e) < height) & (8 * c < columns_left))
           line[4 * e * x.row_stride + 8 * c * x.column_stride] = entry;
       });
-      each([&](int i, int c, int e) { at[i][c][e] = i + 1 < TILES ? at[(i + 1) % TILES][c][e] : 0; });
+      line += 8 * SPREAD * x.row_stride;
+      each<TILES - 1>([&](int i, int c, int e) { at[i][c][e] = at[i + 1][c][e]; });
+      each<1>([&](int, int c, int e) { at[TILES - 1][c][e] = 0; });
     }
   }
 };

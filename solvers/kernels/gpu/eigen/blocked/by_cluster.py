@@ -47,14 +47,10 @@ class _Stage(NamedTuple):
 
     @property
     def header_bytes(self) -> int:
+        """Room for `Header`, whose static part is at most 512 bytes."""
         across = self.size // TILE
-        return round_up(
-            512
-            + _threads(self.dtype) // 4 * real_dtype(self.dtype).itemsize
-            + across * (across + 2) // self.blocks
-            + 4 * across,
-            128,
-        )
+        forms = _threads(self.dtype) // 4 * real_dtype(self.dtype).itemsize
+        return round_up(512 + forms + across * (across + 2) // self.blocks + 4 * across, 128)
 
     @property
     def terms_bytes(self) -> int:
@@ -86,9 +82,8 @@ class _Stage(NamedTuple):
 
 def _best_blocks(limits: Limits, a: Layout, order: int) -> int:
     """Each block must have a chunk of the vectors."""
-    sizes = (
-        x for x in _CLUSTERS if x <= min(limits.cluster, -(-order // TILE)) and clusters(limits, x)
-    )
+    most = min(limits.cluster, -(-order // TILE))
+    sizes = (blocks for blocks in _CLUSTERS if blocks <= most and clusters(limits, blocks))
     stages = (_Stage(limits, a.dtype, size_class(a.rows), order, blocks) for blocks in sizes)
     return min(stages, key=lambda stage: stage.cycles(a.batch)).blocks
 
@@ -99,9 +94,11 @@ def _threads(dtype: DType) -> int:
 
 def steps(limits: Limits, a: Layout, corner: int, width: int, make: StepMaker) -> list[Step]:
     (dtype, (count, n, _), _), found = a, []
+    # Each row of tiles in turn takes the best size, and those that agree share a launch.
     orders = [min(order, n) for order in range(round_up(n, TILE), corner, -TILE)]
-    for blocks, group in itertools.groupby(orders, lambda order: _best_blocks(limits, a, order)):
-        first, *_, last = [*group] * 2
+    for blocks, alike in itertools.groupby(orders, lambda order: _best_blocks(limits, a, order)):
+        group = list(alike)
+        first, last = group[0], group[-1]
         stage = _Stage(limits, dtype, size_class(n), first, blocks)
         kernel = Kernel.of(
             "eigen/blocked/eigh_reduce_by_cluster.cu",

@@ -1,4 +1,4 @@
-// The eigenvectors of a tridiagonal matrix of order up to 2 MOST_THREADS, from the record of its merges.
+// The eigenvectors of a tridiagonal matrix of order up to 2 MOST_THREADS, from its recorded merges.
 //
 // A merge turns each row of the vectors into a new row, whatever the others hold. So a block owns
 // HEIGHT rows, in shared memory, and takes them through all the merges. A thread owns two columns
@@ -59,22 +59,26 @@ struct Strip {
     merged.store(1, vectors + (j + 1) * PITCH);
   }
 
-  // The wave's columns start at `first`. Lane 4 g + t finds the shares of every fourth old vector in
-  // the columns 2 g + e of each 16, since lane g of each 8 has their coefficients.
+  // The wave's columns start at `first`. Lane 4 g + t finds the shares of every fourth old vector
+  // in the columns that lane g of each 8 owns.
   template <class T = Real>
-  DEVICE void merge_by_instruction(int size, const MergeCoefficients (&of)[2], int first, int from) const {
+  DEVICE void merge_by_instruction(int size, const MergeCoefficients (&of)[2], int first,
+                                   int from) const {
     const int g = LANE_ID / 4, t = LANE_ID % 4;
     InverseDistance to_roots[8];
     UNROLLED(c, 0, 8) {
       const InverseDistance own = of[c % 2].inverse_distance;
-      to_roots[c] = {shuffle(own.origin, c / 2 * 8 + g), shuffle(own.inverse_offset, c / 2 * 8 + g)};
+      const int owner = c / 2 * 8 + g;
+      to_roots[c] = {shuffle(own.origin, owner), shuffle(own.inverse_offset, owner)};
     }
     T sums[8][2][2] = {};
-    const int to = any_lane(of[0].scale != 0 || of[1].scale != 0) ? smaller(from + size / 2, width) : 0;
+    const bool is_needed = any_lane(of[0].scale != 0 || of[1].scale != 0);
+    const int to = is_needed ? smaller(from + size / 2, width) : 0;
     NO_UNROLL for (int i = from; i < to; i += 4) {
-      const Real pole = poles[i + t], component = components[i + t], *old = vectors + (i + t) * PITCH + g;
-      const Real above = old[0] * component, below = old[8] * component;
-      UNROLLED(c, 0, 8) matrix_multiply_add<T>(sums[c][0], sums[c][1], above, below, to_roots[c](pole));
+      const Real pole = poles[i + t], *old = vectors + (i + t) * PITCH + g;
+      const Real above = old[0] * components[i + t], below = old[8] * components[i + t];
+      UNROLLED(c, 0, 8)
+        matrix_multiply_add<T>(sums[c][0], sums[c][1], above, below, to_roots[c](pole));
     }
     sync_block();
     UNROLLED(c, 0, 8) UNROLLED(e, 0, 2) {

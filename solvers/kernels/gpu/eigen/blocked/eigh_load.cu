@@ -1,7 +1,8 @@
-// Copies a Hermitian matrix into the tiles of tiles.cuh, with its largest entry brought near 1 if it
-// is far from that. One that is not finite becomes zero.
-// A block owns a matrix of any order, and a wave one tile at a
-// time. Shared memory holds a number for each wave.
+// Copies a Hermitian matrix into the tiles of tiles.cuh, with its largest entry brought near 1 if
+// it is far from that. One that is not finite becomes zero.
+//
+// A block owns a matrix of any order, and a wave one tile at a time. Shared memory holds a number
+// for each wave.
 
 #include "eigen/blocked/tiles.cuh"
 #include "include/range.cuh"
@@ -46,7 +47,7 @@ KERNEL(BLOCK_THREADS) eigh_load(const Arguments args) {
     const Real scale = power_of_two(-exponent_of(largest));
     const bool finite = is_finite_magnitude(largest);
     if (!is_moderate)
-      each_entry(args, matrix, [&](Scalar &place, Scalar x) { place = finite ? x * scale : Scalar(0); });
+      each_entry(args, matrix, [&](Scalar &place, Scalar x) { place = finite ? x * scale : 0; });
     sync_block();
   }
 }

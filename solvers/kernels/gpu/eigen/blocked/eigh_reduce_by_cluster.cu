@@ -1,9 +1,11 @@
 // Some steps of eigh_reduce's reduction, by a cluster that keeps the matrix in its shared memory.
 //
-// Tile (r, c) belongs to block (r + c) % CLUSTER. A block's first tiles are resident, and any others
-// stay in global memory. A step is one pass, which applies the last step's update and multiplies by
-// this step's column, and two rounds of messages: each block gets the sums for every CLUSTER-th
-// chunk of 32 entries, and sends that chunk of the next vectors to all.
+// Tile (r, c) belongs to block (r + c) % CLUSTER. A block's first tiles are resident, and any
+// others stay in global memory. A wave works on one tile at a time.
+//
+// A step is one pass, which applies the last step's update and multiplies by this step's column,
+// and two rounds of messages. Each block gets the sums for every CLUSTER-th chunk of 32 entries,
+// and sends that chunk of the next vectors to all.
 //
 // The pass takes the column's tail x as it is, since v = scale x + e, where e is the unit vector of
 // the next column. So the reflector can be made while the pass runs.
@@ -126,19 +128,21 @@ struct Reduction {
       if ((last + chunk) % CLUSTER == rank) {
         const int i = header.before[last] + chunk / CLUSTER;
         const int e = m % TILE * TILE + lane;
-        own.column = conj(i < int(args.resident) ? resident[i * TILE * TILE + e] : in_memory(i).entries[e]);
+        if (i < int(args.resident)) own.column = conj(resident[i * TILE * TILE + e]);
+        else own.column = conj(in_memory(i).entries[e]);
       }
       const int count = (last + CLUSTER - first_own(chunk)) / CLUSTER;
       const Scalar *term = terms + chunk * TILE + lane;
       NO_UNROLL for (int k = 0; k < count; k += 4, term += 4 * pitch)
-        own.product += tree_sum<4>([&](int i) { return k + i < count ? term[i * pitch] : Scalar(0); });
+        own.product += tree_sum<4>([&](int i) { return k + i < count ? term[i * pitch] : 0; });
       mailbox.send(chunk % CLUSTER, received(rank, chunk), own);
       if (chunk < last) continue;
       own = {shuffle(own.product, m % TILE), shuffle(own.column, m % TILE)};
       if (lane < CLUSTER) mailbox.send(lane, header.corners[rank], own);
     }
     if (wave == WAVES - 1) {
-      const Real form = Wave::sum(tree_sum<WAVES / 4>([&](int i) { return header.wave_forms[LANES * i + lane]; }));
+      const auto part = [&](int i) { return header.wave_forms[LANES * i + lane]; };
+      const Real form = Wave::sum(tree_sum<WAVES / 4>(part));
       if (lane < CLUSTER) mailbox.send(lane, header.forms[rank], form);
     }
     const int chunks = (last + CLUSTER - rank) / CLUSTER;
@@ -170,7 +174,8 @@ struct Reduction {
       const Scalar column = mul_add(-v, conj(last_w), own.column) - w;
       const Scalar next_z = j >= m + is_last ? 0 : is_last ? w : conj(h.scale) * w;
       const Scalar next_x = is_last ? v : j < m - 1 ? column : 0;
-      UNROLLED(block, 0, CLUSTER) mailbox.send(block, z[j], next_z), mailbox.send(block, u[j], next_x);
+      UNROLLED(block, 0, CLUSTER)
+        mailbox.send(block, z[j], next_z), mailbox.send(block, u[j], next_x);
       if (j == m - 1) UNROLLED(block, 0, CLUSTER) mailbox.send(block, header.alpha, column);
       if (j == m) args.tridiagonal(matrix, 0, m) = real(column);
       if (!records || j >= smaller<int>((m & -PACKET) + PACKET, args.width)) continue;

@@ -83,7 +83,7 @@ def scratch_with(limits: Limits, problem: Evd, *of_reduction: Layout | None) -> 
     columns = problem.v and packed(INT32, count, n)
     tiles, terms, reflectors = of_reduction
     diagonals, largest = packed(real, count, 2, n), packed(INT32, count)
-    # As `Workspace` in cluster_team.cuh. A chunk of the batch may have a cluster though all has not.
+    # As `Workspace` in cluster_team.cuh. A chunk may take clusters where the batch would not.
     workspace = packed(real, count, 8 * size_class(n) + 8) if limits.cluster > 1 else None
     return Scratch(tiles, terms, reflectors, diagonals, largest, history, columns, workspace)
 

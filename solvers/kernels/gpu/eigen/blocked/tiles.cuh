@@ -71,7 +71,8 @@ struct StoredTile {
           by_column[k] = mul_add(conj(entry), x_rows.at[m], by_column[k]);
         }
       }
-      UNROLLED(r, 0, AT_ONCE) write_share<8>(lane_packets(entries + (first + done + r) * TILE), rows[r]);
+      UNROLLED(r, 0, AT_ONCE)
+        write_share<8>(lane_packets(entries + (first + done + r) * TILE), rows[r]);
     }
     const int i = store_terms<SPACING>(by_row, by_column, terms, pitch);
     return real(conj(x[i]) * by_row[0]) * (top == left ? 1 : 2);

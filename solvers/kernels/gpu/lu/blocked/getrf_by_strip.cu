@@ -1,5 +1,5 @@
-// One turn of a blocked LU; see lookahead.cuh. A cluster holds a strip in its registers, applies the
-// panels that it has missed, and may then factor it. See held_strip.cuh and panel.cuh for the
+// One turn of a blocked LU; see lookahead.cuh. A cluster holds a strip in its registers, applies
+// the panels that it has missed, and may then factor it. See held_strip.cuh and panel.cuh for the
 // threads and the shared memory of those two parts.
 //
 // No pass interchanges rows. A strip lies in memory in the order that the rows had when it was
@@ -64,7 +64,8 @@ struct Job {
   // The positions that the rows below a panel had just after it, or -1.
   DEVICE void find(int panel, Strip::Places &found, bool wanted = true) const {
     UNROLLED(r, 0, LANE_SLOTS) {
-      const bool is_below = wanted & (origins[r] >= 0) & (strip.lane_position(r) >= WIDTH * (panel + 1));
+      const bool is_below =
+          wanted & (origins[r] >= 0) & (strip.lane_position(r) >= WIDTH * (panel + 1));
       found[r] = is_below ? origins[r] : -1;
       if (is_below & (panel >= 0)) found[r] = position_of(panel, origins[r]);
     }
@@ -126,7 +127,8 @@ struct Job {
   DEVICE void store() {
     Strip::Places places;
     UNROLLED(r, 0, LANE_SLOTS) places[r] = remaining(r) < 0 ? -1 : strip.lane_position(r) * down();
-    strip.each_packet(places, corner(own), width(), [](Packet held, Packet &stored) { stored = held; });
+    strip.each_packet(places, corner(own), width(),
+                      [](Packet held, Packet &stored) { stored = held; });
   }
 
   // The slots turn the tile into whole rows, and then collect the factors.
@@ -147,8 +149,10 @@ struct Job {
 
     const int j = lane % WIDTH, first_slot = lane / WIDTH;
     UNROLLED(r, 0, LANE_SLOTS) {
-      const int position = start + panel.positions[r], place = position < start ? -1 : position * down();
-      if (place >= 0) origin_at(own, position) = origins[r], position_of(own, origins[r]) = position;
+      const int position = start + panel.positions[r];
+      const int place = position < start ? -1 : position * down();
+      if (place >= 0)
+        origin_at(own, position) = origins[r], position_of(own, origins[r]) = position;
       if (!any_lane(place >= 0)) continue;
       Scalar *const to = corner(own) + j, *const from = slots + (32 * r + first_slot) * PITCH + j;
       UNROLL for (int slot = 0; slot < 32; slot += 32 / WIDTH) {
@@ -172,7 +176,8 @@ KERNEL(MOST_THREADS, 1) IN_CLUSTERS_OF(CLUSTER) getrf_by_strip(const Arguments a
     const int own = args.reorders ? at.number : args.order.strip(at.number);
     const int first = args.reorders ? own + 1 : args.order.first_panel(own);
     const int last = args.reorders ? first : args.order.turn;
-    Job job{args, shared, mailbox, at.matrix, own, first, last, {shared.strip, WIDTH * first, int(args.m)}};
+    Job job{args, shared, mailbox, at.matrix, own, first, last,
+            {shared.strip, WIDTH * first, int(args.m)}};
     job.start();
     job.update();
     if (own == last && !args.order.is_last()) job.factor();

@@ -76,7 +76,8 @@ template <int DEPTH, int THREAD_ROWS, int MOST_WAVES, int BLOCKS> struct Panel {
     UNROLLED(r, 0, THREAD_ROWS) {
       const Candidate own = Candidate::of(a[r][0], positions[r]);
       const bool wins = (positions[r] >= k) & own.beats(best);
-      best = {wins ? own.high : best.high, wins ? own.low : best.low, wins ? own.position : best.position};
+      best = {wins ? own.high : best.high, wins ? own.low : best.low,
+              wins ? own.position : best.position};
     }
     best = best.best_of_wave();
     if (lane == 0) shared.candidates[k % 2][wave] = best;

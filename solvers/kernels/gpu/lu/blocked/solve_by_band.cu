@@ -61,7 +61,8 @@ DEVICE int solve(int n, int top, Scalar *x, const Band &band) {
   const Scalar *row = band.near[i];
   const Divisor divisor(row[i]);
   Scalar own = band.rest[i];
-  if (top + BAND < n) UNROLL_BY(8) for (int k = BAND; k < 2 * BAND; ++k) own = mul_add(-row[k], x[top + k], own);
+  if (top + BAND < n)
+    UNROLL_BY(8) for (int k = BAND; k < 2 * BAND; ++k) own = mul_add(-row[k], x[top + k], own);
   UNROLL_BY(8) for (int k = BAND - 1; k > 0; --k) {
     const Scalar reduced = mul_add(-row[k], shuffle(divisor.rough_quotient(own), k, BAND), own);
     own = (i < k) & (k < depth) ? reduced : own;
@@ -70,7 +71,7 @@ DEVICE int solve(int n, int top, Scalar *x, const Band &band) {
   return i < depth ? pivot_fault(row[i], top + i) : NO_FAULT;
 }
 
-KERNEL((HELPERS + 1) * LANES, HELPERS > 8 ? 1 : 3) solve_by_band(const Arguments args) {
+KERNEL((HELPERS + 1) * LANES, HELPERS > 8 ? 1 : 2) solve_by_band(const Arguments args) {
   Band *const bands = shared_memory<Band>();
   Scalar *const x = reinterpret_cast<Scalar *>(bands + 2);
   const int n = args.n;
@@ -79,7 +80,8 @@ KERNEL((HELPERS + 1) * LANES, HELPERS > 8 ? 1 : 3) solve_by_band(const Arguments
     NO_UNROLL for (int top = (n - 1) / BAND * BAND; top >= -BAND; top -= BAND) {
       const int turn = top / BAND & 1;
       if (WAVE_ID > 0 && top >= 0) prepare(args, matrix, top, x, bands[turn]);
-      if (WAVE_ID == 0 && top + BAND < n) fault = larger(fault, solve(n, top + BAND, x, bands[1 - turn]));
+      if (WAVE_ID == 0 && top + BAND < n)
+        fault = larger(fault, solve(n, top + BAND, x, bands[1 - turn]));
       sync_block();
     }
     fault = Group<(HELPERS + 1) * LANES>::max(fault, shared_memory<int>());

@@ -42,13 +42,15 @@ template <int ROWS, int BLOCKS> struct StripUpdate {
     Scalar(*u)[PITCH] = strip.shared.u[panel % 2];
     UNROLLED(i, 0, ROWS)
       if (const unsigned row = strip.position(i / 2) - WIDTH * panel; row < WIDTH)
-        write_share<4>(&packet(&u[row + strip.tile.row(i % 2)][strip.tile.column(0)]), strip.tile.at[i]);
+        write_share<4>(&packet(&u[row + strip.tile.row(i % 2)][strip.tile.column(0)]),
+                       strip.tile.at[i]);
     finish_copies_but<1>();
     sync_block();
     if (BLOCKS > 1 && threadIdx.x < BLOCKS)
       mailbox.send(threadIdx.x, shared.tokens[Cluster<BLOCKS>::block_rank()], 0);
     if (has_band(panel))
-      NO_UNROLL for (int j = 8 * strip.wave; j < WIDTH; j += 8 * strip.waves()) substitute(u, j, mailbox);
+      NO_UNROLL for (int j = 8 * strip.wave; j < WIDTH; j += 8 * strip.waves())
+        substitute(u, j, mailbox);
     mailbox.receive(WIDTH * WIDTH * sizeof(Scalar) + BLOCKS * sizeof(int));
     each_in_band(panel, [&](int i, int j) {
       Packet x = packet(&u[i][j]);
@@ -81,7 +83,8 @@ template <int ROWS, int BLOCKS> struct StripUpdate {
         x[i][e] = mul_add(own[i].at[k], -known[k].at[e], x[i][e]);
       }
       if (g < BLOCKS)
-        UNROLLED(i, 0, RUN) mailbox.send(g, aligned<2>(columns + (RUN * run + i) * PITCH), known[i]);
+        UNROLLED(i, 0, RUN)
+          mailbox.send(g, aligned<2>(columns + (RUN * run + i) * PITCH), known[i]);
     }
   }
 

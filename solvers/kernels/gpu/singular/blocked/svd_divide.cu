@@ -11,5 +11,6 @@ using Team = ColumnTeam<ThreadCoord<TEAM, PARTS>, N, STAGES, VECTORS, WORKSPACE_
 
 KERNEL(TEAM, 1) IN_CLUSTERS_OF(CLUSTER) svd_divide(const DivideArguments args) {
   // There are no reflectors here, so their place is free.
-  divide_each<Team, CLUSTER>(args, [](const auto &team) { return singular::Bidiagonal{team.shared.tau}; });
+  const auto form_of = [](const auto &team) { return singular::Bidiagonal{team.shared.tau}; };
+  divide_each<Team, CLUSTER>(args, form_of);
 }
