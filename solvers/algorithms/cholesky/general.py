@@ -63,10 +63,10 @@ def _plan_potrs(engine: Engine, problem: Potrs) -> Plan:
     return Steps(engine, problem, potrs, 0, parts=_substitutions(*problem))
 
 
-def factor_of(job: Job, a: View, info: View, error_flag: int) -> View:
-    """A shared matrix is factored once."""
+def factor_of(job: Job, a: View, info: View, error_flag: int, c: View | None = None) -> View:
+    """A shared matrix is factored once. The factor goes to c, or else to scratch."""
     distinct = a[:1] if a.layout.is_shared else a
-    c = View(job.scratch_like(distinct).ptr, factoring_of(job.engine, distinct.layout).c)
+    c = c or View(job.scratch_like(distinct).ptr, factoring_of(job.engine, distinct.layout).c)
     job.run(Potrf, distinct, c, info[: distinct.shape[0]], error_flag=error_flag, clear=True)
     if distinct is not a:
         job.passes.copy(info[:1].spread(info[1:].shape), info[1:])

@@ -24,15 +24,33 @@ _LEAF = 64
 _LARGEST_REFACTORED = 32
 
 
+def _spaced(job: Job, like: Layout) -> View:
+    """Scratch in that order of memory, in which each diagonal goes on into the next matrix's."""
+    room = job.scratch(like.dtype, like.batch, like.rows, like.rows + 1)[:, :, :-1]
+    return room.transposed if abs(like.strides[2]) < abs(like.strides[1]) else room
+
+
+def _halves(x: View) -> View | None:
+    """Both diagonal blocks of every matrix, if they make one batch."""
+    (count, n, _), (step, down, across) = x.shape, x.strides
+    if n % 2 or step != n * (down + across):
+        return None
+    return View(x.ptr, Layout(x.dtype, (2 * count, n // 2, n // 2), (step // 2, down, across)))
+
+
 def _invert(job: Job, c: View, m: View) -> None:
     """m, which starts as the identity, becomes the inverse of the triangle c, which is spoilt."""
     if (n := c.shape[1]) <= _LEAF:
         job.run(Trsm, c, m, m, None, lower=True, conjugate=False, unit=False)
         return
-    half = -(-n // (2 * _LEAF)) * _LEAF
+    if (both := _halves(c)) and (inverses := _halves(m)):
+        half = n // 2
+        _invert(job, both, inverses)
+    else:
+        half = -(-n // (2 * _LEAF)) * _LEAF
+        _invert(job, c[:, :half, :half], m[:, :half, :half])
+        _invert(job, c[:, half:, half:], m[:, half:, half:])
     first, second = m[:, :half, :half], m[:, half:, half:]
-    _invert(job, c[:, :half, :half], first)
-    _invert(job, c[:, half:, half:], second)
     job.run(Product, c[:, half:, :half], first, spare := c[:, :half, half:].transposed)
     job.run(Product, second, spare, m[:, half:, :half], negative=True)
 
@@ -44,10 +62,12 @@ def _gvd(
         if a.dtype.kind == "c":
             job.passes.copy(inverse, inverse, conjugate=True)
 
-    inverse = staging.like(job, b[:1] if b.layout.is_shared else b)
+    factor = _factoring(job.engine, b.layout).c
+    inverse = _spaced(job, b[: factor.batch].layout)
     with job.scope():
         job.set_identity(inverse)
-        _invert(job, factor_of(job, b, info, 0)[: inverse.shape[0]], inverse)
+        factor_of(job, b, info, 0, c := _spaced(job, factor))
+        _invert(job, c, inverse)
     m, work = inverse.spread(a.shape), v or staging.like(job, a)
     bands = products.bands(a.shape[1])
 
@@ -90,7 +110,7 @@ def _plan(engine: Engine, problem: Gvd) -> Plan:
     elif not b.is_shared:  # L takes that allowance while it is inverted.
         leaf = Layout.row_major(a.dtype, a.batch, *[min(a.rows, _LEAF)] * 2)
         if more := scratch_of(engine, Trsm(leaf, leaf, leaf, None, True, False, False)):
-            scratch += a.rows**2 + more
+            scratch += a.rows**2 + more * -(-a.rows // _LEAF) * 2
     return Steps(engine, problem, _gvd, scratch, parts=parts)
 
 
