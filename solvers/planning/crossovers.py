@@ -159,8 +159,6 @@ def _line(limits: Limits, problem: problems.Problem) -> Crossover:
     a = problem[0]
     if isinstance(problem, problems.Evd) and limits.has_matrix_instruction:
         return CLUSTER_EIGH
-    if isinstance(problem, problems.Potrf) and limits.has_matrix_instruction:
-        return STRIP_CHOLESKY
     if isinstance(problem, problems.Getrf) and a.rows > a.cols and not LU.least_batch(limits, a):
         return NARROW_LU
     return _OURS[type(problem)]

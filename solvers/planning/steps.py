@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -61,10 +62,10 @@ class Steps:
         a = problem[0]
         self._count = a.batch
         most = max(matrices_at_once(a, scratch), 1)
-        chunks = -(-a.batch // most)
-        self._chunk = -(-a.batch // chunks)
+        # They differ by one at most, since a much smaller one might take another path.
+        self._chunks = -(-a.batch // most)
         self._reads_back = reads_back
-        self._is_replayed = chunks == 1 and not reads_back and engine.runtime.device != HOST
+        self._is_replayed = self._chunks == 1 and not reads_back and engine.runtime.device != HOST
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
         if self._reads_back and queue.record:
@@ -78,10 +79,11 @@ class Steps:
         views = views_at(pointers, self._layouts)
         can_report = len(pointers) > len(views)
         job = Job(self._engine, queue, pointers[-1] if can_report else 0)
-        for start in range(0, self._count, self._chunk):
+        edges = (-(-i * self._count // self._chunks) for i in range(self._chunks + 1))
+        for start, end in itertools.pairwise(edges):
             chunk = views
-            if self._chunk < self._count:
-                chunk = [view and view[start : start + self._chunk] for view in views]
+            if self._chunks > 1:
+                chunk = [view and view[start:end] for view in views]
             try:
                 if can_report and chunk[-1] and not pointers[-2]:
                     chunk[-1] = job.scratch_like(chunk[-1])  # The steps need `info` themselves.

@@ -46,7 +46,9 @@ def test_all_that_fits_a_multiprocessor_is_one_launch(ctx, n, dtype):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("n", "dtype"), [(170, "complex128"), (233, "float64"), (337, "float32")])
+@pytest.mark.parametrize(
+    ("n", "dtype"), [(170, "complex128"), (233, "float64"), (234, "float64"), (340, "float32")]
+)
 @plans.each_generation
 def test_blocked_cholesky(ctx, n, dtype):
     a = matrices.definite(n, dtype, KINDS[1:])

@@ -145,6 +145,22 @@ def test_a_matrix_too_tall_for_a_cluster_is_cut_into_leaves(ctx, monkeypatch, dt
     ratios.assert_passes(ratios.qr(a, solvers.orgqr(h, tau), np.triu(h[:, :70])))
 
 
+@pytest.mark.parametrize("is_wide", [False, True])
+def test_lstsq_takes_one_right_side_through_the_leaves(ctx, monkeypatch, is_wide):
+    rows = 2 * qr_strips.most_rows(ctx._engine.gpu.limits) + 77
+    a = matrices.normal((3, rows, 140), "float64").copy()
+    a[1, :, 9] = a[1, :, 100]
+    a = a.mT if is_wide else a
+    b = matrices.normal((3, a.shape[1], 1), "float64", 1).copy()
+    b[2, -1] = np.nan
+    (x, residuals, rank, _), seen = launched(monkeypatch, solvers.lstsq, a, b)
+    assert "geqrf_by_strip" in dict(seen) and "reduce_leaves" not in dict(seen)
+    assert rank.tolist() == [140, 139, 140] and np.isnan(x[2]).all()
+    ratios.assert_passes(ratios.lstsq(a[:2], b[:2], x[:2]))
+    if not is_wide:
+        np.testing.assert_allclose(residuals[:2], ((a @ x - b) ** 2).sum(1)[:2], rtol=1e-12)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "dtype", "blocks"),

@@ -19,7 +19,16 @@ from tests.kernels.offline import BEFORE_HOPPER, H100
 #: The other half of the 256 MB is for a vendor's workspace.
 ALLOWANCE = 128 << 20
 SHAPES = [(130, 131), (260, 300), (260, 900), (520, 530), (40, 9000), (300, 300), (900, 300)]
-SHAPES += [(3000, 20), (9000, 70), (1100, 1100), (64, 64), (2048, 2048), (20000, 200), (4096, 4096)]
+SHAPES += [
+    (3000, 20),
+    (9000, 70),
+    (1100, 1100),
+    (64, 64),
+    (359, 359),
+    (2048, 2048),
+    (20000, 200),
+    (4096, 4096),
+]
 
 
 class Meter(Ledger):
@@ -55,6 +64,8 @@ def problems_of(dtype, kernels, m, n):
     if m == n:
         yield problems.Solve(a, b, x, info)
         yield from (problems.Potrf(a, a, info, True), problems.Inv(a, a, info))
+        yield problems.Posv(a, b, x, info, False)
+        yield problems.DefiniteDet(a, packed(), packed(dtype=real_dtype(dtype)))
         yield problems.Trsm(a, b, x, info, True, False, False)
         w = packed(n, dtype=real_dtype(dtype))
         yield problems.Evd(a, w, a, info, False)

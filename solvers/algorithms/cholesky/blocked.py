@@ -15,20 +15,23 @@ from solvers.kernels.gpu import held_strips
 from solvers.kernels.gpu.cholesky import by_strips
 from solvers.kernels.passes import LOWER
 from solvers.layout import View
+from solvers.planning import crossovers
 from solvers.planning.engine import Engine
 from solvers.planning.job import Job
-from solvers.planning.steps import blocked_steps
+from solvers.planning.steps import Steps, blocked_steps
 from solvers.problems import Plan, Potrf
 from solvers.vendors.protocol import is_column_major
 
 
 def potrf(engine: Engine, problem: Potrf) -> Plan | None:
-    a = problem.a
-    if held_strips.suits(engine.gpu.limits, a):
+    a, limits = problem.a, engine.gpu.limits
+    # The products can work in place where the strips would take a copy, which callers do not count.
+    needs_copy = products.suits(problem.c) and not staging.has_aligned_rows(View(0, problem.c))
+    is_won = crossovers.STRIP_CHOLESKY.is_reached(limits, a)
+    if held_strips.suits(limits, a) and is_won and not needs_copy:
         scratch = a.rows * (a.cols + staging.CACHE_LINE // a.dtype.itemsize)
-        return blocked_steps(
-            engine, problem, _by_strips, "Cholesky by strips in registers", scratch
-        )
+        path = "blocked kernels: Cholesky by strips in registers"
+        return Steps(engine, problem, _by_strips, scratch, path=path)
     if a.rows * a.cols >= 2**31:  # The products count in 32 bits.
         return None
     width = kernels.panel_width(engine.gpu.limits, a)

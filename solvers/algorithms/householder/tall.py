@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Protocol
 
 from solvers.algorithms.householder import strips
+from solvers.algorithms.householder.reduction import Reduction
 from solvers.kernels.gpu import blocked_qr as kernels
 from solvers.kernels.gpu import strip_qr
 from solvers.kernels.gpu.householder.tiling import Tiling
@@ -26,6 +27,7 @@ from solvers.runtime import Limits
 #: A leaf of strips is at least this many times as tall as it is wide.
 _LEAST_REDUCTION = 4
 _MOST_NARROW_COLS = 32
+_PATH = "tall kernels: a tree of QRs with leaves of {} rows"
 
 
 def qr(engine: Engine, problem: Qr) -> Plan | None:
@@ -38,6 +40,31 @@ def geqrf(engine: Engine, problem: Geqrf) -> Plan | None:
 
 def orgqr(engine: Engine, problem: Orgqr) -> Plan | None:
     return _plan(engine, problem, _orgqr) if problem.q.cols == problem.h.cols else None
+
+
+def reduction(engine: Engine, h: Layout, nrhs: int) -> Reduction | None:
+    """For one right-hand side. The leaves eliminate it too, so its NaN would reach any others."""
+    limits, whole = engine.gpu.limits, h._replace(shape=(h.batch, h.rows, h.cols + 1))
+    if nrhs > 1 or kernels.leaf_tiling(limits, h.dtype, h.cols):
+        return None
+    if not (height := _strip_height(limits, whole)):
+        return None
+    count = -(-h.rows // height)
+    scratch = _strips_scratch(whole, count, height) + _stacks_scratch(whole, count)
+    has_room = matrices_at_once(h, whole.rows * whole.cols + scratch)
+    if (count + 1) * (whole.cols + 1) > strip_qr.most_rows(limits) or not has_room:
+        return None
+    run = functools.partial(_reduce, count)
+    return Reduction(run, f"{_PATH.format(height)}, then ", scratch, by_rows=True)
+
+
+def _strips_scratch(a: Layout, leaves: int, height: int) -> int:
+    return leaves * strips.scratch_for(a._replace(shape=(1, height, a.cols)), a.cols)
+
+
+def _stacks_scratch(a: Layout, leaves: int) -> int:
+    """A stack and its Q on every level of the tree, each level a fraction of the last."""
+    return 4 * (leaves + 1) * a.cols * (a.cols + 1)
 
 
 def _plan(
@@ -53,15 +80,14 @@ def _plan(
         leaves = functools.partial(_FusedLeaves, tiling)
     elif height:
         count = -(-(a.rows - a.cols) // height)
-        scratch = count * strips.scratch_for(a._replace(shape=(1, height, a.cols)), a.cols)
+        scratch = _strips_scratch(a, count, height)
         leaves = functools.partial(_StripLeaves, count)
     else:
         return None
-    # A stack and its Q on every level of the tree, each level a fraction of the last.
-    scratch += 4 * (count + 1) * a.cols * (a.cols + 1)
+    scratch += _stacks_scratch(a, count)
     if not tiling and not matrices_at_once(a, scratch):
         return None
-    path = f"tall kernels: a tree of QRs with leaves of {height} rows"
+    path = _PATH.format(height)
     return Steps(engine, problem, functools.partial(algorithm, leaves), scratch, path=path)
 
 
@@ -140,4 +166,10 @@ def _geqrf(make: _MakeLeaves, job: Job, a: View, h: View, tau: View) -> None:
 def _orgqr(make: _MakeLeaves, job: Job, h: View, tau: View, q: View) -> None:
     leaves = make(job, h, q)
     job.run(Orgqr, leaves.stack, tau, leaves.stack)
+    leaves.expand(leaves.stack)
+
+
+def _reduce(count: int, job: Job, work: View, tau: View) -> None:
+    leaves = _StripLeaves(count, job, work, work)
+    strips.factor(job, leaves.stack, leaves.stack, tau, scales=False)
     leaves.expand(leaves.stack)

@@ -6,6 +6,7 @@ import numpy as np
 
 from solvers.algorithms.householder import blocked as blocked_qr
 from solvers.algorithms.householder import strips
+from solvers.algorithms.householder import tall as tall_qr
 from solvers.algorithms.least_squares import general, truncation
 from solvers.kernels.gpu.singular import blocked as blocked_svd
 from solvers.layout import Layout
@@ -20,7 +21,8 @@ def lstsq(engine: Engine, problem: Lstsq) -> Plan:
     tall, methods = general.factored(problem), general.general_methods(engine, problem)
     dtype, (count, _, k), _ = tall
     wanted = engine, tall, general.sides_at_once(problem)
-    if carrying := strips.reduction(*wanted) or blocked_qr.reduction(*wanted):
+    carrying = strips.reduction(*wanted) or tall_qr.reduction(engine, tall, problem.b.cols)
+    if carrying := carrying or blocked_qr.reduction(*wanted):
         methods = methods._replace(reduction=carrying)
     group, limits = 1, engine.gpu.limits  # The vendor takes the matrices in turn anyway.
     is_coarse = problem.rcond and problem.rcond >= _LEAST_RCOND * np.finfo(dtype).eps

@@ -81,7 +81,7 @@ class _Stage(NamedTuple):
 
 
 def _best_blocks(limits: Limits, a: Layout, order: int) -> int:
-    """Each block must have a chunk of the vectors."""
+    """Each block must have a chunk of the vectors to send, until a launch's very last round."""
     most = min(limits.cluster, -(-order // TILE))
     sizes = (blocks for blocks in _CLUSTERS if blocks <= most and clusters(limits, blocks))
     stages = (_Stage(limits, a.dtype, size_class(a.rows), order, blocks) for blocks in sizes)

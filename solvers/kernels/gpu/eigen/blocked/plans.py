@@ -84,7 +84,9 @@ def scratch_with(limits: Limits, problem: Evd, *of_reduction: Layout | None) -> 
     tiles, terms, reflectors = of_reduction
     diagonals, largest = packed(real, count, 2, n), packed(INT32, count)
     # As `Workspace` in cluster_team.cuh. A chunk may take clusters where the batch would not.
-    workspace = packed(real, count, 8 * size_class(n) + 8) if limits.cluster > 1 else None
+    workspace = (
+        packed(real, count, 8 * size_class(n) + 8) if limits.has_matrix_instruction else None
+    )
     return Scratch(tiles, terms, reflectors, diagonals, largest, history, columns, workspace)
 
 
@@ -118,6 +120,8 @@ def _roots_class(roots: int, parts: int = 1) -> per_team.SizeClass:
 
 
 def _dividing_blocks(limits: Limits, count: int, size: int) -> int:
+    if not limits.has_matrix_instruction:  # Clusters were timed on Hopper alone.
+        return 1
     least = 4 if size > _SIZES[-2] else 1
     return max(largest_cluster(limits, count, size // _LEAST_ROOTS), min(least, limits.cluster))
 

@@ -93,12 +93,13 @@ struct Job {
                       [](Packet &held, Packet stored) { held = stored; });
     if (first < last) ROLLED(half, 0, 2) strip.fetch(of_panel, corner(first), half);
     close_copies();
-    if (any_lane(shift != 0)) UNROLLED(j, 0, Strip::Tile::COLUMNS) {
+    // The strip is written in another order than it was read in, so all of it must have arrived
+    // before a round lets another block go on. Using it here sees to that.
+    if (CLUSTER > 1 || any_lane(shift != 0)) UNROLLED(j, 0, Strip::Tile::COLUMNS) {
       const Real up = power_of_two(shuffle(shift, strip.tile.column(j)));
       UNROLLED(i, 0, ROWS) strip.tile.at[i][j] *= up;
     }
-    // The strip is written in another order than it was read in. Other jobs have a round between.
-    if (args.reorders) Cluster<CLUSTER>::sync();
+    if (args.reorders) Cluster<CLUSTER>::sync();  // It has no round.
   }
 
   DEVICE void update() {
