@@ -309,6 +309,15 @@ def test_few_kernels_serve_all_sizes():
     assert len(kernels) < 25
 
 
+@pytest.mark.parametrize("dtype", ["float32", "complex64"])
+@pytest.mark.parametrize("n", [3, 20, 200])
+def test_below_a_zero_pivot_the_zeros_stay(ctx, n, dtype):
+    a = matrices.normal((2, n, n), dtype).copy()
+    a[:, :, 1] = 0
+    (factors, _), info = solvers.lu_factor(a, return_info=True)
+    assert info.tolist() == [2, 2] and not factors[:, :, 1].any()
+
+
 @pytest.mark.slow
 @pytest.mark.compiles
 @pytest.mark.parametrize("dtype", ["float32", "float64"])

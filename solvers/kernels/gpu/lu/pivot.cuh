@@ -38,7 +38,7 @@ struct Divisor {
   }
   DEVICE Complex quotient(Complex x) const {
     const Complex y = x * scale;
-    return y == scaled ? Complex(1) : y * inverse;
+    return y == scaled && scaled != 0 ? Complex(1) : y * inverse;
   }
 
   static DEVICE Real reciprocal(Real x) { return rough_reciprocal(x); }
