@@ -39,7 +39,7 @@ OWNED = [
     ("rocm hip rocsolver rocblas", ["dynload.hip*", "dynload.roc*"], ROCM),
     ("lapack", ["dynload.lapack", "dynload.libraries.lapack.*"], LAPACK),
     ("torch", ["torch", "torch.*"], TORCH),
-    ("cupy", ["cupy", "cupy.*"], ["solvers.interop.cupy"]),
+    ("cupy", ["cupy", "cupy.*", "cupyx"], ["solvers.interop.cupy", "solvers.acceleration.cupy.*"]),
     ("jax jaxlib", ["jax", "jax.*"], ["solvers.interop.jax.*", "solvers.acceleration.jax.*"]),
     ("paddle", ["paddle", "paddle.*"], ["solvers.interop.paddle"]),
     ("dask", ["dask", "dask.*"], ["solvers.interop.dask"]),

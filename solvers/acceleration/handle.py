@@ -15,13 +15,12 @@ from collections.abc import Callable
 from typing import Literal, Self
 
 from solvers.acceleration.imports import Watcher
-from solvers.acceleration.limits import LIMITS
 from solvers.acceleration.router import Entry, Router
 
 _FRAMEWORKS = ("torch", "jax", "numpy", "cupy")
 
 _lock = threading.RLock()
-_routers = {name: Router(name) for name in LIMITS}
+_routers = {name: Router(name) for name in _FRAMEWORKS}
 #: The oldest first.
 _active: list[Acceleration] = []
 #: For each framework that is hooked, what undoes it.
@@ -69,7 +68,7 @@ class Acceleration:
 def accelerate(
     *frameworks: Literal["torch", "jax", "numpy", "cupy"], always: bool = False
 ) -> Acceleration:
-    """Put our kernels under the batched linear algebra of a whole process, on the CPU.
+    """Put our kernels under the batched linear algebra of a whole process.
 
     The program sees its framework's behaviour, but for speed, rounding, the free signs of
     vectors and the order of `eig`'s values. Calls nest, and each is undone by its handle.
@@ -78,9 +77,10 @@ def accelerate(
     ----------
     frameworks : "torch", "jax", "numpy" or "cupy"
         The default is all of them. None is imported, and each is covered once the program imports
-        it. Calls on a GPU, and so all of CuPy's, stay with their framework.
+        it. That holds on the CPU and on NVIDIA's GPUs. Calls on AMD's stay with their framework.
     always : bool
-        Also serve the calls that we would not make faster. This is for tests.
+        Also serve the calls that we would not make faster, and wait for a GPU's kernels to
+        compile. This is for tests.
 
     Returns
     -------

@@ -1,7 +1,7 @@
-"""The calls that we serve faster than each framework does, on the CPU.
+"""The calls that we serve faster than each framework does.
 
-The choice depends on shapes alone, so a program gives the same results in every run.
-`python -m tools.limits` measures the table. Where runs differ, the cautious figure stands.
+The choice depends on shapes alone, so that a program gives the same results in every run.
+`python -m tools.limits` measures the tables. Where runs differ, the cautious figure stands.
 """
 
 from __future__ import annotations
@@ -11,10 +11,10 @@ import math
 
 Shapes = tuple[tuple[int, ...], ...]
 
-#: The greatest short side of a matrix in each column of the table.
-SIZES = (2, 4, 8, 16, 32, 64, 128)
-#: Where a long side is past those, the fewest matrices, and the most elements in each.
-_FEWEST_LONG, _MOST_ELEMENTS = 16, 8192
+#: The greatest short side of a matrix in each column of the CPU's table, and of the GPU's.
+SIZES, GPU_SIZES = (2, 4, 8, 16, 32, 64, 128), (4, 16, 32, 64, 128, 512)
+#: Where a long side is past those, the fewest matrices. Each may fill half of the largest square.
+_FEWEST_LONG = 16
 #: There may be this many right-hand sides, up to this size. A larger matrix may have n.
 _WIDEST, _LARGEST_WIDE = 64, 16
 NEVER = 0
@@ -34,6 +34,7 @@ LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
     },
     "torch": {
         "_cholesky_solve_helper": (512, 512, 256, 256, 64, 64, NEVER),
+        **dict.fromkeys(["_linalg_det", "_linalg_slogdet"], (NEVER,) * 7),
         "_linalg_eigh": (256, 64, 32, 16, 8, 4, 8),
         "_linalg_solve_ex": (8192, NEVER, NEVER, NEVER, 512, 128, NEVER),
         "_linalg_svd": (256, 32, 16, 8, 4, 4, 8),
@@ -61,16 +62,47 @@ LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
     },
 }
 
+#: The same on an H100.
+GPU_LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
+    "torch": dict.fromkeys(LIMITS["torch"], (1,) * 6),
+    "jax": dict.fromkeys(LIMITS["jax"], (1,) * 6),
+    "cupy": dict.fromkeys(
+        ["_potrf_batched", "_qr_batched", "_svd_batched", "_lu_factor", "_geev", "_batched_inv", "batched_gesv", "syevj"],
+        (1,) * 6,
+    ),
+}
 
-def objection(fewest: tuple[int, ...], shapes: Shapes) -> str:
+#: Where a framework takes a GPU's matrices one at a time: from which long side, and how many of
+#: them then take it about a second, as our kernel takes to compile.
+_LOOPED = {
+    **dict.fromkeys(["linalg_qr", "linalg_householder_product", "_qr_batched"], (1, 20_000)),
+    **dict.fromkeys(["_linalg_svd", "_svd_batched", "svd"], (33, 2000)),
+    **dict.fromkeys(["linalg_eig", "_linalg_eigvals", "_geev", "eig"], (1, 2000)),
+    "_linalg_eigh": (33, 2000),
+}
+
+
+def is_worth_compiling(name: str, shape: tuple[int, ...]) -> bool:
+    """Whether even one such call on a GPU is faster for waiting until our kernel has compiled."""
+    side, count = _LOOPED.get(name, (0, math.inf))
+    return max(shape[-2:]) >= side and math.prod(shape[:-2]) >= count
+
+
+def objection_to(framework: str, name: str, is_on_gpu: bool, shapes: Shapes) -> str:
+    if is_on_gpu:
+        return objection(GPU_LIMITS[framework][name], shapes, GPU_SIZES)
+    return objection(LIMITS[framework][name], shapes)
+
+
+def objection(fewest: tuple[int, ...], shapes: Shapes, sizes: tuple[int, ...] = SIZES) -> str:
     """Why the framework is faster, or "". The shapes are a matrix's and any right-hand side's."""
     a, b = shapes[0], shapes[-1]
     short, long = sorted(a[-2:])
     count, sides = math.prod(a[:-2]), 1
     if len(shapes) > 1 and len(b) > 1 and b != a[:-1]:
         count, sides = max(count, math.prod(b[:-2])), b[-2] * b[-1] // a[-2]
-    column, is_long = bisect.bisect_left(SIZES, short), long > SIZES[-1]
-    if short < 2 or (is_long and long * short > _MOST_ELEMENTS) or fewest[column] == NEVER:
+    column, is_long = bisect.bisect_left(sizes, short), long > sizes[-1]
+    if short < 2 or (is_long and long * short > sizes[-1] ** 2 // 2) or fewest[column] == NEVER:
         return "we are no faster at this size"
     if sides > (_WIDEST if short <= _LARGEST_WIDE else short):
         return "too many right-hand sides"

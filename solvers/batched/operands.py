@@ -94,6 +94,12 @@ def _checked(
     return _Checked(engine.plan(problem), order + [-1] * can_fail(kind), apart, device != HOST)
 
 
+def problem_of(operation: Operation, batches: Sequence[Batch | None]) -> Problem:
+    """For all of the problem's operands in its order. Only shapes and dtypes are checked."""
+    keys = [None if batch is None else batch._key for batch in batches]
+    return _problem(operation, [*operation.problem.operands], keys)
+
+
 def _not_a_batch(name: str, given: object) -> TypeError:
     return TypeError(f"{name} must be a Batch, not {type(given).__name__}: see Batch.of")
 

@@ -10,7 +10,7 @@ import numpy as np
 from solvers import problems
 from solvers.kernels import gpu
 from solvers.kernels.gpu import arithmetic, launch
-from solvers.kernels.gpu.passes import GpuPasses
+from solvers.kernels.gpu.passes import GpuPasses, unchecked
 from solvers.kernels.gpu.source import Kernel
 from solvers.kernels.passes import ScalarFunction, Strided
 from solvers.layout import INT32, Layout, View, real_dtype
@@ -156,6 +156,9 @@ def _other_passes(queue, dtype):
     passes.set_permutation(a, pivots)
     passes.adjugate(a, pivots, a)
     runtime, m, w = queue.runtime, a.layout, Layout.row_major(real_dtype(dtype), 2, 4)
+    codes = Layout.row_major(INT32, 2)
+    unchecked.potrf(runtime, m, m, codes)(queue, [256] * 3)
+    unchecked.getrf(runtime, m, m, m, m, pivots.layout, codes)(queue, [256] * 6)
     passes.divided_differences(ScalarFunction("E", 0, 0), View(256, w), a.real)
     passes.derivatives(ScalarFunction("E", 0, 0), 1, View(256, w), View(256, w))
     arithmetic.combine(runtime, arithmetic.Operator.ADD, dtype, (3,), (1,), (1,))(queue, [256] * 3)

@@ -1,4 +1,7 @@
-"""JAX's primitives, by our array functions. Each function here has its primitive's parameters."""
+"""JAX's primitives, by our operations.
+
+Each function here takes what runs an operation, and then its primitive's parameters.
+"""
 
 from __future__ import annotations
 
@@ -12,38 +15,50 @@ import jax.numpy as jnp
 from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
-from solvers.acceleration.router import SERVED, Declined
-from solvers.acceleration.singular import tolerance
-from solvers.context import Context
+from solvers.acceleration import singular
+from solvers.acceleration.jax import gpu
+from solvers.acceleration.router import SERVED, Declined, Function
+from solvers.dispatch.operation import Operation
 from solvers.interop.jax import handler
+from solvers.interop.jax.callback import Call
+from solvers.interop.jax.lowering import compute
 from solvers.layout import LETTERS
-from solvers.linalg.cholesky import cholesky
-from solvers.linalg.eigen import eigh
-from solvers.linalg.householder import qr
-from solvers.linalg.lu import lu_factor, solve_triangular
-from solvers.linalg.nonsymmetric import eig, eigvals
-from solvers.linalg.singular import svd, svdvals
+from solvers.linalg.cholesky import Cholesky
+from solvers.linalg.eigen import Eigh
+from solvers.linalg.householder import Qr
+from solvers.linalg.lu import LuFactor, SolveTriangular
+from solvers.linalg.nonsymmetric import Eig, Eigvals
+from solvers.linalg.singular import Svd, Svdvals
+
+#: From an operation and its inputs, a place for each output. `info` may be None.
+Run = Callable[..., Sequence[Any]]
 
 #: Up to this many pivots, following each row through the interchanges is one fused loop.
 _MOST_UNROLLED = 32
 
 
-def _cholesky(a: Any) -> Sequence[Any]:
-    return [cholesky(a, check=False)]
+def _cholesky(run: Run, a: Any) -> Sequence[Any]:
+    c, info = run(Cholesky(), a)
+    return [c if info is None else jnp.where(info[..., None, None] == 0, c, _nan(c))]
 
 
-def _eigh(a: Any, *, lower: bool, sort_eigenvalues: bool) -> Sequence[Any]:
-    return eigh(a, "L" if lower else "U", check=False)[::-1]
+def _nan(x: Any) -> Any:
+    return complex(jnp.nan, jnp.nan) if x.dtype.kind == "c" else jnp.nan
+
+
+def _eigh(run: Run, a: Any, *, lower: bool, sort_eigenvalues: bool) -> Sequence[Any]:
+    w, v, _ = run(Eigh(bool(lower)), a)
+    return v, w
 
 
 def _eig(
-    a: Any, *, compute_right_eigenvectors: bool, enable_eigvec_derivs: bool = False
+    run: Run, a: Any, *, compute_right_eigenvectors: bool, enable_eigvec_derivs: bool = False
 ) -> Sequence[Any]:
-    return eig(a, check=False) if compute_right_eigenvectors else [eigvals(a, check=False)]
+    return run(Eig(), a)[:2] if compute_right_eigenvectors else run(Eigvals(), a)[:1]
 
 
-def _lu(a: Any) -> Sequence[Any]:
-    lu, pivots = lu_factor(a, check=False)
+def _lu(run: Run, a: Any) -> Sequence[Any]:
+    lu, pivots, _ = run(LuFactor(), a)
     pivots, m, k = pivots - 1, a.shape[-2], pivots.shape[-1]
     if k > _MOST_UNROLLED:
         return lu, pivots, jax.lax.linalg.lu_pivots_to_permutation(pivots, m)
@@ -54,20 +69,19 @@ def _lu(a: Any) -> Sequence[Any]:
     return lu, pivots, rows
 
 
-def _qr(a: Any, *, full_matrices: bool) -> Sequence[Any]:
-    if full_matrices and a.shape[-2] > 2 * a.shape[-1]:
+def _qr(run: Run, a: Any, *, full_matrices: bool) -> Sequence[Any]:
+    if full_matrices and a.shape[-2] > 2 * a.shape[-1] and run is _on_cpu:
         raise Declined("we are no faster at the complete Q of a tall matrix")
-    return qr(a, "complete" if full_matrices else "reduced")
+    return run(Qr("complete" if full_matrices else "reduced"), a)
 
 
-def _svd(a: Any, *, full_matrices: bool, compute_uv: bool) -> Sequence[Any]:
-    if not compute_uv:
-        return [svdvals(a, check=False)]
-    u, s, vh = svd(a, full_matrices, check=False)
-    return s, u, vh
+def _svd(run: Run, a: Any, *, full_matrices: bool, compute_uv: bool) -> Sequence[Any]:
+    u, s, vh, _ = run(Svd(bool(full_matrices)) if compute_uv else Svdvals(), a)
+    return (s, u, vh) if compute_uv else [s]
 
 
 def _triangular_solve(
+    run: Run,
     a: Any,
     b: Any,
     *,
@@ -78,20 +92,23 @@ def _triangular_solve(
     unit_diagonal: bool,
 ) -> Sequence[Any]:
     a = a.conj() if conjugate_a and not transpose_a else a
-    trans: Any = "N" if not transpose_a else "C" if conjugate_a else "T"
-    options = {"lower": lower, "left": left_side, "unit": unit_diagonal}
-    return [solve_triangular(a, b, trans=trans, check=False, return_info=False, **options)]
+    trans = "N" if not transpose_a else "C" if conjugate_a else "T"
+    return run(SolveTriangular(bool(lower), bool(left_side), trans, bool(unit_diagonal)), a, b)[:1]
 
 
-#: Each function, and the place of the result that is not finite if anything has gone wrong.
-_FUNCTIONS: dict[str, tuple[Callable[..., Sequence[Any]], int]] = {
-    "cholesky": (_cholesky, 0),
-    "eigh": (_eigh, 1),
-    "eig": (_eig, 0),
-    "lu": (_lu, 0),
-    "qr": (_qr, 1),
-    "svd": (_svd, 0),
-    "triangular_solve": (_triangular_solve, 0),
+def _is_finite(place: int) -> Callable[[Any, Sequence[Any]], Any]:
+    return lambda a, found: jnp.isfinite(found[place])
+
+
+#: Each function, and a test of its matrix and its results that holds throughout if all is well.
+_FUNCTIONS: dict[str, tuple[Callable[..., Sequence[Any]], Callable[[Any, Sequence[Any]], Any]]] = {
+    "cholesky": (_cholesky, lambda a, found: singular.sound_in_cholesky(a, found[0])),
+    "eigh": (_eigh, _is_finite(1)),
+    "eig": (_eig, _is_finite(0)),
+    "lu": (_lu, lambda a, found: singular.sound_in_lu(a, found[0])),
+    "qr": (_qr, _is_finite(1)),
+    "svd": (_svd, _is_finite(0)),
+    "triangular_solve": (_triangular_solve, _is_finite(0)),
 }
 
 #: A step that is lowered by a given rule of JAX's own.
@@ -101,40 +118,43 @@ _original.def_abstract_eval(lambda *_, rule, results: results)
 mlir.register_lowering(_original, lambda context, *values, rule, results: rule(context, *values))
 
 
-def _is_regular(name: str, a: Any, factor: Any) -> Any:
-    """Whether singular.py would doubt no matrix."""
-    if name not in ("cholesky", "lu"):
-        return True
-    pivots = abs(jnp.diagonal(factor, 0, -2, -1))
-    if name == "lu":
-        return (pivots > tolerance(a) * abs(a).max(-2)[..., : pivots.shape[-1]]).all()
-    return (pivots**2 > tolerance(a) * abs(jnp.diagonal(a, 0, -2, -1))).all()
+def _on_cpu(operation: Operation, *operands: Any) -> Sequence[Any]:
+    found: Sequence[Any] = compute(Call.of(operation, False, ("cpu", True)), *operands)
+    return found
 
 
 def serve(
-    name: str, rule: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any]
+    function: Function,
+    rule: Callable[..., Any],
+    arguments: Sequence[Any],
+    options: dict[str, Any],
+    may_compile: bool,
 ) -> tuple[Any, str]:
     context, *values = arguments
-    function, checked = _FUNCTIONS[name]
-    known = inspect.signature(function).parameters
+    ours, is_sound = _FUNCTIONS[function.name]
+    known = inspect.signature(ours).parameters
     if any(value not in (None, False) for key, value in options.items() if key not in known):
         raise Declined("an option that we do not take")
     if any(x.dtype not in LETTERS for x in context.avals_in):
         raise Declined("the dtype")
     if getattr(context.module_context.axis_context, "num_devices", 0) != 1:
         raise Declined("the program is mapped over devices")
-    if not handler.is_available():
-        raise Declined("our native handler could not be built")
+    ours = functools.partial(ours, **{k: v for k, v in options.items() if k in known})
     own = functools.partial(rule, **options)
 
-    def computed(*operands: Any) -> Any:
-        with Context("cpu"):
-            found = list(function(*operands, **{k: v for k, v in options.items() if k in known}))
-        # JAX's own code says what becomes of a matrix that fails, and of NaN and Inf.
+    def on_gpu(*operands: Any) -> Any:
+        """A condition would make the host wait for the device."""
+        return list(ours(functools.partial(gpu.run, context, may_compile), *operands))
+
+    def on_cpu(*operands: Any) -> Any:
+        """JAX's own code says what becomes of a matrix that fails, and of NaN and Inf."""
+        if not handler.is_available():
+            raise Declined("our native handler could not be built")
+        found = list(ours(_on_cpu, *operands))
         return jax.lax.cond(
-            jnp.isfinite(found[checked]).all() & _is_regular(name, operands[0], found[0]),
+            is_sound(operands[0], found).all(),
             lambda: found,
             lambda: _original.bind(*operands, rule=own, results=tuple(context.avals_out)),
         )
 
-    return mlir.lower_fun(computed)(context, *values), SERVED
+    return mlir.lower_fun(on_gpu if function.is_on_gpu else on_cpu)(context, *values), SERVED

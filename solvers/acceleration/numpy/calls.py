@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from solvers.acceleration import singular
-from solvers.acceleration.router import FAILED, MENDED, SERVED, Declined
+from solvers.acceleration.router import FAILED, MENDED, SERVED, Declined, Function
 from solvers.context import Context
 from solvers.linalg.cholesky import cholesky
 from solvers.linalg.determinant import det, slogdet
@@ -51,8 +51,9 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def serve(
-    name: str, gufunc: Any, operands: Sequence[Any], options: dict[str, Any]
+    function: Function, gufunc: Any, operands: Sequence[Any], options: dict[str, Any], _: bool
 ) -> tuple[Any, str]:
+    name = function.name
     if options.keys() != {"signature"}:
         raise Declined("an option that we do not know")
     dtype = options["signature"][0]

@@ -11,19 +11,21 @@ from collections.abc import Callable
 from typing import Any
 
 from solvers.acceleration.limits import LIMITS
-from solvers.acceleration.router import Router
+from solvers.acceleration.router import Function, Router
 
 #: NumPy 2.0 has two gufuncs in the place of each of these, for wide and for tall matrices.
 _SPLIT = {"qr_r_raw": "qr_r_raw_{}", "svd": "svd_{}", "svd_f": "svd_{}_f", "svd_s": "svd_{}_s"}
 
 
 def _routed(router: Router, name: str, gufunc: Callable[..., Any]) -> Callable[..., Any]:
+    function = Function(name)
+
     def routed(*operands: Any, **options: Any) -> Any:
         a = operands[0]
         shapes = (a.shape, operands[1].shape) if name == "solve" else (a.shape,)
-        if router.passes_on(name, shapes):
+        if router.passes_on(function, shapes):
             return gufunc(*operands, **options)
-        return router.call(name, shapes, gufunc, operands, options)
+        return router.call(function, shapes, gufunc, operands, options)
 
     router.entrances.add(routed.__code__)
     return routed

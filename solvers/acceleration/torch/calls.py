@@ -1,4 +1,7 @@
-"""ATen's operators, by our operations. Each function has its operator's name and parameters."""
+"""ATen's operators, by our operations.
+
+Each function has its operator's name, and its parameters after that of the device.
+"""
 
 from __future__ import annotations
 
@@ -10,8 +13,8 @@ from typing import Any, NamedTuple
 import torch
 
 from solvers.acceleration import singular
-from solvers.acceleration.router import FAILED, MENDED, SERVED, Declined
-from solvers.acceleration.torch.tensors import absent, by_columns, by_rows, failed, run
+from solvers.acceleration.router import FAILED, MENDED, SERVED, Declined, Function, Unavailable
+from solvers.acceleration.torch.tensors import Device, device_at, failed
 from solvers.interop.torch.arrays import numpy_view
 from solvers.layout import Shape, broadcast
 from solvers.linalg.cholesky import Cholesky, ChoSolve
@@ -31,12 +34,13 @@ _REAL = {
 
 
 class Found(NamedTuple):
-    """A matrix goes to PyTorch after all if `checked` is not finite, or if it is `doubtful`."""
+    """On the CPU, a matrix goes to PyTorch after all if `checked` is not finite, or in a doubt."""
 
     results: tuple[Any, ...]
     batch: Shape
     checked: Any
-    doubtful: Any = False
+    #: A function of singular.py, and its arguments.
+    doubt: tuple[Callable[[Any, Any], Any], Any, Any] | None = None
     #: How many axes follow the batch in each tensor argument, if that is not two.
     cores: Sequence[int] = (2, 2, 2)
 
@@ -48,8 +52,9 @@ def _split(a: Any) -> tuple[Shape, int, int]:
 
 def _common_batch(a: Any, b: Any) -> Shape:
     _require(b.ndim >= 2)
+    first, second = _split(a)[0], _split(b)[0]
     try:
-        return broadcast(a.shape[:-2], b.shape[:-2])
+        return first if first == second else broadcast(first, second)
     except ValueError:
         raise Declined("the shapes do not fit") from None
 
@@ -59,217 +64,284 @@ def _require(holds: bool) -> None:
         raise Declined("an option or a shape that we do not take")
 
 
-def _codes(batch: Shape) -> Any:
-    return by_rows(batch, torch.int32)
-
-
 def _is_vector(a: Any, b: Any) -> bool:
     return bool(b.ndim == 1 or b.shape == a.shape[:-1])
 
 
-def linalg_inv_ex(A: Any, *, check_errors: bool = False) -> Found:
+def linalg_inv_ex(on: Device, A: Any, *, check_errors: bool = False) -> Found:
     batch, m, n = _split(A)
-    x, info = by_columns(batch, m, n, A.dtype), _codes(batch)
-    run(Inv(), batch, A, x, info)
-    return Found((x, info), batch, x, singular.by_inverse(numpy_view(A), numpy_view(x)))
+    x, info = on.by_columns(batch, m, n, A.dtype), on.codes(batch)
+    on.run(Inv(), batch, A, x, info, waits=check_errors)
+    return Found((x, info), batch, None, (singular.by_inverse, A, x))
 
 
-def linalg_cholesky_ex(self: Any, *, upper: bool = False, check_errors: bool = False) -> Found:
+def linalg_cholesky_ex(
+    on: Device, self: Any, *, upper: bool = False, check_errors: bool = False
+) -> Found:
     batch, m, n = _split(self)
-    c, info = by_columns(batch, m, n, self.dtype), _codes(batch)
-    run(Cholesky(not upper), batch, self, c, info)
-    return Found((c, info), batch, c, singular.by_cholesky(numpy_view(self), numpy_view(c)))
+    c, info = on.by_columns(batch, m, n, self.dtype), on.codes(batch)
+    on.run(Cholesky(not upper), batch, self, c, info, waits=check_errors)
+    return Found((c, info), batch, None, (singular.by_cholesky, self, c))
 
 
-def _cholesky_solve_helper(self: Any, A: Any, upper: bool) -> Found:
+def _cholesky_solve_helper(on: Device, self: Any, A: Any, upper: bool) -> Found:
     _require(self.ndim >= 2 and self.shape[:-2] == A.shape[:-2])
     batch, n, k = _split(self)
-    run(ChoSolve(not upper), batch, A, self, x := by_columns(batch, n, k, A.dtype))
+    on.run(ChoSolve(not upper), batch, A, self, x := on.by_columns(batch, n, k, A.dtype))
     return Found((x,), batch, x)
 
 
-def linalg_lu_factor_ex(A: Any, *, pivot: bool = True, check_errors: bool = False) -> Found:
+def linalg_lu_factor_ex(
+    on: Device, A: Any, *, pivot: bool = True, check_errors: bool = False
+) -> Found:
     _require(pivot)
     batch, m, n = _split(A)
-    results = by_columns(batch, m, n, A.dtype), _codes((*batch, min(m, n))), _codes(batch)
-    run(LuFactor(), batch, A, *results)
-    return Found(results, batch, results[0], singular.by_lu(numpy_view(A), numpy_view(results[0])))
+    lu = on.by_columns(batch, m, n, A.dtype)
+    results = lu, on.codes((*batch, min(m, n))), on.codes(batch)
+    on.run(LuFactor(), batch, A, *results, waits=check_errors)
+    return Found(results, batch, None, (singular.by_lu, A, lu))
 
 
 def linalg_lu_solve(
-    LU: Any, pivots: Any, B: Any, *, left: bool = True, adjoint: bool = False
+    on: Device, LU: Any, pivots: Any, B: Any, *, left: bool = True, adjoint: bool = False
 ) -> Found:
     _require(pivots.shape == LU.shape[:-1])
     batch, (rows, cols) = _common_batch(LU, B), B.shape[-2:]
     if left:
-        x = by_columns(batch, rows, cols, B.dtype)
-        run(LuSolve("C" if adjoint else "N"), batch, LU, pivots, B, x)
+        x = on.by_columns(batch, rows, cols, B.dtype)
+        on.run(LuSolve("C" if adjoint else "N"), batch, LU, pivots, B, x)
     else:
-        x = by_rows((*batch, rows, cols), B.dtype)
-        run(LuSolve("N" if adjoint else "C"), batch, LU, pivots, B.mH, x.mT)
+        x = on.by_rows((*batch, rows, cols), B.dtype)
+        on.run(LuSolve("N" if adjoint else "C"), batch, LU, pivots, B.mH, x.mT)
         x = x.conj()
     return Found((x,), batch, x, cores=(2, 1, 2))
 
 
-def _linalg_solve_ex(A: Any, B: Any, *, left: bool = True, check_errors: bool = False) -> Found:
+@functools.cache
+def _factors_the_transpose(name: str) -> bool:
+    """Some versions do for a real, contiguous matrix, and their backward pass expects that."""
+    a = torch.tensor([[2.0, 1.0], [0.0, 1.0]], dtype=torch.float32, device="cpu")
+    inputs = (a, a) if name == "_linalg_solve_ex" else (a,)
+    # The forms with outputs do not come back to us.
+    operator = getattr(torch.ops.aten, name)
+    (form,) = (getattr(operator, x) for x in operator.overloads() if x != "default")
+    outputs = {
+        x.name: a.new_empty(0, dtype=torch.int32 if x.name in ("pivots", "info") else None)
+        for x in form._schema.arguments
+        if x.is_out
+    }
+    form(*inputs, **outputs)
+    return not torch.equal(outputs["LU"], a)
+
+
+def _factored(on: Device, name: str, A: Any, check_errors: bool = False) -> tuple[Found, bool]:
+    """As that operator does it, and whether those are the factors of the transpose."""
+    _require(A.shape[-1] == A.shape[-2])
+    is_transposed = _factors_the_transpose(name) and A.is_contiguous() and not A.is_complex()
+    found = linalg_lu_factor_ex(on, A.mT if is_transposed else A, check_errors=check_errors)
+    return found, is_transposed
+
+
+def _linalg_solve_ex(
+    on: Device, A: Any, B: Any, *, left: bool = True, check_errors: bool = False
+) -> Found:
     is_vector = _is_vector(A, B)
     _require(left or not is_vector)
-    factored = linalg_lu_factor_ex(A)
+    factored, adjoint = _factored(on, "_linalg_solve_ex", A, check_errors)
     lu, pivots, info = factored.results
-    (x,), batch, *_ = linalg_lu_solve(lu, pivots, B[..., None] if is_vector else B, left=left)
+    sides = B[..., None] if is_vector else B
+    (x,), batch, *_ = linalg_lu_solve(on, lu, pivots, sides, left=left, adjoint=adjoint)
     if is_vector:  # PyTorch lays out the last two axes by columns, though one is the batch's.
         x = x[..., 0]
-        x = (by_columns(*_split(x), x.dtype) if batch else by_rows(x.shape, x.dtype)).copy_(x)
-    return Found((x, lu, pivots, info), batch, x, factored.doubtful, (2, 2 - is_vector))
+        x = (on.by_columns(*_split(x), x.dtype) if batch else on.by_rows(x.shape, x.dtype)).copy_(x)
+    return Found((x, lu, pivots, info), batch, x, factored.doubt, (2, 2 - is_vector))
+
+
+def _signed_pivots(lu: Any, pivots: Any) -> Any:
+    """U's diagonal, negated wherever rows were interchanged."""
+    diagonal = lu.diagonal(0, -2, -1)
+    unmoved = torch.arange(1, lu.shape[-1] + 1, dtype=pivots.dtype, device=pivots.device)
+    return diagonal.where(pivots == unmoved, -diagonal)
+
+
+def _linalg_det(on: Device, A: Any) -> Found:
+    (lu, pivots, _), batch, _, doubt, _ = _factored(on, "_linalg_det", A)[0]
+    return Found((_signed_pivots(lu, pivots).prod(-1), lu, pivots), batch, None, doubt)
+
+
+def _linalg_slogdet(on: Device, A: Any) -> Found:
+    (lu, pivots, _), batch, _, doubt, _ = _factored(on, "_linalg_slogdet", A)[0]
+    signed = _signed_pivots(lu, pivots)
+    results = signed.sgn().prod(-1), signed.abs().log_().sum(-1), lu, pivots
+    return Found(results, batch, None, doubt)
 
 
 def linalg_solve_triangular(
-    self: Any, B: Any, *, upper: bool, left: bool = True, unitriangular: bool = False
+    on: Device, self: Any, B: Any, *, upper: bool, left: bool = True, unitriangular: bool = False
 ) -> Found:
     batch, (rows, cols) = _common_batch(self, B), B.shape[-2:]
     if self.is_conj() and self.expand(*batch, -1, -1).mT.is_contiguous():
-        x = by_rows((*batch, rows, cols), B.dtype)
+        x = on.by_rows((*batch, rows, cols), B.dtype)
     else:
-        x = by_columns(batch, rows, cols, B.dtype)
+        x = on.by_columns(batch, rows, cols, B.dtype)
     _require(not self.is_neg())
     if self.is_conj():
         operation, a = SolveTriangular(upper, left, "C", unitriangular), self.mH
     else:
         operation, a = SolveTriangular(not upper, left, "N", unitriangular), self
-    run(operation, batch, a, B, x, None)
-    return Found((x,), batch, x)
+    on.run(operation, batch, a, B, x, None)
+    # A NaN or Inf reaches the unknown that is found last.
+    last = None if on.is_gpu else x.select(-2 if left else -1, 0 if upper == left else -1)
+    return Found((x,), batch, last)
 
 
-def _linalg_eigh(A: Any, UPLO: str = "L", compute_v: bool = True) -> Found:
+def _linalg_eigh(on: Device, A: Any, UPLO: str = "L", compute_v: bool = True) -> Found:
     _require(UPLO in ("L", "U", "l", "u"))
     batch, m, n = _split(A)
-    w = by_rows((*batch, n), _REAL[A.dtype])
-    v = by_columns(batch, m, n, A.dtype) if compute_v else None
-    run((Eigh if compute_v else Eigvalsh)(UPLO in "Ll"), batch, A, w, v, _codes(batch))
-    return Found((w, absent(A.dtype) if v is None else v), batch, w)
+    w = on.by_rows((*batch, n), _REAL[A.dtype])
+    v = on.by_columns(batch, m, n, A.dtype) if compute_v else None
+    operation = (Eigh if compute_v else Eigvalsh)(UPLO in "Ll")
+    on.run(operation, batch, A, w, v, on.codes(batch), waits=True)
+    return Found((w, on.absent(A.dtype) if v is None else v), batch, w)
 
 
-def linalg_eig(self: Any) -> Found:
+def linalg_eig(on: Device, self: Any) -> Found:
     (batch, m, n), dtype = _split(self), self.dtype.to_complex()
-    w, v = by_rows((*batch, n), dtype), by_columns(batch, m, n, dtype)
-    run(Eig(), batch, self, w, v, _codes(batch))
+    w, v = on.by_rows((*batch, n), dtype), on.by_columns(batch, m, n, dtype)
+    on.run(Eig(), batch, self, w, v, on.codes(batch), waits=True)
     return Found((w, v), batch, w)
 
 
-def _linalg_eigvals(self: Any) -> Found:
+def _linalg_eigvals(on: Device, self: Any) -> Found:
     batch, _, n = _split(self)
-    w = by_rows((*batch, n), self.dtype.to_complex())
-    run(Eigvals(), batch, self, w, None, _codes(batch))
+    w = on.by_rows((*batch, n), self.dtype.to_complex())
+    on.run(Eigvals(), batch, self, w, None, on.codes(batch), waits=True)
     return Found((w,), batch, w)
 
 
-def linalg_matrix_exp(self: Any) -> Found:
+def linalg_matrix_exp(on: Device, self: Any) -> Found:
     _require(self.is_contiguous() and self.shape[-1] > 1)  # Otherwise its strides are the input's.
-    batch = _split(self)[0]
-    run(Expm(), batch, self, x := by_rows(self.shape, self.dtype), _codes(batch))
+    batch, x = _split(self)[0], on.by_rows(self.shape, self.dtype)
+    on.run(Expm(), batch, self, x, on.codes(batch), waits=True)
     return Found((x,), batch, x)
 
 
 def _linalg_svd(
-    A: Any, full_matrices: bool = False, compute_uv: bool = True, *, driver: str | None = None
+    on: Device,
+    A: Any,
+    full_matrices: bool = False,
+    compute_uv: bool = True,
+    *,
+    driver: str | None = None,
 ) -> Found:
     _require(driver is None)
     batch, m, n = _split(A)
-    s = by_rows((*batch, k := min(m, n)), _REAL[A.dtype])
+    s = on.by_rows((*batch, k := min(m, n)), _REAL[A.dtype])
     if not compute_uv:
-        run(Svdvals(), batch, A, None, s, None, _codes(batch))
-        return Found((absent(A.dtype), s, absent(A.dtype)), batch, s)
-    u = by_columns(batch, m, m if full_matrices else k, A.dtype)
-    vh = by_columns(batch, n if full_matrices else k, n, A.dtype)
-    run(Svd(full_matrices), batch, A, u, s, vh, _codes(batch))
+        on.run(Svdvals(), batch, A, None, s, None, on.codes(batch), waits=True)
+        return Found((on.absent(A.dtype), s, on.absent(A.dtype)), batch, s)
+    u, rows = on.by_columns(batch, m, m if full_matrices else k, A.dtype), n if full_matrices else k
+    # cuSOLVER finds V, so PyTorch's Vh is then the adjoint of a matrix that lies by columns.
+    has_v = A.is_cuda and torch.backends.cuda.preferred_linalg_library().name != "Magma"
+    vh = on.by_rows((*batch, rows, n), A.dtype) if has_v else on.by_columns(batch, rows, n, A.dtype)
+    on.run(Svd(full_matrices), batch, A, u, s, vh, on.codes(batch), waits=True)
+    if has_v and vh.is_complex():
+        vh = vh.conj_physical_().conj()
     return Found((u, s, vh), batch, s)
 
 
-def linalg_qr(A: Any, mode: str = "reduced") -> Found:
+def linalg_qr(on: Device, A: Any, mode: str = "reduced") -> Found:
     _require(mode in ("reduced", "complete", "r"))
     batch, m, n = _split(A)
     k = m if mode == "complete" else min(m, n)
-    q = None if mode == "r" else by_columns(batch, m, k, A.dtype)
-    run(Qr(mode), batch, A, q, r := by_columns(batch, k, n, A.dtype))
-    return Found((absent(A.dtype) if q is None else q, r), batch, r)
+    q = None if mode == "r" else on.by_columns(batch, m, k, A.dtype)
+    on.run(Qr(mode), batch, A, q, r := on.by_columns(batch, k, n, A.dtype))
+    return Found((on.absent(A.dtype) if q is None else q, r), batch, r)
 
 
-def geqrf(self: Any) -> Found:
+def geqrf(on: Device, self: Any) -> Found:
     batch, m, n = _split(self)
-    results = by_columns(batch, m, n, self.dtype), by_rows((*batch, min(m, n)), self.dtype)
-    run(Geqrf(), batch, self, *results)
+    results = on.by_columns(batch, m, n, self.dtype), on.by_rows((*batch, min(m, n)), self.dtype)
+    on.run(Geqrf(), batch, self, *results)
     return Found(results, batch, results[0])
 
 
-def linalg_householder_product(input: Any, tau: Any) -> Found:
+def linalg_householder_product(on: Device, input: Any, tau: Any) -> Found:
     batch, m, n = _split(input)
     _require(m >= n and tau.shape[:-1] == batch and tau.ndim > 0 and tau.numel() > 0)
-    run(Orgqr(), batch, input, tau, q := by_columns(batch, m, n, input.dtype))
+    on.run(Orgqr(), batch, input, tau, q := on.by_columns(batch, m, n, input.dtype))
     return Found((q,), batch, q, cores=(2, 1))
 
 
-def ormqr(self: Any, input2: Any, input3: Any, left: bool = True, transpose: bool = False) -> Found:
+def ormqr(
+    on: Device, self: Any, input2: Any, input3: Any, left: bool = True, transpose: bool = False
+) -> Found:
     batch, m, n = _split(self)
     _require(input2.shape == (*batch, min(m, n)) and input3.ndim == self.ndim)
     _require(input3.shape[:-2] == batch)
-    x = by_columns(*_split(input3), self.dtype)
-    run(Ormqr(left, "C" if transpose else "N"), batch, self, input2, input3, x)
+    x = on.by_columns(*_split(input3), self.dtype)
+    on.run(Ormqr(left, "C" if transpose else "N"), batch, self, input2, input3, x)
     return Found((x,), batch, x, cores=(2, 1, 2))
 
 
 def linalg_lstsq(
-    self: Any, b: Any, rcond: float | None = None, *, driver: str | None = None
+    on: Device, self: Any, b: Any, rcond: float | None = None, *, driver: str | None = None
 ) -> Found:
     (batch, m, n), real = _split(self), _REAL[self.dtype]
-    driver = "gelsy" if driver is None else driver
+    drivers = ("gels",) if self.is_cuda else ("gelsy", "gels", "gelsd", "gelss")
+    driver = drivers[0] if driver is None else driver
     rcond = torch.finfo(real).eps * max(m, n) if rcond is None else rcond
     is_vector = _is_vector(self, b)
     b = b[..., None] if is_vector else b
-    _require(driver in ("gels", "gelsy", "gelsd", "gelss") and 0 < rcond < 1)
+    _require(driver in drivers and 0 < rcond < 1 and (driver == "gels" or not on.is_gpu))
     _require(b.ndim == self.ndim and b.shape[:-2] == batch)
-    x, rank = by_columns(batch, n, b.shape[-1], b.dtype, max(m, n)), _codes(batch)
-    squares = by_rows((*batch, b.shape[-1]), real) if m > n and driver != "gelsy" else None
-    values = by_rows((*batch, min(m, n)), real) if driver in ("gelsd", "gelss") else None
-    run(Lstsq(rcond, driver), batch, self, b, x, squares, rank, values, _codes(batch))
-    if failed(batch, x) is not None:  # The others' residuals would depend on its rank.
+    x = on.by_columns(batch, n, b.shape[-1], b.dtype, max(m, n))
+    rank = None if driver == "gels" else on.codes(batch)
+    squares = on.by_rows((*batch, b.shape[-1]), real) if m > n and driver != "gelsy" else None
+    values = on.by_rows((*batch, min(m, n)), real) if driver in ("gelsd", "gelss") else None
+    operands = self, b, x, squares, rank, values, on.codes(batch)
+    on.run(Lstsq(rcond, driver), batch, *operands, waits=True)
+    # The others' residuals would depend on its rank.
+    if not on.is_gpu and failed(batch, x) is not None:
         raise Declined(FAILED)
+    has_lost_rank = rank is not None and (rank < n).any()
     results = (
         x[..., 0] if is_vector else x,
-        absent(real) if squares is None or (rank < n).any() else squares,
-        absent(torch.int64) if driver == "gels" else rank.long(),
-        absent(real) if values is None else values,
+        on.absent(real) if squares is None or has_lost_rank else squares,
+        on.absent(torch.int64) if rank is None else rank.long(),
+        on.absent(real) if values is None else values,
     )
     return Found(results, batch, None)
 
 
 @functools.cache
 def _checked(name: str) -> Callable[..., Found] | None:
-    """The function, if this PyTorch's operator has the same parameters and conventions."""
+    """The function, if this PyTorch's operator has the same parameters."""
     function: Callable[..., Found] = globals()[name]
-    operator = getattr(torch.ops.aten, name)
-    theirs = [each.name for each in operator.default._schema.arguments]
-    if theirs != list(inspect.signature(function).parameters):
-        return None
-    if function is _linalg_solve_ex:  # Its backward pass may expect the factors of the transpose.
-        a = torch.tensor([[2.0, 1.0], [0.0, 1.0]], dtype=torch.float32, device="cpu")
-        x, lu, pivots, info = absent(a.dtype), absent(a.dtype), _codes((0,)), _codes((0,))
-        operator.result(a, a, result=x, LU=lu, pivots=pivots, info=info)
-        return function if torch.equal(lu, a) else None
-    return function
+    theirs = [each.name for each in getattr(torch.ops.aten, name).default._schema.arguments]
+    return function if theirs == list(inspect.signature(function).parameters)[1:] else None
 
 
 def serve(
-    name: str, kernel: Callable[..., Any], arguments: Sequence[Any], options: dict[str, Any]
+    function: Function,
+    kernel: Callable[..., Any],
+    arguments: Sequence[Any],
+    options: dict[str, Any],
+    may_compile: bool,
 ) -> tuple[Any, str]:
     keys, *given = arguments
-    if (function := _checked(name)) is None:
-        raise Declined("this version of PyTorch has other conventions")
+    if (ours := _checked(function.name)) is None:
+        raise Unavailable("this version of PyTorch has other conventions")
     if given[0].dtype not in _REAL:
         raise Declined("the dtype")
-    found = function(*given, **options)
-    bad = None if found.checked is None else failed(found.batch, found.checked, found.doubtful)
-    if bad is not None:
-        _mend(functools.partial(kernel, keys, **options), given, found, bad)
+    # A kernel that compiles in the background takes over at a call that varies between runs.
+    may_compile = may_compile or torch.are_deterministic_algorithms_enabled()
+    on = device_at(given[0].get_device(), may_compile)
+    found, bad = ours(on, *given, **options), None
+    if not on.is_gpu:
+        doubtful = found.doubt is not None and found.doubt[0](*map(numpy_view, found.doubt[1:]))
+        if (bad := failed(found.batch, found.checked, doubtful)) is not None:
+            _mend(functools.partial(kernel, keys, **options), given, found, bad)
     results = found.results
     return results if len(results) > 1 else results[0], SERVED if bad is None else MENDED
 
@@ -281,7 +353,9 @@ def _mend(kernel: Callable[..., Any], given: list[Any], found: Found, bad: Any) 
         raise Declined(FAILED)
 
     def chosen(x: Any, core: int) -> Any:
-        return x.expand(*batch, *x.shape[x.ndim - core :])[bad]
+        part = x.expand(*batch, *x.shape[x.ndim - core :])[bad]
+        # Whether a matrix is contiguous can decide which factors come back.
+        return part.contiguous() if x.is_contiguous() or core < 2 else part.mT.contiguous().mT
 
     count = sum(isinstance(x, torch.Tensor) for x in given)
     try:

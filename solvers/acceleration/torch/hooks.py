@@ -12,36 +12,43 @@ from typing import Any
 import torch
 
 from solvers.acceleration.limits import LIMITS
-from solvers.acceleration.router import Router
+from solvers.acceleration.router import Function, Router
 from solvers.acceleration.torch.compiler import keep_out_of
 
 _KEY = torch._C.DispatchKey.BackendSelect
 _BELOW = torch._C._dispatch_keyset_full_after(_KEY)
-_CPU = torch._C.DispatchKeySet(torch._C.DispatchKey.CPU)
-_CPU_BITS = _CPU.raw_repr()
+#: For the keys of each kind of tensor that we take, whether it is on a GPU. A build for ROCm uses
+#: CUDA's key too, and is left to itself there.
+_IS_ON_GPU = {
+    torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key)).raw_repr(): key == "CUDA"
+    for key in (["CPU"] if torch.version.hip else ["CPU", "CUDA"])
+}
 #: The places of the matrix and of any right-hand side, where that is not just the first.
 _PLACES = {
     "_linalg_solve_ex": (0, 1), "linalg_solve_triangular": (0, 1), "linalg_lstsq": (0, 1),
     "_cholesky_solve_helper": (1, 0), "linalg_lu_solve": (0, 2), "ormqr": (0, 2),
 }  # fmt: skip
-#: For each set of dispatch keys that has been met, what is left of it below ours.
-_remaining: dict[int, Any] = {}
 
 
 def _routed(router: Router, name: str) -> Callable[..., Any]:
     """The first argument of a kernel is the set of dispatch keys."""
     original = getattr(torch.ops.aten, name).default._handle.redispatch_boxed
     matrix, side = _PLACES.get(name, (0, None))
+    functions = {bits: Function(name, is_on_gpu) for bits, is_on_gpu in _IS_ON_GPU.items()}
+    #: For each set of keys that has been met, what is left of it below ours, and its function.
+    known: dict[int, tuple[Any, Function | None]] = {}
 
     def routed(keys: Any, *arguments: Any, **options: Any) -> Any:
-        if (below := _remaining.get(bits := keys.raw_repr())) is None:
+        try:
+            below, function = known[keys.raw_repr()]
+        except KeyError:
             below = keys & _BELOW
-            below = _remaining[bits] = _CPU if below.raw_repr() == _CPU_BITS else below
-        if below is _CPU:
+            below, function = known[keys.raw_repr()] = below, functions.get(below.raw_repr())
+        if function:
             shape = arguments[matrix].shape
             shapes = (shape,) if side is None else (shape, arguments[side].shape)
-            if not router.passes_on(name, shapes):
-                return router.call(name, shapes, original, (below, *arguments), options)
+            if not router.passes_on(function, shapes):
+                return router.call(function, shapes, original, (below, *arguments), options)
         return original(below, *arguments, **options)
 
     router.entrances.add(routed.__code__)

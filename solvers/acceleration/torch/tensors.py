@@ -1,77 +1,103 @@
-"""Running an operation on CPU tensors, into results that are laid out as PyTorch's are."""
+"""Running an operation on tensors, into results that are laid out as PyTorch's are."""
 
 from __future__ import annotations
 
 import functools
-import math
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 
 from solvers.acceleration.router import Declined
-from solvers.batched.batch import Batch
-from solvers.batched.operands import drive
-from solvers.context import Context
+from solvers.acceleration.running import Prepared, opened, prepared
 from solvers.dispatch.operation import Operation
-from solvers.interop.torch.arrays import contiguous_strides, empty_on_host, numpy_view, our_dtype
-from solvers.layout import Shape, merged
-
-_CPU = Context("cpu")
-
-
-def by_rows(shape: Shape, dtype: torch.dtype) -> Any:
-    return empty_on_host(tuple(shape), contiguous_strides(shape), dtype)
-
-
-def by_columns(batch: Shape, rows: int, cols: int, dtype: torch.dtype, pitch: int = 0) -> Any:
-    """The columns are `pitch` apart, if that is given."""
-    *steps, across, down = contiguous_strides((*batch, cols, pitch or rows))
-    return empty_on_host((*batch, rows, cols), (*steps, down, across), dtype)
-
-
-def absent(dtype: torch.dtype) -> Any:
-    return by_rows((0,), dtype)
-
-
-def run(operation: Operation, batch: Shape, *tensors: Any) -> None:
-    """These are the problem's operands in its order. Inputs are broadcast to the batch."""
-    batches: dict[str, Batch | None] = {}
-    copies = []
-    try:
-        for (name, operand), x in zip(operation.problem.operands.items(), tensors, strict=True):
-            if x is None:
-                batches[name] = None
-                continue
-            core = len(operand.dims)
-            form = _folded(batch, x.shape, x.stride(), core)
-            if form is None or x.is_conj() or x.is_neg():
-                x = x.expand(*batch, *x.shape[x.ndim - core :]).resolve_conj().resolve_neg()
-                copies.append(x := x.contiguous())
-                form = _folded(batch, x.shape, x.stride(), core)
-            assert form
-            batches[name] = Batch(x.data_ptr(), our_dtype(x.dtype), *form)
-        drive(_CPU, operation, **batches)
-    except (TypeError, ValueError):
-        raise Declined("the dtypes or the shapes do not fit") from None
+from solvers.interop.torch import arrays
+from solvers.interop.torch.arrays import contiguous_strides, numpy_view
+from solvers.layout import Shape
+from solvers.runtime import DLPACK_CUDA, HOST
 
 
 @functools.lru_cache(maxsize=4096)
-def _folded(batch: Shape, shape: Shape, strides: Shape, core: int) -> tuple[Shape, Shape] | None:
-    """The shape and the strides with one batch axis, if there are such."""
-    split = len(shape) - core
-    if split < 0 or np.broadcast_shapes(batch, shape[:split]) != batch:
-        raise ValueError
-    steps = [step if n > 1 else 0 for n, step in zip(shape[:split], strides, strict=False)]
-    axes = merged(list(zip(batch, [0] * (len(batch) - split) + steps, strict=True))) or [(1, 0)]
-    if len(axes) > 1:
-        return None
-    return (math.prod(batch), *shape[split:]), (axes[0][1], *strides[split:])
+def _by_columns(batch: Shape, rows: int, cols: int, pitch: int) -> tuple[Shape, Shape]:
+    *steps, across, down = contiguous_strides((*batch, cols, pitch or rows))
+    return (*batch, rows, cols), (*steps, down, across)
+
+
+class Device:
+    """The index is PyTorch's, which is -1 for the CPU."""
+
+    def __init__(self, index: int, may_compile: bool) -> None:
+        self.is_gpu, self._index, self._may_compile = index >= 0, index, may_compile
+        device = (DLPACK_CUDA, index) if self.is_gpu else HOST
+        self._engine, self._allocator = opened(device), arrays.allocator(device)
+        self._empty: Callable[[Shape, Shape, torch.dtype], Any] = (
+            functools.partial(arrays.empty_on_gpu, index) if self.is_gpu else arrays.empty_on_host
+        )
+
+    def by_rows(self, shape: Shape, dtype: torch.dtype) -> Any:
+        return self._empty(tuple(shape), contiguous_strides(shape), dtype)
+
+    def by_columns(
+        self, batch: Shape, rows: int, cols: int, dtype: torch.dtype, pitch: int = 0
+    ) -> Any:
+        """The columns are `pitch` apart, if that is given."""
+        return self._empty(*_by_columns(batch, rows, cols, pitch), dtype)
+
+    def absent(self, dtype: torch.dtype) -> Any:
+        return self._empty((0,), (1,), dtype)
+
+    def codes(self, batch: Shape) -> Any:
+        return self._empty(batch, contiguous_strides(batch), torch.int32)
+
+    def run(self, operation: Operation, batch: Shape, *tensors: Any, waits: bool = False) -> None:
+        """These are the problem's operands in its order. Inputs are broadcast to the batch.
+
+        A GPU is waited for only where PyTorch `waits`. A matrix that fails then declines the call.
+        """
+        operands = list(tensors)
+        for i in range(len(operation.problem.inputs)):
+            x = operands[i]
+            if x.get_device() != self._index:
+                raise Declined("the tensors are on different devices")
+            if x.is_conj() or x.is_neg():
+                operands[i] = x.resolve_conj().resolve_neg()
+        call = self._prepared(operation, batch, operands)
+        if call.scattered:
+            cores = [len(x.dims) for x in operation.problem.operands.values()]
+            for i in call.scattered:
+                x = operands[i]
+                operands[i] = x.expand(*batch, *x.shape[x.ndim - cores[i] :]).contiguous()
+            call = self._prepared(operation, batch, operands)
+        call.run(
+            [0 if x is None else x.data_ptr() for x in operands],
+            arrays.stream(operands[0]),
+            self._allocator,
+            may_compile=self._may_compile,
+            waits=waits and self.is_gpu,
+        )
+
+    def _prepared(self, operation: Operation, batch: Shape, tensors: Sequence[Any]) -> Prepared:
+        try:
+            forms = [
+                None if x is None else (arrays.our_dtype(x.dtype), x.shape, x.stride())
+                for x in tensors
+            ]
+        except TypeError:
+            raise Declined("the dtype") from None
+        return prepared(self._engine, operation, batch, *forms)
+
+
+device_at = functools.cache(Device)
 
 
 def failed(batch: Shape, values: Any, doubtful: Any = False) -> Any:
-    """A mask of the doubtful matrices and those whose values are not finite, or None for none."""
-    is_finite = np.isfinite(numpy_view(values))
-    if is_finite.all() and not np.count_nonzero(doubtful):
+    """On the CPU, a mask of the doubtful matrices and those whose values are not all finite.
+
+    It is None if there are none. The values may be None too.
+    """
+    if values is not None and not (is_finite := np.isfinite(numpy_view(values))).all():
+        doubtful = ~is_finite.reshape(*batch, -1).all(-1) | doubtful
+    if not np.count_nonzero(doubtful):
         return None
-    return torch.from_numpy(np.asarray(~is_finite.reshape(*batch, -1).all(-1) | doubtful))
+    return torch.from_numpy(np.broadcast_to(doubtful, batch).copy())

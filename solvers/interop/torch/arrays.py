@@ -114,6 +114,14 @@ empty_on_host, _empty_on_gpu = (
 contiguous_strides = functools.lru_cache(maxsize=4096)(c_strides)
 
 
+def empty_on_gpu(index: int, shape: Shape, strides: Shape, dtype: torch.dtype) -> torch.Tensor:
+    tensor = _empty_on_gpu(shape, strides, dtype)
+    # PyTorch may have its own idea of the current GPU, if it has put off setting one.
+    if tensor.get_device() == index:
+        return tensor
+    return _public_empty(f"cuda:{index}", shape, strides, dtype)
+
+
 @functools.lru_cache(maxsize=4096)
 def _contiguous(shape: Shape, dtype: DType) -> tuple[Shape, Shape, torch.dtype]:
     return shape, c_strides(shape), TO_TORCH[dtype]
@@ -122,11 +130,8 @@ def _contiguous(shape: Shape, dtype: DType) -> tuple[Shape, Shape, torch.dtype]:
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
     index = owners[0].get_device()
     try:
-        make = _empty_on_gpu if index >= 0 else empty_on_host
-        tensor = make(*_contiguous(shape, dtype))
-        # PyTorch may have its own idea of the current GPU, if it has put off setting one.
-        if tensor.get_device() != index:
-            tensor = torch.empty(shape, dtype=TO_TORCH[dtype], device=owners[0].device)
+        form = _contiguous(shape, dtype)
+        tensor = empty_on_gpu(index, *form) if index >= 0 else empty_on_host(*form)
     except torch.cuda.OutOfMemoryError as error:
         raise MemoryError(str(error)) from error
     return tensor, tensor.data_ptr()

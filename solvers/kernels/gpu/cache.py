@@ -21,10 +21,14 @@ def directory() -> Path:
     return Path(base, "dynload-solvers")
 
 
+def path_of(compiler: Compiler, name: str, source: str) -> Path:
+    key = hashlib.sha256(f"{compiler.identity}\0{source}".encode()).hexdigest()[:40]
+    return directory() / f"{name}-{key}.bin"
+
+
 def compiled(compiler: Compiler, name: str, source: str) -> bytes:
     """The binary of `source`, from the cache if it is there and whole."""
-    key = hashlib.sha256(f"{compiler.identity}\0{source}".encode()).hexdigest()[:40]
-    path = directory() / f"{name}-{key}.bin"
+    path = path_of(compiler, name, source)
     binary = _read(path)
     if binary is None:
         _log.info("compiling %s with %s", path.name, compiler.identity)

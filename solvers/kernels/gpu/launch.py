@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import struct
 from array import array
 from collections.abc import Callable, Iterable, Sequence
@@ -22,9 +23,13 @@ _MOST_THREADS = 2**31
 
 
 _functions: dict[tuple[GpuRuntime, Kernel], object] = {}
+#: What was compiled ahead of its first launch, since the cache on disk may not take it.
+_waiting: dict[tuple[GpuRuntime, Kernel], bytes] = {}
 
 
 def _binary(runtime: GpuRuntime, kernel: Kernel) -> bytes:
+    if binary := _waiting.pop((runtime, kernel), None):
+        return binary
     return cache.compiled(runtime.compiler, kernel.entry, kernel.source(runtime.limits.lanes))
 
 
@@ -103,6 +108,19 @@ class Launch:
         words[self._addresses] = array("q", pointers)
         launch(queue.stream, parameters)
         self._idle.append(prepared)
+
+    @property
+    def is_loaded(self) -> bool:
+        return (self._runtime, self.kernel) in _functions
+
+    def is_compiled(self) -> bool:
+        """Whether the cache on disk has the kernel."""
+        source = self.kernel.source(self._runtime.limits.lanes)
+        return os.path.exists(cache.path_of(self._runtime.compiler, self.kernel.entry, source))
+
+    def compile(self) -> None:
+        """Any thread may do this, as it does not touch the device."""
+        _waiting[self._runtime, self.kernel] = _binary(self._runtime, self.kernel)
 
     def rearranged(self, places: Iterable[int | None]) -> Launch:
         """Say where each operand's address is among those of a call. None stands for 0."""

@@ -1,0 +1,1 @@
+"""Going under `cupy.linalg`."""

@@ -1,0 +1,69 @@
+"""CuPy's private part: the functions to which `cupy.linalg` hands a batch.
+
+The public functions stay CuPy's, with their checks, so every spelling of them meets us.
+"""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import cupy
+
+from solvers.acceleration.router import Function, Router
+
+#: For each function, the module in which CuPy looks it up, and its parameters.
+_PLACES = {
+    "_potrf_batched": ("cupy.linalg._decomposition", "a"),
+    "_qr_batched": ("cupy.linalg._decomposition", "a mode"),
+    "_svd_batched": ("cupy.linalg._decomposition", "a full_matrices compute_uv"),
+    "_lu_factor": ("cupy.linalg._decomposition", "a_t dtype"),
+    "_geev": ("cupy.linalg._eigenvalue", "a with_eigen_vector"),
+    "_batched_inv": ("cupy.linalg._solve", "a"),
+    "batched_gesv": ("cupy.cublas", "a b"),
+    "syevj": ("cupyx.cusolver", "a UPLO with_eigen_vector"),
+}
+
+
+def _routed(
+    router: Router, name: str, original: Callable[..., Any], is_hooked: list[bool]
+) -> Callable[..., Any]:
+    """Two of them are public, so a program may pass anything, and may keep one past `undo`."""
+    function, count = Function(name, True), len(_PLACES[name][1].split())
+    place = int(name == "batched_gesv")
+
+    @functools.wraps(original)
+    def routed(*arguments: Any, **options: Any) -> Any:
+        if is_hooked and len(arguments) == count and not options:
+            a, b = arguments[0], arguments[place]
+            if type(a) is type(b) is cupy.ndarray:
+                shapes = (a.shape, b.shape) if place else (a.shape,)
+                if not router.passes_on(function, shapes):
+                    return router.call(function, shapes, original, arguments, options)
+        return original(*arguments, **options)
+
+    return routed
+
+
+def hook(router: Router) -> Callable[[], None]:
+    if cupy.cuda.runtime.is_hip:
+        return lambda: None
+    modules = {name: importlib.import_module(module) for name, (module, _) in _PLACES.items()}
+    originals = {name: getattr(module, name) for name, module in modules.items()}
+    for name, original in originals.items():
+        is_python = inspect.isfunction(original)  # Cython's functions may have no signature.
+        if is_python and " ".join(inspect.signature(original).parameters) != _PLACES[name][1]:
+            raise TypeError(f"{name} has other parameters")
+    is_hooked = [True]
+    for name, original in originals.items():
+        setattr(modules[name], name, _routed(router, name, original, is_hooked))
+
+    def restore() -> None:
+        is_hooked.clear()
+        for name, original in originals.items():
+            setattr(modules[name], name, original)
+
+    return restore

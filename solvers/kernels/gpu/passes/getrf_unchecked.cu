@@ -1,0 +1,63 @@
+// Eliminates each matrix that has failed again, and lets NaN and Inf go where the arithmetic takes
+// them. Its code becomes the first pivot that is zero, or 0. With `x` it solves for `b`, or for the
+// identity if that is absent, and `lu` is then scratch with a matrix for each block.
+//
+// A block owns a matrix of any size, in global memory. Shared memory is as in elimination.cuh.
+
+#include "passes/elimination.cuh"
+#include "passes/failed.cuh"
+
+using namespace passes;
+
+struct Arguments {
+  Batch<const Scalar> a, b;
+  Batch<Scalar> lu, x;
+  Batch<int> pivots, info;
+  Index count, rows, columns, sides;
+};
+
+// A true division, since a finite number over Inf must be 0, and over 0 must be Inf.
+DEVICE Scalar over(Scalar x, Scalar y) {
+  return IS_COMPLEX ? divided(x, y) : Scalar(real(x) / real(y));
+}
+
+// A thread owns a column of x, whose rows have been interchanged.
+DEVICE void substitute(const BlockMatrix &lu, const BlockMatrix &x) {
+  BLOCK_STRIDE(Index, j, 0, x.columns) {
+    for (Index k = 0; k < x.rows; ++k)
+      for (Index i = k + 1; i < x.rows; ++i) x(i, j) = mul_add(-lu(i, k), x(k, j), x(i, j));
+    for (Index k = x.rows - 1; k >= 0; --k) {
+      x(k, j) = over(x(k, j), lu(k, k));
+      for (Index i = 0; i < k; ++i) x(i, j) = mul_add(-lu(i, k), x(k, j), x(i, j));
+    }
+  }
+  sync_block();
+}
+
+KERNEL(256) getrf_unchecked(const Arguments args) {
+  // A singular matrix has kept its factors, but not its solution.
+  const auto is_lost = [&](int code) { return args.x ? code != 0 : code < 0; };
+  each_failed(args.info, args.count, is_lost, [&](Index index) {
+    const BlockMatrix a{args.lu, args.x ? Index(blockIdx.x) : index, args.rows, args.columns};
+    const BlockMatrix x{args.x, index, args.rows, args.sides};
+    a.each_from(0, [&](Index i, Index j) { a(i, j) = args.a(index, i, j); });
+    x.each_from(0, [&](Index i, Index j) {
+      x(i, j) = args.b ? args.b(index, i, j) : Scalar(Real(i == j));
+    });
+    int code = 0;
+    for (int k = 0; k < a.steps(); ++k) {
+      const int chosen = find_pivot(a, k);
+      if (args.pivots && threadIdx.x == 0) args.pivots(index, k) = chosen + 1;
+      BLOCK_STRIDE(Index, j, 0, a.columns) swap_if(true, a(k, j), a(chosen, j));
+      BLOCK_STRIDE(Index, j, 0, x.columns) swap_if(true, x(k, j), x(chosen, j));
+      sync_block();
+      const Scalar pivot = a(k, k);
+      if (code == 0 && pivot == Scalar(0)) code = k + 1;
+      if (pivot != Scalar(0)) BLOCK_STRIDE(Index, i, k + 1, a.rows) a(i, k) = over(a(i, k), pivot);
+      sync_block();
+      a.each_from(k + 1, [&](Index i, Index j) { a(i, j) = mul_add(-a(i, k), a(k, j), a(i, j)); });
+    }
+    substitute(a, x);
+    if (threadIdx.x == 0) args.info(index) = code;
+  });
+}
