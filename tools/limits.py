@@ -23,7 +23,7 @@ _MOST_ELEMENTS = 2**19
 #: The batches that are tried on a GPU, until one has too many elements or takes too long.
 _GPU_COUNTS, _MOST_GPU_ELEMENTS, _MOST_GPU_SECONDS = (1, 8, 64, 512, 4096, 32768), 2**22, 0.01
 #: On a GPU, starting a JAX program takes longer than a small call inside it.
-_JAX_STEPS = 8
+_JAX_STEPS = 4
 
 Call = Callable[[Any, Any], Any]
 Calls = dict[str, list[Call]]

@@ -67,7 +67,16 @@ GPU_LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
     "torch": dict.fromkeys(LIMITS["torch"], (1,) * 6),
     "jax": dict.fromkeys(LIMITS["jax"], (1,) * 6),
     "cupy": dict.fromkeys(
-        ["_potrf_batched", "_qr_batched", "_svd_batched", "_lu_factor", "_geev", "_batched_inv", "batched_gesv", "syevj"],
+        [
+            "_potrf_batched",
+            "_qr_batched",
+            "_svd_batched",
+            "_lu_factor",
+            "_geev",
+            "_batched_inv",
+            "batched_gesv",
+            "syevj",
+        ],
         (1,) * 6,
     ),
 }

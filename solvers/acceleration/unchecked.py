@@ -2,7 +2,7 @@
 
 Ours make all of a failed matrix's results NaN, and count NaN and Inf as a failure. A framework lets
 them spread, and reports only a bad pivot. So a second launch computes the failed matrices again in
-that way. Each of these must be given `info`.
+that way. The factorisations must be given `info`, and no result may overwrite an input.
 """
 
 from __future__ import annotations
@@ -14,10 +14,11 @@ from solvers import problems
 from solvers.dispatch.operation import Operation
 from solvers.kernels.gpu.launch import Launch
 from solvers.kernels.gpu.passes import unchecked
+from solvers.kernels.gpu.passes.unchecked import Triangle
 from solvers.layout import Layout
-from solvers.linalg.cholesky import Cholesky
+from solvers.linalg.cholesky import Cholesky, ChoSolve
 from solvers.linalg.inverse import Inv
-from solvers.linalg.lu import LuFactor, Solve
+from solvers.linalg.lu import LuFactor, LuSolve, Solve, SolveTriangular
 from solvers.planning.engine import Engine, general
 from solvers.problems import Plan, Problem
 from solvers.runtime import Queue
@@ -47,11 +48,32 @@ class UncheckedSolve(Solve):
     problem, is_public = Solve, False
 
 
+class UncheckedChoSolve(ChoSolve):
+    class Potrs(problems.Potrs): ...
+
+    problem, is_public = Potrs, False
+
+
+class UncheckedLuSolve(LuSolve):
+    class Getrs(problems.Getrs): ...
+
+    problem, is_public = Getrs, False
+
+
+class UncheckedSolveTriangular(SolveTriangular):
+    class Trsm(problems.Trsm): ...
+
+    problem, is_public = Trsm, False
+
+
 _VARIANTS: dict[type, type[Operation]] = {
     Cholesky: UncheckedCholesky,
     LuFactor: UncheckedLuFactor,
     Inv: UncheckedInv,
     Solve: UncheckedSolve,
+    ChoSolve: UncheckedChoSolve,
+    LuSolve: UncheckedLuSolve,
+    SolveTriangular: UncheckedSolveTriangular,
 }
 
 
@@ -102,3 +124,31 @@ def _solve(engine: Engine, problem: problems.Solve | problems.Inv) -> Plan:
     places = (0, 1, -1, 2, None, 3) if b else (0, None, -1, 1, None, 2)
     first = _checked(engine, problems.Solve if b else problems.Inv, problem)
     return _Repeated(first, again.rearranged(places), lu.size * a.dtype.itemsize)
+
+
+@general(UncheckedChoSolve.problem)
+def _potrs(engine: Engine, problem: problems.Potrs) -> Plan:
+    c, b, x, conjugate = problem
+    steps = Triangle(c, conjugate), Triangle(c.transposed, not conjugate)
+    again = unchecked.substitution(engine.gpu, *steps, b, x).rearranged([0, 0, 1, 2, None])
+    return _Repeated(_checked(engine, problems.Potrs, problem), again)
+
+
+@general(UncheckedLuSolve.problem)
+def _getrs(engine: Engine, problem: problems.Getrs) -> Plan:
+    lu, pivots, b, x, trans = problem
+    is_turned = trans != "N"
+    lu = lu.transposed if is_turned else lu
+    steps = Triangle(lu, trans == "C", not is_turned), Triangle(lu, trans == "C", is_turned)
+    again = unchecked.substitution(engine.gpu, *steps, b, x, pivots, interchanges_last=is_turned)
+    return _Repeated(_checked(engine, problems.Getrs, problem), again.rearranged([0, 0, 2, 3, 1]))
+
+
+@general(UncheckedSolveTriangular.problem)
+def _trsm(engine: Engine, problem: problems.Trsm) -> Plan:
+    a, b, x, _, is_lower, conjugate, unit = problem
+    order = 1 if is_lower else -1
+    lower, upper = (Triangle(a, conjugate, unit), Triangle())[::order]
+    again = unchecked.substitution(engine.gpu, lower, upper, b, x)
+    places = *(0, None)[::order], 1, 2, None
+    return _Repeated(_checked(engine, problems.Trsm, problem), again.rearranged(places))

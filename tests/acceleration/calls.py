@@ -1,6 +1,7 @@
 """Comparing what a program sees with and without us."""
 
 import re
+import threading
 import warnings
 
 import numpy as np
@@ -75,8 +76,23 @@ def in_order(pairs):
     return list(zip(*sides, strict=True))
 
 
+def finish_compiling():
+    for thread in threading.enumerate():
+        if thread.name == "solvers.compiling":
+            thread.join()
+
+
 def outcomes(report):
     return {re.split(r"\s\s+", line)[-1] for line in report.splitlines()[1:]}
+
+
+def assert_alike_but_for(bad, ours, theirs, free_signs=False):
+    """On a GPU, a matrix that fails has NaN or Inf if the framework's does, but in any places."""
+    ours, theirs = np.array(ours), np.array(theirs)
+    if theirs.size and not np.isfinite(theirs[bad]).all():
+        assert not np.isfinite(ours[bad]).all()
+        ours[bad] = theirs[bad]
+    assert_alike(ours, theirs, free_signs)
 
 
 def assert_alike(ours, theirs, free_signs=False):

@@ -1,24 +1,30 @@
+import functools
 import importlib
 
 import numpy as np
 import pytest
 
 import solvers
-from solvers.acceleration.router import SERVED
+from solvers.acceleration.router import COMPILING, SERVED
 from tests.acceleration.calls import (
     assert_alike,
+    assert_alike_but_for,
     both,
     conditioned,
+    finish_compiling,
     outcomes,
     spoiled,
     with_equal_columns,
 )
+from tests.emulation import EXTENSION_DEVICE, backend
 from tests.frameworks.autodiff import in_64_bits
 from tests.gradients.cases import normal
 from tests.processes import run_python
 
 jax = pytest.importorskip("jax")
 linalg, lax = jax.numpy.linalg, jax.lax.linalg
+gpu = importlib.import_module("solvers.acceleration.jax.gpu")
+handler = importlib.import_module("solvers.interop.jax.handler")
 
 
 def sorted_by_value(w, v):
@@ -56,17 +62,28 @@ def on_the_cpu_in_64_bits():
         yield
 
 
+@pytest.fixture
+def on_target(target):
+    with jax.default_device(jax.devices(target)[0]), jax.default_matmul_precision("highest"):
+        yield
+
+
+everywhere = pytest.mark.targets("cpu", "cuda")
+
+
+@everywhere
 @pytest.mark.parametrize("name", FUNCTIONS)
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
-def test_good_and_bad_matrices(name, dtype):
+def test_good_and_bad_matrices(name, dtype, target, on_target):
     a, has_signs = conditioned(2, 5, 4, 4, dtype=dtype), name.startswith(("eig", "svd"))
     # Null vectors are arbitrary, and an SVD may never return from an Inf.
     batches = [a, *(x for x in spoiled(a) if not has_signs or np.isnan(x).any())]
     compiled = jax.jit(FUNCTIONS[name])
     pairs, report = both("jax", lambda: jax.tree.leaves(list(map(compiled, batches))))
     assert pairs and outcomes(report) == {SERVED}
+    alike = assert_alike if target == "cpu" else functools.partial(assert_alike_but_for, (1, 1))
     for ours, theirs in pairs:
-        assert_alike(ours, theirs, has_signs)
+        alike(ours, theirs, has_signs)
 
 
 @pytest.mark.parametrize("n", [7, 32, 33])
@@ -92,13 +109,41 @@ def model(a):
     return jax.numpy.sin(x).sum()
 
 
-def test_gradients_under_vmap_and_scan():
+@everywhere
+def test_gradients_under_vmap_and_scan(on_target):
     def descend(a):
         return jax.lax.scan(lambda a, _: (a - jax.grad(model)(a) / 99, None), a, length=3)[0]
 
     (pair,), report = both("jax", jax.jit(jax.vmap(descend)), conditioned(5, 3, 3))
     assert outcomes(report) == {SERVED}
     assert_alike(*pair)
+
+
+@pytest.fixture
+def lowered_for_a_gpu(monkeypatch, tmp_path):
+    """Gives a program's text, as planned for the emulated GPU with an empty kernel cache."""
+    backend.install()
+    monkeypatch.setattr(gpu, "_device", lambda: (EXTENSION_DEVICE, 0))
+    assert handler.is_available()
+    monkeypatch.setenv("SOLVERS_CACHE_DIR", str(tmp_path))
+    return lambda f, a: f.trace(a).lower(lowering_platforms=("cuda",)).as_text()
+
+
+@pytest.mark.parametrize("name", [x for x in FUNCTIONS if x not in ("eig", "eigvals")])
+def test_a_program_for_a_gpu_has_no_condition_to_wait_for(name, lowered_for_a_gpu):
+    with solvers.accelerate("jax", always=True):
+        text = lowered_for_a_gpu(jax.jit(FUNCTIONS[name]), conditioned(5, 4, 4))
+    assert handler.GPU_TARGET in text and "stablehlo.case" not in text and "cusolver" not in text
+
+
+def test_a_lone_call_on_a_gpu_does_not_wait_for_its_kernel(lowered_for_a_gpu):
+    a = conditioned(4096, 5, 3)
+    with solvers.accelerate("jax") as handle:
+        assert handler.GPU_TARGET not in lowered_for_a_gpu(linalg.qr, a)
+        assert outcomes(handle.report()) == {f"passed on: {COMPILING}"}
+        assert handler.GPU_TARGET in lowered_for_a_gpu(jax.jit(lambda a: lax.qr(a[1:, 1:])), a)
+        finish_compiling()
+        assert handler.GPU_TARGET in lowered_for_a_gpu(linalg.qr, a[1:])
 
 
 def test_what_we_do_not_take_is_jaxs():

@@ -12,6 +12,7 @@ from solvers.acceleration.limits import LIMITS
 from solvers.acceleration.router import MENDED, SERVED
 from tests.acceleration.calls import (
     assert_alike,
+    assert_alike_but_for,
     both,
     conditioned,
     in_order,
@@ -41,6 +42,8 @@ FUNCTIONS = {
     "cholesky": linalg.cholesky,
     "cholesky_ex": functools.partial(linalg.cholesky_ex, upper=True),
     "cholesky_solve": lambda a: torch.cholesky_solve(sides(a), a, True),
+    "det": torch.ops.aten._linalg_det,
+    "slogdet": torch.ops.aten._linalg_slogdet,
     "inv": linalg.inv,
     "inv_ex": linalg.inv_ex,
     "inv_ex-checked": functools.partial(linalg.inv_ex, check_errors=True),
@@ -79,17 +82,18 @@ FUNCTIONS = {
     "lstsq-wide": lambda a: linalg.lstsq(a[..., :2, :], sides(a)[..., :2, :], driver="gelss"),
 }
 every_function = pytest.mark.parametrize("name", FUNCTIONS)
+on_real_devices = pytest.mark.targets("cpu", "cuda")
 
 
 def values(x):
-    return x.detach().resolve_conj().resolve_neg().numpy()
+    return x.detach().resolve_conj().resolve_neg().cpu().numpy()
 
 
 def form(x):
     return x.shape, x.stride() if x.numel() else (), x.is_conj(), x.requires_grad, x.is_inference()
 
 
-def compare(name, a):
+def compare(name, a, alike=assert_alike):
     before = a.clone()
     pairs, report = both("torch", FUNCTIONS[name], a)
     for ours, theirs in pairs:
@@ -97,15 +101,24 @@ def compare(name, a):
         assert ours.untyped_storage().resizable()
     pairs = [(values(ours), values(theirs)) for ours, theirs in pairs]
     for ours, theirs in in_order(pairs) if name in ("eig", "eigvals") else pairs:
-        assert_alike(ours, theirs, name.startswith(("eig", "svd")))
+        alike(ours, theirs, name.startswith(("eig", "svd")))
     np.testing.assert_array_equal(values(a), values(before))
     return outcomes(report)
 
 
+def is_for(target, name):
+    """On a GPU, PyTorch's lstsq has one driver."""
+    return target == "cpu" or name not in ("lstsq", "lstsq-wide")
+
+
+@on_real_devices
 @every_function
 @cases.looping("dtype", ["float32", "float64", "complex64"])
-def test_dtypes_and_layouts(name, dtype):
-    a = torch.tensor(conditioned(4, 5, 3, 3, dtype=dtype))
+def test_dtypes_and_layouts(name, dtype, device):
+    a = torch.tensor(conditioned(4, 5, 3, 3, dtype=dtype), device=device)
+    if not is_for(device, name):
+        assert SERVED not in compare(name, a)
+        return
     views = a[0, 0], a[:1, :1], a.mT, a.mH, a[:, ::2], a.transpose(0, 1), a[0].expand_as(a)
     for x in (a, *views, a.clone().requires_grad_()):
         assert SERVED in compare(name, x)
@@ -124,6 +137,19 @@ def test_bad_matrices_get_pytorchs_errors_and_values(name, dtype):
             # Null vectors are arbitrary.
             if not name.startswith(("svd", "eig")) or not np.isfinite(bad).all():
                 compare(name, torch.tensor(bad))
+
+
+@pytest.mark.targets("emulated", "cuda")
+@every_function
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_good_and_bad_matrices_on_a_gpu(name, dtype, target, device):
+    a = conditioned(4, 5, 3, 3, dtype=dtype)
+    assert (SERVED in compare(name, torch.tensor(a, device=device))) == is_for(target, name)
+    # PyTorch's own eigvals can crash on a NaN, and cuSOLVER's ormqr can hang.
+    for bad in spoiled(a) if name not in ("eigvals", "ormqr") else ():
+        if not name.startswith(("svd", "eig")) or not np.isfinite(bad).all():
+            alike = functools.partial(assert_alike_but_for, (1, 1))
+            compare(name, torch.tensor(bad, device=device), alike)
 
 
 def test_one_bad_matrix_leaves_the_rest_to_us():
@@ -183,8 +209,9 @@ def model(a):
     ],
     ids=["grad", "hessian", "jvp", "trace", "threads"],
 )
-def test_transforms(transform):
-    a = torch.tensor(conditioned(6, 3, 3))
+@on_real_devices
+def test_transforms(transform, device):
+    a = torch.tensor(conditioned(6, 3, 3), device=device)
     theirs = transform(model)(a)
     with solvers.accelerate("torch", always=True) as handle:
         torch.testing.assert_close(transform(model)(a), theirs)
@@ -192,9 +219,11 @@ def test_transforms(transform):
 
 
 @pytest.mark.slow
-def test_inductor_checks_the_strides():
+@on_real_devices
+def test_inductor_checks_the_strides(device):
     torch.compiler.reset()
-    a, compiled = torch.tensor(conditioned(6, 3, 3), requires_grad=True), torch.compile(model)
+    a = torch.tensor(conditioned(6, 3, 3), device=device, requires_grad=True)
+    compiled = torch.compile(model)
     theirs = torch.autograd.grad(model(a).sum(), a)
     with solvers.accelerate("torch", always=True) as handle:
         torch.testing.assert_close(torch.autograd.grad(compiled(a).sum(), a), theirs)
@@ -252,7 +281,7 @@ OPINFOS = """
     cholesky_solve geqrf ormqr lu_solve pinverse svd linalg.cholesky linalg.cholesky_ex linalg.cond
     linalg.eigh linalg.eigvalsh linalg.householder_product linalg.inv linalg.inv_ex linalg.lstsq
     linalg.lu_factor linalg.lu_factor_ex linalg.lu_solve linalg.matrix_power matrix_exp
-    linalg.matrix_rank
+    linalg.matrix_rank linalg.det linalg.slogdet
     linalg.pinv linalg.qr linalg.solve linalg.solve_ex linalg.solve_triangular linalg.svd
     linalg.svdvals linalg.tensorinv linalg.tensorsolve
 """.split()  # noqa: SIM905
@@ -269,7 +298,7 @@ def results_and_gradients(op, sample):
     results = tensors(sample.output_process_fn_grad(whole))
     inputs = [x for x in tensors((sample.input, sample.args)) if x.requires_grad]
     tracked = [x for x in results if x.requires_grad]
-    loss = sum((x * torch.randn(x.shape, dtype=x.dtype)).real.sum() for x in tracked)
+    loss = sum((x * torch.randn(x.shape, dtype=x.dtype).to(x.device)).real.sum() for x in tracked)
     found = torch.autograd.grad(loss, inputs, allow_unused=True) if tracked else []
     return [*results, *tensors(found)], [form(x) for x in tensors(whole)]
 
@@ -277,20 +306,21 @@ def results_and_gradients(op, sample):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", OPINFOS)
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
-def test_pytorchs_own_samples(name, dtype):
+@on_real_devices
+def test_pytorchs_own_samples(name, dtype, device):
     pytest.importorskip("expecttest")
     from torch.testing._internal.common_methods_invocations import op_db
 
     served = set()
-    for op in (op for op in op_db if op.name == name and op.supports_dtype(dtype, "cpu")):
-        samples = list(op.sample_inputs("cpu", dtype, requires_grad=op.supports_autograd))
+    for op in (op for op in op_db if op.name == name and op.supports_dtype(dtype, device)):
+        samples = list(op.sample_inputs(device, dtype, requires_grad=op.supports_autograd))
         theirs = [results_and_gradients(op, sample) for sample in samples]
         with solvers.accelerate("torch", always=True) as handle:
             for sample, (expected, forms) in zip(samples, theirs, strict=True):
                 found, our_forms = results_and_gradients(op, sample)
                 assert our_forms == forms, sample.summary()
                 torch.testing.assert_close(found, expected, equal_nan=True)
-            for bad in op.error_inputs("cpu") if op.error_inputs_func else []:
+            for bad in op.error_inputs(device) if op.error_inputs_func else []:
                 with pytest.raises(bad.error_type, match=bad.error_regex):
                     op(bad.sample_input.input, *bad.sample_input.args, **bad.sample_input.kwargs)
         served |= outcomes(handle.report())

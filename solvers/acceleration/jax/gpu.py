@@ -17,13 +17,15 @@ from solvers.dispatch.operation import Operation
 from solvers.interop.jax import handler
 from solvers.interop.jax.callback import Call, place_on
 from solvers.interop.jax.lowering import compute
+from solvers.linalg.cholesky import Cholesky
+from solvers.linalg.lu import LuFactor
 from solvers.runtime import ALIGNMENT, DLPACK_CUDA, DeviceId, Queue
 
 
 def run(context: Any, may_compile: bool, operation: Operation, *operands: Any) -> Sequence[Any]:
     """A program's kernels compile when it first runs, but a lone call must not wait for that."""
     variant = unchecked.variant(operation)
-    call = Call.of(variant, variant != operation, None)
+    call = Call.of(variant, isinstance(operation, Cholesky | LuFactor), None)
     try:
         _plan(call, operands, may_compile or not _is_lone_call(context))
     except LoadError as error:

@@ -5,7 +5,7 @@
 // A block owns a matrix of any size, in global memory. Shared memory is as in elimination.cuh.
 
 #include "passes/elimination.cuh"
-#include "passes/failed.cuh"
+#include "passes/unchecked.cuh"
 
 using namespace passes;
 
@@ -15,24 +15,6 @@ struct Arguments {
   Batch<int> pivots, info;
   Index count, rows, columns, sides;
 };
-
-// A true division, since a finite number over Inf must be 0, and over 0 must be Inf.
-DEVICE Scalar over(Scalar x, Scalar y) {
-  return IS_COMPLEX ? divided(x, y) : Scalar(real(x) / real(y));
-}
-
-// A thread owns a column of x, whose rows have been interchanged.
-DEVICE void substitute(const BlockMatrix &lu, const BlockMatrix &x) {
-  BLOCK_STRIDE(Index, j, 0, x.columns) {
-    for (Index k = 0; k < x.rows; ++k)
-      for (Index i = k + 1; i < x.rows; ++i) x(i, j) = mul_add(-lu(i, k), x(k, j), x(i, j));
-    for (Index k = x.rows - 1; k >= 0; --k) {
-      x(k, j) = over(x(k, j), lu(k, k));
-      for (Index i = 0; i < k; ++i) x(i, j) = mul_add(-lu(i, k), x(k, j), x(i, j));
-    }
-  }
-  sync_block();
-}
 
 KERNEL(256) getrf_unchecked(const Arguments args) {
   // A singular matrix has kept its factors, but not its solution.
@@ -57,7 +39,12 @@ KERNEL(256) getrf_unchecked(const Arguments args) {
       sync_block();
       a.each_from(k + 1, [&](Index i, Index j) { a(i, j) = mul_add(-a(i, k), a(k, j), a(i, j)); });
     }
-    substitute(a, x);
+    BLOCK_STRIDE(Index, j, 0, x.columns) {
+      const auto column = [&](Index i) -> Scalar & { return x(i, j); };
+      Triangle{false, true}.solve<true>(a.batch, a.index, a.rows, column);
+      Triangle{false, false}.solve<false>(a.batch, a.index, a.rows, column);
+    }
+    sync_block();
     if (threadIdx.x == 0) args.info(index) = code;
   });
 }

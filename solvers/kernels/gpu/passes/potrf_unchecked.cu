@@ -3,8 +3,7 @@
 //
 // A block owns a matrix of any size, in global memory. There is no shared memory.
 
-#include "passes/failed.cuh"
-#include "passes/fallback.cuh"
+#include "passes/unchecked.cuh"
 
 using namespace passes;
 

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from solvers.kernels.gpu.launch import Launch
+from typing import NamedTuple
+
+from solvers.kernels.gpu.launch import Grid, Launch
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import Layout
 from solvers.runtime import GpuRuntime
@@ -34,3 +36,25 @@ def getrf(
     kernel = Kernel.of("passes/getrf_unchecked.cu", a.dtype)
     operands, scalars = (a, b, lu, x, pivots, info), (*a.shape, x.cols if x else 0)
     return Launch(runtime, kernel, operands, scalars, blocks(runtime, a), _THREADS, _SHARED_BYTES)
+
+
+class Triangle(NamedTuple):
+    matrix: Layout | None = None
+    conjugate: bool = False
+    unit: bool = False
+
+
+def substitution(
+    runtime: GpuRuntime,
+    lower: Triangle,
+    upper: Triangle,
+    b: Layout,
+    x: Layout,
+    pivots: Layout | None = None,
+    *,
+    interchanges_last: bool = False,
+) -> Launch:
+    kernel = Kernel.of("passes/substitute_unchecked.cu", x.dtype)
+    operands = lower.matrix, upper.matrix, b, x, pivots
+    scalars = *x.shape, *lower[1:], *upper[1:], interchanges_last
+    return Launch(runtime, kernel, operands, scalars, Grid(x.batch * x.cols, _THREADS), _THREADS)
