@@ -20,8 +20,10 @@ MARGIN = 1.15
 #: The elements of the largest batch. A size that does not win there is never served.
 _MOST_ELEMENTS = 2**19
 
-#: The batches that are tried on a GPU, until one has too many elements or takes too long.
-_GPU_COUNTS, _MOST_GPU_ELEMENTS, _MOST_GPU_SECONDS = (1, 8, 64, 512, 4096, 32768), 2**22, 0.01
+#: The batches that are tried on a GPU, until one has too many elements.
+_GPU_COUNTS, _MOST_GPU_ELEMENTS = (1, 8, 64, 512, 4096, 32768, 262144), 2**25
+#: A framework that takes this long, and this many times as long as we do, loses larger batches too.
+_DECIDED_SECONDS, _DECIDED_SPEEDUP = 0.001, 4
 #: On a GPU, starting a JAX program takes longer than a small call inside it.
 _JAX_STEPS = 4
 
@@ -130,17 +132,18 @@ def _seconds(call: Callable[[], Any], budget: float) -> float:
     """The least time, since load on the machine only ever adds to it."""
     call()
     times, end = list[float](), time.perf_counter() + budget
-    while (len(times) < 5 and sum(times) < 10 * budget) or time.perf_counter() < end:
+    while len(times) < (5 if sum(times) < 10 * budget else 2) or time.perf_counter() < end:
         start = time.perf_counter()
         call()
         times.append(time.perf_counter() - start)
     return min(times)
 
 
-def _operands(count: int, n: int, dtype: str) -> tuple[Any, Any]:
-    x = np.random.default_rng(0).standard_normal((min(count, 64), n, n))
+def _operands(adopt: Callable[[Any], Any], count: int, n: int, dtype: str) -> list[Any]:
+    x = np.random.default_rng(0).standard_normal((min(count, 64, 2**20 // n**2), n, n))
     a = x @ x.mT / (4 * n) + 0.7 * np.eye(n) + np.triu(x, 1) / n  # Its lower triangle is definite.
-    return np.resize(a.astype(dtype), (count, n, n)), np.ones((count, n, 1), dtype)
+    repeats = adopt(np.arange(count) % len(a))
+    return [adopt(each.astype(dtype))[repeats] for each in (a, np.ones((len(a), n, 1)))]
 
 
 def _row_on_cpu(framework: Any, suite: Suite, functions: list[Call]) -> list[int]:
@@ -153,7 +156,7 @@ def _row_on_cpu(framework: Any, suite: Suite, functions: list[Call]) -> list[int
             return _seconds(call, 0.01) * MARGIN < theirs
 
     def wins(function: Call, count: int, n: int, dtype: str) -> bool:
-        call = functools.partial(function, *map(adopt, _operands(count, n, dtype)))
+        call = functools.partial(function, *_operands(adopt, count, n, dtype))
         return wins_once(call) or wins_once(call)
 
     def fewest(low: int, high: int) -> int:
@@ -172,15 +175,21 @@ def speedups_on_gpu(
     framework: Any, suite: Suite, function: Call, n: int, dtype: str
 ) -> list[float]:
     """For each of the batches that are tried."""
-    wait, calls, theirs = waiter(framework, "gpu"), [], list[float]()
-    for count in _GPU_COUNTS:
-        if count * n * n > _MOST_GPU_ELEMENTS or max(theirs, default=0) > _MOST_GPU_SECONDS:
+    wait, speedups = waiter(framework, "gpu"), list[float]()
+
+    def compared(operands: list[Any]) -> tuple[float, float]:
+        theirs = _seconds(lambda: (function(*operands), wait()), 0.0005)
+        with solvers.accelerate(framework, always=True):
+            return theirs, _seconds(lambda: (function(*operands), wait()), 0.0005)
+
+    for count in (count for count in _GPU_COUNTS if count * n * n <= _MOST_GPU_ELEMENTS):
+        theirs, ours = compared(operands := _operands(suite[1], count, n, dtype))
+        if theirs < 2 * ours:  # Noise could decide this one.
+            theirs, ours = map(min, (theirs, ours), compared(operands))
+        speedups.append(theirs / ours)
+        if theirs > _DECIDED_SECONDS and speedups[-1] > _DECIDED_SPEEDUP:
             break
-        operands = list(map(suite[1], _operands(count, n, dtype)))
-        calls.append(lambda operands=operands: (function(*operands), wait()))
-        theirs.append(_seconds(calls[-1], 0.0005))
-    with solvers.accelerate(framework, always=True):
-        return [x / _seconds(call, 0.0005) for x, call in zip(theirs, calls, strict=True)]
+    return speedups
 
 
 def fewest_on_gpu(speedups: list[float]) -> float:

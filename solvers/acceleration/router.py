@@ -17,6 +17,7 @@ Entry = tuple[str, str, Shapes, str]
 SERVED = "served"
 MENDED = "served, but for the matrices that are singular or not finite"
 FAILED = "a matrix is singular or not finite"
+OTHER_PIVOTS = "cuBLAS chooses other pivots in a complex matrix"
 COMPILING = "our kernel is not compiled yet"
 #: Past this many kinds of call, new ones are counted without their shapes.
 _MOST_ENTRIES = 4096

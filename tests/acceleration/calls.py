@@ -86,13 +86,28 @@ def outcomes(report):
     return {re.split(r"\s\s+", line)[-1] for line in report.splitlines()[1:]}
 
 
-def assert_alike_but_for(bad, ours, theirs, free_signs=False):
-    """On a GPU, a matrix that fails has NaN or Inf if the framework's does, but in any places."""
-    ours, theirs = np.array(ours), np.array(theirs)
-    if theirs.size and not np.isfinite(theirs[bad]).all():
-        assert not np.isfinite(ours[bad]).all()
-        ours[bad] = theirs[bad]
-    assert_alike(ours, theirs, free_signs)
+def alike_on_a_gpu(name, a):
+    """What the manual promises there for a batch of two axes from `spoiled`.
+
+    The bad matrix has NaN or Inf if the framework's has, but in any places. If it held a NaN, or an
+    Inf for an iteration, the vendor's finite numbers and pivots mean nothing, and we may have NaN.
+    """
+    is_iterative = name.startswith(("eig", "svd", "pinv"))
+    is_meaningless = np.isnan(a).any() or (is_iterative and np.isinf(a).any())
+
+    def alike(ours, theirs, free_signs):
+        ours, theirs = np.array(ours), np.array(theirs)
+        if theirs.size:
+            bad = np.s_[:, 1, 1] if theirs.ndim > a.ndim else np.s_[1, 1]
+            is_finite = np.isfinite(ours[bad]).all()
+            assert not is_finite or np.isfinite(theirs[bad]).all()
+            is_pivots = ours.dtype.kind == "i" and ours.ndim == 3
+            is_free = is_meaningless and (is_pivots or not is_finite)
+            if is_free or not np.isfinite(theirs[bad]).all():
+                ours[bad] = theirs[bad]
+        assert_alike(ours, theirs, free_signs)
+
+    return alike
 
 
 def assert_alike(ours, theirs, free_signs=False):

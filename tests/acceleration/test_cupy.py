@@ -1,5 +1,4 @@
 import concurrent.futures
-import functools
 import importlib
 
 import numpy as np
@@ -8,8 +7,8 @@ import pytest
 import solvers
 from solvers.acceleration.router import SERVED
 from tests.acceleration.calls import (
+    alike_on_a_gpu,
     assert_alike,
-    assert_alike_but_for,
     both,
     conditioned,
     in_order,
@@ -87,15 +86,16 @@ def test_the_strides_of_each_svd(cupy, shape, dtype):
         assert_alike(u[..., : min(shape)] * s[:, None] @ vh[:, : min(shape)], a.get())
 
 
-@pytest.mark.parametrize("name", [x for x in FUNCTIONS if x not in ("eig", "eigvals")])
+@pytest.mark.parametrize("name", [x for x in FUNCTIONS if x != "eig"])
 @pytest.mark.parametrize("errors", ["ignore", "raise"])
 def test_bad_matrices(cupy, name, errors):
     with importlib.import_module("cupyx").errstate(linalg=errors):
         for bad in spoiled(conditioned(2, 3, 3, 3, dtype="float32")):
+            if name == "eigvals" and np.isinf(bad).any():  # Its values would have no order.
+                continue
             # Null vectors are arbitrary.
             if not name.startswith(("svd", "eig", "pinv")) or not np.isfinite(bad).all():
-                alike = functools.partial(assert_alike_but_for, (1, 1))
-                compare(cupy, name, cupy.asarray(bad), alike)
+                compare(cupy, name, cupy.asarray(bad), alike_on_a_gpu(name, bad))
 
 
 def test_streams_graphs_and_threads(cupy):

@@ -84,6 +84,38 @@ def test_an_infinite_variance_gives_finite_results(n, device):
         assert_alike(ours.cpu(), theirs.cpu())
 
 
+@pytest.mark.parametrize("flag", [False, True])
+def test_a_substitution_takes_an_infinite_pivot_as_the_limit_of_large_ones(flag, device):
+    def solutions(pivot):
+        a = torch.tensor(conditioned(5, 3, 3), device=device)
+        b, pivots = a.mT.clone(), torch.tensor([[3, 3, 3]] * 5, dtype=torch.int32, device=device)
+        a[2, 1, 1] = pivot
+        return (
+            linalg.lu_solve(a, pivots, b, adjoint=flag),
+            torch.cholesky_solve(b, a, upper=flag),
+            linalg.solve_triangular(a, b, upper=flag),
+            linalg.solve_triangular(a, b, upper=flag, left=False),
+        )
+
+    with solvers.accelerate("torch", always=True) as handle:
+        ours = solutions(np.inf)
+    assert outcomes(handle.report()) == {SERVED}
+    torch.testing.assert_close(ours, solutions(1e30))
+
+
+@pytest.mark.parametrize("upper", [False, True])
+def test_the_unknowns_before_a_zero_pivot_stay_right(upper, device):
+    a = torch.tensor(conditioned(5, 3, 3, dtype="complex128"), device=device)
+    b, last = a.mT.clone(), 0 if upper else 2
+    a[2, last, last] = b[2, last] = 0
+    a[3, last] = a[3, :, last] = b[3, last] = 0
+    function = functools.partial(linalg.solve_triangular, upper=upper)
+    for matrix in (a, a.mH):
+        ((ours, theirs),), report = both("torch", function, matrix, b)
+        assert outcomes(report) == {SERVED} and ours.isfinite().sum() == 5 * 9 - 6
+        assert_alike(*(x.resolve_conj()[theirs.isfinite()].cpu() for x in (ours, theirs)))
+
+
 def test_where_pytorch_waits_it_gets_a_batch_that_fails(device):
     a = torch.tensor(conditioned(5, 3, 3), device=device)
     a[3, 1, 1] = np.nan

@@ -1,14 +1,13 @@
-import functools
 import importlib
 
 import numpy as np
 import pytest
 
 import solvers
-from solvers.acceleration.router import COMPILING, SERVED
+from solvers.acceleration.router import COMPILING, OTHER_PIVOTS, SERVED
 from tests.acceleration.calls import (
+    alike_on_a_gpu,
     assert_alike,
-    assert_alike_but_for,
     both,
     conditioned,
     finish_compiling,
@@ -78,12 +77,16 @@ def test_good_and_bad_matrices(name, dtype, target, on_target):
     a, has_signs = conditioned(2, 5, 4, 4, dtype=dtype), name.startswith(("eig", "svd"))
     # Null vectors are arbitrary, and an SVD may never return from an Inf.
     batches = [a, *(x for x in spoiled(a) if not has_signs or np.isnan(x).any())]
+    if target == "cuda" and name in ("eig", "eigvals"):  # cuSOLVER's has an internal error on NaN.
+        batches = batches[:1]
     compiled = jax.jit(FUNCTIONS[name])
     pairs, report = both("jax", lambda: jax.tree.leaves(list(map(compiled, batches))))
-    assert pairs and outcomes(report) == {SERVED}
-    alike = assert_alike if target == "cpu" else functools.partial(assert_alike_but_for, (1, 1))
-    for ours, theirs in pairs:
-        alike(ours, theirs, has_signs)
+    has_other_pivots = target == "cuda" and dtype == "complex128" and " lu " in report
+    assert (f"passed on: {OTHER_PIVOTS}" in outcomes(report)) == has_other_pivots
+    assert pairs and (has_other_pivots or outcomes(report) == {SERVED})
+    for i, (ours, theirs) in enumerate(pairs):
+        batch = batches[i * len(batches) // len(pairs)]
+        (assert_alike if target == "cpu" else alike_on_a_gpu(name, batch))(ours, theirs, has_signs)
 
 
 @pytest.mark.parametrize("n", [7, 32, 33])

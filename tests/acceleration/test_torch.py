@@ -11,8 +11,8 @@ import solvers
 from solvers.acceleration.limits import LIMITS
 from solvers.acceleration.router import MENDED, SERVED
 from tests.acceleration.calls import (
+    alike_on_a_gpu,
     assert_alike,
-    assert_alike_but_for,
     both,
     conditioned,
     in_order,
@@ -50,8 +50,10 @@ FUNCTIONS = {
     "inv-out": with_out,
     "pinv": linalg.pinv,
     "eigh": functools.partial(linalg.eigh, UPLO="U"),
-    "eig": linalg.eig,
-    "eigvals": linalg.eigvals,
+    "eig": lambda a: linalg.eig(a.clone() if a.is_cuda else a),
+    "eigvals": lambda a: linalg.eigvals(
+        a.clone() if a.is_cuda else a
+    ),  # PyTorch's can write to it.
     "matrix_exp": lambda a: linalg.matrix_exp(a.contiguous() / 2),
     "eigvalsh": linalg.eigvalsh,
     "svd": linalg.svd,
@@ -106,9 +108,10 @@ def compare(name, a, alike=assert_alike):
     return outcomes(report)
 
 
-def is_for(target, name):
-    """On a GPU, PyTorch's lstsq has one driver."""
-    return target == "cpu" or name not in ("lstsq", "lstsq-wide")
+def is_served(target, name, dtype):
+    """On a GPU, PyTorch's lstsq has one driver, and its complex factors have other pivots."""
+    is_lu = name.startswith("lu_factor") and dtype.startswith("complex")
+    return target == "cpu" or not (is_lu or name in ("lstsq", "lstsq-wide"))
 
 
 @on_real_devices
@@ -116,7 +119,7 @@ def is_for(target, name):
 @cases.looping("dtype", ["float32", "float64", "complex64"])
 def test_dtypes_and_layouts(name, dtype, device):
     a = torch.tensor(conditioned(4, 5, 3, 3, dtype=dtype), device=device)
-    if not is_for(device, name):
+    if not is_served(device, name, dtype):
         assert SERVED not in compare(name, a)
         return
     views = a[0, 0], a[:1, :1], a.mT, a.mH, a[:, ::2], a.transpose(0, 1), a[0].expand_as(a)
@@ -144,12 +147,23 @@ def test_bad_matrices_get_pytorchs_errors_and_values(name, dtype):
 @pytest.mark.parametrize("dtype", ["float32", "complex128"])
 def test_good_and_bad_matrices_on_a_gpu(name, dtype, target, device):
     a = conditioned(4, 5, 3, 3, dtype=dtype)
-    assert (SERVED in compare(name, torch.tensor(a, device=device))) == is_for(target, name)
-    # PyTorch's own eigvals can crash on a NaN, and cuSOLVER's ormqr can hang.
-    for bad in spoiled(a) if name not in ("eigvals", "ormqr") else ():
-        if not name.startswith(("svd", "eig")) or not np.isfinite(bad).all():
-            alike = functools.partial(assert_alike_but_for, (1, 1))
-            compare(name, torch.tensor(bad, device=device), alike)
+    found = compare(name, torch.tensor(a, device=device))
+    assert (SERVED in found) == is_served(target, name, dtype)
+    for bad in spoiled(a):
+        if is_comparable(target, name, bad):
+            compare(name, torch.tensor(bad, device=device), alike_on_a_gpu(name, bad))
+
+
+def is_comparable(target, name, bad):
+    if np.isfinite(bad).all():
+        is_unlike_cuda = name.startswith("cholesky") and target != "cuda"  # LAPACK stops early.
+        return not (name.startswith(("svd", "eig")) or is_unlike_cuda)  # Null vectors are free.
+    if name in ("eigvals", "ormqr", "matrix_exp"):  # PyTorch's own can crash or hang.
+        return False
+    if target == "cuda":
+        return True
+    # LAPACK takes a NaN for a pivot that is not positive, and a complex number over Inf for 0.
+    return bad.dtype.kind == "f" and not (name.startswith("cholesky") and np.isnan(bad).any())
 
 
 def test_one_bad_matrix_leaves_the_rest_to_us():

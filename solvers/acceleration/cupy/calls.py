@@ -38,8 +38,11 @@ class _Runner:
         self._engine = opened((DLPACK_CUDA, index))
         self._allocator = arrays.allocator((DLPACK_CUDA, index))
 
-    def __call__(self, operation: Operation, *given: Any) -> None:
-        """These are the problem's operands in its order. `info` may be left out."""
+    def __call__(self, operation: Operation, *given: Any, waits: bool = False) -> None:
+        """These are the problem's operands in its order. `info` may be left out.
+
+        If CuPy `waits`, or has been told to raise, a matrix that fails declines the call.
+        """
         operands, kind, batch = list(given), operation.problem, given[0].shape[:-2]
         if any(x.data.device_id != self._index for x in given[: len(kind.inputs)]):
             raise Declined("an array is not on the current device")
@@ -55,7 +58,7 @@ class _Runner:
             arrays.stream(given[0]),
             self._allocator,
             may_compile=self._may_compile,
-            waits=can_fail(kind) and cupyx._ufunc_config.get_config_linalg() != "ignore",
+            waits=waits or (can_fail(kind) and cupyx._ufunc_config.get_config_linalg() != "ignore"),
         )
 
     def _prepared(self, operation: Operation, batch: Shape, operands: Sequence[Any]) -> Prepared:
@@ -130,7 +133,7 @@ def _geev(run: _Runner, a: Any, with_eigen_vector: bool) -> Any:
     n, dtype = a.shape[-1], np.dtype(a.dtype.char.upper())
     w = _by_rows(a, n, dtype=dtype)
     v = _by_rows(a, n, n, dtype=dtype) if with_eigen_vector else None
-    run(Eig() if with_eigen_vector else Eigvals(), a, w, v)
+    run(Eig() if with_eigen_vector else Eigvals(), a, w, v, waits=True)
     return w, v
 
 

@@ -17,7 +17,7 @@ from jax.interpreters import mlir
 
 from solvers.acceleration import singular
 from solvers.acceleration.jax import gpu
-from solvers.acceleration.router import SERVED, Declined, Function
+from solvers.acceleration.router import OTHER_PIVOTS, SERVED, Declined, Function
 from solvers.dispatch.operation import Operation
 from solvers.interop.jax import handler
 from solvers.interop.jax.callback import Call
@@ -58,6 +58,8 @@ def _eig(
 
 
 def _lu(run: Run, a: Any) -> Sequence[Any]:
+    if a.dtype.kind == "c" and run is not _on_cpu:
+        raise Declined(OTHER_PIVOTS)
     lu, pivots, _ = run(LuFactor(), a)
     pivots, m, k = pivots - 1, a.shape[-2], pivots.shape[-1]
     if k > _MOST_UNROLLED:

@@ -13,7 +13,15 @@ from typing import Any, NamedTuple
 import torch
 
 from solvers.acceleration import singular
-from solvers.acceleration.router import FAILED, MENDED, SERVED, Declined, Function, Unavailable
+from solvers.acceleration.router import (
+    FAILED,
+    MENDED,
+    OTHER_PIVOTS,
+    SERVED,
+    Declined,
+    Function,
+    Unavailable,
+)
 from solvers.acceleration.torch.tensors import Device, device_at, failed
 from solvers.interop.torch.arrays import numpy_view
 from solvers.layout import Shape, broadcast
@@ -95,6 +103,12 @@ def linalg_lu_factor_ex(
     on: Device, A: Any, *, pivot: bool = True, check_errors: bool = False
 ) -> Found:
     _require(pivot)
+    if on.is_gpu and A.is_complex():
+        raise Declined(OTHER_PIVOTS)
+    return _lu(on, A, check_errors)
+
+
+def _lu(on: Device, A: Any, check_errors: bool) -> Found:
     batch, m, n = _split(A)
     lu = on.by_columns(batch, m, n, A.dtype)
     results = lu, on.codes((*batch, min(m, n))), on.codes(batch)
@@ -138,8 +152,7 @@ def _factored(on: Device, name: str, A: Any, check_errors: bool = False) -> tupl
     """As that operator does it, and whether those are the factors of the transpose."""
     _require(A.shape[-1] == A.shape[-2])
     is_transposed = _factors_the_transpose(name) and A.is_contiguous() and not A.is_complex()
-    found = linalg_lu_factor_ex(on, A.mT if is_transposed else A, check_errors=check_errors)
-    return found, is_transposed
+    return _lu(on, A.mT if is_transposed else A, check_errors), is_transposed
 
 
 def _linalg_solve_ex(
@@ -207,7 +220,8 @@ def _linalg_eigh(on: Device, A: Any, UPLO: str = "L", compute_v: bool = True) ->
 
 def linalg_eig(on: Device, self: Any) -> Found:
     (batch, m, n), dtype = _split(self), self.dtype.to_complex()
-    w, v = on.by_rows((*batch, n), dtype), on.by_columns(batch, m, n, dtype)
+    w = on.by_rows((*batch, n), dtype)
+    v = on.by_rows(self.shape, dtype) if self.is_cuda else on.by_columns(batch, m, n, dtype)
     on.run(Eig(), batch, self, w, v, on.codes(batch), waits=True)
     return Found((w, v), batch, w)
 

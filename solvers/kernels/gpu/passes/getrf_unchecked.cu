@@ -17,9 +17,7 @@ struct Arguments {
 };
 
 KERNEL(256) getrf_unchecked(const Arguments args) {
-  // A singular matrix has kept its factors, but not its solution.
-  const auto is_lost = [&](int code) { return args.x ? code != 0 : code < 0; };
-  each_failed(args.info, args.count, is_lost, [&](Index index) {
+  each_failed(args.info, args.count, [&](Index index) {
     const BlockMatrix a{args.lu, args.x ? Index(blockIdx.x) : index, args.rows, args.columns};
     const BlockMatrix x{args.x, index, args.rows, args.sides};
     a.each_from(0, [&](Index i, Index j) { a(i, j) = args.a(index, i, j); });

@@ -1,5 +1,6 @@
 // Factors each matrix that has failed again, and lets NaN and Inf go where the arithmetic takes
-// them. Its code becomes the first pivot that is not positive, or 0.
+// them. Its code becomes the first pivot that is zero or negative, or 0: as in cuSOLVER's batched
+// routine, a NaN is no failure.
 //
 // A block owns a matrix of any size, in global memory. There is no shared memory.
 
@@ -15,13 +16,13 @@ struct Arguments {
 };
 
 KERNEL(256) potrf_unchecked(const Arguments args) {
-  each_failed(args.info, args.count, [](int code) { return code != 0; }, [&](Index index) {
+  each_failed(args.info, args.count, [&](Index index) {
     const BlockMatrix c{args.c, index, args.n, args.n};
     c.each_from(0, [&](Index i, Index j) { c(i, j) = i < j ? Scalar(0) : args.a(index, i, j); });
     int code = 0;
     for (int k = 0; k < args.n; ++k) {
       const Real pivot = real(c(k, k)), root = sqrt(pivot);
-      if (code == 0 && !(pivot > 0)) code = k + 1;
+      if (code == 0 && pivot <= 0) code = k + 1;
       sync_block();
       BLOCK_STRIDE(Index, i, k, args.n) c(i, k) = i == k ? Scalar(root) : c(i, k) / root;
       sync_block();

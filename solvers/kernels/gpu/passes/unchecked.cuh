@@ -5,24 +5,23 @@
 
 namespace passes {
 
-// The whole block calls work(matrix) for each matrix of its share whose code is chosen. That may
+// The whole block calls work(matrix) for each matrix of its share whose code is not 0. That may
 // write the code, once it has passed a barrier.
-template <class Chosen, class Work>
-DEVICE void each_failed(const Batch<int> &info, Index count, Chosen is_chosen, Work work) {
+template <class Work> DEVICE void each_failed(const Batch<int> &info, Index count, Work work) {
   const Index share = (count + gridDim.x - 1) / gridDim.x;
   const Index end = smaller(count, (blockIdx.x + 1) * share);
   for (Index first = blockIdx.x * share; first < end; first += blockDim.x) {
     const Index last = smaller(end, first + blockDim.x), own = first + threadIdx.x;
-    if (!any_thread(own < last && is_chosen(info(own)))) continue;
+    if (!any_thread(own < last && info(own) != 0)) continue;
     for (Index matrix = first; matrix < last; ++matrix)
-      if (is_chosen(info(matrix))) work(matrix);
+      if (info(matrix) != 0) work(matrix);
   }
 }
 
-// A true division, since a finite number over Inf must be 0, and over 0 must be Inf.
+// As in cuBLAS, a real number over Inf is 0 and over 0 is Inf, and a complex one is NaN over both.
 DEVICE Scalar over(Scalar x, Scalar y) {
   if (!IS_COMPLEX) return real(x) / real(y);
-  return is_finite(y) ? divided(x, y) : x / abs1(y);
+  return y == Scalar(0) ? not_a_number() : divided(x, y);
 }
 
 // How a triangular matrix is read.
