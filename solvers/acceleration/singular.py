@@ -50,5 +50,8 @@ def by_inverse(a: Any, x: Any) -> Any:
 
 @np.errstate(all="ignore")
 def by_cholesky(a: Any, c: Any) -> Any:
-    is_sound = sound_in_cholesky(a, c)
-    return not is_sound.all() and ~is_sound.all(-1)
+    """The quick test takes copies, which NumPy reduces faster than the diagonals themselves."""
+    pivots, sizes = (x.diagonal(0, -2, -1).real.copy() for x in (c, a))
+    if pivots.min() ** 2 > _tolerance(a) * sizes.max():
+        return False
+    return ~sound_in_cholesky(a, c).all(-1)

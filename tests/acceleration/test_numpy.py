@@ -79,6 +79,16 @@ def test_bad_matrices_get_numpys_errors_warnings_and_values(name, dtype):
                 compare(name, bad)
 
 
+@pytest.mark.parametrize("name", ["det", "slogdet", "solve"])
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+def test_larger_matrices_go_on_from_their_factors(name, dtype):
+    a = conditioned(4, 5, 9, 9, dtype=dtype)[..., ::-1, :] / 5
+    assert compare(name, a) == compare(name, a[0, 0]) == {SERVED}
+    for bad in spoiled(a):
+        compare(name, bad)
+    assert_alike(*both("numpy", linalg.solve, a, a[0, 0, 0])[0][0])
+
+
 def test_one_bad_matrix_leaves_the_rest_to_us():
     a = conditioned(300, 3, 3)
     a[7, 0, 0], a[9] = np.nan, a[9] * 1e200

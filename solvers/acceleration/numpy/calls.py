@@ -16,11 +16,15 @@ from solvers.linalg.determinant import det, slogdet
 from solvers.linalg.eigen import eigh, eigvalsh
 from solvers.linalg.householder import geqrf, orgqr
 from solvers.linalg.inverse import inv
-from solvers.linalg.lu import lu_factor, solve
+from solvers.linalg.lu import lu_factor, lu_solve, solve
 from solvers.linalg.nonsymmetric import eig, eigvals
 from solvers.linalg.singular import svd, svdvals
 
 _CPU = Context("cpu")
+#: These need LU's pivots, to tell which matrices are singular.
+_BY_LU = ("det", "slogdet", "solve", "solve1")
+#: Up to this order, a fused kernel that factors again is quicker than going on from the factors.
+_MOST_FACTORED_TWICE = 8
 
 
 def _unchecked(function: Callable[..., Any], **options: Any) -> Callable[..., Any]:
@@ -62,11 +66,15 @@ def serve(
     with np.errstate(all="ignore"), _CPU:
         cast = [x.astype(dtype, copy=False) for x in operands]
         try:
-            found = _FUNCTIONS[name](*cast)
+            factors = lu_factor(cast[0], check=False) if name in _BY_LU else None
+            if factors and cast[0].shape[-1] > _MOST_FACTORED_TWICE:
+                found = _from_factors(name, *factors, *cast[1:])
+            else:
+                found = _FUNCTIONS[name](*cast)
         except ValueError:
             raise Declined("the shapes do not fit") from None
         results = list(found) if isinstance(found, tuple) else [found]
-        doubtful = _doubtful(name, cast[0], results[0])
+        doubtful = _doubtful(name, cast[0], results[0], factors)
     how = SERVED
     if np.count_nonzero(doubtful) or not all(np.isfinite(x).all() for x in results):
         how = _mend(name, functools.partial(gufunc, **options), operands, results, doubtful)
@@ -76,15 +84,24 @@ def serve(
     return tuple(results) if len(results) > 1 else results[0], how
 
 
-def _doubtful(name: str, a: Any, result: Any) -> Any:
+def _from_factors(name: str, lu: Any, pivots: Any, b: Any = None) -> Any:
+    if b is not None:
+        return lu_solve(lu, pivots, b)
+    diagonal = lu.diagonal(0, -2, -1)
+    signed = np.where(pivots == np.arange(1, lu.shape[-1] + 1), diagonal, -diagonal)
+    sign, log = np.sign(signed).prod(-1), np.log(abs(signed)).sum(-1)
+    return (sign, log) if name == "slogdet" else sign * np.exp(log)
+
+
+def _doubtful(name: str, a: Any, result: Any, factors: Any) -> Any:
     """The matrices that are singular to rounding, or whose determinant underflows."""
     if name == "inv":
         return singular.by_inverse(a, result)
     if name.startswith("cholesky"):
         return singular.by_cholesky(a, result)
-    if name not in ("det", "slogdet", "solve", "solve1"):
+    if not factors:
         return False
-    found = singular.by_lu(a, lu_factor(a, check=False).lu)
+    found = singular.by_lu(a, factors.lu)
     return found | (abs(result) < np.finfo(a.dtype).tiny) if name == "det" else found
 
 

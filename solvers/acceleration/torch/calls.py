@@ -203,9 +203,7 @@ def linalg_solve_triangular(
     else:
         operation, a = SolveTriangular(not upper, left, "N", unitriangular), self
     on.run(operation, batch, a, B, x, None)
-    # A NaN or Inf reaches the unknown that is found last.
-    last = None if on.is_gpu else x.select(-2 if left else -1, 0 if upper == left else -1)
-    return Found((x,), batch, last)
+    return Found((x,), batch, x)
 
 
 def _linalg_eigh(on: Device, A: Any, UPLO: str = "L", compute_v: bool = True) -> Found:
