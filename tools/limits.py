@@ -23,7 +23,7 @@ _MOST_ELEMENTS = 2**19
 #: The batches that are tried on a GPU, until one has too many elements.
 _GPU_COUNTS, _MOST_GPU_ELEMENTS = (1, 8, 64, 512, 4096, 32768, 262144), 2**25
 #: A framework that takes this long, and this many times as long as we do, loses larger batches too.
-_DECIDED_SECONDS, _DECIDED_SPEEDUP = 0.001, 4
+_DECIDED_SECONDS, _DECIDED_SPEEDUP = 0.0005, 4
 #: On a GPU, starting a JAX program takes longer than a small call inside it.
 _JAX_STEPS = 4
 

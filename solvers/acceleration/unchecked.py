@@ -20,7 +20,7 @@ from solvers.linalg.cholesky import Cholesky, ChoSolve
 from solvers.linalg.inverse import Inv
 from solvers.linalg.lu import LuFactor, LuSolve, Solve, SolveTriangular
 from solvers.planning.engine import Engine, general
-from solvers.problems import Plan, Problem
+from solvers.problems import Plan, Problem, reads, writes
 from solvers.runtime import Queue
 
 
@@ -65,6 +65,20 @@ class UncheckedSolveTriangular(SolveTriangular):
 
     problem, is_public = Trsm, False
 
+
+class DetOfFactors(Operation):
+    """With `logabsdet`, `det` gets only the sign."""
+
+    class Product(Problem):
+        lu: Layout = reads("n n")
+        pivots: Layout = reads("n", "int")
+        det: Layout = writes("")
+        logabsdet: Layout | None = writes("", "real", optional=True)
+
+    problem, is_public = Product, False
+
+
+general(DetOfFactors.problem)(lambda engine, problem: unchecked.det(engine.gpu, *problem))
 
 _VARIANTS: dict[type, type[Operation]] = {
     Cholesky: UncheckedCholesky,

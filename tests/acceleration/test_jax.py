@@ -79,6 +79,8 @@ def test_good_and_bad_matrices(name, dtype, target, on_target):
     batches = [a, *(x for x in spoiled(a) if not has_signs or np.isnan(x).any())]
     if target == "cuda" and name in ("eig", "eigvals"):  # cuSOLVER's has an internal error on NaN.
         batches = batches[:1]
+    if target == "cuda" and name == "lu":  # cuBLAS's factors are wrong past a zero pivot.
+        batches = [x for x in batches if x[1, 1, :, 1].any()]
     compiled = jax.jit(FUNCTIONS[name])
     pairs, report = both("jax", lambda: jax.tree.leaves(list(map(compiled, batches))))
     has_other_pivots = target == "cuda" and dtype == "complex128" and " lu " in report

@@ -160,6 +160,7 @@ def _other_passes(queue, dtype):
     unchecked.potrf(runtime, m, m, codes)(queue, [256] * 3)
     unchecked.getrf(runtime, m, m, m, m, pivots.layout, codes)(queue, [256] * 6)
     unchecked.substitution(runtime, *[unchecked.Triangle(m)] * 2, m, m)(queue, [256] * 5)
+    unchecked.det(runtime, m, pivots.layout, m, w)(queue, [256] * 4)
     passes.divided_differences(ScalarFunction("E", 0, 0), View(256, w), a.real)
     passes.derivatives(ScalarFunction("E", 0, 0), 1, View(256, w), View(256, w))
     arithmetic.combine(runtime, arithmetic.Operator.ADD, dtype, (3,), (1,), (1,))(queue, [256] * 3)

@@ -23,6 +23,7 @@ from solvers.acceleration.router import (
     Unavailable,
 )
 from solvers.acceleration.torch.tensors import Device, device_at, failed
+from solvers.acceleration.unchecked import DetOfFactors
 from solvers.interop.torch.arrays import numpy_view
 from solvers.layout import Shape, broadcast
 from solvers.linalg.cholesky import Cholesky, ChoSolve
@@ -170,23 +171,25 @@ def _linalg_solve_ex(
     return Found((x, lu, pivots, info), batch, x, factored.doubt, (2, 2 - is_vector))
 
 
-def _signed_pivots(lu: Any, pivots: Any) -> Any:
-    """U's diagonal, negated wherever rows were interchanged."""
-    diagonal = lu.diagonal(0, -2, -1)
-    unmoved = torch.arange(1, lu.shape[-1] + 1, dtype=pivots.dtype, device=pivots.device)
-    return diagonal.where(pivots == unmoved, -diagonal)
+def _determinant(on: Device, name: str, A: Any, has_log: bool) -> Found:
+    (lu, pivots, _), batch, _, doubt, _ = _factored(on, name, A)[0]
+    if on.is_gpu:
+        found = on.by_rows(batch, A.dtype), on.by_rows(batch, _REAL[A.dtype]) if has_log else None
+        on.run(DetOfFactors(), batch, lu, pivots, *found)
+    else:
+        diagonal = lu.diagonal(0, -2, -1)
+        unmoved = torch.arange(1, A.shape[-1] + 1, dtype=pivots.dtype, device=pivots.device)
+        x = diagonal.where(pivots == unmoved, -diagonal)
+        found = (x.sgn().prod(-1), x.abs().log_().sum(-1)) if has_log else (x.prod(-1), None)
+    return Found((*found[: 1 + has_log], lu, pivots), batch, None, doubt)
 
 
 def _linalg_det(on: Device, A: Any) -> Found:
-    (lu, pivots, _), batch, _, doubt, _ = _factored(on, "_linalg_det", A)[0]
-    return Found((_signed_pivots(lu, pivots).prod(-1), lu, pivots), batch, None, doubt)
+    return _determinant(on, "_linalg_det", A, False)
 
 
 def _linalg_slogdet(on: Device, A: Any) -> Found:
-    (lu, pivots, _), batch, _, doubt, _ = _factored(on, "_linalg_slogdet", A)[0]
-    signed = _signed_pivots(lu, pivots)
-    results = signed.sgn().prod(-1), signed.abs().log_().sum(-1), lu, pivots
-    return Found(results, batch, None, doubt)
+    return _determinant(on, "_linalg_slogdet", A, True)
 
 
 def linalg_solve_triangular(

@@ -58,3 +58,8 @@ def substitution(
     operands = lower.matrix, upper.matrix, b, x, pivots
     scalars = *x.shape, *lower[1:], *upper[1:], interchanges_last
     return Launch(runtime, kernel, operands, scalars, Grid(x.batch * x.cols, _THREADS), _THREADS)
+
+
+def det(runtime: GpuRuntime, lu: Layout, pivots: Layout, det: Layout, log: Layout | None) -> Launch:
+    kernel, grid = Kernel.of("passes/det_unchecked.cu", lu.dtype), Grid(lu.batch, _THREADS)
+    return Launch(runtime, kernel, (lu, pivots, det, log), lu.shape[:2], grid, _THREADS)
