@@ -62,24 +62,50 @@ LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
     },
 }
 
-#: The same on an H100.
+#: The same on an H100, where the host's time decides the small calls.
 GPU_LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
-    "torch": dict.fromkeys(LIMITS["torch"], (1,) * 6),
-    "jax": dict.fromkeys(LIMITS["jax"], (1,) * 6),
-    "cupy": dict.fromkeys(
-        [
-            "_potrf_batched",
-            "_qr_batched",
-            "_svd_batched",
-            "_lu_factor",
-            "_geev",
-            "_batched_inv",
-            "batched_gesv",
-            "syevj",
-        ],
-        (1,) * 6,
-    ),
+    "torch": {
+        "_cholesky_solve_helper": (512, 512, 512, 64, 8, 8),
+        **dict.fromkeys(["_linalg_det", "_linalg_slogdet"], (1, 1, 1, 1, 1, 1)),
+        "_linalg_eigh": (1, 1, 1, 1, 1, 8),
+        "_linalg_solve_ex": (262144, 262144, 32768, 64, 1, 8),
+        "_linalg_svd": (1, 1, 1, 1, 1, 1),
+        **dict.fromkeys(["linalg_eig", "_linalg_eigvals"], (1, 1, 1, 1, 8, NEVER)),
+        "linalg_matrix_exp": (1, 1, 1, 1, 1, NEVER),
+        "geqrf": (32768, 32768, 1, 1, 1, 1),
+        "linalg_cholesky_ex": (32768, 32768, 4096, 64, 8, 8),
+        "linalg_householder_product": (1, 1, 1, 1, 1, 8),
+        "linalg_inv_ex": (1, 1, 1, 1, 1, 1),
+        "linalg_lstsq": (1, 1, 1, 1, 1, 1),
+        "linalg_lu_factor_ex": (NEVER, NEVER, 32768, 4096, 1, 1),
+        "linalg_lu_solve": (262144, 262144, 32768, 4096, 8, NEVER),
+        "linalg_qr": (1, 1, 1, 1, 1, 1),
+        "linalg_solve_triangular": (262144, 262144, 32768, 4096, 8, NEVER),
+        "ormqr": (8, 8, 8, 1, 1, 8),
+    },
+    # For one matrix cuSOLVER has another Cholesky routine, with other rules for NaN than ours.
+    "jax": {
+        "cholesky": (2, 2, 2, 2, 8, 8),
+        "eigh": (1, 1, 1, 1, 1, 1),
+        "eig": (1, 1, 1, 1, 8, NEVER),
+        "lu": (1, 64, 64, 1, 1, 1),
+        "qr": (1, 1, 1, 1, 1, 8),
+        "svd": (1, 1, 1, 1, 1, 1),
+        "triangular_solve": (8, 8, 4096, 4096, 8, NEVER),
+    },
+    "cupy": {
+        "_batched_inv": (1, 1, 1, 1, 1, 1),
+        "_geev": (1, 1, 1, 1, 8, NEVER),
+        "_lu_factor": (1, 1, 1, 1, 1, 1),
+        "_potrf_batched": (1, 1, 1, 1, 1, 1),
+        "_qr_batched": (1, 1, 1, 1, 1, 1),
+        "_svd_batched": (1, 1, 1, 1, 1, 1),
+        "batched_gesv": (1, 1, 1, 1, 1, NEVER),
+        "syevj": (1, 1, 1, 1, 1, 1),
+    },
 }
+#: On a GPU, the fewest matrices whose long side is over twice the short. One complete Q would lose.
+_FEWEST_OBLONG = 8
 
 #: Where a framework takes a GPU's matrices one at a time: from which long side, and how many of
 #: them then take it about a second, as our kernel takes to compile.
@@ -98,9 +124,12 @@ def is_worth_compiling(name: str, shape: tuple[int, ...]) -> bool:
 
 
 def objection_to(framework: str, name: str, is_on_gpu: bool, shapes: Shapes) -> str:
-    if is_on_gpu:
-        return objection(GPU_LIMITS[framework][name], shapes, GPU_SIZES)
-    return objection(LIMITS[framework][name], shapes)
+    if not is_on_gpu:
+        return objection(LIMITS[framework][name], shapes)
+    fewest, (short, long) = GPU_LIMITS[framework][name], sorted(shapes[0][-2:])
+    if long > 2 * short:
+        fewest = tuple(count and max(count, _FEWEST_OBLONG) for count in fewest)
+    return objection(fewest, shapes, GPU_SIZES)
 
 
 def objection(fewest: tuple[int, ...], shapes: Shapes, sizes: tuple[int, ...] = SIZES) -> str:

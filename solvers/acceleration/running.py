@@ -19,7 +19,7 @@ from solvers.dispatch.operation import Operation
 from solvers.layout import DType, Shape, merged
 from solvers.planning.engine import Engine
 from solvers.problems import Problem, can_fail, operands_of, with_count
-from solvers.runtime import ALIGNMENT, HOST, Allocator, DeviceId, Queue
+from solvers.runtime import ALIGNMENT, HOST, Allocator, CompileError, DeviceId, Queue
 
 #: An array's dtype, its shape, and its strides in elements.
 Form = tuple[DType, Shape, Shape]
@@ -85,7 +85,7 @@ class Prepared:
             self._is_loaded = True
         except MemoryError:
             raise Declined("there is no memory for our scratch") from None
-        except LoadError as error:
+        except (LoadError, CompileError) as error:
             raise Unavailable(str(error).partition("\n")[0]) from None
         finally:
             if token:

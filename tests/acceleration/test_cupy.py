@@ -16,6 +16,7 @@ from tests.acceleration.calls import (
     spoiled,
 )
 from tests.linalg import cases
+from tests.processes import run_python
 
 pytestmark = pytest.mark.gpu
 
@@ -121,6 +122,17 @@ def test_streams_graphs_and_threads(cupy):
             graph.launch()
             assert_alike(ours.get(), theirs)
     assert outcomes(handle.report()) == {SERVED}
+
+
+@pytest.mark.parametrize("first", ["cupy", "cupyx"])
+def test_it_is_covered_from_the_moment_that_it_is_imported(cupy, first):
+    code = f"""
+import solvers
+handle = solvers.accelerate()
+import {first}, cupy
+print(hasattr(cupy.linalg._solve._batched_inv, "__wrapped__"))
+"""
+    assert run_python(code) == ["True"]
 
 
 def test_cupy_is_restored_and_a_kept_function_is_its_own_again(cupy):

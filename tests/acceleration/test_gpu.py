@@ -68,6 +68,8 @@ def test_a_kernel_that_does_not_compile_leaves_its_calls_to_the_framework(
         assert outcome_of(linalg.qr, a) == COMPILING
         finish_compiling()
     assert outcome_of(linalg.qr, a).startswith("our kernel did not compile")
+    (_, (ours, theirs)), report = both("torch", linalg.qr, a)
+    assert torch.equal(ours, theirs) and "passed on" in report
 
 
 @pytest.mark.parametrize("n", [3, 40])

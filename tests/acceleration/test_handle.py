@@ -12,7 +12,15 @@ import pytest
 import solvers
 from solvers.acceleration import handle as handles
 from solvers.acceleration import router
-from solvers.acceleration.limits import LIMITS, NEVER, SIZES, objection
+from solvers.acceleration.limits import (
+    GPU_LIMITS,
+    GPU_SIZES,
+    LIMITS,
+    NEVER,
+    SIZES,
+    objection,
+    objection_to,
+)
 from tests.acceleration.calls import outcomes
 from tests.processes import run_python
 
@@ -72,6 +80,16 @@ def test_the_limits(shapes, why):
     assert {len(row) for rows in LIMITS.values() for row in rows.values()} == {len(SIZES)}
 
 
+def test_the_gpus_limits():
+    assert all(GPU_LIMITS[name].keys() == LIMITS[name].keys() for name in ("torch", "jax"))
+    assert {len(row) for rows in GPU_LIMITS.values() for row in rows.values()} == {len(GPU_SIZES)}
+    shapes = (8, 8), (500, 4), (8, 500, 4), (9, 2000, 4), (9, 513, 513)
+    found = [objection_to("torch", "linalg_qr", True, (shape,)) for shape in shapes]
+    assert [x.split()[:3] for x in found] == [
+        [], ["fewer", "than", "8"], [], ["fewer", "than", "16"], ["we", "are", "no"]
+    ]  # fmt: skip
+
+
 def test_ever_new_shapes_take_no_more_memory(monkeypatch):
     monkeypatch.setattr(router, "_MOST_ENTRIES", 5)
     with solvers.accelerate() as handle:
@@ -100,6 +118,12 @@ with solvers.accelerate(always=True) as handle:
     print(np.linalg.det(2 * np.eye(1)), "native library is missing" in handle.report())
 """
     assert run_python(code) == ["2.0", "True"]
+
+
+@pytest.mark.slow
+def test_cupys_functions_on_the_emulated_gpu():
+    code = "import runpy; runpy.run_module('tests.acceleration.cupy_stand_in', run_name='__main__')"
+    assert run_python(code) == ["agreed"]
 
 
 def test_bad_arguments():

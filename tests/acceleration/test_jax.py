@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 import solvers
+from solvers.acceleration import compiling
 from solvers.acceleration.router import COMPILING, OTHER_PIVOTS, SERVED
+from solvers.kernels.gpu import launch
 from tests.acceleration.calls import (
     alike_on_a_gpu,
     assert_alike,
@@ -130,6 +132,8 @@ def lowered_for_a_gpu(monkeypatch, tmp_path):
     backend.install()
     monkeypatch.setattr(gpu, "_device", lambda: (EXTENSION_DEVICE, 0))
     assert handler.is_available()
+    monkeypatch.setattr(compiling, "_jobs", {})
+    monkeypatch.setattr(launch, "_functions", {})
     monkeypatch.setenv("SOLVERS_CACHE_DIR", str(tmp_path))
     return lambda f, a: f.trace(a).lower(lowering_platforms=("cuda",)).as_text()
 

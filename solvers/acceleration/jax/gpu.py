@@ -19,7 +19,7 @@ from solvers.interop.jax.callback import Call, place_on
 from solvers.interop.jax.lowering import compute
 from solvers.linalg.cholesky import Cholesky
 from solvers.linalg.lu import LuFactor
-from solvers.runtime import ALIGNMENT, DLPACK_CUDA, DeviceId, Queue
+from solvers.runtime import ALIGNMENT, DLPACK_CUDA, CompileError, DeviceId, Queue
 
 
 def run(context: Any, may_compile: bool, operation: Operation, *operands: Any) -> Sequence[Any]:
@@ -28,7 +28,7 @@ def run(context: Any, may_compile: bool, operation: Operation, *operands: Any) -
     call = Call.of(variant, isinstance(operation, Cholesky | LuFactor), None)
     try:
         _plan(call, operands, may_compile or not _is_lone_call(context))
-    except LoadError as error:
+    except (LoadError, CompileError) as error:
         raise Declined(str(error).partition("\n")[0]) from None
     if not handler.is_available():
         raise Declined("our native handler could not be built")

@@ -19,10 +19,9 @@ _KEY = torch._C.DispatchKey.BackendSelect
 _BELOW = torch._C._dispatch_keyset_full_after(_KEY)
 #: For the keys of each kind of tensor that we take, whether it is on a GPU. A build for ROCm uses
 #: CUDA's key too, and is left to itself there.
-_IS_ON_GPU = {
-    torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, key)).raw_repr(): key == "CUDA"
-    for key in (["CPU"] if torch.version.hip else ["CPU", "CUDA"])
-}
+_IS_ON_GPU = {torch._C.DispatchKeySet(torch._C.DispatchKey.CPU).raw_repr(): False}
+if not torch.version.hip:
+    _IS_ON_GPU[torch._C.DispatchKeySet(torch._C.DispatchKey.CUDA).raw_repr()] = True
 #: The places of the matrix and of any right-hand side, where that is not just the first.
 _PLACES = {
     "_linalg_solve_ex": (0, 1), "linalg_solve_triangular": (0, 1), "linalg_lstsq": (0, 1),
