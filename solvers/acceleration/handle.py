@@ -18,8 +18,6 @@ from solvers.acceleration.imports import Watcher
 from solvers.acceleration.router import Entry, Router
 
 _FRAMEWORKS = ("torch", "jax", "numpy", "cupy")
-#: A package that a framework's hooks import, and that a program may import the framework through.
-_COMPANIONS = {"cupy": "cupyx"}
 
 _lock = threading.RLock()
 _routers = {name: Router(name) for name in _FRAMEWORKS}
@@ -132,7 +130,7 @@ def _update(just_imported: str = "") -> None:
             covering = [handle for handle in _active if name in handle._frameworks]
             if covering:
                 router.set_always(covering[-1]._always)
-                if name not in _restorers and _is_ready(name, just_imported):
+                if name not in _restorers and (name == just_imported or _is_imported(name)):
                     _hook(name, router)
             elif name in _restorers:
                 _restorers.pop(name)()
@@ -146,12 +144,6 @@ def _update(just_imported: str = "") -> None:
             sys.meta_path.remove(_watcher)
 
 
-def _is_ready(name: str, just_imported: str) -> bool:
-    companion = _COMPANIONS.get(name, name)
-    names = {name, companion if companion in sys.modules else name}
-    return all(x == just_imported or _is_imported(x) for x in names)
-
-
 def _is_imported(name: str) -> bool:
     """PyTorch and JAX import NumPy when they are themselves only half there."""
     spec = getattr(sys.modules.get(name), "__spec__", None)
@@ -161,17 +153,15 @@ def _is_imported(name: str) -> bool:
 def _hook(name: str, router: Router) -> None:
     if name in _left_alone:
         return
-    _left_alone.add(name)  # Until it has worked, since what a hook imports brings us back here.
     try:
         _restorers[name] = importlib.import_module(f"solvers.acceleration.{name}.hooks").hook(
             router
         )
     except (ImportError, AttributeError, LookupError, RuntimeError, TypeError) as error:
+        _left_alone.add(name)
         version = getattr(sys.modules.get(name), "__version__", "")
         message = f"solvers.accelerate leaves {name} {version} alone: {error!r}"
         warnings.warn(message, RuntimeWarning, stacklevel=4)
-    else:
-        _left_alone.remove(name)
 
 
-_watcher = Watcher([*_FRAMEWORKS, *_COMPANIONS.values()], _update)
+_watcher = Watcher(_routers, _update)

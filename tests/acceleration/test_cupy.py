@@ -129,10 +129,10 @@ def test_it_is_covered_from_the_moment_that_it_is_imported(cupy, first):
     code = f"""
 import solvers
 handle = solvers.accelerate()
-import {first}, cupy
-print(hasattr(cupy.linalg._solve._batched_inv, "__wrapped__"))
+import {first}, cupy, cupyx.cusolver
+print(*(hasattr(x, "__wrapped__") for x in (cupy.linalg._solve._batched_inv, cupyx.cusolver.syevj)))
 """
-    assert run_python(code) == ["True"]
+    assert run_python(code) == ["True", "True"]
 
 
 def test_cupy_is_restored_and_a_kept_function_is_its_own_again(cupy):

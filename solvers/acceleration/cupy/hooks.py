@@ -6,13 +6,14 @@ The public functions stay CuPy's, with their checks, so every spelling of them m
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import cupy
 
+from solvers.acceleration.imports import Watcher
 from solvers.acceleration.router import Function, Router
 
 #: For each function, the module in which CuPy looks it up, and its parameters.
@@ -26,6 +27,8 @@ _PLACES = {
     "batched_gesv": ("cupy.cublas", "a b"),
     "syevj": ("cupyx.cusolver", "a UPLO with_eigen_vector"),
 }
+#: CuPy imports these at their first use, since they load NVIDIA's libraries.
+_LATE = ("cupy.cublas", "cupyx.cusolver")
 
 
 def _routed(
@@ -51,19 +54,28 @@ def _routed(
 def hook(router: Router) -> Callable[[], None]:
     if cupy.cuda.runtime.is_hip:
         return lambda: None
-    modules = {name: importlib.import_module(module) for name, (module, _) in _PLACES.items()}
-    originals = {name: getattr(module, name) for name, module in modules.items()}
-    for name, original in originals.items():
-        is_python = inspect.isfunction(original)  # Cython's functions may have no signature.
-        if is_python and " ".join(inspect.signature(original).parameters) != _PLACES[name][1]:
-            raise TypeError(f"{name} has other parameters")
-    is_hooked = [True]
-    for name, original in originals.items():
-        setattr(modules[name], name, _routed(router, name, original, is_hooked))
+    for name, (module, parameters) in _PLACES.items():
+        if module not in _LATE:
+            found = inspect.signature(getattr(sys.modules[module], name)).parameters
+            if " ".join(found) != parameters:
+                raise TypeError(f"{name} has other parameters")
+    is_hooked, originals = [True], dict[str, Any]()
+
+    def cover(module: str) -> None:
+        for name, (place, _) in _PLACES.items():
+            if place == module and (original := getattr(sys.modules.get(module), name, None)):
+                originals[name] = original
+                setattr(sys.modules[module], name, _routed(router, name, original, is_hooked))
+
+    for module in {module for module, _ in _PLACES.values()}:
+        cover(module)
+    sys.meta_path.insert(0, watcher := Watcher(_LATE, cover))
 
     def restore() -> None:
         is_hooked.clear()
+        if watcher in sys.meta_path:
+            sys.meta_path.remove(watcher)
         for name, original in originals.items():
-            setattr(modules[name], name, original)
+            setattr(sys.modules[_PLACES[name][0]], name, original)
 
     return restore
