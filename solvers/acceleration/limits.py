@@ -34,7 +34,7 @@ LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
     },
     "torch": {
         "_cholesky_solve_helper": (512, 512, 256, 256, 64, 64, NEVER),
-        **dict.fromkeys(["_linalg_det", "_linalg_slogdet"], (NEVER,) * 7),
+        **dict.fromkeys(["_linalg_det", "_linalg_slogdet"], (*[NEVER] * 4, 512, NEVER, NEVER)),
         "_linalg_eigh": (256, 64, 32, 16, 8, 4, 8),
         "_linalg_solve_ex": (8192, NEVER, NEVER, NEVER, 512, 128, NEVER),
         "_linalg_svd": (256, 32, 16, 8, 4, 4, 8),

@@ -17,6 +17,7 @@ from solvers.batched.batch import Batch
 from solvers.batched.operands import problem_of
 from solvers.dispatch.operation import Operation
 from solvers.layout import DType, Shape, merged
+from solvers.planning.cpu import beside_a_pool
 from solvers.planning.engine import Engine
 from solvers.problems import Problem, can_fail, operands_of, with_count
 from solvers.runtime import ALIGNMENT, HOST, Allocator, CompileError, DeviceId, Queue
@@ -52,9 +53,10 @@ class Prepared:
             if self.scattered:
                 return
             problem = with_count(_problem(operation, *cores), math.prod(batch))
-            self._plan = engine.plan(problem)
+            plan = engine.plan(problem)
         except (TypeError, ValueError):
             raise Declined("the dtypes or the shapes do not fit") from None
+        self._plan = beside_a_pool(plan) if self._is_loaded else plan
         self._no_flag = [0] * can_fail(operation.problem)
         # A GPU moves a complex number in one access.
         alignment = "alignment" if self._is_loaded else "itemsize"

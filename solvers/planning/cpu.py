@@ -83,6 +83,11 @@ def launch_of(plan: Plan) -> Launch | None:
     return plan if isinstance(plan, Launch) else None
 
 
+def beside_a_pool(plan: Plan) -> Plan:
+    """For a caller whose own pool of threads spins between its tasks, which ours must displace."""
+    return plan.with_costlier_threads(10) if isinstance(plan, Launch) else plan
+
+
 def _with_fallback(engine: Engine, problem: Problem, launch: Launch | None) -> Plan | None:
     return _WithFallback(engine, problem, launch) if launch and launch.has_fallback else launch
 

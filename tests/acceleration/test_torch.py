@@ -10,6 +10,7 @@ import pytest
 import solvers
 from solvers.acceleration.limits import LIMITS
 from solvers.acceleration.router import MENDED, SERVED
+from solvers.kernels.cpu.launch import Launch
 from tests.acceleration.calls import (
     alike_on_a_gpu,
     assert_alike,
@@ -279,6 +280,16 @@ def test_other_threads_run_during_a_call_that_is_passed_on():
             sys.setswitchinterval(interval)
     watcher.join()
     assert seen
+
+
+def test_only_a_long_call_starts_threads_beside_pytorchs(monkeypatch):
+    used = []
+    monkeypatch.setattr(Launch, "threads", lambda launch: used.append(launch.is_long) or 1)
+    a = torch.eye(16).expand(2048, 16, 16)
+    solvers.cholesky(a)
+    with solvers.accelerate("torch"):
+        linalg.cholesky(a), linalg.eigh(a)
+    assert used == [True, False, True]
 
 
 def test_the_dispatcher_is_restored_exactly():

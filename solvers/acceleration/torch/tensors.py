@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import cmath
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -97,8 +96,8 @@ def failed(batch: Shape, values: Any, doubtful: Any = False) -> Any:
 
     It is None if there are none. The values may be None too.
     """
-    if values is not None and not cmath.isfinite(values.sum().item()):  # A sum is the quickest.
-        doubtful = ~np.isfinite(numpy_view(values)).reshape(*batch, -1).all(-1) | doubtful
+    if values is not None and not (is_finite := np.isfinite(numpy_view(values))).all():
+        doubtful = ~is_finite.reshape(*batch, -1).all(-1) | doubtful
     if doubtful is False or not np.count_nonzero(doubtful):
         return None
     return torch.from_numpy(np.broadcast_to(doubtful, batch).copy())

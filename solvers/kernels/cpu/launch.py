@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Callable, Sequence
 
@@ -64,6 +65,13 @@ class Launch:
         launch = Launch.__new__(Launch)
         vars(launch).update(vars(self))
         launch._set_count(problem[0].shape[0])
+        return launch
+
+    def with_costlier_threads(self, times: float) -> Launch:
+        """The same, but a thread is started only for so many times as much work."""
+        launch = copy.copy(self)
+        launch._work = (*self._work[:2], self._work[2] / times)
+        launch._set_count(self.count)
         return launch
 
     def threads(self) -> int:
