@@ -19,7 +19,7 @@ _FEWEST_LONG = 16
 _WIDEST, _LARGEST_WIDE = 64, 16
 NEVER = 0
 
-#: For each function that is hooked, the fewest matrices at which we win in every dtype.
+#: For each function that is hooked, the fewest matrices at which we win on the CPU in every dtype.
 LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
     "numpy": {
         **dict.fromkeys(["cholesky_lo", "cholesky_up"], (512, 512, 256, 256, 64, 16, NEVER)),
@@ -34,14 +34,14 @@ LIMITS: dict[str, dict[str, tuple[int, ...]]] = {
     },
     "torch": {
         "_cholesky_solve_helper": (512, 512, 256, 256, 64, 64, NEVER),
-        **dict.fromkeys(["_linalg_det", "_linalg_slogdet"], (*[NEVER] * 4, 512, NEVER, NEVER)),
+        **dict.fromkeys(["_linalg_det", "_linalg_slogdet"], (NEVER,) * 7),
         "_linalg_eigh": (256, 64, 32, 16, 8, 4, 8),
-        "_linalg_solve_ex": (8192, NEVER, NEVER, NEVER, 512, 128, NEVER),
+        "_linalg_solve_ex": (NEVER, NEVER, NEVER, NEVER, 512, 128, NEVER),
         "_linalg_svd": (256, 32, 16, 8, 4, 4, 8),
         **dict.fromkeys(["linalg_eig", "_linalg_eigvals"], (128, 64, 32, 16, 4, 4, NEVER)),
-        "linalg_matrix_exp": (4, 4, 4, 4, 4, 4, 4),
+        "linalg_matrix_exp": (4, 4, 4, 4, 4, 4, 32),
         "geqrf": (2048, 512, 128, 64, 16, 8, 8),
-        "linalg_cholesky_ex": (2048, 2048, 2048, 512, 128, 32, 8),
+        "linalg_cholesky_ex": (2048, 2048, 2048, 512, 128, 32, 16),
         "linalg_householder_product": (512, 256, 128, 64, 32, 8, 8),
         "linalg_inv_ex": (1024, 1024, 4096, 64, 16, 8, 16),
         "linalg_lstsq": (32, 32, 32, 16, 8, 4, 16),
