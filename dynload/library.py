@@ -159,7 +159,8 @@ class Library:
         if value is None:
             raise AttributeError(
                 f"{self.name} declares no {name!r}; {self._nearest(name)}"
-                f"add its prototype with {self.name}.declare()"
+                f"add its prototype with {self.name}.declare()",
+                name=name,  # Or Python appends a guess of its own.
             )
         return vars(self).setdefault(name, value)
 

@@ -57,11 +57,11 @@ def divided_differences(f: ScalarFunction, w: NDArray) -> NDArray:
     near = slope * np.where(z == 0, 1, np.expm1(z) / z)
     near *= np.where(low == high, 1, (y - x) / (high - low))
     far = (_derivative(f, 0, y) - _derivative(f, 0, x)) / (high - low)
-    return np.where(high <= _least(f), 0, np.where(abs(z) < 1, near, far))
+    return np.asarray(np.where(high <= _least(f), 0, np.where(abs(z) < 1, near, far)))
 
 
 def derivatives(f: ScalarFunction, order: int, w: NDArray) -> NDArray:
-    found = np.where(w <= _least(f), 0, _derivative(f, order, w))
+    found: NDArray = np.where(w <= _least(f), 0, _derivative(f, order, w))
     if order > 1:
         # A gap is measured against the distance over which the largest slope near it changes.
         is_steep = (f.p < 1) & (w > _least(f))

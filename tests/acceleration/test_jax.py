@@ -135,7 +135,7 @@ def lowered_for_a_gpu(monkeypatch, tmp_path):
     monkeypatch.setattr(compiling, "_jobs", {})
     monkeypatch.setattr(launch, "_functions", {})
     monkeypatch.setenv("SOLVERS_CACHE_DIR", str(tmp_path))
-    return lambda f, a: f.trace(a).lower(lowering_platforms=("cuda",)).as_text()
+    return lambda f, a: jax.jit(f).trace(a).lower(lowering_platforms=("cuda",)).as_text()
 
 
 @pytest.mark.parametrize("name", [x for x in FUNCTIONS if x not in ("eig", "eigvals")])

@@ -64,13 +64,13 @@ def _qr(a: Stack, q: Stack, r: Stack) -> Stack:
     # LAPACK divides by m, which on very tall float32 input would let Q = 0 pass.
     size = min(a.shape[1], max(a.shape[2], 1000))
     error = np.maximum(_norm(a - q @ r) / _norm(a), _orthogonality(q)) / size
-    return np.where(np.tril(r, -1).any(axis=(1, 2)), np.inf, error)
+    return np.asarray(np.where(np.tril(r, -1).any(axis=(1, 2)), np.inf, error))
 
 
 def _eigh(a: Stack, w: Stack, v: Stack) -> Stack:
     residual = _norm(a - (v * w[:, None]) @ _adjoint(v)) / _norm(a)
     error = np.maximum(residual, _orthogonality(v)) / a.shape[1]
-    return np.where((np.diff(w) < 0).any(axis=1), np.inf, error)
+    return np.asarray(np.where((np.diff(w) < 0).any(axis=1), np.inf, error))
 
 
 def _eig(a: Stack, w: Stack, v: Stack) -> Stack:
@@ -92,7 +92,7 @@ def _svd(a: Stack, u: Stack, s: Stack, vh: Stack) -> Stack:
     size = min(max(a.shape[1:]), max(s.shape[1], 1000))
     residual = _norm(a - (u * s[:, None]) @ vh) / _norm(a)
     error = np.maximum(residual, np.maximum(_orthogonality(u), _orthogonality(_adjoint(vh)))) / size
-    return np.where((np.diff(s, append=0) > 0).any(axis=1), np.inf, error)
+    return np.asarray(np.where((np.diff(s, append=0) > 0).any(axis=1), np.inf, error))
 
 
 def _svdvals(a: Stack, s: Stack) -> Stack:
@@ -120,7 +120,7 @@ def _lstsq(a: Stack, b: Stack, x: Stack) -> Stack:
 
 def _cholesky(a: Stack, c: Stack) -> Stack:
     error = _norm(a - c @ _adjoint(c)) / (_norm(a) * a.shape[1])
-    return np.where(np.triu(c, 1).any(axis=(1, 2)), np.inf, error)
+    return np.asarray(np.where(np.triu(c, 1).any(axis=(1, 2)), np.inf, error))
 
 
 def _inv(a: Stack, x: Stack) -> Stack:

@@ -95,7 +95,7 @@ class RankTest:
     def _weights(self, indices: NDArray) -> NDArray:
         """The squares of the factors that make T of R's columns."""
         if self._equilibrate:
-            return np.reciprocal(self._columns[indices], dtype=np.float64)
+            return np.asarray(np.reciprocal(self._columns[indices], dtype=np.float64))
         powers = self._exponents[indices]
         weights: NDArray = np.ldexp(1.0, 2 * (powers - powers.max(1, keepdims=True)))
         return weights
