@@ -111,7 +111,10 @@ EIG = Crossover(
 
 # Hopper's kernels for clusters, in place of those. Its QR, ormqr and LU need no line. They win on a
 # lone matrix of any size that they take, but for a tie in LU of 4096 rows in complex128.
-STRIP_CHOLESKY = Crossover("Cholesky by strips", {2048: (1, 1, 1, 1), ANY_SIZE: (2, 2, 2, 4)})
+STRIP_CHOLESKY = Crossover("Cholesky by strips", {512: (1, 1, 1, 1), 1024: (1, 1, 1, 2)})
+#: Past so much of batch * n**3, launches no longer bound the older Cholesky, whose products are
+#: faster. These two were measured on an H200.
+STRIP_CHOLESKY_WORK = {"f": 2e9, "d": 9e9, "F": 8e8, "D": 2e9}
 CLUSTER_EIGH = Crossover(
     "eigh by clusters",
     {768: (1, 1, 1, 1), 1280: (1, 1, 1, 2), 1536: (1, 1, 2, 2), 2048: (1, 2, 2, 3)},

@@ -183,8 +183,10 @@ def test_eigh_past_1024(ctx, n, dtype):
     a = matrices.normal((3, n, n), dtype)
     a = a + a.conj().mT
     a[1], a[2] = 1, np.eye(n, k=1) + np.eye(n, k=-1) + np.diag(np.arange(n) % 7)
-    assert plans.methods(solvers.eigh, a) == {"blocked"}
-    (w, v), probes = solvers.eigh(a), matrices.normal((n, 3), np.result_type(dtype, float))
+    on_device = ctx.asarray(a)  # From the host, these could come one at a time.
+    assert plans.methods(solvers.eigh, on_device) == {"blocked"}
+    w, v = (x.numpy() for x in solvers.eigh(on_device))
+    probes = matrices.normal((n, 3), np.result_type(dtype, float))
     size, bound = abs(w).max(1)[:, None, None], ratios.EIGEN_LIMIT * np.finfo(dtype).eps * n**0.5
     assert (np.diff(w) >= 0).all()
     assert (abs(a @ (v @ probes) - v @ (w[..., None] * probes)) < bound * size).all()
@@ -212,7 +214,7 @@ def test_every_run_and_every_place_in_the_batch_gives_the_same_bits(ctx, name, c
 def test_benchmark_rows_spill_only_a_few_words(name, dtype):
     """These kernels fill the register file, and keep some of a job's own numbers in memory."""
     runtime = OfflineRuntime()
-    uses = launches.uses(H100, np.dtype(dtype), [f"{name}:512x512@64"])
+    uses = launches.uses(H100, np.dtype(dtype), [f"{name}:512x512@{8 if name == 'potrf' else 64}"])
     kernels = {use.kernel for use in uses}
     assert {kernel.file for kernel in kernels} & launches.HOPPER_SOURCES
     for kernel in kernels:

@@ -1,7 +1,7 @@
 """potrf on a GPU, a panel of columns at a time for the whole batch.
 
-On Hopper, one launch for each panel does it all. Elsewhere one batched product brings a panel up
-to date, a fused kernel factors its top square, and another solves for the rows below.
+For a small batch on Hopper, one launch for each panel does it all. Otherwise one batched product
+brings a panel up to date, a fused kernel factors its top square, and another solves for the rest.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ def potrf(engine: Engine, problem: Potrf) -> Plan | None:
     # The products can work in place where the strips would take a copy, which callers do not count.
     needs_copy = products.suits(problem.c) and not staging.has_aligned_rows(View(0, problem.c))
     is_won = crossovers.STRIP_CHOLESKY.is_reached(limits, a)
+    is_won &= a.batch * a.rows**3 <= crossovers.STRIP_CHOLESKY_WORK[a.dtype.char]
     if held_strips.suits(limits, a) and is_won and not needs_copy:
         scratch = a.rows * (a.cols + staging.CACHE_LINE // a.dtype.itemsize)
         path = "blocked kernels: Cholesky by strips in registers"

@@ -184,6 +184,8 @@ struct Reduction {
       args.reflectors(matrix, m + 1, j) = v;
       if (j == m) args.reflectors(matrix, 0, m) = h.tau;
     }
+    // The messages already order this step's reads before the next pass, but racecheck cannot tell.
+    if constexpr (CLUSTER > 1) sync_block();
     mailbox.receive((2 * (last + 1) * TILE + 1) * sizeof(Scalar));
   }
 
