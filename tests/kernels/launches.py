@@ -138,6 +138,7 @@ def sweep(orders=ORDERS):
         yield from (f"{name}:{m}x{n}" for name in TALL for m in heights)
         yield from (f"lstsq:{m}x{n}{kind}" for m in heights for kind in ("x5", "T", "@100000"))
         yield from [f"lstsq:50000x{n}@1"] * (n == 7)  # Even the smallest GPU splits this one.
+        yield f"potrf:{n}x{n}@2"  # Only a small batch takes Hopper's strips.
         widths = (n + 1, 2 * n, 300 + n)
         yield from (f"{name}:{n}x{m}" for name in ("qr", "geqrf", "getrf", "lstsq") for m in widths)
 
