@@ -51,9 +51,7 @@ def ormqr(engine: Engine, problem: Ormqr) -> Plan | None:
 def reduction(engine: Engine, h: Layout, nrhs: int) -> Reduction | None:
     """The right-hand sides are further strips."""
     scratch = scratch_for(h, h.cols + nrhs)
-    if h.rows > kernels.most_rows(engine.gpu.limits) or not matrices_at_once(
-        h, h.rows * h.cols + scratch
-    ):
+    if not _fits(engine, h, h.rows * h.cols + scratch):
         return None
     return Reduction(_reduce, f"{_PATH}, then ", scratch, by_rows=True)
 
@@ -62,11 +60,16 @@ def scratch_for(h: Layout, cols: int) -> int:
     return kernels.packed_layout(h.dtype, 1, h.rows, cols).size + 2 * cols
 
 
+def _fits(engine: Engine, a: Layout, scratch: int) -> bool:
+    """Whether a cluster holds its rows, and the bound on scratch has room for one matrix."""
+    return a.rows <= kernels.most_rows(engine.gpu.limits) and bool(matrices_at_once(a, scratch))
+
+
 def _plan(
     engine: Engine, problem: Qr | Geqrf | Orgqr | Ormqr, run: Callable[..., None]
 ) -> Plan | None:
     a, scratch = problem[0], scratch_for(problem[0], problem[0].cols)
-    if a.rows > kernels.most_rows(engine.gpu.limits) or not matrices_at_once(a, scratch):
+    if not _fits(engine, a, scratch):
         return None
     return Steps(engine, problem, run, scratch, path=_PATH)
 
