@@ -109,8 +109,9 @@ EIG = Crossover(
     "our eig", {160: (1, 1, 1, 1), 256: (2, 2, 2, 2), 384: (4, 4, 5, 6), 512: (6, 8, 8, 10)}
 )
 
-# Hopper's kernels for clusters, in place of those. Its QR, ormqr and LU need no line. They win on a
-# lone matrix of any size that they take, but for a tie in LU of 4096 rows in complex128.
+# Hopper's kernels for clusters, in place of those. Its QR, ormqr and LU need no line against the
+# vendor. They win on a lone matrix of any size that they take, but for a tie in LU of 4096 rows in
+# complex128. Just past the fused sizes they can lose to the older kernels, which no line says.
 STRIP_CHOLESKY = Crossover("Cholesky by strips", {512: (1, 1, 1, 1), 1024: (1, 1, 1, 2)})
 #: Past so much of batch * n**3, launches no longer bound the older Cholesky, whose products are
 #: faster. These two were measured on an H200.
