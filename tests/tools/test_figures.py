@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tools.benchmark import figures, frameworks, gains, plot, results
+from tools.benchmark import figures, floor, frameworks, gains, plot, results
 from tools.benchmark.rows import Row
 
 
@@ -14,7 +14,7 @@ def save(root, run, *entries, correct=True):
     machine = {"hardware": run, "driver": "", "date": "", "versions": {}, "arrays": "numpy"}
     saved = results.Results({**machine, "device": "cpu" if run == "cpu" else "cuda:0"})
     for op, batch, times in entries:
-        row = Row(op, batch, 8, 8, 1, "float32", 0.5, "numpy")
+        row = Row(op, batch, 8, 8, 1, "float32", 0.5, "numpy", limit=batch / 10)
         peers = {name: {"ms": ms} for name, ms in times.items()}
         ours = {"ms": 1, "correct": correct}
         saved.records[row] = {**dataclasses.asdict(row), "ours": ours, "peers": peers}
@@ -43,7 +43,7 @@ def test_one_command_follows_the_results(root):
     assert figures.stale(root) == figures.update(root)
     assert figures.stale(root) == figures.update(root) == []
     text = (root / "README.md").read_text()
-    assert (text.count("prose"), text.count("old")) == (3, 0)
+    assert (text.count("prose"), text.count("old")) == (len(figures._BLOCKS) - 1, 0)
     for expected in (
         "| H100 | 4 |" + " - |" * 10 + "\n| CPU | 3 |",
         "Of all 5 cases, 2 are slower",
@@ -52,11 +52,21 @@ def test_one_command_follows_the_results(root):
         "| `eigh` | - | 0.25 (0.25 to 0.25) | - |",
         "| CPU | `qr` | 1 x 8 x 8 | float32 | 1 | PyTorch 0.5 | 0.5 |",
         "| H100 | `qr` and its gradient | 9 x 8 x 8 | float32 | 1 | PyTorch 50 | 50 |",
+        "| `qr` | 128683 / - | - / - | - / - |",  # 1 ms over 768 bytes for 9 and for 99 matrices
+        "--: |\n| `qr` | 9 x 8 x 8 | float32 | 1 | 0.9 | 2 |\n\n",
     ):
         assert expected in text
 
     save(root, "cpu", ("qr", 9, {"numpy": 4}))
     assert {path.name for path in figures.stale(root)} == {"README.md", "cpu.md", "speedup.svg"}
+
+
+@pytest.mark.parametrize(
+    "op, batch, n, dtype, ms",
+    [("inv", 10**6, 2, "float64", 64e6 / 2.95e9), ("inv", 1, 1000, "float32", 2e9 / 51.6e9)],
+)
+def test_the_floor_is_the_longer_of_memory_and_arithmetic(op, batch, n, dtype, ms):
+    assert floor.floor_ms(Row(op, batch, n, n, 1, dtype, 0)) == pytest.approx(ms)
 
 
 def test_the_plot_shows_every_row_and_marks_each_loss():

@@ -2,15 +2,17 @@
 
 import argparse
 import json
+import math
 import re
 import statistics
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from tools.benchmark import frameworks, gains, plot, report, results
+from tools.benchmark.floor import floor_ms
 from tools.benchmark.gains import Gain
 from tools.benchmark.report import figure
-from tools.benchmark.rows import GRADIENT_OPS, OPS
+from tools.benchmark.rows import GRADIENT_OPS, OPS, REAL
 
 ROOT = Path(__file__).resolve().parents[2]
 RESULTS = Path("docs", "results")
@@ -18,6 +20,7 @@ PLOT = RESULTS / "speedup.svg"
 
 _BLOCK = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 _PEERS = {"numpy": "NumPy", "torch": "PyTorch", "jax": "JAX", "cupy": "CuPy"}
+_SIZES = {"To n = 32": (1, 32), "64 and 128": (33, 128), "From 256": (129, math.inf)}
 
 
 def _mean(chosen: Iterable[Gain]) -> str:
@@ -70,10 +73,36 @@ def _listing(chosen: Sequence[Gain]) -> str:
     return report.table(lines) if chosen else "The results have no such row."
 
 
+def _floors(every: Sequence[Gain]) -> str:
+    """Our time over the floor, on the main batches of an H100."""
+    main = [gain for gain in every if gain.is_main and gain.run == "h100" and gain.row.op in OPS]
+
+    def cell(op: str, low: int, high: float) -> str:
+        chosen = [gain for gain in main if gain.row.op == op and low <= gain.row.n <= high]
+        ratios = ([g.ours_ms / floor_ms(g.row) for g in chosen if g.row.dtype == t] for t in REAL)
+        return " / ".join(figure(statistics.geometric_mean(x) if x else None) for x in ratios)
+
+    lines = [["Operation", *_SIZES], ["---"] + ["--:"] * len(_SIZES)]
+    lines += [[f"`{op}`", *(cell(op, *each) for each in _SIZES.values())] for op in OPS]
+    return report.table(lines)
+
+
+def _misses(every: Sequence[Gain]) -> str:
+    header = ["Operation", "Batch x m x n", "dtype", "Ours, ms", "Limit, ms", "Speed-up"]
+    lines = [
+        [f"`{row.op}`", report.shape(row), row.dtype, *map(figure, (ms, row.limit, peer_ms / ms))]
+        for run, row, ms, _, peer_ms in every
+        if run == "h100" and 0 < row.limit < ms
+    ]
+    return report.table([header, ["---"] * 3 + ["--:"] * 3, *lines])
+
+
 #: What a page gets between ``<!-- generated: NAME -->`` and ``<!-- end -->``.
 _BLOCKS: dict[str, Callable[[Sequence[Gain]], str]] = {
     "headline": _headline,
     "summary": _summary,
+    "floors": _floors,
+    "misses": _misses,
     "losses": lambda every: _listing([gain for gain in every if gain.speedup < 1]),
     "gradients": lambda every: _listing([gain for gain in every if gain.row.op in GRADIENT_OPS]),
 }
