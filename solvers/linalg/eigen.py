@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import Any, Generic, Literal, NamedTuple, Self, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, NamedTuple, Self, overload
 
 from solvers import problems
 from solvers.algebra.base import Algebra
@@ -21,7 +21,41 @@ class EighResult(NamedTuple, Generic[Each]):
     eigenvectors: Each
 
 
-class Eigh(Operation):
+class VectorsForDerivative(Operation, abstract=True):
+    """It returns the eigenvectors only if its option `has_vectors` is set, for the derivative."""
+
+    only_for_derivative: ClassVar[Collection[str]] = ["v"]
+    if TYPE_CHECKING:
+
+        @property
+        def has_vectors(self) -> bool: ...
+
+    def fit(self, dtype: DType, size: Sizes) -> Fit:
+        return Fit(omitted=() if self.has_vectors else self.only_for_derivative)
+
+    def for_derivative(self) -> Self:
+        return self._replace(has_vectors=True)
+
+
+class HermitianEigenproblem(Operation, abstract=True):
+    """An upper triangle is read as the lower one of the transpose, which is the conjugate."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def lower(self) -> bool: ...
+
+    def transposed(self) -> Collection[str]:
+        return () if self.lower else self.problem.inputs
+
+    def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
+        return {"conjugate": not self.lower and dtype.kind == "c"}
+
+    def saves(self) -> Collection[str]:
+        return "w", "v"
+
+
+class Eigh(HermitianEigenproblem):
     """The derivative is that of a = V diag(w) V^H, along Hermitian directions.
 
     With T = V^H da V, the eigenvalues move by diag(T), and vector j turns toward vector i by
@@ -31,20 +65,11 @@ class Eigh(Operation):
     problem = problems.Evd
     lower: bool = True
 
-    def transposed(self) -> Collection[str]:
-        return () if self.lower else ["a"]
-
-    def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
-        return {"conjugate": not self.lower and dtype.kind == "c"}
-
-    def saves(self) -> Collection[str]:
-        return "w", "v"
-
     def tangent(self, xp: Algebra, at: Values, da: Value) -> list[Value]:
         w, v = at["w"], at["v"]
         moved = xp.product(da, v)
         t = xp.product(xp.adjoint(v), moved)
-        dv = xp.product(v, (t + xp.adjoint(t)) * _half_reciprocal_gaps(xp, w))
+        dv = xp.product(v, (t + xp.adjoint(t)) * half_reciprocal_gaps(xp, w))
         return [xp.real(xp.conjugate(v) * moved).sum(-2), dv]
 
     def cotangent(
@@ -53,8 +78,7 @@ class Eigh(Operation):
         w, v = at["w"], at["v"]
         if (da := xp.fused_gradient(EighGradient, (v, dv), (w, dw))) is not None:
             return [da]
-        left = v * dw[..., None, :] if dv is None else _turned(xp, w, v, dw, dv)
-        da = xp.product(left, xp.adjoint(v))
+        da = xp.product(_gradient_times_v(xp, w, v, dw, dv), xp.adjoint(v))
         return xp.clear_unused([da], dv, None if dw is None else dw[..., None])
 
 
@@ -78,7 +102,7 @@ class Eigvalsh(Eigh):
         return whole.cotangent(xp, {"w": w, "v": v}, wanted, dw, None)
 
 
-class GeneralisedEigh(Operation):
+class GeneralisedEigh(HermitianEigenproblem):
     """The derivative is that of a V = b V diag(w) and V^H b V = I, along Hermitian directions.
 
     It is that of `Eigh` with T = V^H da V - S diag(w), where S = V^H db V. Each vector also shrinks
@@ -88,22 +112,13 @@ class GeneralisedEigh(Operation):
     problem, is_public, variant_of = problems.Gvd, False, "eigh"
     lower: bool = True
 
-    def transposed(self) -> Collection[str]:
-        return () if self.lower else ("a", "b")
-
-    def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
-        return {"conjugate": not self.lower and dtype.kind == "c"}
-
-    def saves(self) -> Collection[str]:
-        return "w", "v"
-
     def tangent(self, xp: Algebra, at: Values, da: Value, db: Value) -> list[Value]:
         w, v, n = at["w"], at["v"], at["w"].shape[-1]
         t, s = (
             x if x is None else xp.hermitian_part(xp.chain(xp.adjoint(v), x, v)) for x in (da, db)
         )
         t = minus(t, None if s is None else s * w[..., None, :])
-        turn = t * (2 * _half_reciprocal_gaps(xp, w))
+        turn = t * (2 * half_reciprocal_gaps(xp, w))
         turn = minus(turn, None if s is None else s * xp.weights(n, 0, 0.5, 0, w))
         return [(xp.real(t) * xp.weights(n, 0, 1, 0, w)).sum(-2), xp.product(v, turn)]
 
@@ -111,7 +126,7 @@ class GeneralisedEigh(Operation):
         self, xp: Algebra, at: Values, wanted: Wanted, dw: Value, dv: Value
     ) -> list[Value]:
         w, v, (a_shape, b_shape) = at["w"], at["v"], wanted
-        left = v * dw[..., None, :] if dv is None else _turned(xp, w, v, dw, dv)
+        left = _gradient_times_v(xp, w, v, dw, dv)
         sides = [left] if a_shape else []
         if b_shape:
             shrunk = None if dv is None else xp.product(v, xp.product(xp.adjoint(v), dv)) * 0.5
@@ -121,17 +136,9 @@ class GeneralisedEigh(Operation):
         return [a_shape and xp.reduce(found[0], a_shape), b_shape and xp.reduce(found[-1], b_shape)]
 
 
-class GeneralisedEigvalsh(GeneralisedEigh):
-    """It finds the eigenvectors too if a derivative may follow."""
-
+class GeneralisedEigvalsh(GeneralisedEigh, VectorsForDerivative):
     variant_of = "eigvalsh"
     has_vectors: bool = False
-
-    def fit(self, dtype: DType, size: Sizes) -> Fit:
-        return Fit(omitted=() if self.has_vectors else ["v"])
-
-    def for_derivative(self) -> Self:
-        return self._replace(has_vectors=True)
 
 
 class EighGradient(Operation):
@@ -145,30 +152,35 @@ class EighCore(Operation):
     has_dw: bool
 
 
-def _half_reciprocal_gaps(xp: Algebra, w: Value) -> Value:
-    """Zero on the diagonal. The half is that of taking a Hermitian or a skew part."""
+def half_reciprocal_gaps(xp: Algebra, w: Value) -> Value:
+    """0.5 / (w[j] - w[i]), or 0 where i = j. The half is that of a Hermitian or a skew part."""
     n = w.shape[-1]
     gaps = w[..., None, :] - w[..., None] + xp.weights(n, 0, 1, 0, w)
     return xp.weights(n, 0.5, 0, 0.5, w) / gaps
 
 
-def ignored_pairs(dw: Value, dv: Value) -> Value:
-    unused = ~(dv != 0).any(-2)
+def zero_columns(x: Value) -> Value:
+    return ~(x != 0).any(-2)
+
+
+def ignored_pairs(dw: Value, unused: Value) -> Value:
+    """The pairs of vectors that add nothing to a gradient, even if their values are equal.
+
+    Both are `unused`, with a cotangent of zero, and their values have equal cotangents. Then the
+    loss does not change as they rotate into each other. Any other zero gap must give Inf or NaN:
+    the gradient of V f(w) V^H would otherwise be finite and wrong.
+    """
     pairs = unused[..., None] & unused[..., None, :]
     return pairs if dw is None else pairs & (dw[..., None] == dw[..., None, :])
 
 
-def _turned(xp: Algebra, w: Value, v: Value, dw: Value, dv: Value) -> Value:
-    """The gradient times V.
-
-    A pair of vectors adds nothing if neither has a cotangent and their values' cotangents are
-    equal, for then the loss does not change as they turn into each other. Any other zero gap must
-    give Inf or NaN: the gradient of V f(w) V^H would otherwise be finite and wrong.
-    """
+def _gradient_times_v(xp: Algebra, w: Value, v: Value, dw: Value, dv: Value) -> Value:
+    if dv is None:
+        return v * dw[..., None, :]
     t = xp.product(xp.adjoint(v), dv)
     if xp.may_fuse(t, w, w if dw is None else dw):
         return xp.product(v, xp.run(EighCore(dw is not None), t, dv, w, w if dw is None else dw)[0])
-    factors = xp.finite_where(ignored_pairs(dw, dv), _half_reciprocal_gaps(xp, w))
+    factors = xp.finite_where(ignored_pairs(dw, zero_columns(dv)), half_reciprocal_gaps(xp, w))
     turn = xp.product(v, (t - xp.adjoint(t)) * factors)
     return turn if dw is None else turn + v * dw[..., None, :]
 

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from typing import Any, Literal, Self, SupportsFloat, overload
+from typing import Any, Literal, SupportsFloat, overload
 
 from solvers import problems
 from solvers.algebra.base import Algebra
 from solvers.algebra.primitives import plus
 from solvers.dispatch.call import REPORT, call, on_failure
-from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wanted
+from solvers.dispatch.operation import Sizes, Value, Values, Wanted
 from solvers.kinds import A, Input, Uplo
 from solvers.layout import DType
 from solvers.linalg.differences import DividedDifferences, function_options
-from solvers.linalg.eigen import Eigh
+from solvers.linalg.eigen import Eigh, HermitianEigenproblem, VectorsForDerivative
 from solvers.options import is_lower, number
 
 
-class Funm(Operation):
+class Funm(HermitianEigenproblem, VectorsForDerivative):
     """x = V f(w) V^H changes by V (D * (V^H da V)) V^H, where D has f's divided differences.
 
     That map is its own adjoint, and divides by no gap. Only a higher derivative needs those of w
@@ -25,28 +24,16 @@ class Funm(Operation):
     """
 
     problem, is_public, numbers = problems.Funm, False, ["p", "floor"]
-    is_smooth_in_numbers = True
+    is_smooth_in_numbers, only_for_derivative = True, ("w", "v")
     p: Any = None
     floor: Any = None
     lower: bool = True
     has_vectors: bool = False
-    kind: str = "P"
-
-    def transposed(self) -> Collection[str]:
-        return () if self.lower else ["a"]
-
-    def fit(self, dtype: DType, size: Sizes) -> Fit:
-        return Fit(omitted=() if self.has_vectors else ("w", "v"))
+    kind: str = "P"  # As in `ScalarFunction`.
 
     def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
-        conjugate = not self.lower and dtype.kind == "c"
-        return {"conjugate": conjugate, **function_options(self.kind, self.p, self.floor, dtype)}
-
-    def for_derivative(self) -> Self:
-        return self._replace(has_vectors=True)
-
-    def saves(self) -> Collection[str]:
-        return "w", "v"
+        function = function_options(self.kind, self.p, self.floor, dtype)
+        return super().problem_options(dtype, size) | function
 
     def _change(self, xp: Algebra, at: Values, da: Value) -> Value:
         v, (d,) = at["v"], xp.run(DividedDifferences(self.kind, self.p, self.floor), at["w"])

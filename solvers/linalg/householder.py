@@ -13,7 +13,7 @@ from solvers.dispatch.call import call
 from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wanted
 from solvers.kinds import A, Each, Input, QrMode, Trans
 from solvers.layout import DType
-from solvers.linalg.lu import SolveTriangular
+from solvers.linalg.lu import over_upper
 from solvers.options import TRANS, choice, flag
 
 
@@ -63,7 +63,7 @@ class Qr(Operation):
         q, r = self._factors(xp, at)
         k, wide = r.shape[-2], r.shape[-2] < r.shape[-1]
         square = r[..., :k] if wide else r
-        b = _divided(xp, da[..., :k] if wide else da, square, "N")
+        b = over_upper(xp, square, da[..., :k] if wide else da)
         c = xp.product(xp.adjoint(q), b)
         s = _upper_half(xp, c + xp.adjoint(c))
         dq, dr = b - xp.product(q, s), xp.product(s, square)
@@ -96,11 +96,6 @@ class QrGradient(Operation):
     has_dr: bool
 
 
-def _divided(xp: Algebra, x: Value, r: Value, trans: str) -> Value:
-    """x op(R)^-1."""
-    return xp.run(SolveTriangular(lower=False, left=False, trans=trans), r, x)[0]
-
-
 def _upper_half(xp: Algebra, x: Value) -> Value:
     return x * xp.weights(x.shape[-1], 0, 0.5, 1, x)
 
@@ -109,7 +104,7 @@ def _tall_cotangent(xp: Algebra, q: Value, r: Value, dq: Value, dr: Value) -> Va
     through_r = None if dr is None else xp.product(dr, xp.adjoint(r))
     through_q = None if dq is None else xp.product(xp.adjoint(q), dq)
     s = _upper_half(xp, minus(through_r, through_q))
-    return _divided(xp, plus(dq, xp.product(q, s + xp.adjoint(s))), r, "C")
+    return over_upper(xp, r, plus(dq, xp.product(q, s + xp.adjoint(s))), "C")
 
 
 @overload

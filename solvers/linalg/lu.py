@@ -194,8 +194,8 @@ def _over_l(xp: Algebra, lu: Value, x: Value, trans: str = "N") -> Value:
     return xp.run(SolveTriangular(lower=True, trans=trans, unit=True), lu, x)[0]
 
 
-def _over_u(xp: Algebra, lu: Value, x: Value, trans: str = "N") -> Value:
-    """x op(U)^-1."""
+def over_upper(xp: Algebra, lu: Value, x: Value, trans: str = "N") -> Value:
+    """x op(U)^-1, where U is the upper triangle of `lu`."""
     return xp.run(SolveTriangular(lower=False, left=False, trans=trans), lu, x)[0]
 
 
@@ -215,14 +215,14 @@ class LuFactor(Operation):
         lu, k = at["lu"], at["pivots"].shape[-1]
         square, (moved,) = _leading(lu, k), xp.run(Interchange(), at["pivots"], da)
         below, upper = _unpacked(xp, square)
-        f, g = _unpacked(xp, _over_u(xp, square, _over_l(xp, square, _leading(moved, k))))
+        f, g = _unpacked(xp, over_upper(xp, square, _over_l(xp, square, _leading(moved, k))))
         dl, du = f + xp.product(below, f), xp.product(g, upper)
         if lu.shape[-1] > k:
             return [
                 xp.join(dl + du, _over_l(xp, square, moved[..., k:] - xp.product(dl, lu[..., k:])))
             ]
         if lu.shape[-2] > k:
-            rest = _over_u(xp, square, moved[..., k:, :] - xp.product(lu[..., k:, :], du))
+            rest = over_upper(xp, square, moved[..., k:, :] - xp.product(lu[..., k:, :], du))
             return [xp.join((dl + du).mT, rest.mT).mT]
         return [dl + du]
 
@@ -233,12 +233,12 @@ class LuFactor(Operation):
             rest = _over_l(xp, square, dlu[..., k:], "C")
             dl = dl - xp.product(rest, xp.adjoint(lu[..., k:]))
         elif lu.shape[-2] > k:
-            rest = _over_u(xp, square, dlu[..., k:, :], "C")
+            rest = over_upper(xp, square, dlu[..., k:, :], "C")
             du = du - xp.product(xp.adjoint(lu[..., k:, :]), rest)
         below, upper = _unpacked(xp, square)
         f = xp.triangle(dl + xp.product(xp.adjoint(below), dl), True, diagonal=False)
         g = xp.triangle(xp.product(du, xp.adjoint(upper)), False)
-        moved = _over_l(xp, square, _over_u(xp, square, f + g, "C"), "C")
+        moved = _over_l(xp, square, over_upper(xp, square, f + g, "C"), "C")
         if lu.shape[-1] > k:
             moved = xp.join(moved, rest)
         elif lu.shape[-2] > k:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, Generic, Literal, NamedTuple, Self, overload
+from typing import Any, Generic, Literal, NamedTuple, overload
 
 from solvers import problems
 from solvers.algebra.base import Algebra
 from solvers.algebra.primitives import plus
 from solvers.dispatch.call import REPORT, call, on_failure
-from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wanted
+from solvers.dispatch.operation import Operation, Value, Values, Wanted
 from solvers.kinds import A, Each, Input
-from solvers.layout import DType
-from solvers.linalg.eigen import ignored_pairs
+from solvers.linalg.eigen import VectorsForDerivative, ignored_pairs, zero_columns
 from solvers.linalg.lu import Solve
 
 
@@ -37,7 +36,7 @@ class Eig(Operation):
     def tangent(self, xp: Algebra, at: Values, da: Value) -> list[Value]:
         w, v = at["w"], at["v"]
         t = xp.run(Solve(), v, xp.product(xp.converted(da, xp.dtype(v)), v))[0]
-        dv = _across(xp, v, xp.product(v, t * _reciprocal_gaps(xp, w)))
+        dv = _orthogonal_to(xp, v, xp.product(v, t * _reciprocal_gaps(xp, w)))
         return [(t * _weights(xp, 0, 1, w)).sum(-2), dv]
 
     def cotangent(
@@ -46,23 +45,16 @@ class Eig(Operation):
         w, v = at["w"], at["v"]
         inner = None if dw is None else dw[..., None] * _weights(xp, 0, 1, w)
         if dv is not None:
-            factors = xp.finite_where(ignored_pairs(dw, dv), xp.conjugate(_reciprocal_gaps(xp, w)))
-            inner = plus(inner, xp.product(xp.adjoint(v), _across(xp, v, dv)) * factors)
+            ignored = ignored_pairs(dw, zero_columns(dv))
+            factors = xp.finite_where(ignored, xp.conjugate(_reciprocal_gaps(xp, w)))
+            inner = plus(inner, xp.product(xp.adjoint(v), _orthogonal_to(xp, v, dv)) * factors)
         da = xp.run(Solve(), xp.adjoint(v), xp.product(inner, xp.adjoint(v)))[0]
         (da,) = xp.clear_unused([da], dv, None if dw is None else dw[..., None])
         return [xp.converted(da, xp.dtype(at["a"]))]
 
 
-class Eigvals(Eig):
-    """It finds the eigenvectors too if a derivative may follow."""
-
+class Eigvals(Eig, VectorsForDerivative):
     has_vectors: bool = False
-
-    def fit(self, dtype: DType, size: Sizes) -> Fit:
-        return Fit(omitted=() if self.has_vectors else ["v"])
-
-    def for_derivative(self) -> Self:
-        return self._replace(has_vectors=True)
 
 
 def _weights(xp: Algebra, off: float, on: float, w: Value) -> Value:
@@ -74,7 +66,7 @@ def _reciprocal_gaps(xp: Algebra, w: Value) -> Value:
     return _weights(xp, 1, 0, w) / (w[..., None, :] - w[..., None] + _weights(xp, 0, 1, w))
 
 
-def _across(xp: Algebra, v: Value, x: Value) -> Value:
+def _orthogonal_to(xp: Algebra, v: Value, x: Value) -> Value:
     """Each column without its part along the same column of v."""
     return x - v * (xp.conjugate(v) * x).sum(-2)[..., None, :]
 

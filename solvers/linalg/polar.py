@@ -64,10 +64,10 @@ class SkewLyapunov(Composite):
         ]
 
 
-def _turn(xp: Algebra, a: Value, u: Value, da: Value) -> Value:
+def _factor_change(xp: Algebra, a: Value, u: Value, da: Value) -> Value:
     """The change of u in a = u p. It is its own adjoint, so it serves both modes."""
     if a.shape[-2] < a.shape[-1]:
-        return _turn(xp, a.mT, u.mT, da.mT).mT
+        return _factor_change(xp, a.mT, u.mT, da.mT).mT
     p, inside = xp.hermitian_part(xp.product(xp.adjoint(u), a)), xp.product(xp.adjoint(u), da)
     du = xp.product(u, xp.run(SkewLyapunov(), p, inside)[0])
     if a.shape[-2] == a.shape[-1]:
@@ -93,7 +93,7 @@ class Polar(Composite):
         return "a", "u"
 
     def tangent(self, xp: Algebra, at: Values, da: Value) -> list[Value]:
-        du = _turn(xp, at["a"], at["u"], da)
+        du = _factor_change(xp, at["a"], at["u"], da)
         pairs = (xp.adjoint(du), at["a"]), (xp.adjoint(at["u"]), da)
         first, second = (self._ordered(xp, *pair) for pair in pairs)
         return [du, xp.hermitian_part(first + second)]
@@ -105,7 +105,7 @@ class Polar(Composite):
         if dp is not None:
             h = xp.hermitian_part(dp)
             da, turning = self._ordered(xp, u, h), plus(du, self._ordered(xp, a, h))
-        return xp.clear_unused([plus(da, _turn(xp, a, u, turning))], du, dp)
+        return xp.clear_unused([plus(da, _factor_change(xp, a, u, turning))], du, dp)
 
     def _ordered(self, xp: Algebra, x: Value, y: Value) -> Value:
         return xp.product(y, x) if self.left else xp.product(x, y)
@@ -132,10 +132,10 @@ class NearestRotation(Composite):
         return "a", "r"
 
     def tangent(self, xp: Algebra, at: Values, da: Value) -> list[Value]:
-        return [_turn(xp, at["a"], at["r"], da)]
+        return [_factor_change(xp, at["a"], at["r"], da)]
 
     def cotangent(self, xp: Algebra, at: Values, wanted: Wanted, dr: Value) -> list[Value]:
-        return xp.clear_unused([_turn(xp, at["a"], at["r"], dr)], dr)
+        return xp.clear_unused([_factor_change(xp, at["a"], at["r"], dr)], dr)
 
 
 Side = Literal["right", "left"]

@@ -13,6 +13,7 @@ from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wan
 from solvers.errors import LinAlgError
 from solvers.kinds import A, Each, Input
 from solvers.layout import DType
+from solvers.linalg.eigen import half_reciprocal_gaps, ignored_pairs, zero_columns
 from solvers.options import flag
 
 
@@ -51,8 +52,8 @@ class Svd(Operation):
         s, (u, more_u), (v, more_v) = at["s"], *_split_sides(xp, at["s"], at["u"], at["vh"])
         moved = xp.product(da, v)
         t = xp.product(xp.adjoint(u), moved)
-        together = (t + xp.adjoint(t)) * _over_gaps(xp, s)
-        against = (t - xp.adjoint(t)) * _over_sums(xp, s, t)
+        together = (t + xp.adjoint(t)) * half_reciprocal_gaps(xp, s)
+        against = (t - xp.adjoint(t)) * _half_reciprocal_sums(xp, s, t)
         du, dv = xp.product(u, together + against), xp.product(v, together - against)
         if u.shape[-2] > v.shape[-2]:
             du = _with_outward_turn(xp, u, more_u, du, moved - xp.product(u, t), s)
@@ -77,7 +78,7 @@ class Svd(Operation):
         if gv is not None and v.shape[-2] > u.shape[-2]:
             da = da + xp.product(u, xp.adjoint(_outward(xp, s, v, more_v, gv, more_gv)))
         da = xp.hermitian_part(da) if self.hermitian else da
-        if xp.is_known_finite(da):
+        if xp.is_known_finite(da):  # This is `clear_unused`, which takes only two cotangents.
             return [da]
         return [xp.finite_where(xp.unused(du, None if ds is None else ds[..., None], dvh), da)]
 
@@ -134,13 +135,7 @@ def _split_sides(xp: Algebra, s: Value, u: Value, vh: Value) -> list[tuple[Value
     ]
 
 
-def _over_gaps(xp: Algebra, s: Value) -> Value:
-    k = s.shape[-1]
-    gaps = s[..., None, :] - s[..., None] + xp.weights(k, 0, 1, 0, s)
-    return xp.weights(k, 0.5, 0, 0.5, s) / gaps
-
-
-def _over_sums(xp: Algebra, s: Value, like: Value) -> Value:
+def _half_reciprocal_sums(xp: Algebra, s: Value, like: Value) -> Value:
     """The diagonal turns the phases, which a real matrix lacks."""
     k, is_real = s.shape[-1], xp.dtype(like).kind != "c"
     sums = s[..., None, :] + s[..., None] + xp.weights(k, 0, is_real, 0, s)
@@ -157,25 +152,17 @@ def _with_outward_turn(
     return xp.join(dx + turn, xp.product(x, xp.product(xp.adjoint(turn), more), negative=True))
 
 
-def _is_unused(columns: Value) -> Value:
-    return ~(columns != 0).any(-2)
-
-
 def _turns(xp: Algebra, s: Value, ds: Value, *sides: tuple[Value, Value]) -> Value:
     """The part of U^H gradient V that the vectors' cotangents give.
 
-    As in `eigh`, a pair adds nothing if none of its vectors has a cotangent and its values'
-    cotangents are equal. A phase adds nothing unless both u and v have one.
+    Besides `ignored_pairs`, a vector's phase adds nothing unless both u and v have a cotangent.
     """
     inner = [None if g is None else xp.product(xp.adjoint(x), g) for x, g in sides]
     j, k = (None if x is None else x - xp.adjoint(x) for x in inner)
-    gaps, sums = _over_gaps(xp, s), _over_sums(xp, s, sides[0][0])
+    gaps, sums = half_reciprocal_gaps(xp, s), _half_reciprocal_sums(xp, s, sides[0][0])
     if not (xp.is_known_finite(gaps) and xp.is_known_finite(sums)):
-        unused = [_is_unused(g) for _, g in sides if g is not None]
-        neither = unused[0] & unused[-1]
-        pairs = neither[..., None] & neither[..., None, :]
-        if ds is not None:
-            pairs = pairs & (ds[..., None] == ds[..., None, :])
+        unused = [zero_columns(g) for _, g in sides if g is not None]
+        pairs = ignored_pairs(ds, unused[0] & unused[-1])
         phases = xp.weights(s.shape[-1], 0, 1, 0, s) != 0
         if len(unused) == 2:
             phases = phases & (unused[0] | unused[1])[..., None]
@@ -185,7 +172,7 @@ def _turns(xp: Algebra, s: Value, ds: Value, *sides: tuple[Value, Value]) -> Val
 
 def _outward(xp: Algebra, s: Value, x: Value, more: Value, g: Value, more_g: Value) -> Value:
     """The transpose of `_with_outward_turn`. A vector that nothing depends on may have value 0."""
-    outside, unused = g - xp.product(x, xp.product(xp.adjoint(x), g)), _is_unused(g)[..., None, :]
+    outside, unused = g - xp.product(x, xp.product(xp.adjoint(x), g)), zero_columns(g)[..., None, :]
     if more is not None:
         outside = outside - xp.product(more, xp.product(xp.adjoint(more_g), x))
         unused = unused & xp.unused(more_g)
