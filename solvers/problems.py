@@ -90,6 +90,10 @@ class Problem(Record, abstract=True):
     inputs: ClassVar[tuple[str, ...]]
     outputs: ClassVar[tuple[str, ...]]
     integers: ClassVar[frozenset[str]]
+    #: For each input, and then for each output, whether it is not among those.
+    are_floats: ClassVar[list[list[bool]]]
+    #: The position of an input of pivots, whose values are checked if they are on the host.
+    pivots_at: ClassVar[int | None]
     #: These finish the sentence "the matrix ...", for a positive code k, for NOT_FINITE and for
     #: OUTSIDE_DOMAIN.
     failure: ClassVar[str] = "failed with code {k}"
@@ -103,6 +107,13 @@ class Problem(Record, abstract=True):
         cls.inputs = tuple(name for name, x in cls.operands.items() if not x.is_output)
         cls.outputs = tuple(name for name, x in cls.operands.items() if x.is_output)
         cls.integers = frozenset(name for name, x in cls.operands.items() if x.kind == "int")
+        cls.are_floats = [[x not in cls.integers for x in xs] for xs in (cls.inputs, cls.outputs)]
+        cls.pivots_at = cls.inputs.index("pivots") if "pivots" in cls.inputs else None
+
+    @classmethod
+    def cores(cls, names: Sequence[str] | None = None) -> list[int]:
+        """For each of those operands, by default the inputs, how many axes follow its batch."""
+        return [len(cls.operands[name].dims) for name in (cls.inputs if names is None else names)]
 
     @staticmethod
     def fields_of(name: str, declared: dict[str, Any]) -> dict[str, Any]:

@@ -215,15 +215,14 @@ def _broadcast_axes(full: Shape, shape: Shape) -> list[int]:
     return [axis for axis, length in enumerate(full) if padded[axis] != length]
 
 
-def batch_of(*matrices: Value) -> Shape:
-    return broadcast(*(tuple(x.shape[:-2]) for x in matrices))
+def batch_of(arrays: Sequence[Value], cores: Sequence[int]) -> Shape:
+    """`cores` counts each array's axes that follow its batch. Any further arrays are ignored."""
+    pairs = zip(arrays, cores, strict=False)
+    return broadcast(*(tuple(x.shape[: x.ndim - core]) for x, core in pairs))
 
 
 def aligned(arrays: Sequence[Value], cores: Sequence[int]) -> list[Value]:
-    """Pad batches to one depth, after a leading axis that a framework's vmap has added.
-
-    `cores` counts each array's axes that follow its batch.
-    """
+    """Pad batches to one depth, after a leading axis that a framework's vmap has added."""
     depths = [x.ndim - core for x, core in zip(arrays, cores, strict=True)]
     return [
         x[(slice(None), *[None] * (max(depths) - own))]

@@ -117,8 +117,7 @@ class Request:
         self._can_fail, results = can_fail(operation.problem), self._recipe.signature.results(True)
         #: The shape and dtype of each result, without `info` and with it.
         self.results = [*results[:-1], None] if self._can_fail else results, results
-        names = operation.problem.inputs
-        self._pivots = names.index("pivots") if "pivots" in names and self.device == HOST else None
+        self._pivots = operation.problem.pivots_at if self.device == HOST else None
         self._plans: dict[Engine, Plan] = {}
 
     def _plan(self, engine: Engine) -> Plan:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, dataclass_transform
 
@@ -39,6 +39,17 @@ class Fit(NamedTuple):
     #: The results that are None, and those whose last dimension is 0.
     omitted: Collection[str] = ()
     emptied: Collection[str] = ()
+
+
+def kept(values: Iterable[Any], present: Iterable[object]) -> list[Any]:
+    """The values at the places where `present` is true."""
+    return [x for x, each in zip(values, present, strict=True) if each]
+
+
+def spread(values: Iterable[Any], present: Iterable[object]) -> list[Any]:
+    """Undo `kept`, with None at the other places."""
+    remaining = iter(values)
+    return [next(remaining) if each else None for each in present]
 
 
 @dataclass_transform(frozen_default=True)
@@ -142,26 +153,15 @@ class Operation(Record, abstract=True):
         return [operands[self.problem._fields.index(name)] for name in self.saves()]
 
     def forward_mode(self, xp: Algebra, at: Values, changes: Sequence[Value]) -> list[Value]:
-        found = self.tangent(xp, at, *self._floats(self.problem.inputs, changes))
-        return self._spread(self.problem.outputs, found)
+        inputs, outputs = self.problem.are_floats
+        return spread(self.tangent(xp, at, *kept(changes, inputs)), outputs)
 
     def reverse_mode(
         self, xp: Algebra, at: Values, wanted: Wanted, gradients: Sequence[Value]
     ) -> list[Value]:
-        inputs, outputs = self.problem.inputs, self.problem.outputs
-        found = self.cotangent(
-            xp, at, self._floats(inputs, wanted), *self._floats(outputs, gradients)
-        )
-        return self._spread(inputs, found)
-
-    def _floats(self, names: Sequence[str], values: Sequence[Any]) -> list[Any]:
-        return [
-            x for name, x in zip(names, values, strict=True) if name not in self.problem.integers
-        ]
-
-    def _spread(self, names: Sequence[str], values: Sequence[Value]) -> list[Value]:
-        remaining = iter(values)
-        return [None if name in self.problem.integers else next(remaining) for name in names]
+        inputs, outputs = self.problem.are_floats
+        found = self.cotangent(xp, at, kept(wanted, inputs), *kept(gradients, outputs))
+        return spread(found, inputs)
 
     # For the frameworks, which compile once for each value of anything that is not an array.
 

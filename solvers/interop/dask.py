@@ -12,7 +12,7 @@ import dask.array as da
 import numpy as np
 
 from solvers.algebra.base import Algebra, batch_of
-from solvers.dispatch.call import RAISE, REPORT, explaining, run
+from solvers.dispatch.call import REPORT, explaining, run
 from solvers.dispatch.operation import Operation, Value
 from solvers.dispatch.signature import signature_of
 from solvers.errors import LinAlgError, failure_at
@@ -72,7 +72,7 @@ def _on_chunk(operation: Operation, policy: int, batch: Shape, *operands: Any) -
     try:
         return run(operation, chunks, policy)
     except LinAlgError as error:
-        if not (batch and policy == RAISE and len(error.indices)):
+        if not (batch and len(error.indices)):
             raise
         within = np.unravel_index(error.indices, [len(each) for each in positions])
         index = tuple(each[i] for each, i in zip(positions, within, strict=True))
@@ -91,7 +91,7 @@ def _contract_chunk(own: Shape, negative: bool, a: Any, b: Any) -> Any:
 class _DaskAlgebra(Algebra):
     def contract(self, a: Value, b: Value, shape: Shape, negative: bool = False) -> Value:
         """Each chunk sums its own terms. Joining the inner axis would join the chunks too."""
-        batch = batch_of(a, b)
+        batch = batch_of([a, b], [2, 2])
         if batch == shape[:-2]:
             return self.product(a, b, negative)
         own = (1,) * (len(batch) + 2 - len(shape)) + shape[:-2]

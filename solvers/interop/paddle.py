@@ -13,7 +13,7 @@ from solvers.algebra.base import Algebra
 from solvers.algebra.composite import is_differentiated_by_steps
 from solvers.array import hand_over
 from solvers.dispatch.call import IGNORE, run
-from solvers.dispatch.operation import Operation, Value
+from solvers.dispatch.operation import Operation, Value, spread
 from solvers.interop.numpy import as_numpy
 from solvers.layout import BFLOAT16, DType, Shape
 
@@ -78,9 +78,7 @@ class _Layer(paddle.autograd.PyLayer):  # type: ignore[misc]
         if all(each is None for each in gradients):
             return None
         at = dict(zip(ctx.operation.saves(), ctx.saved_tensor(), strict=True))
-        given = iter(gradients)
-        found = [next(given) if tracked else None for tracked in ctx.tracked]
-        found = ctx.operation.reverse_mode(ALGEBRA, at, ctx.shapes, found)
+        found = ctx.operation.reverse_mode(ALGEBRA, at, ctx.shapes, spread(gradients, ctx.tracked))
         found = [each for each in found if each is not None]
         return _joined(found) if found else None
 

@@ -9,18 +9,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from solvers.algebra.base import Algebra
+from solvers.algebra.base import Algebra, batch_of
 from solvers.algebra.composite import is_differentiated_by_steps
 from solvers.context import entered_context
 from solvers.dispatch.call import IGNORE, RAISE, explaining
-from solvers.dispatch.operation import Operation, Value
+from solvers.dispatch.operation import Operation, Value, kept, spread
 from solvers.errors import failure
-from solvers.interop.jax.callback import Call, Setting, as_operand, cores_of
+from solvers.interop.jax.callback import Call, Setting, as_operand
 from solvers.interop.jax.lowering import compute
 from solvers.interop.jax.primitive import bind, jvp_through
 from solvers.interop.jax.sharding import varying_with
 from solvers.interop.numpy import as_numpy
-from solvers.layout import DType, Shape, broadcast
+from solvers.layout import DType, Shape
 
 
 def claims(array: Any) -> bool:
@@ -45,15 +45,6 @@ def _any_traced(values: Sequence[Any]) -> bool:
     return any(isinstance(x, jax.core.Tracer) for x in values)
 
 
-def _spread(values: Sequence[Any], present: Sequence[object]) -> list[Any]:
-    remaining = iter(values)
-    return [next(remaining) if each else None for each in present]
-
-
-def _kept(values: Sequence[Any], present: Sequence[object]) -> list[Any]:
-    return [x for x, each in zip(values, present, strict=True) if each]
-
-
 class _Call(NamedTuple):
     """The operands are the inputs, then the numbers if the operation has been split."""
 
@@ -65,16 +56,16 @@ class _Call(NamedTuple):
 
     @property
     def cores(self) -> list[int]:
-        return cores_of(self.operation, self.operation.problem.inputs)
+        return self.operation.problem.cores()
 
     def trace(self, *operands: Any) -> list[Any]:
         call = Call.of(self.operation, self.with_info, self.setting)
-        return _kept(compute(call, *operands), self.present)
+        return kept(compute(call, *operands), self.present)
 
     def run(self, *operands: Any) -> list[Any]:
         if len(operands) > len(self.cores):
             return self.trace(*operands)
-        return _kept(
+        return kept(
             _JaxAlgebra(self.setting).apply(self.operation, self.with_info, operands), self.present
         )
 
@@ -87,10 +78,10 @@ class _Call(NamedTuple):
                 map(bool, Call.of(fuller, self.with_info, self.setting).results(operands))
             )
             both = self._replace(operation=fuller, present=present).jvp(operands, changes)
-            found, tangents = (_kept(_spread(each, present), self.present) for each in both)
+            found, tangents = (kept(spread(each, present), self.present) for each in both)
             return found, tangents
         found = bind(self, operands)
-        inputs, numbers, results = operands[:count], operands[count:], _spread(found, self.present)
+        inputs, numbers, results = operands[:count], operands[count:], spread(found, self.present)
         moving = [
             x is not None and name not in kind.integers
             for name, x in zip(kind.outputs, results, strict=True)
@@ -102,17 +93,17 @@ class _Call(NamedTuple):
             return found, [None] * len(found)
         if is_differentiated_by_steps(operation):
             _, tangents = jvp_through(
-                lambda *x: _kept(operation.through_steps(xp, x, results), moving), inputs, moves
+                lambda *x: kept(operation.through_steps(xp, x, results), moving), inputs, moves
             )
         else:
-            pairs = zip(results, cores_of(operation, kind.outputs), moving, strict=True)
+            pairs = zip(results, kind.cores(kind.outputs), moving, strict=True)
             forms = tuple(
                 (x.shape[x.ndim - core :], x.dtype) if each else None for x, core, each in pairs
             )
             saved = operation.saved([*inputs, *results])
-            given = [*saved, *_kept(moves, changed), *numbers]
+            given = [*saved, *kept(moves, changed), *numbers]
             tangents = bind(_Tangent(self.operation, self.setting, changed, forms), given)
-        return found, _kept(_spread(tangents, moving), self.present)
+        return found, kept(spread(tangents, moving), self.present)
 
     def vjp(self, operands: Sequence[Any], wanted: Sequence[Any], gradients: Sequence[Any]) -> Any:
         operation, count = self.operation, len(self.cores)
@@ -120,7 +111,7 @@ class _Call(NamedTuple):
         if [name for name, x in at.items() if x is None] != [operation.linear_in]:
             raise NotImplementedError(f"{operation.name} cannot be transposed in that argument")
         found = operation.joined(operands[count:]).reverse_mode(
-            _JaxAlgebra(self.setting), at, wanted[:count], _spread(gradients, self.present)
+            _JaxAlgebra(self.setting), at, wanted[:count], spread(gradients, self.present)
         )
         return found + [None] * len(operands[count:])
 
@@ -140,21 +131,18 @@ class _Tangent(NamedTuple):
 
     @property
     def cores(self) -> list[int]:
-        operation = self.operation
-        return cores_of(
-            operation, [*operation.saves(), *_kept(operation.problem.inputs, self.changed)]
-        )
+        kind = self.operation.problem
+        return kind.cores([*self.operation.saves(), *kept(kind.inputs, self.changed)])
 
     def _unpacked(self, operands: Sequence[Any]) -> tuple[Operation, dict[str, Any], list[Any]]:
         at = dict(zip(self.operation.saves(), operands, strict=False))
-        changes = _spread(operands[len(at) :], self.changed)
+        changes = spread(operands[len(at) :], self.changed)
         return self.operation.joined(operands[len(self.cores) :]), at, changes
 
     def trace(self, *operands: Any) -> list[Any]:
         operation, at, changes = self._unpacked(operands)
         found = operation.forward_mode(_JaxAlgebra(self.setting), at, changes)
-        pairs = zip(operands, self.cores, strict=False)
-        batch = broadcast(*(x.shape[: x.ndim - core] for x, core in pairs))
+        batch = batch_of(operands, self.cores)
         return [
             varying_with(
                 jnp.broadcast_to(np.zeros((), form[1]) if x is None else x, batch + form[0]),
@@ -172,14 +160,14 @@ class _Tangent(NamedTuple):
 
     def vjp(self, operands: Sequence[Any], wanted: Sequence[Any], gradients: Sequence[Any]) -> Any:
         (operation, at, _), xp = self._unpacked(operands), _JaxAlgebra(self.setting)
-        shapes = _spread(wanted[len(at) :], self.changed)
-        found = operation.reverse_mode(xp, at, shapes, _spread(gradients, self.forms))
+        shapes = spread(wanted[len(at) :], self.changed)
+        found = operation.reverse_mode(xp, at, shapes, spread(gradients, self.forms))
         # Under vmap, a change may have a smaller batch than the point has.
         found = [
             x if x is None else xp.reduce(x, shape) for x, shape in zip(found, shapes, strict=True)
         ]
         numbers = operands[len(self.cores) :]
-        return [None] * len(at) + _kept(found, self.changed) + [None] * len(numbers)
+        return [None] * len(at) + kept(found, self.changed) + [None] * len(numbers)
 
 
 class _JaxAlgebra(Algebra):
@@ -205,7 +193,7 @@ class _JaxAlgebra(Algebra):
         if not is_traced:
             return list(compute(call, *arrays, *map(as_operand, numbers)))
         present = tuple(map(bool, call.results(arrays)))
-        return _spread(
+        return spread(
             bind(_Call(operation, setting, with_info, present), [*arrays, *numbers]), present
         )
 

@@ -52,7 +52,7 @@ class Call(NamedTuple):
 
     @property
     def cores(self) -> list[int]:
-        return cores_of(self.operation, self.operation.problem.inputs)
+        return self.operation.problem.cores()
 
     def results(self, operands: Sequence[Any]) -> list[tuple[Shape, DType] | None]:
         arrays = operands[: len(self.operation.problem.inputs)]
@@ -74,11 +74,6 @@ class Call(NamedTuple):
         request = request_for(operation, operands[:count])
         with self.context():
             request.run_into(stream, [pointer for pointer, _ in operands[:count]], results)
-
-
-def cores_of(operation: Operation, names: Sequence[str]) -> list[int]:
-    """For each of those operands, how many axes follow its batch."""
-    return [len(operation.problem.operands[name].dims) for name in names]
 
 
 def as_operand(number: Any) -> Any:

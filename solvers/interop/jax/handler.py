@@ -107,14 +107,14 @@ class _Handler:
         self, plan: Any, call: Call, operands: list[Place], results: list[Place | None]
     ) -> None:
         """`plan` comes zeroed, which leaves the call to Python."""
-        names, absent = call.operation.problem.inputs, self._constants.NO_BUFFER
+        kind, absent = call.operation.problem, self._constants.NO_BUFFER
         direct = self._ffi.cast("Direct *", plan)
         with call.context():
             launch = launch_of(request_for(call.operation, operands).plan())
         # One matrix that needs the fallback makes Python repeat the call, so it must be short.
         if launch is None or (launch.has_fallback and launch.is_long):
             return
-        sources, index = list(range(len(names))), len(names)
+        sources, index = list(range(len(kind.inputs))), len(kind.inputs)
         for result in results:
             sources.append(index if result and 0 not in result[1].shape else absent)
             index += result is not None
@@ -123,7 +123,7 @@ class _Handler:
             sources[-1] = self._constants.FALLBACK_MARKS
         direct.task, direct.count, direct.threads = launch.task[0], launch.count, launch.threads()
         direct.sources = sources
-        direct.pivots = names.index("pivots") if "pivots" in names else absent
+        direct.pivots = absent if kind.pivots_at is None else kind.pivots_at
 
     def _plan_launches(
         self, plan: Any, call: Call, operands: list[Place], results: list[Place | None]

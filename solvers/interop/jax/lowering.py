@@ -14,10 +14,12 @@ from jax.extend.core import Primitive
 from jax.extend.mlir import ir
 from jax.interpreters import mlir
 
+from solvers.algebra.base import batch_of
+from solvers.dispatch.operation import spread
 from solvers.interop.jax import handler
 from solvers.interop.jax.callback import Call, by_callback
 from solvers.interop.jax.sharding import by_shards, varying_with
-from solvers.layout import Shape, broadcast
+from solvers.layout import Shape
 
 #: Each platform lowers the first in its own way, and the CPU to the second.
 _computation, _custom_call = Primitive("solvers_computation"), Primitive(handler.TARGET)
@@ -30,8 +32,7 @@ def compute(call: Call, *operands: Any) -> list[Any]:
     def locally(*shards: Any) -> list[Any]:
         return [varying_with(x, shards) for x in _computation.bind(*shards, call=call)]
 
-    found = iter(by_shards(locally, call.cores, operands))
-    return [next(found) if each else None for each in call.results(operands)]
+    return spread(by_shards(locally, call.cores, operands), call.results(operands))
 
 
 def _result_types(*operands: Any, call: Call, **_: object) -> list[Any]:
@@ -66,10 +67,9 @@ def _partitionable(call: Call, devices: int, *operands: Any) -> list[Any]:
     axis of pivots, since XLA pads uneven shards with values that would be refused.
     """
     inputs, numbers = operands[: len(call.cores)], operands[len(call.cores) :]
-    pairs = list(zip(inputs, call.cores, strict=True))
-    batch = broadcast(*(x.shape[: x.ndim - core] for x, core in pairs))
+    pairs, batch = zip(inputs, call.cores, strict=True), batch_of(inputs, call.cores)
     inputs = tuple(x[(None,) * (len(batch) + core - x.ndim)] for x, core in pairs)
-    has_pivots = "pivots" in call.operation.problem.inputs
+    has_pivots = call.operation.problem.pivots_at is not None
     uneven = (
         axis
         for axis, length in enumerate(batch)

@@ -122,15 +122,10 @@ def empty_on_gpu(index: int, shape: Shape, strides: Shape, dtype: torch.dtype) -
     return _public_empty(f"cuda:{index}", shape, strides, dtype)
 
 
-@functools.lru_cache(maxsize=4096)
-def _contiguous(shape: Shape, dtype: DType) -> tuple[Shape, Shape, torch.dtype]:
-    return shape, c_strides(shape), TO_TORCH[dtype]
-
-
 def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
     index = owners[0].get_device()
     try:
-        form = _contiguous(shape, dtype)
+        form = shape, contiguous_strides(shape), TO_TORCH[dtype]
         tensor = empty_on_gpu(index, *form) if index >= 0 else empty_on_host(*form)
     except torch.cuda.OutOfMemoryError as error:
         raise MemoryError(str(error)) from error

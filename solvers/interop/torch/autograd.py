@@ -215,8 +215,7 @@ class _Transformable(_Function):
         operation, policy, *tensors = arguments
         pairs = zip(tensors, axes[2:], strict=True)
         tensors = [x[None] if axis is None else x.movedim(axis, 0) for x, axis in pairs]
-        cores = [len(operation.problem.operands[name].dims) for name in operation.problem.inputs]
-        results = tuple(_apply(operation, policy, *aligned(tensors, cores)))
+        results = tuple(_apply(operation, policy, *aligned(tensors, operation.problem.cores())))
         return results, tuple(None if each is None else 0 for each in results)
 
 
