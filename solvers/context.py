@@ -17,7 +17,7 @@ from solvers.backends import device_named, engine_for, name_of
 from solvers.interop.registry import framework_of
 from solvers.interop.streams import handle_of
 from solvers.kernels.passes import Strided
-from solvers.layout import INT32, LETTERS, DType
+from solvers.layout import BFLOAT16, INT32, LETTERS, DType, unsupported
 from solvers.options import flag
 from solvers.problems import Plan
 from solvers.runtime import HOST, Allocator, DeviceId, Queue, refuse_capture
@@ -31,7 +31,7 @@ _entered: contextvars.ContextVar[tuple[Context, Any] | None] = contextvars.Conte
 
 def _storable(dtype: DType) -> DType:
     if dtype.kind not in "biufc" or dtype.char in "gG":
-        raise TypeError(f"an Array holds numbers of at most double precision, not {dtype}")
+        raise unsupported("bfloat16" if dtype == BFLOAT16 else dtype)
     return dtype.newbyteorder("=") if not dtype.isnative else dtype
 
 
@@ -184,7 +184,7 @@ class Context:
 
     def _refuse_if_closed(self) -> None:
         if self._closed[0]:
-            raise RuntimeError(f"this context on {self.device} is closed")
+            raise RuntimeError(f"this context on {self.device} is closed: make a new one")
 
     def _queue(self, streams: Sequence[int], allocator: Allocator | None = None) -> Queue:
         """For work on arrays that are ready on `streams`. `allocator` suits the first of them."""

@@ -56,12 +56,9 @@ def failure_at(
         OUTSIDE_DOMAIN: kind.outside,
     }
     cause = causes.get(int(info[0]), kind.failure).format(k=info[0])
-    if not batch:
-        return LinAlgError(f"{function}: the matrix {cause}", indices, info)
-    index = tuple(map(int, np.unravel_index(indices[0], batch)))
-    return LinAlgError(
-        f"{function}: the matrix at batch index {index if len(index) > 1 else index[0]} {cause}; "
-        f"{len(indices)} of {looked_at} failed. check=False gives NaN for those, and the rest.",
-        indices,
-        info,
-    )
+    if batch:
+        index = tuple(map(int, np.unravel_index(indices[0], batch)))
+        place = index if len(index) > 1 else index[0]
+        cause = f"at batch index {place} {cause}; {len(indices)} of {looked_at} failed"
+    advice = "To get results in place of this error, pass check=False or return_info=True"
+    return LinAlgError(f"{function}: the matrix {cause}. {advice}", indices, info)

@@ -30,15 +30,18 @@ def real_dtype(dtype: DType) -> DType:
     return np.dtype(dtype.char.lower()) if dtype.kind == "c" else dtype
 
 
+def unsupported(dtype: object) -> TypeError:
+    return TypeError(
+        f"dtype {dtype} is not supported: convert to float32, float64, complex64 or complex128"
+    )
+
+
 def common_dtype(dtypes: Sequence[DType]) -> DType:
     """The one to compute in. Integers count as float64, and half precision as float32."""
     codes = "".join("e" if each == BFLOAT16 else each.char for each in map(known_dtype, dtypes))
     for dtype, code in zip(dtypes, codes, strict=True):
         if dtype.kind not in "biu" and code not in "efdFD":
-            raise TypeError(
-                f"dtype {dtype} is not supported: "
-                "convert to float32, float64, complex64 or complex128"
-            )
+            raise unsupported(dtype)
     code = "d" if codes.strip("efF") else "f"
     return np.dtype(code.upper() if "F" in codes or "D" in codes else code)
 
@@ -56,8 +59,10 @@ def broadcast(*shapes: Shape) -> Shape:
             if lengths[axis] == 1:
                 lengths[axis] = length
             elif length != 1 and length != lengths[axis]:
-                listed = " and ".join(map(str, shapes))
-                raise ValueError(f"the batch dimensions {listed} do not broadcast together")
+                raise ValueError(
+                    f"the batch dimensions {' and '.join(map(str, shapes))} do not broadcast "
+                    "together. For every combination, insert an axis, as in a[:, None]"
+                )
     return tuple(lengths)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import solvers
 from dynload import LoadError
-from solvers import Batch, Context, backends
+from solvers import Batch, Context, backends, batched
 
 A = np.eye(3)
 HUGE = 1.5e308 * np.array([[1, 1], [-1, 1]])
@@ -33,13 +33,19 @@ class OnAGpu:
         (lambda: solvers.eigh(A, "lower"), ValueError, "'L', 'U'.*not 'lower'"),
         (lambda: solvers.solve(A[:2], A[:2]), solvers.LinAlgError, "use lstsq"),
         (lambda: solvers.lu_factor(HUGE), solvers.LinAlgError, "elimination overflowed"),
-        (lambda: solvers.eigh(A * np.nan), solvers.LinAlgError, "NaN or Inf$"),
+        (lambda: solvers.eigh(A * np.nan), solvers.LinAlgError, r"NaN or Inf\. .*check=False"),
+        (lambda: solvers.inv([A, A * 0]), solvers.LinAlgError, r"1 of 2 failed\. .*check=False"),
+        (lambda: solvers.solve(A[:2], A, assume_a="pos"), solvers.LinAlgError, "use lstsq"),
+        (lambda: solvers.inv(A[:2]), solvers.LinAlgError, "use pinv"),
+        (lambda: solvers.solve([A] * 2, [A] * 3), ValueError, "insert an axis"),
         (lambda: solvers.lstsq(A, A, np.nan), ValueError, "None gives the default"),
         (lambda: solvers.lu_solve(A, [0, 1, 2], A), ValueError, "add 1"),
         (lambda: solvers.lu_solve(A, [0, 1, 3], A), ValueError, r"span 0\.\.3$"),
         (lambda: solvers.explain(solvers.qr(A)), TypeError, r"explain\(solvers.qr, a\)"),
         (lambda: solvers.Array(A), TypeError, "Context.asarray"),
         (lambda: Batch(A, float, (1, 3, 3)), TypeError, "Batch.of"),
+        (lambda: Batch.of(A[0]), ValueError, "lower core_ndim"),
+        (lambda: batched.geqrf(Context("cpu"), *map(Batch.of, [A, A])), ValueError, "core_ndim=1"),
         (lambda: pickle.dumps(Context("cpu")), TypeError, "pass its .device"),
         (lambda: Context("cpu", allocator=max).empty(1, float), TypeError, r"\(pointer, owner\)"),
         (lambda: Context(1), TypeError, "'cuda:1'"),

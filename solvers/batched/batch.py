@@ -148,7 +148,7 @@ class Batch:
         form = framework.form(signature)
         split, size = len(form.shape) - core_ndim, form.dtype.itemsize
         if split < 0:
-            raise ValueError(f"an array of shape {form.shape} has fewer than {core_ndim} axes")
+            raise ValueError(f"shape {form.shape} has fewer than {core_ndim} axes: lower core_ndim")
         dims = list(zip(form.shape, form.strides, strict=True))
         batch = merged(dims[:split]) or [(1, 0)]
         if 0 in form.shape:

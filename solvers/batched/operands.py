@@ -117,7 +117,8 @@ def _roles(kind: type[Problem], given: tuple[str, ...]) -> tuple[tuple[str, ...]
 def _admit(name: str, batch: BatchKey, ndim: int, written: bool, device: DeviceId) -> None:
     """The checks that need no other operand."""
     if len(batch.shape) != ndim:
-        raise ValueError(f"{name} must have shape {_KINDS[ndim]}, not {batch.shape}")
+        advice = f"make it with Batch.of(array, core_ndim={ndim - 1})"
+        raise ValueError(f"{name} must have shape {_KINDS[ndim]}, not {batch.shape}: {advice}")
     if batch.device not in (None, device):
         raise ValueError(
             f"{name} is on {name_of(batch.device)}, but the context is on {name_of(device)}"

@@ -25,7 +25,7 @@ def planned(function: Callable[..., object], *arguments: object, **options: obje
         return found
     finally:
         explaining.reset(token)
-    raise TypeError(f"{function!r} has no path to explain")
+    raise TypeError(f"{name} would not run on these arrays: pass ones that have memory")
 
 
 def explain(function: Callable[..., object], *arguments: object, **options: object) -> str:

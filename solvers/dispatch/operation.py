@@ -76,6 +76,8 @@ class Operation(Record, abstract=True):
     wider: ClassVar[Mapping[str, str]] = {}
     #: Ends the message for a matrix that should be square.
     if_not_square: ClassVar[str] = ""
+    #: Ends the message for a derivative, if it has no formulas.
+    if_no_derivative: ClassVar[str] = "detach its inputs"
     #: An input in which the first result is linear, and whose cotangent needs no result.
     linear_in: ClassVar[str | None] = None
 
@@ -133,8 +135,7 @@ class Operation(Record, abstract=True):
         raise self._no_derivative()
 
     def _no_derivative(self) -> NotImplementedError:
-        names = [name for name, x in CATALOGUE.items() if x.is_public and x.has_formulas()]
-        return NotImplementedError(f"{self.name} has no derivative. These have: {', '.join(names)}")
+        return NotImplementedError(f"{self.name} has no derivative: {self.if_no_derivative}")
 
     def numbers_are_constants(self) -> TypeError:
         return TypeError(
@@ -180,6 +181,10 @@ class Operation(Record, abstract=True):
         """With every number as a float."""
         for name in self.numbers:
             if (value := getattr(self, name)) is not None and type(value) is not float:
-                value = number(name, float(value), name in self._field_defaults)
+                try:
+                    value = number(name, float(value), name in self._field_defaults)
+                except TypeError as error:
+                    error.add_note(f"For a traced {name}, pass the matrices as that kind of array.")
+                    raise
                 return self._replace(**{name: value}).concrete()
         return self

@@ -16,6 +16,7 @@ from solvers.dispatch.call import REPORT, explaining, run
 from solvers.dispatch.operation import Operation, Value
 from solvers.dispatch.signature import signature_of
 from solvers.errors import LinAlgError, failure_at
+from solvers.interop.numpy import as_numpy
 from solvers.layout import Shape
 
 
@@ -111,7 +112,8 @@ class _DaskAlgebra(Algebra):
     def asarray(self, array: object) -> Value:
         if isinstance(array, da.Array):
             return array
-        return da.from_array(array if hasattr(array, "shape") else np.asarray(array), chunks=-1)
+        is_chunk = hasattr(array, "ndim") and isinstance(getattr(array, "dtype", None), np.dtype)
+        return da.from_array(array if is_chunk else as_numpy(array), chunks=-1)
 
     def join(self, left: Value, right: Value) -> Value:
         return da.concatenate([left, right], axis=-1).rechunk({-1: -1})

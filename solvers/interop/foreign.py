@@ -32,7 +32,7 @@ def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
 def _from_cuda_interface(array: Any) -> tuple[Loan, int, Form]:
     interface = array.__cuda_array_interface__
     if interface.get("mask") is not None:
-        raise TypeError("masked arrays are not supported")
+        raise TypeError("masked arrays are not supported: fill in the masked values first")
     (ptr, read_only), shape = interface["data"], tuple(map(int, interface["shape"]))
     dtype = np.dtype(interface["typestr"])
     strides = tuple(map(int, interface.get("strides") or c_strides(shape, dtype.itemsize)))

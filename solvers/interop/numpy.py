@@ -9,12 +9,12 @@ import numpy as np
 
 from solvers.array import Array
 from solvers.interop.protocol import Form
-from solvers.layout import DType, Shape, known_dtype
+from solvers.layout import DType, Shape, common_dtype, known_dtype
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
 from solvers.runtime.host import address_of
 
 
-def as_numpy(array: Any) -> np.ndarray[Any, Any]:
+def unmasked(array: Any) -> np.ndarray[Any, Any]:
     if hasattr(array, "mask") and np.ma.is_masked(array):
         raise TypeError("masked values would be used as they are: call .filled() first")
     return np.asarray(array)
@@ -22,7 +22,7 @@ def as_numpy(array: Any) -> np.ndarray[Any, Any]:
 
 def _converted(given: Any) -> np.ndarray[Any, Any]:
     try:
-        array = as_numpy(given)
+        array = unmasked(given)
     except (ValueError, TypeError, RuntimeError) as error:
         if not isinstance(given, list | tuple):
             raise
@@ -38,12 +38,17 @@ def _converted(given: Any) -> np.ndarray[Any, Any]:
     return array
 
 
+def as_numpy(given: Any) -> np.ndarray[Any, Any]:
+    """With a dtype and byte order that any framework takes, or the error of a call on NumPy."""
+    array = _converted(given)
+    dtype = array.dtype if array.dtype.kind in "biu" else common_dtype([array.dtype])
+    return array.astype(dtype.newbyteorder("="), copy=False)
+
+
 def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
     if type(array) is not np.ndarray:
         if in_place and not isinstance(array, np.ndarray):
-            raise TypeError(
-                f"a {type(array).__name__} is not an array, and would have to be copied"
-            )
+            raise TypeError(f"a {type(array).__name__} would be copied: use numpy.asarray first")
         array = _converted(array)
     signature = (array.dtype, array.shape, array.strides, not in_place or array.flags.writeable)
     return array, address_of(array), signature

@@ -15,7 +15,7 @@ from solvers.array import hand_over
 from solvers.dispatch.call import IGNORE, run
 from solvers.dispatch.operation import Operation, Value, spread
 from solvers.interop.numpy import as_numpy
-from solvers.layout import BFLOAT16, DType, Shape
+from solvers.layout import BFLOAT16, DType, Shape, unsupported
 
 _NAMES = "bool uint8 int8 int16 int32 int64 float16 float32 float64 complex64 complex128"
 _FROM_PADDLE = {getattr(paddle, name): np.dtype(name) for name in _NAMES.split()}
@@ -94,7 +94,7 @@ class _PaddleAlgebra(Algebra):
 
     def dtype(self, x: Value) -> DType:
         if x.dtype not in _FROM_PADDLE:
-            raise TypeError(f"dtype {x.dtype} is not supported: convert to float32 or float64")
+            raise unsupported(x.dtype)
         return _FROM_PADDLE[x.dtype]
 
     def cast(self, x: Value, dtype: DType) -> Value:

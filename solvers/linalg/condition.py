@@ -45,7 +45,7 @@ class Cond(Composite):
         if size["m"] == 0 or size["n"] == 0:
             raise LinAlgError("an empty matrix has no condition number")
         if self.norm not in _SPECTRAL:
-            require_square(size, f"cond with p={self.norm}")
+            require_square(size, f"p={self.norm}")
         return Fit()
 
     def steps(self, xp: Algebra, a: Value) -> list[Value]:

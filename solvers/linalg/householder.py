@@ -178,7 +178,11 @@ def qr_grad(
         raise ValueError(str(error)) from None
 
 
-class Geqrf(Operation):
+class _Step(Operation, abstract=True):
+    if_no_derivative = "use qr, which has one"
+
+
+class Geqrf(_Step):
     problem = problems.Geqrf
 
 
@@ -211,7 +215,7 @@ def _check_reflectors(size: Sizes) -> None:
         raise ValueError(f"a matrix of shape {m, n} holds {min(m, n)} reflectors, but tau has {k}")
 
 
-class Orgqr(Operation):
+class Orgqr(_Step):
     problem, wider = problems.Orgqr, {"h": "m n"}
     mode: str = "reduced"
 
@@ -241,7 +245,7 @@ def orgqr(h: Input[A], tau: Input[A], *, mode: QrMode = "reduced") -> A:
     return call(Orgqr(choice("mode", mode, ("reduced", "complete"))), (h, tau))[0]
 
 
-class Ormqr(Operation):
+class Ormqr(_Step):
     """From the right, c op(Q) is (op(Q)^T c^T)^T."""
 
     problem, wider = problems.Ormqr, {"h": "m n"}

@@ -16,7 +16,7 @@ from solvers.options import is_definite
 class Inverse(Operation, abstract=True):
     """The inverse x changes by -x da x."""
 
-    if_not_square = ". For a rectangular system, use lstsq"
+    if_not_square = ". For a rectangular matrix, use pinv, or lstsq to solve a system"
 
     def saves(self) -> Collection[str]:
         return ["x"]

@@ -23,7 +23,7 @@ class LUResult(NamedTuple, Generic[Each]):
 
 
 class Solve(LinearSystem):
-    problem, if_not_square = problems.Solve, ". For a rectangular system, use lstsq"
+    problem = problems.Solve
     left: bool = True
 
     def transposed(self) -> Collection[str]:

@@ -83,9 +83,9 @@ def _exceeding(xp: Algebra, s: Value, cutoff: Value, is_relative: bool = True) -
 
 
 class _PseudoInverse(_Truncating, abstract=True):
-    def steps(self, xp: Algebra, a: Value, *rconds: Value) -> list[Value]:
+    def steps(self, xp: Algebra, a: Value, *cutoffs: Value) -> list[Value]:
         u, s, vh, _ = xp.run(Svd(False, self.hermitian), a)
-        kept, rank = _exceeding(xp, s, rconds[0] if rconds else self.rcond)
+        kept, rank = _exceeding(xp, s, cutoffs[0] if cutoffs else self.rcond)
         weights = xp.where(kept, 1 / s, xp.zeros((), s))
         return [xp.product(xp.adjoint(vh) * weights[..., None, :], xp.adjoint(u)), rank]
 
@@ -118,7 +118,7 @@ class Pinv(_PseudoInverse):
 class PinvEach(_PseudoInverse):
     class WithCutoffs(Problem):
         a: Layout = reads("m n")
-        rconds: Layout = reads("", "real")
+        cutoffs: Layout = reads("", "real")
         x: Layout = writes("n m")
         rank: Layout = writes("", "int")
         info: Layout = writes("", "int")
@@ -174,11 +174,12 @@ class MatrixRankEach(_Rank):
 def _tolerance(name: str, value: Any, rtol: Any) -> tuple[Any, bool]:
     """The one that was given, and whether it is an array with a value for each matrix."""
     if value is not None and rtol is not None:
-        raise ValueError(f"{name} and rtol cannot both be given")
+        raise ValueError(f"{name} and rtol cannot both be given: pass one of them")
     name, value = ("rtol", rtol) if value is None else (name, value)
     if value is None:
         return None, False
-    if isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) > 0:
+    # An array that offers only DLPack, as our own does, has no `ndim` and cannot be a number.
+    if isinstance(value, (list, tuple)) or getattr(value, "ndim", hasattr(value, "__dlpack__")):
         return value, True
     return number(name, value), False
 

@@ -23,9 +23,9 @@ class SVDResult(NamedTuple, Generic[Each]):
     Vh: Each
 
 
-def require_square(size: Sizes, reason: str) -> None:
-    if size["m"] != size["n"]:
-        raise LinAlgError(f"{reason} needs square matrices, but they are {size['m']} x {size['n']}")
+def require_square(size: Sizes, option: str) -> None:
+    if (m := size["m"]) != (n := size["n"]):
+        raise LinAlgError(f"{option} needs square matrices, but they are {m} x {n}: leave it out")
 
 
 class Svd(Operation):

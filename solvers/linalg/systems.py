@@ -15,7 +15,7 @@ from solvers.layout import Shape
 class LinearSystem(Operation, abstract=True):
     """The derivative of op(a) x = b, or of x op(a) = b, for any kind of matrix."""
 
-    linear_in = "b"
+    linear_in, if_not_square = "b", ". For a rectangular system, use lstsq"
     if TYPE_CHECKING:
 
         @property

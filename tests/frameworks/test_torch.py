@@ -141,7 +141,7 @@ def test_mixed_dtypes_and_kinds():
 def test_what_has_no_derivative_says_so():
     a = leaf(3, 2)
     for result, message in [
-        (solvers.geqrf(a).h, "geqrf has no derivative"),
+        (solvers.geqrf(a).h, "geqrf has no derivative: use qr"),
         (solvers.qr(a, "complete").Q, "mode 'complete'"),
         (solvers.lstsq(a, a, driver="gelsd").singular_values, "singular values"),
     ]:

@@ -11,7 +11,7 @@ import torch
 
 from solvers.array import Array, hand_over
 from solvers.interop.protocol import Form
-from solvers.layout import BFLOAT16, DType, Shape, c_strides
+from solvers.layout import BFLOAT16, DType, Shape, c_strides, unsupported
 from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, HOST, Allocator, DeviceId, Queue
 from solvers.runtime.host import array_at
 
@@ -54,7 +54,7 @@ def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
         pointer, shape, strides = array.data_ptr(), array.shape, array.stride()
     except RuntimeError as error:
         refuse_nested(array)
-        raise TypeError(f"only dense tensors with memory are supported: {error}") from error
+        raise TypeError(f"the tensor must be dense: call .to_dense() first ({error})") from error
     if not pointer and array.numel():
         raise TypeError(f"this {type(array).__name__} on {array.device} has no memory")
     return array, pointer, (array.dtype, shape, strides, array.device)
@@ -62,7 +62,7 @@ def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
 
 def our_dtype(dtype: Any) -> DType:
     if dtype not in _FROM_TORCH:
-        raise TypeError(f"dtype {dtype} is not supported: convert to float32 or float64")
+        raise unsupported(dtype)
     return _FROM_TORCH[dtype]
 
 
@@ -70,7 +70,7 @@ def form(signature: Any) -> Form:
     dtype, shape, strides, device = signature
     ours = our_dtype(dtype)
     if device.type not in ("cpu", "cuda"):
-        raise ValueError(f"tensors on {device} are not supported")
+        raise ValueError(f"tensors on {device} are not supported: move them with .cpu()")
     where = HOST if device.type == "cpu" else (_GPU_TYPE, device.index)
     return Form(ours, tuple(shape), tuple(stride * ours.itemsize for stride in strides), where)
 

@@ -21,7 +21,7 @@ from solvers.algebra.primitives import ClearUnused
 from solvers.algebra.small import MOST_ELEMENTS, SmallAlgebra
 from solvers.dispatch.call import IGNORE, run, run_in_place
 from solvers.dispatch.operation import CATALOGUE, Operation, Value, Values, Wanted
-from solvers.interop.numpy import as_numpy
+from solvers.interop.numpy import as_numpy, unmasked
 from solvers.interop.torch.arrays import TO_TORCH, numpy_view, our_dtype, refuse_nested
 from solvers.interop.torch.operators import recorded
 from solvers.layout import LETTERS, DType, Shape
@@ -249,8 +249,8 @@ class _TorchAlgebra(Algebra):
         return x.resolve_conj().isfinite()
 
     def asarray(self, array: object) -> Value:
-        if not isinstance(array, torch.Tensor):
-            return torch.tensor(as_numpy(array).copy())
+        if not isinstance(array, torch.Tensor):  # The compiler cannot trace a look at the dtype.
+            return torch.tensor((unmasked if _is_compiling() else as_numpy)(array).copy())
         refuse_nested(array)
         return array
 
