@@ -41,7 +41,8 @@ def _cuda_module() -> ModuleType:
     except ImportError as error:
         raise LoadError(
             f"CUDA needs cuda-python, which could not be imported ({error}). "
-            'In the checkout, run: pip install ".[cuda13]" (cuda12, if nvidia-smi shows CUDA 12)'
+            'For an NVIDIA GPU, run pip install ".[cuda13]" in the checkout, or install the wheel '
+            'as "FILE.whl[cuda13]". Write cuda12 if nvidia-smi shows CUDA 12.'
         ) from error
     return cuda
 
@@ -128,6 +129,8 @@ def devices() -> list[str]:
 
 
 def device_named(name: str) -> DeviceId:
+    if name is None:
+        raise TypeError("a device must be named: pass 'cpu', 'gpu' or one of solvers.devices()")
     if not isinstance(name, str):
         advice = f"GPU {name} is 'cuda:{name}'" if type(name) is int else "pass str(device)"
         raise TypeError(f"a device is a string such as 'cpu' or 'cuda:0', not {name!r}: {advice}")
@@ -154,7 +157,10 @@ def _kind_of(device: DeviceId) -> str:
     for kind, backend in BACKENDS.items():
         if backend.dlpack_type == device[0]:
             return kind
-    raise ValueError(f"arrays on devices of DLPack type {device[0]} are not supported")
+    raise ValueError(
+        f"arrays on devices of DLPack type {device[0]} are not supported: "
+        "move them to the CPU, or to an NVIDIA or AMD GPU"
+    )
 
 
 def name_of(device: DeviceId) -> str:

@@ -83,7 +83,19 @@ def test_doctor_ends_by_saying_that_the_cpu_will_be_slow(monkeypatch, capsys):
 def test_doctor_notices_a_wrong_result(monkeypatch, capsys):
     monkeypatch.setattr(solvers, "solve", lambda a, b: np.full(b.shape, np.nan))
     assert main(["doctor"]) == 1
-    assert "WRONG" in capsys.readouterr().out
+    report = capsys.readouterr().out
+    assert "WRONG" in report and "report this output" in report
+
+
+def test_run_says_how_to_name_the_program(capsys):
+    with pytest.raises(SystemExit):
+        main(["run", "python", "script.py"])
+    assert "without 'python' before it" in capsys.readouterr().err
+
+
+def test_a_device_of_none_is_told_the_choices():
+    with pytest.raises(TypeError, match="pass 'cpu', 'gpu'"):
+        solvers.Context(None)
 
 
 @pytest.mark.targets("emulated", "cuda")

@@ -109,6 +109,8 @@ def _check(device: str, kernels: bool) -> bool:
             error = _worst_error()
         passed = error < _TOLERANCE
         verdict = f"{'ok' if passed else 'WRONG'}, largest error {error:.1e}"
+        if not passed:
+            verdict += "\nUse a device and setting that are ok, and report this output as a bug."
     except Exception as error:  # As above.
         passed, verdict = False, f"FAILED: {error}"
     _show("", f"each factorisation with kernels={kernels}: {verdict}")
@@ -129,7 +131,7 @@ def _hardware(device: str) -> str:
 def run() -> int:
     """The exit status is 1 if a device that is there fails, or a variable is wrong."""
     print(f"Python {platform.python_version()}, NumPy {np.__version__}")
-    print(f"solvers from {os.path.dirname(solvers.__file__)}")
+    print(f"solvers {solvers.__version__} from {os.path.dirname(solvers.__file__)}")
     passed = [_variables()]
 
     print("\nLibraries (those of a GPU that you do not have are not needed)")

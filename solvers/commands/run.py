@@ -39,7 +39,10 @@ def main(arguments: Sequence[str]) -> int:
         parser.error("name a script or a module")
     name = arguments[own]
     if not options.module and not os.path.isfile(name):
-        parser.error(f"there is no file {name!r}")
+        parser.error(
+            f"there is no file {name!r}: give the script's path, without 'python' before it, "
+            "or -m and a module's name"
+        )
 
     # It is never undone, so it covers the program's threads and exit hooks.
     handle = accelerate()
