@@ -1,4 +1,4 @@
-"""The manual's samples run, its commands parse, and its links and file names lead somewhere.
+"""The manual's samples run, its commands parse, its links lead somewhere, and its table is true.
 
 A sample is a ``pycon`` block that stands alone. One that names a GPU runs on the emulated one and
 on a real one; one that is fenced as ``pycon gpu`` runs only on a real one.
@@ -8,6 +8,7 @@ import argparse
 import contextlib
 import doctest
 import importlib.util
+import inspect
 import re
 import runpy
 import shlex
@@ -16,15 +17,23 @@ import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+import solvers
+from solvers import backends
+from solvers.algebra.composite import Composite
+from solvers.dispatch.operation import CATALOGUE
+from tests import plans
+from tests.emulation import backend
+from tests.kernels.offline import H100
 from tools import launcher
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^ *```([^\n]*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 A_GPU = re.compile(r'(?<=Context\(")(gpu|cuda:0|rocm:0)(?=")')
-FRAMEWORKS = ("cupy", "dask", "jax", "paddle", "torch")
+OPTIONAL = ("cupy", "dask", "jax", "paddle", "scipy", "torch")
 FLAGS = ("ELLIPSIS", "NORMALIZE_WHITESPACE")
 
 
@@ -49,8 +58,8 @@ def samples(names_a_gpu):
 
 def run_sample(text, folder):
     assert text.startswith(">>> "), "a block is a doctest, or shell commands fenced as sh"
-    for name in FRAMEWORKS:
-        if re.search(rf"import .*\b{name}\b", text):
+    for name in OPTIONAL:
+        if re.search(rf"(import .*|from )\b{name}\b", text):
             pytest.importorskip(name)
     if ".declare(" in text:  # That would change the library for every later test.
         (folder / "sample.txt").write_text(text)
@@ -175,3 +184,64 @@ def test_the_files_that_are_named_exist():
     assert not [
         each for each in named if not any(x.endswith(f"/{each[1].rstrip('/')}") for x in tree)
     ]
+
+
+def table_of_functions():
+    """For each function: its parameters if they are shown, its fused sizes and its derivative."""
+    section = (ROOT / "docs" / "arrays.md").read_text().split("## All functions")[1]
+    rows = re.findall(r"^\| (`.*) \|$", section.split("\n## ")[0], re.MULTILINE)
+    return {
+        name: (parameters, fused, derivative)
+        for calls, _, _, fused, derivative in (row.split(" | ") for row in rows)
+        for name, parameters in re.findall(r"`(\w+)([^`]*)`", calls)
+    }
+
+
+FUNCTIONS = table_of_functions()
+
+
+def test_the_table_has_every_function_with_its_parameters_and_derivative():
+    assert FUNCTIONS.keys() == CATALOGUE.keys() & set(solvers.__all__)
+    for name, (shown, _, derivative) in FUNCTIONS.items():
+        parameters = inspect.signature(getattr(solvers, name)).parameters.values()
+        own = [
+            x.replace(annotation=x.empty)
+            for x in parameters
+            if x.name not in ("check", "return_info")
+        ]
+        assert shown in ("", str(inspect.Signature(own)).replace("'", '"')), name
+        kind = CATALOGUE[name]
+        assert (derivative != "No") == (kind.has_formulas() or issubclass(kind, Composite)), name
+
+
+@pytest.fixture
+def h100(monkeypatch):
+    """A device that is planned for as an H100 is. Nothing is compiled or run on it."""
+    backend.install()
+    monkeypatch.setattr(backends, "_engines", {})
+    backends.engine_for(backends.device_named("emulated:0")).runtime.limits = H100
+    with solvers.Context("emulated:0"):
+        yield
+
+
+def is_one_kernel(name, n, dtype):
+    # Only their shapes are read, so these take no memory.
+    a, b, tau = (np.empty((1000, *core), dtype) for core in [(n, n), (n, 1), (n,)])
+    given = {"a": a, "h": a, "lu": a, "c": b if name == "ormqr" else a, "b": b, "tau": tau}
+    given |= {"pivots": np.empty(tau.shape, np.int32), "p": 0.5, "lower": True}
+    function = getattr(solvers, name)
+    parameters = inspect.signature(function).parameters.values()
+    required = {x.name: given[x.name] for x in parameters if x.default is x.empty}
+    # A large batch from the host goes in chunks, which repeat the launch.
+    return len(set(plans.fused(function, **required))) == 1
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_table_has_the_fused_sizes(name, h100):
+    sizes = FUNCTIONS[name][1]
+    if sizes == "-":
+        assert not is_one_kernel(name, 3, "float32")
+        return
+    for n, dtype in zip(map(int, sizes.split(" / ")), ("float32", "float64"), strict=True):
+        assert is_one_kernel(name, n, dtype), dtype
+        assert not is_one_kernel(name, n + 1, dtype), dtype
