@@ -163,7 +163,7 @@ def hand_over(array: Array, stream: int, stream_owner: object = None) -> Array:
     """Let a framework use a new result on `stream`, and drop it as it would an array of its own:
     at once, with that work still enqueued."""
     if stream != array._queue.stream and array._ptr:
-        _put_off.clear()
+        _deferred.clear()
         user = lasting(Queue(array._queue.runtime, stream, None, stream_owner))
         array._owner = _Fence(array._owner, user, array._queue)
     return array
@@ -184,11 +184,11 @@ class _Fence:
         with contextlib.suppress(RuntimeError), current(runtime):  # A forked child is refused.
             if any(stream and runtime.is_capturing(stream) for stream in (first, then)):
                 # An event between a graph and a stream outside it would invalidate the capture.
-                _put_off.append(_Fence(self._owner, self._user, self._home))
+                _deferred.append(_Fence(self._owner, self._user, self._home))
             else:
                 runtime.order(first, then)
         self._owner = None  # Before its stream.
 
 
-#: Those dropped during a capture. The next hand-over drops them again.
-_put_off: list[_Fence] = []
+#: Fences that were dropped while a graph was captured. The next `hand_over` tries them again.
+_deferred: list[_Fence] = []

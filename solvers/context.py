@@ -23,7 +23,7 @@ from solvers.problems import Plan
 from solvers.runtime import HOST, Allocator, DeviceId, Queue, refuse_capture
 from solvers.runtime.host import address_of, array_at
 
-#: The innermost entered context, and the same again for the one around it.
+#: A linked list of the entered contexts, with the innermost first.
 _entered: contextvars.ContextVar[tuple[Context, Any] | None] = contextvars.ContextVar(
     "solvers.context", default=None
 )
@@ -187,7 +187,7 @@ class Context:
             raise RuntimeError(f"this context on {self.device} is closed: make a new one")
 
     def _queue(self, streams: Sequence[int], allocator: Allocator | None = None) -> Queue:
-        """For work on arrays that are ready on `streams`. `allocator` suits the first of them."""
+        """For arrays that are ready on `streams`. `allocator` is valid only on the first one."""
         if self._closed[0]:
             self._refuse_if_closed()
         theirs = streams[0] if streams else 0
@@ -197,7 +197,7 @@ class Context:
         return Queue(self._engine.runtime, self._stream, self._allocator, self._stream_owner)
 
     def _enqueue(self, plan: Plan, pointers: Sequence[int], streams: Sequence[int]) -> None:
-        """`plan` within `_working`, which would take as long as a small call."""
+        """Run `plan` as inside `_working`, but without the cost of that context manager."""
         queue = self._queue(streams)
         token = queue.runtime.enter()
         try:

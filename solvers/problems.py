@@ -512,7 +512,7 @@ class Product(Problem):
 
 
 class ClearUnused(Problem):
-    """Zero each matrix of x and y whose two cotangents are all zero. Posed only on a GPU."""
+    """Zero each matrix of x and y whose two cotangents are all zero. Only a GPU has a plan."""
 
     first: Layout = reads("i j")
     second: Layout = reads("k l")
@@ -523,7 +523,7 @@ class ClearUnused(Problem):
 
 
 class SolveGradients(Problem):
-    """da = -y x^H and db = y, cleared where dx is zero. Posed only on a GPU, if small."""
+    """da = -y x^H and db = y, cleared where dx is zero. Only for small sizes on a GPU."""
 
     y: Layout = reads("n k")
     x: Layout = reads("n k")
@@ -547,7 +547,7 @@ SMALL_PRODUCT = 4096
 
 
 class EighCore(Problem):
-    """eigh's gradient in the basis of the eigenvectors, from t = V^H dv. Posed only on a GPU."""
+    """eigh's gradient in the basis of the eigenvectors, from t = V^H dv. Only on a GPU."""
 
     t: Layout = reads("n n")
     dv: Layout = reads("n n")
@@ -558,7 +558,7 @@ class EighCore(Problem):
 
 
 def has_fused_gradient(dtype: DType, rows: int) -> bool:
-    """Whether a GPU takes the next five. Past this, two matrices outgrow 48 KB of shared memory."""
+    """Whether a GPU has the gradients below: two matrices must fit 48 KB of shared memory."""
     return 0 < rows <= (64 if dtype.itemsize == 4 else 32)
 
 

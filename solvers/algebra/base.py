@@ -33,7 +33,7 @@ def squeezed(x: Value, axis: int | None) -> Value:
 
 
 class Algebra:
-    """NumPy's. Another kind of array overrides the methods of the first group that differ."""
+    """NumPy's. Another kind of array overrides those of the first methods that differ."""
 
     def run(self, operation: Operation, *arrays: Value) -> Sequence[Value]:
         """The results of one of our operations. A failed matrix gets NaN."""
@@ -50,11 +50,11 @@ class Algebra:
         return known_dtype(np.dtype(x.dtype))
 
     def cast(self, x: Value, dtype: DType) -> Value:
-        """Never from complex to real."""
+        """It is never asked to go from complex to real."""
         return x.astype(dtype)
 
     def packed(self, x: Value) -> Value:
-        """C-contiguous."""
+        """`x`, or a copy of it, in C order."""
         return x
 
     def real(self, x: Value) -> Value:
@@ -64,7 +64,7 @@ class Algebra:
         return x.transpose(axes)
 
     def join(self, left: Value, right: Value) -> Value:
-        """Side by side."""
+        """Concatenate along the last axis."""
         return np.concatenate([left, right], axis=-1)
 
     def zeros(self, shape: Shape, like: Value) -> Value:
@@ -113,9 +113,10 @@ class Algebra:
     def fused_gradient(
         self, kind: type[Any], *pairs: tuple[Value, Value], **options: bool
     ) -> Value:
-        """By one GPU kernel, or None. Each pair is a result and its cotangent, which may be None.
+        """The gradient by one GPU kernel, or None if there is none for these values.
 
-        An operation with several pairs has an option for each, that says whether it is given.
+        Each pair is a result and its cotangent, which may be None. With several pairs, `kind` has
+        an option for each, which says whether the cotangent is given.
         """
         first, operands = pairs[0][0], [y for x, dx in pairs for y in (x, x if dx is None else dx)]
         if not self.may_fuse(*operands) or 0 in first.shape:

@@ -30,7 +30,7 @@ class DeviceValue:
         self.xp, self.ptr, self.form, self.owner = xp, ptr, form, owner
         self.dtype, self.shape = form.dtype, form.shape
 
-    def disguised(self) -> np.ndarray[Any, Any]:
+    def as_ndarray(self) -> np.ndarray[Any, Any]:
         """A NumPy array that is never read. It works out the strides of views."""
         return array_at(self.ptr, *self.form[:3])
 
@@ -39,18 +39,18 @@ class DeviceValue:
         return DeviceValue(self.xp, view.ctypes.data, form, self.owner)
 
     def __getitem__(self, index: Any) -> DeviceValue:
-        return self.viewed(self.disguised()[index])
+        return self.viewed(self.as_ndarray()[index])
 
     @property
     def mT(self) -> DeviceValue:
-        return self.viewed(self.disguised().mT)
+        return self.viewed(self.as_ndarray().mT)
 
     @property
     def real(self) -> DeviceValue:
-        return self.viewed(self.disguised().real)
+        return self.viewed(self.as_ndarray().real)
 
     def transpose(self, axes: Sequence[int]) -> DeviceValue:
-        return self.viewed(self.disguised().transpose(axes))
+        return self.viewed(self.as_ndarray().transpose(axes))
 
     def astype(self, dtype: DType) -> DeviceValue:
         copy = self.xp.empty(self.shape, dtype)
@@ -118,7 +118,7 @@ class DeviceAlgebra(QueuedAlgebra):
                 else v.astype(dtype)
                 for v in (x, y)
             )
-            spread = (np.broadcast_to(v.disguised(), shape) for v in (x, y))
+            spread = (np.broadcast_to(v.as_ndarray(), shape) for v in (x, y))
             strides = (tuple(stride // size for stride in v.strides) for v in spread)
             plan = combine(self.engine.gpu, operator, dtype, shape, *strides)
             plan(self.queue, [x.ptr, y.ptr, result.ptr])
@@ -133,7 +133,7 @@ class DeviceAlgebra(QueuedAlgebra):
         return x - x == 0
 
     def packed(self, x: Value) -> Value:
-        return x if x.disguised().flags.c_contiguous else x.astype(x.dtype)
+        return x if x.as_ndarray().flags.c_contiguous else x.astype(x.dtype)
 
     def may_fuse(self, *values: Value) -> bool:
         return True

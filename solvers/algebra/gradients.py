@@ -35,7 +35,7 @@ def gradients_of(
 def by_fields(
     fields: tuple[Any, ...], inputs: Sequence[str], names: Sequence[str], *given: object
 ) -> list[Any]:
-    """It takes only plain values and arrays: one for each name, and then the cotangents."""
+    """For torch.compile, only plain values and arrays: one for each name, then the cotangents."""
     operation = CATALOGUE[fields[-1]](*fields)
     kind = operation.problem
     outputs = [name for name in kind.outputs if name not in kind.integers]

@@ -1,4 +1,4 @@
-"""The algebra of NumPy arrays so small that each step costs what it takes to call it."""
+"""The algebra for NumPy arrays so small that the overhead of each call is all that counts."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from solvers.dispatch.call import IGNORE, run
 from solvers.dispatch.operation import Operation, Value
 from solvers.layout import DType
 
-#: Up to this many elements, PyTorch's own steps gain less by vectors and threads than they cost.
+#: Up to this many elements, a backward pass is faster in NumPy's steps than in PyTorch's.
 MOST_ELEMENTS = 4096
 
 

@@ -42,7 +42,7 @@ def drive(context: Context, operation: Operation, **batches: Batch | None) -> No
     if explaining.get():
         raise Planned(engine.runtime.name, checked.plan)
     addresses = [batch._ptr for batch in present]
-    for i, j, least, most, message in checked.apart:
+    for i, j, least, most, message in checked.overlaps:
         if least < addresses[i] - addresses[j] < most:
             raise ValueError(message)
     addresses.append(0)
@@ -61,7 +61,7 @@ class _Checked(NamedTuple):
     #: For each of the plan's addresses, its batch, or -1 for null.
     order: list[int]
     #: Two batches, the differences of address between which they overlap, and the error for that.
-    apart: list[tuple[int, int, int, int, str]]
+    overlaps: list[tuple[int, int, int, int, str]]
     has_streams: bool
 
 
@@ -74,7 +74,7 @@ def _checked(
     batches = {name: key for name, key in zip(given, keys, strict=True) if key}
     for name, operand in zip(names, kind.operands.values(), strict=True):
         if name in batches:
-            _admit(name, batches[name], 1 + len(operand.dims), name in written, device)
+            _check_alone(name, batches[name], 1 + len(operand.dims), name in written, device)
         elif not operand.optional:
             raise _not_a_batch(name, None)
     problem = _problem(operation, names, [batches.get(name) for name in names])
@@ -85,13 +85,13 @@ def _checked(
         if names[position] not in written:
             layouts[names[position]] = problem[position:][0]
     spans = enumerate((name, footprint(layout)) for name, layout in layouts.items())
-    apart = [
+    overlaps = [
         (i, j, y.start - x.stop, y.stop - x.start, f"{one} and {other} must not share memory")
         for (i, (one, x)), (j, (other, y)) in itertools.combinations(spans, 2)
         if (one in written or other in written) and x.start < x.stop and y.start < y.stop
     ]
     order = [[*batches].index(name) if x else -1 for name, x in zip(names, problem, strict=False)]
-    return _Checked(engine.plan(problem), order + [-1] * can_fail(kind), apart, device != HOST)
+    return _Checked(engine.plan(problem), order + [-1] * can_fail(kind), overlaps, device != HOST)
 
 
 def problem_of(operation: Operation, batches: Sequence[Batch | None]) -> Problem:
@@ -114,7 +114,7 @@ def _roles(kind: type[Problem], given: tuple[str, ...]) -> tuple[tuple[str, ...]
     return tuple(names.values()), {names[name] for name in kind.outputs}
 
 
-def _admit(name: str, batch: BatchKey, ndim: int, written: bool, device: DeviceId) -> None:
+def _check_alone(name: str, batch: BatchKey, ndim: int, written: bool, device: DeviceId) -> None:
     """The checks that need no other operand."""
     if len(batch.shape) != ndim:
         advice = f"make it with Batch.of(array, core_ndim={ndim - 1})"

@@ -29,7 +29,7 @@ from solvers.planning.engine import Engine
 from solvers.problems import Plan, can_fail
 from solvers.runtime import HOST, Queue, refuse_capture
 
-#: What to do about failed matrices.
+#: What to do about failed matrices: `check=False`, `check=True` and `return_info=True`.
 IGNORE, RAISE, REPORT = range(3)
 
 #: While this is set, a call raises `Planned` in place of running.
@@ -96,7 +96,7 @@ def _described(
 
 
 def request_for(operation: Operation, inputs: Sequence[tuple[int, Form]]) -> Request:
-    """For memory that no framework's array stands for. Each input is an address and a form."""
+    """For raw memory in place of arrays. Each input is an address and a form."""
     return _request(
         operation.concrete(), *[(foreign, form, pointer & 15) for pointer, form in inputs]
     )
@@ -130,7 +130,7 @@ class Request:
         return plan
 
     def plan(self) -> Plan:
-        """The same, in the current context."""
+        """The plan for the current context."""
         engine = context_for(self.device)._engine
         return self._plans.get(engine) or self._plan(engine)
 

@@ -69,10 +69,10 @@ class Operation(Record, abstract=True):
     variant_of: ClassVar[str] = ""
     #: The options that are numbers. A new value of one compiles nothing.
     numbers: ClassVar[Sequence[str]] = ()
-    #: Whether the results vary smoothly with those. Unlike a cutoff, such a number has no
-    #: derivative of zero, so a framework that asks for it is refused.
+    #: Whether the results vary smoothly with those, as with a power. We have no derivative in such
+    #: a number, so asking for it raises. The derivative in a cutoff is zero, and is allowed.
     is_smooth_in_numbers: ClassVar[bool] = False
-    #: The dimensions of an input of which the problem takes only the leading columns.
+    #: For an input of which the problem takes only the leading columns, its full dimensions.
     wider: ClassVar[Mapping[str, str]] = {}
     #: Ends the message for a matrix that should be square.
     if_not_square: ClassVar[str] = ""
@@ -101,16 +101,16 @@ class Operation(Record, abstract=True):
         return ()
 
     def fit(self, dtype: DType, size: Sizes) -> Fit:
-        """This raises what the operands' dimensions alone cannot. Lengths may be symbolic."""
+        """Make any checks that the problem's shapes do not imply. Lengths may be symbolic."""
         return Fit()
 
     def problem_options(self, dtype: DType, size: Sizes) -> dict[str, Any]:
-        """By default, those that have the same names as the operation's own."""
+        """The problem's options. By default, each is the operation's option of the same name."""
         shared = [name for name in self._fields if name in self.problem._fields]
         return {name: getattr(self, name) for name in shared}
 
-    # The derivative. Integer operands have no place among the changes and gradients. None stands
-    # for zero, but a formula is never called with nothing else.
+    # The derivative. The formulas take and return no entry for an integer operand. None stands for
+    # zero, and at least one of the changes or gradients that a formula is given is not None.
 
     def for_derivative(self) -> Self:
         """What a framework runs in its place when it may need the formulas. That may have further

@@ -23,7 +23,7 @@ class Copy(NamedTuple):
 
     form: Strided
     dtype: DType
-    #: Of the scratch on the problem's side of the copy.
+    #: The size of the scratch that the problem reads or writes in the array's place.
     nbytes: int
 
 
@@ -49,7 +49,7 @@ def _size(dims: Sequence[Dim]) -> int:
 
 
 def _as_layout(dtype: DType, groups: Sequence[Sequence[Dim]]) -> Layout | None:
-    """The batch, rows and columns as one stride each, if that can be."""
+    """The batch, rows and columns with one stride each, or None if that needs a copy."""
     count, rows, cols = map(_size, groups)
     packed = Layout.row_major(dtype, count, rows, cols)
     if packed.size == 0:
@@ -76,7 +76,7 @@ class _Arrangement:
     def __init__(self, forms: Sequence[Form], signature: Signature) -> None:
         pairs = list(zip(forms, signature.inputs, strict=True))
         self.batch = signature.batch
-        factors = [_batch_dims(form, slot, self.batch) for form, slot in pairs if not slot.sided]
+        factors = [_batch_dims(form, slot, self.batch) for form, slot in pairs if not slot.has_nrhs]
         # An empty matrix may have any strides, and needs no factoring.
         may_fold = len(factors) < len(pairs) and 0 not in forms[0].shape
         self.folded = [
@@ -93,7 +93,7 @@ class _Arrangement:
         cols = core.get("c", (1, 0))
         if slot.cols is not None:
             cols = (slot.cols, cols[1])
-        folded = [batch[axis] for axis in self.folded if slot.sided]
+        folded = [batch[axis] for axis in self.folded if slot.has_nrhs]
         return [[batch[axis] for axis in self.kept], [core.get("r", (1, 0))], [*folded, cols]]
 
     def input(self, form: Form, slot: Slot, offset: int) -> tuple[Layout, Copy | None]:
@@ -113,10 +113,10 @@ class _Arrangement:
         dtype, shape = slot.dtype, self.batch + slot.core
         groups = self.groups(Form(dtype, shape, c_strides(shape, dtype.itemsize), (0, 0)), slot)
         layout = _as_layout(dtype, groups)
-        if layout and (slot.sided or not self.folded or layout.size == 0):
+        if layout and (slot.has_nrhs or not self.folded or layout.size == 0):
             return layout, None
         # The problem writes a packed array, whose axes are then put back in the caller's order.
-        names = [*self.kept, "r", *(self.folded if slot.sided else ()), "c"]
+        names = [*self.kept, "r", *(self.folded if slot.has_nrhs else ()), "c"]
         lengths = tuple(length for group in groups for length, _ in group)
         strides = dict(zip(names, c_strides(lengths, dtype.itemsize), strict=True))
         order = [*range(len(self.batch)), *slot.axes]

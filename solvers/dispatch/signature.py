@@ -12,22 +12,22 @@ from solvers.problems import Problem, can_fail
 
 
 class Slot(NamedTuple):
-    """One input or result. The axes before its core are its batch."""
+    """One input or result. Its core is the axes of one matrix or vector, after the batch's."""
 
     #: A letter for each axis of the core: "r" for the problem's rows, "c" for its columns.
     axes: str
     core: Shape
-    #: The one that the problem needs.
+    #: The dtype that the problem needs, which the array may not have.
     dtype: DType
-    #: Whether its columns go with right-hand sides. A batch that shares one matrix joins them.
-    sided: bool
+    #: Whether it has a column for each right-hand side. A batch that shares one matrix adds more.
+    has_nrhs: bool
     #: The leading columns that the problem takes, if not all.
     cols: int | None = None
 
 
 class Signature(NamedTuple):
     operation: Operation
-    #: The one that the numbers are computed in.
+    #: The dtype that the call computes in.
     dtype: DType
     batch: Shape
     size: Sizes

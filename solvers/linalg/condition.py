@@ -111,7 +111,7 @@ def _moduli(xp: Algebra, x: Value) -> Value:
 
 
 def _lengths(xp: Algebra, vectors: Value) -> Value:
-    """A column's one singular value is its length, with no square to leave the range."""
+    """A column's one singular value is its length. A sum of squares could overflow."""
     return xp.attempt(Svdvals(), vectors[..., None])[1][..., 0]
 
 

@@ -26,7 +26,7 @@ def _trace_of_product(x: Value, y: Value) -> Value:
 
 
 def _imaginary_part(xp: Algebra, z: Value) -> Value:
-    """Times the imaginary unit."""
+    """i Im(z)."""
     return (z - xp.conjugate(z)) * 0.5
 
 

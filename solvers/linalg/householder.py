@@ -1,4 +1,4 @@
-"""QR, and LAPACK's steps toward it."""
+"""QR, and its steps in LAPACK's packed form."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Linear systems, and LAPACK's steps toward them."""
+"""Linear systems, and their steps: the LU factorisation and triangular solves."""
 
 from __future__ import annotations
 

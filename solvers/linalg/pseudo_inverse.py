@@ -50,7 +50,7 @@ def pseudo_inverse_change(xp: Algebra, a: Value, p: Value, rank: Value, da: Valu
 
 
 class _Truncating(Composite, abstract=True):
-    """A cutoff is the option `rcond`, or in a subclass "Each" an input with one for each matrix."""
+    """The cutoff is the option `rcond`, or in the subclasses named `...Each` an input array."""
 
     if TYPE_CHECKING:
 

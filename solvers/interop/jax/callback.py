@@ -65,7 +65,7 @@ class Call(NamedTuple):
         return Context(self.setting[0], kernels=self.setting[1])
 
     def run(self, stream: int, operands: Sequence[Place], results: list[int]) -> None:
-        """XLA may call from any thread, so whatever that thread has entered must not count."""
+        """XLA may call from any thread, so ignore any `Context` that the thread has entered."""
         contextvars.Context().run(self._run, stream, operands, results)
 
     def _run(self, stream: int, operands: Sequence[Place], results: list[int]) -> None:

@@ -17,7 +17,7 @@ from solvers.runtime import Queue
 class BareLaunch(NamedTuple):
     function: Any
     geometry: tuple[int, int, int]
-    #: Of the kernel's argument. Each is counted from its base, as a recording numbers those.
+    #: The words of the kernel's argument. Each is an offset from the buffer that `bases` names.
     words: list[int]
     bases: list[int]
 

@@ -43,7 +43,7 @@ _SMALL = SmallAlgebra()
 
 
 def claims(array: Any) -> bool:
-    """`_is_differentiated` or `_is_watched`, without the cost of calling them."""
+    """`_is_differentiated` or `_needs_operator`, without the cost of calling them."""
     return (
         _is_compiling()
         or (array.requires_grad and torch.is_grad_enabled())
@@ -67,8 +67,8 @@ def _has_tangent(x: object) -> bool:
     return isinstance(x, torch.Tensor) and forward_ad.unpack_dual(x).tangent is not None
 
 
-def _is_watched(tensors: Sequence[Any]) -> bool:
-    """Whether something must see the call, or has to supply a tensor's values."""
+def _needs_operator(tensors: Sequence[Any]) -> bool:
+    """Whether a tracer must record the call, or a tensor has no memory that we can read."""
     for x in tensors:
         if type(x) not in _PLAIN or x.is_meta or (not _has_memory(x) and x.layout is torch.strided):
             return True
@@ -118,7 +118,7 @@ def _apply(operation: Operation, policy: int, *tensors: Any) -> Sequence[Any]:
 
 
 def _compute(operation: Operation, policy: int, *tensors: Any) -> tuple[Any, ...]:
-    if not _is_watched(tensors):
+    if not _needs_operator(tensors):
         return tuple(run(operation, tensors, policy))
     return recorded(operation, policy, tensors)
 
@@ -138,11 +138,11 @@ def _saved(ctx: Any) -> dict[str, Any]:
 
 
 def _suits_numpy(tensors: Sequence[Any]) -> bool:
-    """Whether they are small and on the host, and nothing follows what is done with them."""
+    """Whether they are small and on the host, and nothing traces or differentiates the steps."""
     tensors = [x for x in tensors if x is not None]
     if not tensors[0].is_cpu or _is_compiling() or _is_differentiated(tensors):
         return False
-    return not _is_watched(tensors) and all(map(_is_small_and_plain, tensors))
+    return not _needs_operator(tensors) and all(map(_is_small_and_plain, tensors))
 
 
 def _is_small_and_plain(x: Any) -> bool:
@@ -229,13 +229,13 @@ class _TorchAlgebra(Algebra):
         return not _is_compiling() and values[0].is_cuda and not _is_differentiated(values)
 
     def is_known_finite(self, x: Value) -> bool:
-        if _is_compiling() or not x.is_cpu or _is_transforming() or _is_watched([x]):
+        if _is_compiling() or not x.is_cpu or _is_transforming() or _needs_operator([x]):
             return False
         return cmath.isfinite(x.detach().sum().item())
 
     def clear_unused(self, gradients: list[Value], *cotangents: Value) -> list[Value]:
         given = [x for x in cotangents if x is not None]
-        if not self.may_fuse(*given, *gradients) or _is_watched(given + gradients):
+        if not self.may_fuse(*given, *gradients) or _needs_operator(given + gradients):
             return super().clear_unused(gradients, *cotangents)
         gradients = list(map(self.packed, gradients))
         run_in_place(ClearUnused(), (given[0], given[-1], gradients[0], gradients[-1]))
