@@ -9,7 +9,7 @@ import solvers
 from tests import matrices, ratios
 
 OPERATIONS = ("qr", "solve", "lstsq", "eigh", "cholesky", "inv", "slogdet", "svd")
-#: One for each path: a matrix a thread, a group of lanes, a whole block, and blocked.
+#: One for each path: a thread per matrix, a group of lanes, a whole block, and blocked.
 SIZES = (3, 12, 33, 128, 200)
 
 

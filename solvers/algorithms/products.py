@@ -67,6 +67,15 @@ def scratch_for(*operands: Layout) -> int:
     return sum(each.rows * each.cols for each in operands if not suits(each))
 
 
+def gemm(
+    job: Job, a: View, b: View, c: View, trans: str, alpha: int, beta: int, *, by_rows: bool
+) -> None:
+    """The vendor's, for three matrices that all lie by columns, or all `by_rows`."""
+    if by_rows:
+        a, b, c, trans = b.transposed, a.transposed, c.transposed, trans[::-1]
+    job.vendor.gemm(job.queue, a, b, c, trans=trans, alpha=alpha, beta=beta)
+
+
 def multiply(job: Job, a: View, b: View, c: View, *, negative: bool = False) -> None:
     """c = a b by the vendor, for any strides."""
     if a.layout.size * b.layout.size == 0:

@@ -59,6 +59,13 @@ class Crossover(NamedTuple):
         least = self.least_batch(limits, a)
         return least is not None and a.batch >= least
 
+    def describe(self, limits: Limits, a: Layout) -> str:
+        """For `explain`."""
+        least = self.least_batch(limits, a)
+        where = f"from a batch of {least}" if least else "at no batch"
+        unit = "columns" if self.by_columns else "rows"
+        return f"[crossover: at {self.size(a)} {unit}, {self.method} wins {where}]"
+
 
 # Our blocked kernels, against the vendor.
 QR = Crossover(
@@ -109,9 +116,14 @@ EIG = Crossover(
     "our eig", {160: (1, 1, 1, 1), 256: (2, 2, 2, 2), 384: (4, 4, 5, 6), 512: (6, 8, 8, 10)}
 )
 
-# Hopper's kernels for clusters, in place of those. Its QR, ormqr and LU need no line against the
-# vendor. They win on a lone matrix of any size that they take, but for a tie in LU of 4096 rows in
-# complex128. Just past the fused sizes they can lose to the older kernels, which no line says.
+# Hopper's strips, against those. They need no line against the vendor: they win on a lone matrix of
+# any size that they take, but for a tie in LU of 4096 rows in complex128.
+STRIP_QR = Crossover("QR by strips", {160: (None, 1, 1, 1), ANY_SIZE: (1, 1, 1, 1)})
+STRIP_LU = Crossover(
+    "LU by strips", {160: (None, None, None, 1), 384: (1, 1, None, 1), ANY_SIZE: (1, 1, 1, 1)}
+)
+
+# Hopper's other kernels, against the vendor.
 STRIP_CHOLESKY = Crossover("Cholesky by strips", {512: (1, 1, 1, 1), 1024: (1, 1, 1, 2)})
 #: Past so much of batch * n**3, launches no longer bound the older Cholesky, whose products are
 #: faster. These two were measured on an H200.
@@ -179,8 +191,4 @@ def is_vendors(limits: Limits, problem: problems.Problem) -> bool:
 
 def describe(limits: Limits, problem: problems.Problem) -> str:
     """The line that applies, for `explain`."""
-    line, a = _line(limits, problem), problem[0]
-    least = line.least_batch(limits, a)
-    where = f"from a batch of {least}" if least else "at no batch"
-    unit = "columns" if line.by_columns else "rows"
-    return f"[crossover: at {line.size(a)} {unit}, {line.method} wins {where}]"
+    return _line(limits, problem).describe(limits, problem[0])

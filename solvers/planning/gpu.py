@@ -14,7 +14,7 @@ from solvers.algorithms.householder import strips as strip_qr
 from solvers.algorithms.householder import tall as tall_qr
 from solvers.algorithms.least_squares import blocked as blocked_lstsq
 from solvers.algorithms.lu import blocked as blocked_lu
-from solvers.algorithms.nonsymmetric import stepped
+from solvers.algorithms.nonsymmetric import blocked_exponential
 from solvers.algorithms.singular import blocked as blocked_svd
 from solvers.algorithms.singular import recomposed
 from solvers.kernels.gpu import (
@@ -82,7 +82,7 @@ GPU_PATHS: Paths = {
     problems.Pinv: [_fused(singular.pinv), recomposed.pinv],
     problems.Polar: [_fused(singular.polar), recomposed.polar],
     problems.NearestRotation: [_fused(singular.nearest_rotation), recomposed.nearest_rotation],
-    problems.Expm: [_fused(expm), stepped.expm],
+    problems.Expm: [_fused(expm), blocked_exponential.expm],
     problems.Lstsq: [_fused(least_squares.lstsq), blocked_lstsq.lstsq],
     problems.Product: [_fused(arithmetic.product)],
 }

@@ -58,7 +58,8 @@ def _potrf(width: int, job: Job, a: View, c: View, info: View, *, clear: bool) -
     general.start(job, a, work, width)
     for start in range(width, a.shape[1], width):
         done, panel = work[:, start:, :start], work[:, start:, start : start + width]
-        _update(job, done, done[:, :width], panel)
+        by_rows = not is_column_major(done.layout)
+        products.gemm(job, done, done[:, :width], panel, "NC", -1, 1, by_rows=by_rows)
         _factor_panel(job, panel, panel)
     job.passes.fill(info, 0)
     general.finish(job, a, work, c, info, clear=clear)
@@ -71,11 +72,3 @@ def _factor_panel(job: Job, source: View, target: View) -> None:
     b, x = source[:, width:].transposed, target[:, width:].transposed
     if b.layout.size:
         kernels.solve_below(runtime, c.layout, b.layout, x.layout)(job.queue, (c.ptr, b.ptr, x.ptr))
-
-
-def _update(job: Job, left: View, right: View, panel: View) -> None:
-    """panel -= left right^H, where all three are parts of one matrix."""
-    views, trans = (left, right, panel), "NC"
-    if not is_column_major(left.layout):
-        views, trans = (right.transposed, left.transposed, panel.transposed), "CN"
-    job.vendor.gemm(job.queue, *views, trans=trans, alpha=-1, beta=1)

@@ -21,12 +21,12 @@ def evd(engine: Engine, problem: Evd) -> Plan | None:
     limits = engine.gpu.limits
     if not blocked.suits(limits, problem.a):
         return None
-    scratch = scratch_of(limits, blocked.scratch(limits, problem), problem.v)
+    scratch = scratch_elements(limits, blocked.scratch(limits, problem), problem.v)
     return blocked_steps(engine, problem, _evd, "divide and conquer", scratch)
 
 
 @functools.lru_cache(256)
-def _prepared(runtime: GpuRuntime, problem: Evd) -> tuple[blocked.Scratch, blocked.Steps]:
+def _prepared(runtime: GpuRuntime, problem: Evd) -> tuple[blocked.Scratch, blocked.Launches]:
     """Launches depend on the size of the chunk, so they are made on first use."""
     return blocked.scratch(runtime.limits, problem), blocked.steps(runtime, problem)
 
@@ -36,7 +36,7 @@ def _evd(job: Job, a: View, w: View, v: View | None, info: View, *, conjugate: b
     run_steps(job, *_prepared(job.engine.gpu, problem), a, w, v, info)
 
 
-def scratch_of(limits: Limits, scratch: blocked.Scratch, v: Layout | None) -> int:
+def scratch_elements(limits: Limits, scratch: blocked.Scratch, v: Layout | None) -> int:
     """The elements that `run_steps` takes for each matrix."""
     sizes = [part.rows * part.cols if part else 0 for part in scratch]
     of_reduction = sum(sizes[: len(_OF_REDUCTION)])
@@ -47,7 +47,7 @@ def scratch_of(limits: Limits, scratch: blocked.Scratch, v: Layout | None) -> in
 def run_steps(
     job: Job,
     scratch: blocked.Scratch,
-    steps: blocked.Steps,
+    steps: blocked.Launches,
     a: View,
     w: View,
     v: View | None,

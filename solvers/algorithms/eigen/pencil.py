@@ -39,7 +39,7 @@ def _halves(x: View) -> View | None:
 
 
 def _invert(job: Job, c: View, m: View) -> None:
-    """m, which starts as the identity, becomes the inverse of the triangle c, which is spoilt."""
+    """m starts as the identity, and becomes the inverse of the triangle c. c is overwritten."""
     if (n := c.shape[1]) <= _LEAF:
         job.run(Trsm, c, m, m, None, lower=True, conjugate=False, unit=False)
         return

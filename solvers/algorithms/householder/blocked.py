@@ -178,8 +178,7 @@ class _Panels:
         layouts = gram.layout, tau.layout, w.layout
         weigh = kernels.weigh(runtime, self._width, *layouts, adjoint=adjoint, conjugate=conjugate)
         weigh(queue, (gram.ptr, tau.ptr, w.ptr))
-        views = (w.transposed, v.transposed, c.transposed) if self._is_row_major else (v, w, c)
-        self._job.vendor.gemm(queue, *views, trans="NN", alpha=-1, beta=1)
+        products.gemm(self._job, v, w, c, "NN", -1, 1, by_rows=self._is_row_major)
 
     @functools.cached_property
     def _scratch(self) -> list[View]:

@@ -7,6 +7,7 @@ added up by a kernel of ours.
 
 from __future__ import annotations
 
+from solvers.algorithms import products
 from solvers.kernels.gpu import blocked_qr as kernels
 from solvers.layout import Layout, View
 from solvers.planning.job import Job
@@ -35,10 +36,7 @@ def compute(job: Job, v: View, c: View, w: View, is_row_major: bool) -> None:
     """w = v^H c, where all three lie in the same order."""
 
     def multiply(v: View, c: View, w: View) -> None:
-        views, trans = ((v, c, w), "CN")
-        if is_row_major:
-            views, trans = (c.transposed, v.transposed, w.transposed), "NC"
-        job.vendor.gemm(job.queue, *views, trans=trans, alpha=1, beta=0)
+        products.gemm(job, v, c, w, "CN", 1, 0, by_rows=is_row_major)
 
     count, rows, steps = v.shape
     length = _run_length(rows, steps)

@@ -1,4 +1,4 @@
-"""Proving that R D has full rank, by ever dearer bounds on its condition number.
+"""Proving that R D has full rank, by tighter and costlier bounds on its condition number.
 
 The matrices stay on the device. Only a few numbers a column come to the host, which chooses the
 matrices that go on to the next test. A small diagonal is not the only sign of lost rank, so every

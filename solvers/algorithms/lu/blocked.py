@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from solvers.algorithms import staging
+from solvers.algorithms import products, staging
 from solvers.algorithms.lu.general import check_triangle
 from solvers.algorithms.staging import CACHE_LINE
 from solvers.kernels.gpu import held_strips
@@ -19,6 +19,7 @@ from solvers.kernels.gpu.passes import GpuPasses
 from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.passes import WHOLE
 from solvers.layout import INT32, Layout, View
+from solvers.planning import crossovers
 from solvers.planning.engine import Engine
 from solvers.planning.job import Job
 from solvers.planning.replay import VECTOR
@@ -53,7 +54,7 @@ def getrf(engine: Engine, problem: Getrf) -> Plan | None:
 def inv(engine: Engine, problem: Inv) -> Plan | None:
     copies = 1 if staging.has_aligned_rows(View(0, problem.x)) else 2
     scratch = copies * _scratch(problem.a, problem.a.cols)
-    return _plan(engine, problem, _inv, "LU, then substitution", scratch)
+    return _plan(engine, problem, _inv, "substitution after LU", scratch)
 
 
 def det(engine: Engine, problem: Det) -> Plan | None:
@@ -79,13 +80,15 @@ def _is_fused(engine: Engine, a: Layout) -> bool:
 def _plan(
     engine: Engine, problem: Problem, algorithm: Callable[..., None], method: str, scratch: int
 ) -> Plan | None:
+    """The algorithm's first argument says whether it eliminates by Hopper's strips."""
     a, limits = problem[0], engine.gpu.limits
-    if by_strips.suits(limits, a) and matrices_at_once(a, scratch):
-        path = f"blocked kernels: {method}, by strips in registers"
-        return Steps(engine, problem, algorithm, scratch, path=path)
+    is_won = crossovers.STRIP_LU.is_reached(limits, a)
+    if by_strips.suits(limits, a) and is_won and matrices_at_once(a, scratch):
+        path = f"blocked kernels: {method} by strips {crossovers.STRIP_LU.describe(limits, a)}"
+        return Steps(engine, problem, functools.partial(algorithm, True), scratch, path=path)
     if blocked.panel_depth(limits, a.dtype, a.rows) is None:
         return None
-    return blocked_steps(engine, problem, algorithm, method, scratch)
+    return blocked_steps(engine, problem, functools.partial(algorithm, False), method, scratch)
 
 
 def _scratch(a: Layout, cols: int) -> int:
@@ -95,14 +98,20 @@ def _scratch(a: Layout, cols: int) -> int:
 
 
 def _eliminate(
-    job: Job, a: View, work: View, pivots: View | None, *, keeps_l: bool, shifts: View | None = None
+    is_by_strips: bool,
+    job: Job,
+    a: View,
+    work: View,
+    pivots: View | None,
+    *,
+    keeps_l: bool,
+    shifts: View | None = None,
 ) -> None:
     """Factor a into the first columns of `work`, and take any others along.
 
     With `shifts`, the columns that are near underflow are scaled up first.
     """
     runtime, n = job.engine.gpu, a.shape[2]
-    is_by_strips = by_strips.suits(runtime.limits, a.layout)
     if not (is_by_strips and staging.has_aligned_rows(a)):
         job.passes.copy(a, work[:, :, :n])
         a = work[:, :, :n]
@@ -128,22 +137,24 @@ def _eliminate(
         launch(job.queue, [view.ptr if view else 0 for view in views])
 
 
-def _solve(job: Job, a: View, b: View, x: View, info: View) -> None:
-    n, is_by_strips = a.shape[1], by_strips.suits(job.engine.gpu.limits, a.layout)
+def _solve(is_by_strips: bool, job: Job, a: View, b: View, x: View, info: View) -> None:
+    n = a.shape[1]
     # Whatever these columns hold affects no others.
     gap = -n % (held_strips.width(a.dtype) if is_by_strips else VECTOR // a.dtype.itemsize)
     work = staging.in_rows(job, a, n + gap + b.shape[2])
     sides, shifts = work[:, :, n + gap :], staging.shifts_for(job, work)
     job.passes.copy(b, sides)
-    _eliminate(job, a, work, None, keeps_l=False, shifts=shifts)
+    _eliminate(is_by_strips, job, a, work, None, keeps_l=False, shifts=shifts)
     finish = _back_substitution(job.engine.gpu, work.layout, x.layout, shifts.layout, info.layout)
     operands = (work, sides, x, shifts, shifts[:, :, n + gap :], info)
     finish(job.queue, (*(each.ptr for each in operands), job.error_flag))
 
 
-def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> None:
+def _getrf(
+    is_by_strips: bool, job: Job, a: View, lu: View, pivots: View, info: View, **_: bool
+) -> None:
     work = lu if staging.has_aligned_rows(lu) else staging.in_rows(job, a, a.shape[2])
-    _eliminate(job, a, work, pivots, keeps_l=True)
+    _eliminate(is_by_strips, job, a, work, pivots, keeps_l=True)
     # A NaN or Inf stays one under every update, so the factors tell whether the matrix was finite.
     job.passes.fill(info, 0)
     job.passes.scan(work, WHOLE, None, info)
@@ -152,32 +163,31 @@ def _getrf(job: Job, a: View, lu: View, pivots: View, info: View, **_: bool) -> 
     job.passes.copy(work, lu)
 
 
-def _inv(job: Job, a: View, x: View, info: View) -> None:
+def _inv(is_by_strips: bool, job: Job, a: View, x: View, info: View) -> None:
     count, n, _ = a.shape
     lu, work = (
         x if staging.has_aligned_rows(x) else staging.in_rows(job, a, n),
         staging.in_rows(job, a, n),
     )
     pivots, places = job.scratch(INT32, count, n), job.scratch(INT32, count, n)
-    _eliminate(job, a, lu, pivots, keeps_l=True)
+    _eliminate(is_by_strips, job, a, lu, pivots, keeps_l=True)
     views = (lu, pivots, work, places, x, info)
     layouts = tuple(each.layout for each in views)
     pointers = (*(each.ptr for each in views), job.error_flag)
     edges = [0, *range(_BAND, n - _BAND + 1, _BAND), n] if n >= _LEAST_BANDED else [0, n]
     for bottom, top in itertools.pairwise(reversed(edges)):
-        if bottom < n:  # Row-major, so the vendor sees the transposes.
-            operands = (work[:, bottom:], lu[:, top:bottom, bottom:], work[:, top:bottom])
-            transposes = (each.transposed for each in operands)
-            job.vendor.gemm(job.queue, *transposes, trans="NN", alpha=-1, beta=1)
+        if bottom < n:
+            operands = lu[:, top:bottom, bottom:], work[:, bottom:], work[:, top:bottom]
+            products.gemm(job, *operands, "NN", -1, 1, by_rows=True)
         _inversion(job.engine.gpu, layouts, top, bottom)(job.queue, pointers)
     _reordering(job.engine.gpu, layouts)(job.queue, pointers)
 
 
-def _det(job: Job, a: View, det: View, logabsdet: View | None) -> None:
+def _det(is_by_strips: bool, job: Job, a: View, det: View, logabsdet: View | None) -> None:
     work, pivots = staging.in_rows(job, a, a.shape[2]), job.scratch(INT32, *a.shape[:2])
     shifts = staging.shifts_for(job, a)
     job.passes.moderate(a, work, shifts)
-    _eliminate(job, work, work, pivots, keeps_l=False)
+    _eliminate(is_by_strips, job, work, work, pivots, keeps_l=False)
     job.passes.determinant(work, pivots, shifts, det, logabsdet)
 
 

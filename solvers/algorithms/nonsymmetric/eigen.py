@@ -63,7 +63,7 @@ def _plan(engine: Engine, problem: Eig) -> Plan:
             f"{vendor.name} has no eig here, and ours takes matrices up to {_LARGEST} x {_LARGEST}"
             f", but this is {n} x {n}: move it to the CPU"
         )
-    path = "Francis's QR, a block a matrix, through global memory"
+    path = "Francis's QR, a block per matrix, through global memory"
     return plans.eig(engine.gpu, problem) or Steps(
         engine, problem, _through_scratch, plans.workspace_size(problem), path=path
     )

@@ -5,9 +5,8 @@ from __future__ import annotations
 import functools
 
 from solvers.algorithms import products, staging
-from solvers.algorithms.eigen.blocked import run_steps, scratch_of
-from solvers.kernels.gpu.eigen.blocked import Scratch
-from solvers.kernels.gpu.eigen.blocked import Steps as Launches
+from solvers.algorithms.eigen.blocked import run_steps, scratch_elements
+from solvers.kernels.gpu.eigen.blocked import Launches, Scratch
 from solvers.kernels.gpu.singular import blocked
 from solvers.layout import Layout, View, real_dtype
 from solvers.planning.engine import Engine, general
@@ -37,7 +36,7 @@ def svd(engine: Engine, problem: Svd) -> Plan | None:
         return None
     square = Layout.row_major(a.dtype, a.batch, a.cols, a.cols)
     parts = blocked.scratch(engine.gpu.limits, Evd(a, s, (u or vh) and square, info, False))
-    scratch = scratch_of(engine.gpu.limits, parts, square if u or vh else None)
+    scratch = scratch_elements(engine.gpu.limits, parts, square if u or vh else None)
     if u and not vh:  # Then V stays in scratch while U is found.
         scratch = a.cols**2 + max(scratch, 2 * a.rows * a.cols + products.scratch_for(u))
     return blocked_steps(engine, problem, _svd, "divide and conquer", scratch)

@@ -17,7 +17,7 @@ def per_thread_launch(
     options: Scalars = (),
     *,
     slot: int = 0,
-    path: str = "one matrix a thread",
+    path: str = "one thread per matrix",
     **constants: int,
 ) -> Launch:
     """A thread's shared memory holds any one of the `matrices`, and at least `slot` elements."""

@@ -41,3 +41,12 @@ def largest_cluster(limits: Limits, count: int, most: int) -> int:
     """The most blocks that each of `count` jobs can have, while all run at once."""
     sizes = (size for size in (8, 4, 2) if size <= min(most, limits.cluster))
     return next((size for size in sizes if count <= clusters(limits, size)), 1)
+
+
+def split(pieces: int, count: int, enough: int) -> tuple[int, int]:
+    """Share out the pieces of each of `count` matrices among just `enough` jobs to fill a device.
+
+    It gives the pieces of one job, and the jobs of one matrix.
+    """
+    each = -(-pieces // min(-(-enough // count), pieces))
+    return each, -(-pieces // each)

@@ -9,7 +9,7 @@ import functools
 from typing import NamedTuple
 
 from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
-from solvers.kernels.gpu.sizing import odd_multiple, power_of_two, resident_blocks, round_up
+from solvers.kernels.gpu.sizing import odd_multiple, power_of_two, resident_blocks, round_up, split
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import DType, Layout
 from solvers.runtime import GpuRuntime, Limits
@@ -92,7 +92,7 @@ def _launch(
         **flags,
     )
     scalars, blocks = (*options, count, n, groups, nbytes), Grid(count * parts, groups)
-    path = f"{shape.threads} threads a matrix"
+    path = f"{shape.threads} threads per matrix"
     return Launch(runtime, kernel, operands, scalars, blocks, threads, groups * nbytes, path)
 
 
@@ -131,8 +131,7 @@ def solve(
         span //= 2
     spans = -(-nrhs // span)
     enough = _THREADS_PER_MULTIPROCESSOR * limits.multiprocessors // shape.threads
-    passes = -(-spans // min(-(-enough // count), spans))
-    parts = -(-spans // passes)
+    passes, parts = split(spans, count, enough)
     return _launch(
         runtime,
         "posv",

@@ -84,7 +84,7 @@ class SizeClass(NamedTuple):
         blocks, shared = Grid(count, threads // team), threads // team * nbytes
         if shared > runtime.limits.shared_bytes:
             return None
-        path = f"divide and conquer, {team} threads a matrix"
+        path = f"divide and conquer, {team} threads per matrix"
         return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, path)
 
 

@@ -124,7 +124,7 @@ class Tiling(NamedTuple):
             **flags,
         )
         shared = max(self.shared_bytes(dtype, limits), staging)
-        path = f"{self.grid_rows * self.grid_cols} threads a matrix"
+        path = f"{self.grid_rows * self.grid_cols} threads per matrix"
         return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, path)
 
 

@@ -110,7 +110,8 @@ def _launch(
     scalars = (*work, shift, is_stack, rcond, equilibrate, group_bytes)
     blocks, threads = Grid(count * parts * runs, groups), groups * design.threads
     path = f"{parts} partial triangles" if parts > 1 else f"{design.threads} threads"
-    return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, f"{path} a matrix")
+    path += " per matrix"
+    return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, path)
 
 
 class _Split:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from solvers.kernels.gpu.launch import Grid, Launch, Operands, Scalars
-from solvers.kernels.gpu.sizing import odd_multiple, power_of_two
+from solvers.kernels.gpu.sizing import odd_multiple, power_of_two, split
 from solvers.kernels.gpu.source import Kernel
 from solvers.layout import INT32, DType, Layout
 from solvers.problems import ERROR_FLAG, Getrf, Solve, operands_of
@@ -133,8 +133,7 @@ def substitution(
         team = team._replace(waves=team.waves // 2)
     panels = -(-nrhs // (team.waves * rhs))
     enough = _BLOCKS_PER_MULTIPROCESSOR * limits.multiprocessors * teams
-    passes = -(-panels // min(-(-enough // count), panels))
-    parts = -(-panels // passes)
+    passes, parts = split(panels, count, enough)
     scalars = (*options, count, n, nrhs, passes, parts)
     return _launch(runtime, name, operands, scalars, team, count * parts, rhs, **flags)
 
@@ -180,5 +179,5 @@ def _launch(
         **flags,
     )
     blocks, threads = Grid(jobs, teams), team.waves * limits.lanes
-    path = f"{team.lanes * team.waves} threads a matrix"
+    path = f"{team.lanes * team.waves} threads per matrix"
     return Launch(runtime, kernel, operands, scalars, blocks, threads, shared, path)

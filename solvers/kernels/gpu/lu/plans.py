@@ -78,4 +78,4 @@ def _by_column(
     (count, n, nrhs), threads = b.shape, _COLUMN_THREADS
     kernel = Kernel.of(f"lu/{name}_per_thread.cu", b.dtype, N=n, BLOCK_THREADS=threads, **flags)
     scalars, blocks = (count, nrhs, *options), Grid(count * nrhs, threads)
-    return Launch(runtime, kernel, operands, scalars, blocks, threads, path="one column a thread")
+    return Launch(runtime, kernel, operands, scalars, blocks, threads, path="a thread per column")

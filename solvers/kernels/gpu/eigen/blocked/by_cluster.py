@@ -14,6 +14,8 @@ from solvers.runtime import Limits
 #: As in tiles.cuh.
 TILE = 32
 _CLUSTERS = (1, 2, 3, 4, 6, 8)
+#: Up to this order, eigh_reduce is faster.
+_MOST_SLOWER = {"f": 160, "d": 160, "F": 0, "D": 0}
 #: The terms stay in shared memory while they take at most this share of it.
 _MOST_TERMS = 1 / 4
 #: A step's cycles on an H100: for a lone block's and a cluster's messages, and for each 4 KB of
@@ -23,9 +25,9 @@ _LONE_CYCLES, _CLUSTER_CYCLES, _RESIDENT_CYCLES, _GLOBAL_CYCLES = 1800, 2700, 11
 _CACHED_BYTES, _CACHE_CYCLES, _MEMORY_CYCLES = 24 << 20, 2.2, 5.5
 
 
-def suits(limits: Limits) -> bool:
+def suits(limits: Limits, a: Layout) -> bool:
     """It was timed on Hopper alone. With less shared memory, eigh_reduce moves half as much."""
-    return limits.has_matrix_instruction
+    return limits.has_matrix_instruction and a.rows > _MOST_SLOWER[a.dtype.char]
 
 
 class _Stage(NamedTuple):

@@ -49,7 +49,7 @@ class Step(NamedTuple):
     operands: tuple[str, ...]  # fields of `Evd` or of `Scratch`, or "error_flag"
 
 
-class Steps(NamedTuple):
+class Launches(NamedTuple):
     reduction: list[Step]
     solution: list[Step]
 
@@ -96,7 +96,7 @@ def steps_with(
     scratch: Scratch,
     reduction: Callable[[StepMaker], list[Step]],
     divide: str,
-) -> Steps:
+) -> Launches:
     """`divide` is the file of the kernel that finds the values."""
     limits, (a, w, v, info, _) = runtime.limits, problem
     layouts = dict(scratch._asdict(), a=a, w=w, v=v, info=info, error_flag=ERROR_FLAG)
@@ -112,7 +112,7 @@ def steps_with(
         solution.append(_expand(limits, problem, make))
     if v and not reflects_by_strips(limits, v):
         solution.append(_transform_back(limits, problem, make))
-    return Steps(reduction(make), solution)
+    return Launches(reduction(make), solution)
 
 
 def _roots_class(roots: int, parts: int = 1) -> per_team.SizeClass:

@@ -33,7 +33,7 @@ def suits(limits: Limits, a: Layout) -> bool:
     dtype, (_, n, _), _ = a
     if not plans.can_divide(limits, dtype, n):
         return False
-    return by_cluster.suits(limits) or _reduce_bytes(limits, dtype, n)[1] <= limits.shared_bytes
+    return by_cluster.suits(limits, a) or _reduce_bytes(limits, dtype, n)[1] <= limits.shared_bytes
 
 
 def scratch(limits: Limits, problem: Evd) -> Scratch:
@@ -42,20 +42,20 @@ def scratch(limits: Limits, problem: Evd) -> Scratch:
     tiles = packed(across * (across + 1) // 2, TILE**2)
     # Each block of a cluster rounds its share of the terms up.
     terms: Layout | None = packed(across + limits.cluster - 1, across * TILE)
-    if not by_cluster.suits(limits) and _reduce_bytes(limits, dtype, n)[2]:
+    if not by_cluster.suits(limits, problem.a) and _reduce_bytes(limits, dtype, n)[2]:
         terms = None
     can_wait_in_v = plans.reflects_by_strips(limits, problem.a)
     reflectors = packed(n, across * TILE) if problem.v and not can_wait_in_v else None
     return plans.scratch_with(limits, problem, tiles, terms, reflectors)
 
 
-def steps(runtime: GpuRuntime, problem: Evd) -> plans.Steps:
+def steps(runtime: GpuRuntime, problem: Evd) -> plans.Launches:
     limits, parts = runtime.limits, scratch(runtime.limits, problem)
     corner = per_team.CLASSES[problem.a.dtype.itemsize][-1]
 
     def reduction(make: StepMaker) -> list[Step]:
         a, width = problem.a, (parts.reflectors or problem.a).cols
-        if by_cluster.suits(limits):
+        if by_cluster.suits(limits, a):
             middle = by_cluster.steps(limits, a, corner.size, width, make)
         else:
             middle = [_reduce(limits, a, corner.size, make)]

@@ -72,7 +72,7 @@ def scratch(limits: Limits, problem: Evd) -> eigen.Scratch:
     return eigen.scratch_with(limits, problem, None, sums, rows)
 
 
-def steps(runtime: GpuRuntime, problem: Evd, hermitian: bool) -> eigen.Steps:
+def steps(runtime: GpuRuntime, problem: Evd, hermitian: bool) -> eigen.Launches:
     parts = scratch(runtime.limits, problem)
     reduce = functools.partial(_reduce, hermitian, runtime.limits, problem)
     return eigen.steps_with(runtime, problem, parts, reduce, "singular/blocked/svd_divide.cu")

@@ -32,10 +32,10 @@ def expm(engine: Engine, problem: Expm) -> Plan:
     slots = min(a.batch, resident, room // each)
     parts, is_busy = plans.parts_of(a), slots >= resident * _BUSY
     if slots and parts <= (_MOST_PARTS if is_busy else plans.cluster_for(limits, a)):
-        algorithm, path = functools.partial(_expm, slots, 0), "a cluster a matrix"
+        algorithm, path = functools.partial(_expm, slots, 0), "a cluster per matrix"
         return Steps(engine, problem, algorithm, 0, path=f"scaling and squaring, {path}")
     shared = _FIXED_STEPS + min(a.rows // _ROWS_A_SQUARING, _MOST_SQUARINGS)
-    algorithm, path = functools.partial(_expm, None, shared), "a launch a product"
+    algorithm, path = functools.partial(_expm, None, shared), "a launch per product"
     return Steps(engine, problem, algorithm, each, path=f"scaling and squaring, {path}")
 
 
