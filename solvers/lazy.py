@@ -21,7 +21,8 @@ def exported(name: str) -> object:
     # `from solvers import layout` asks here first, and that must not import the layers above it.
     may_be_public = name == "batched" or (name.isidentifier() and not find_spec(f"solvers.{name}"))
     if name.startswith("_") or not may_be_public or name not in exported_names():
-        raise AttributeError(f"module 'solvers' has no attribute {name!r}")
+        advice = "" if name.startswith("_") else ": dir(solvers) lists its functions"
+        raise AttributeError(f"module 'solvers' has no attribute {name!r}{advice}")
     value = getattr(sys.modules["solvers.exports"], name)
     setattr(sys.modules["solvers"], name, value)
     return value

@@ -11,7 +11,8 @@ import numpy as np
 
 TRANS = ("N", "T", "C")
 #: For the values of an option that other libraries take.
-_INSTEAD = {
+_INSTEAD: dict[tuple[str, object], str] = {
+    **{("trans", i): f"write {name!r}" for i, name in enumerate(TRANS)},
     **{
         ("assume_a", name): "'gen' takes any matrix, but reads both of its triangles"
         for name in ("sym", "her", "symmetric", "hermitian")
@@ -26,13 +27,15 @@ _INSTEAD = {
 
 def brief(value: object) -> str:
     """For a message. An array that was passed in an option's place is not printed."""
+    if "Tracer" in type(value).__name__:
+        return "a traced value (name this argument in jax.jit's static_argnames)"
     text = repr(value)
     return text if len(text) <= 40 and "\n" not in text else f"this {type(value).__name__}"
 
 
 def choice(name: str, value: object, allowed: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
-        instead = _INSTEAD.get((name, value)) if isinstance(value, str) else None
+        instead = _INSTEAD.get((name, value)) if isinstance(value, str | int) else None
         raise ValueError(
             f"{name} must be one of {', '.join(map(repr, allowed))}, not {brief(value)}"
             + (f": {instead}" if instead else "")

@@ -14,6 +14,10 @@ A = np.eye(3)
 HUGE = 1.5e308 * np.array([[1, 1], [-1, 1]])
 
 
+class Sparse:
+    toarray = None
+
+
 class OnAGpu:
     def __array__(self, *arguments, **options):
         raise TypeError("no implicit conversion")
@@ -42,6 +46,9 @@ class OnAGpu:
         (lambda: solvers.lu_solve(A, [0, 1, 2], A), ValueError, "add 1"),
         (lambda: solvers.lu_solve(A, [0, 1, 3], A), ValueError, r"span 0\.\.3$"),
         (lambda: solvers.explain(solvers.qr(A)), TypeError, r"explain\(solvers.qr, a\)"),
+        (lambda: solvers.lu_solve(A, [1, 2, 3], A, trans=1), ValueError, "write 'T'"),
+        (lambda: solvers.qr(Sparse()), TypeError, r"\.toarray\(\)"),
+        (lambda: solvers.norm, AttributeError, r"dir\(solvers\)"),
         (lambda: solvers.Array(A), TypeError, "Context.asarray"),
         (lambda: Batch(A, float, (1, 3, 3)), TypeError, "Batch.of"),
         (lambda: Batch.of(A[0]), ValueError, "lower core_ndim"),
@@ -55,6 +62,14 @@ class OnAGpu:
 def test_the_message_advises(mistake, error, advice):
     with pytest.raises(error, match=advice):
         mistake()
+
+
+def test_the_message_advises_under_jit():
+    jax = pytest.importorskip("jax")
+    with pytest.raises(TypeError, match="static_argnames"):
+        jax.jit(solvers.cholesky)(A, upper=True)
+    with pytest.raises(TypeError, match="outside jit"):
+        jax.jit(lambda a: solvers.explain(solvers.qr, a))(A)
 
 
 def test_no_gpu_takes_a_line_for_each_vendor(monkeypatch):

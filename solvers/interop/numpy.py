@@ -34,6 +34,7 @@ def _converted(given: Any) -> np.ndarray[Any, Any]:
         raise TypeError(
             f"expected a dense array or nested lists of numbers, not this {type(given).__name__}, "
             f"whose dtype would be {array.dtype}"
+            + (": call .toarray() first" if hasattr(given, "toarray") else "")
         )
     return array
 

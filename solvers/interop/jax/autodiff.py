@@ -24,6 +24,8 @@ from solvers.layout import DType, Shape
 
 
 def claims(array: Any) -> bool:
+    if explaining.get() and _any_traced([array]):
+        raise TypeError("explain needs an array with memory: call it outside jit, vmap and grad")
     return not explaining.get()
 
 
