@@ -1,0 +1,68 @@
+"""Launch the GPU's kernels on small batches, for a sanitizer to watch. It prints those that ran.
+
+compute-sanitizer --tool racecheck python -m tests.every_kernel cuda:0 float32 qr lstsq ...
+
+"gradients" and "accelerate" count as operations, and need PyTorch. With "older", the others run
+with Hopper's kernels switched off.
+"""
+
+import sys
+from unittest import mock
+
+import numpy as np
+
+import solvers
+from solvers import backends
+from solvers.kernels.gpu.launch import Launch
+from tests.linalg.operations import OPERATIONS
+
+#: A thread per matrix, a group of lanes, a block, and blocked. Then wide, tall and very tall.
+SQUARES, OBLONGS = (3, 12, 70, 200), ((5, 20), (60, 8), (600, 70), (9000, 8))
+#: Hopper's kernels start later for these.
+LARGER = {"cholesky": 340, "solve": 400}
+
+
+def call_functions(dtype, names):
+    for operation in (each for each in OPERATIONS.values() if each.name in names):
+        shapes = [(n, n) for n in (*SQUARES, LARGER.get(operation.name, 3))]
+        for shape in shapes if operation.square else [*shapes, *OBLONGS]:
+            nrhs = 5 if shape[0] in SQUARES[1::2] else 1
+            operation(*operation.operands(shape, dtype, count=2, nrhs=nrhs))
+
+
+def call_pytorch(dtype, name):
+    import torch
+
+    for n in SQUARES[:3]:
+        x = torch.randn(5, n, n, dtype=getattr(torch, dtype), device="cuda")
+        a = (x @ x.mH + n * torch.eye(n, device="cuda")).requires_grad_()
+        if name == "accelerate":
+            with solvers.accelerate(always=True):
+                zero = 0 * x
+                torch.linalg.cholesky_ex(zero), torch.linalg.solve_ex(zero, x), torch.det(zero)
+            continue
+        singles = solvers.cholesky, solvers.inv, solvers.det, solvers.logmh, solvers.expm
+        results = [*(f(a) for f in singles), solvers.solve(a, x), *solvers.qr(a)]
+        results += [*solvers.eigh(a), *solvers.svd(a)]
+        sum(each.abs().sum() for each in results).backward()
+
+
+def main(device, dtype, *names):
+    if "older" in names:
+        runtime = backends.engine_for(backends.device_named(device)).runtime
+        runtime.limits = runtime.limits._replace(has_matrix_instruction=False)
+    files, launch = set(), Launch.__call__
+
+    def watched(self, queue, pointers):
+        files.add(self.kernel.file)
+        launch(self, queue, pointers)
+
+    with solvers.Context(device), mock.patch.object(Launch, "__call__", watched):
+        call_functions(np.dtype(dtype), names)
+        for name in {"gradients", "accelerate"}.intersection(names):
+            call_pytorch(dtype, name)
+    print("Ran", *sorted(files))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
