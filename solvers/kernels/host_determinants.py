@@ -5,13 +5,10 @@ A product is held as a mantissa and an exponent, so it leaves the range only if 
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from solvers.kernels import host_elimination
-
-NDArray = np.ndarray[Any, Any]
+from solvers.runtime.host import NDArray
 
 
 def _exponent(x: NDArray, axis: int | tuple[()] = ()) -> NDArray:

@@ -5,13 +5,10 @@ Each takes a batch, works in place, and goes a row or a column at a time.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from solvers.kernels.passes import SAFE_MARGIN
-
-NDArray = np.ndarray[Any, Any]
+from solvers.runtime.host import NDArray
 
 
 def _pivot_size(x: NDArray) -> NDArray:

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from solvers.kernels.passes import ScalarFunction
-
-NDArray = np.ndarray[Any, Any]
+from solvers.runtime.host import NDArray
 
 
 def _is_root(f: ScalarFunction) -> bool:

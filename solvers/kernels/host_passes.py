@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -13,9 +12,7 @@ from solvers.kernels.passes import WHOLE, Band, ScalarFunction, Strided
 from solvers.layout import BFLOAT16, INT32, DType, View
 from solvers.problems import NO_CONVERGENCE, NOT_FINITE, OUTSIDE_DOMAIN
 from solvers.runtime import Queue
-from solvers.runtime.host import array_at, widened
-
-NDArray = np.ndarray[Any, Any]
+from solvers.runtime.host import NDArray, array_at, widened
 
 #: A pass that needs a temporary takes about this much of the chunk at a time.
 _STRIP_ELEMENTS = 1 << 18
@@ -66,7 +63,7 @@ def _in_strips(chosen: NDArray, *views: View) -> Iterator[NDArray]:
 
 class HostPasses:
     def __init__(self, queue: Queue) -> None:
-        pass
+        """The host works at once, so it has no use for the queue."""
 
     @np.errstate(all="ignore")
     def gather(self, source: int, form: Strided, target: int, dtype: DType) -> None:

@@ -13,6 +13,8 @@ import numpy as np
 from solvers.layout import DType, Shape
 from solvers.runtime import ALIGNMENT, HOST
 
+NDArray = np.ndarray[Any, Any]
+
 
 class HostRuntime:
     name = "cpu"
@@ -58,7 +60,7 @@ _word_at = ctypes.c_size_t.from_address
 _HEADER_BYTES = object.__basicsize__ if sys.implementation.name == "cpython" else 0
 
 
-def address_of(array: np.ndarray[Any, Any]) -> int:
+def address_of(array: NDArray) -> int:
     """The address of an array's first element. `array.ctypes` takes as long as a small solve."""
     if _HEADER_BYTES and type(array) is np.ndarray:
         return _word_at(id(array) + _HEADER_BYTES).value
@@ -73,7 +75,7 @@ class _Described:
 
 def array_at(
     ptr: int, dtype: DType, shape: Shape, byte_strides: Shape | None = None, owner: object = None
-) -> np.ndarray[Any, Any]:
+) -> NDArray:
     """A NumPy array over memory that `owner` keeps alive. Making it reads none of that memory."""
     if 0 in shape:
         return np.empty(shape, dtype)
@@ -87,6 +89,6 @@ def array_at(
     return np.asarray(_Described(interface, owner))
 
 
-def widened(bfloat16: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+def widened(bfloat16: NDArray) -> NDArray:
     """As float32, of which each element is the upper half."""
     return np.asarray(np.left_shift(bfloat16.view(np.uint16), 16, dtype=np.uint32)).view(np.float32)

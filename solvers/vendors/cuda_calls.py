@@ -68,7 +68,7 @@ class Resources:
         self.solver_handles.shrink()
 
 
-class Lane(NamedTuple):
+class PerStream(NamedTuple):
     """One stream's own handle, workspace and `info`."""
 
     handle: Any
@@ -113,6 +113,10 @@ class Call:
         self._stack.callback(getattr(cusolver, f"cusolverDnDestroy{kind}"), cell[0])
         return cell[0]
 
+    def parameters(self) -> Any:
+        """The options that every 64-bit routine takes."""
+        return self.options("Params", "cusolverDnParams_t")
+
     def memory(self, nbytes: int) -> Any:
         address, owner = self._queue.allocate(max(nbytes, 1))
         self._memory.append(owner)
@@ -133,8 +137,8 @@ class Call:
         self._memory.append(host)
         return self.memory(sizes[0]), sizes[0], pointer(address_of(host)), sizes[1]
 
-    def spread(self, handle: Any, nbytes: int, *views: View) -> Iterator[tuple[Lane, Any]]:
-        """Deal the matrices out to lanes with `nbytes` of workspace each, as `each` gives them.
+    def spread(self, handle: Any, nbytes: int, *views: View) -> Iterator[tuple[PerStream, Any]]:
+        """Share the matrices among streams with `nbytes` of workspace each, as `each` gives them.
 
         Side streams start after the queue's work so far, and it waits for them when the call ends.
         """
@@ -144,16 +148,16 @@ class Call:
         # A side stream that joined a capture would stay in it, and be useless to the next call.
         in_turn = views[0].layout.is_shared or self._capturing
         if width == 1 or rows * cols < _FEWEST_ELEMENTS_TO_SPREAD or in_turn:
-            lanes = [Lane(handle, self.memory(nbytes), self.memory(4))]
+            resources = [PerStream(handle, self.memory(nbytes), self.memory(4))]
         else:
             runtime, main = self._queue.runtime, self._queue.stream
             streams = self._resources.take_streams()
             self._stack.callback(self._resources.side_streams.append, streams)
-            lanes = [
-                Lane(self.solver(stream), self.memory(nbytes), self.memory(4))
+            resources = [
+                PerStream(self.solver(stream), self.memory(nbytes), self.memory(4))
                 for stream in streams[:width]
             ]
             for stream in streams[:width]:
                 runtime.order(main, stream)
                 self._stack.callback(runtime.order, stream, main)
-        return zip(itertools.cycle(lanes), each(*views))
+        return zip(itertools.cycle(resources), each(*views))

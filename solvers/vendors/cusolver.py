@@ -15,7 +15,13 @@ from solvers.runtime import Queue, refuse_capture
 from solvers.runtime.cuda import CudaRuntime
 from solvers.runtime.host import address_of
 from solvers.vendors.cuda_calls import Call, PointerArray, Resources, each, pointer
-from solvers.vendors.protocol import addresses, leading_dimension
+from solvers.vendors.protocol import (
+    addresses,
+    check_32_bit_size,
+    leading_dimension,
+    routine_for,
+    trans_for,
+)
 
 #: The batched Jacobi routines take no more.
 _JACOBI_SIZE = 32
@@ -28,7 +34,6 @@ _EIGH_WORKSPACE_BYTES = 240_000_000
 #: The 32-bit geqrf's workspace length, up to 171 times the matrix's size, overflows from here.
 _GEQRF_64_ELEMENTS = 2**31 // 171
 
-_COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevjBatched": "heevjBatched"}
 _DATA_TYPES = {"s": "CUDA_R_32F", "d": "CUDA_R_64F", "c": "CUDA_C_32F", "z": "CUDA_C_64F"}
 
 
@@ -50,14 +55,12 @@ def _blas(name: str, view: View) -> Any:
 
 
 def _solver(name: str, view: View, suffix: str = "") -> Any:
-    if view.dtype.kind == "c":
-        name = _COMPLEX_NAMES.get(name, name)
+    name = routine_for(view.dtype, name)
     return getattr(cusolver.checked, f"cusolverDn{LETTERS[view.dtype].upper()}{name}{suffix}")
 
 
 def _operation(trans: str, view: View) -> int:
-    real_adjoint = trans == "C" and view.dtype.kind != "c"
-    return int(getattr(cublas, f"CUBLAS_OP_{'T' if real_adjoint else trans}"))
+    return int(getattr(cublas, f"CUBLAS_OP_{trans_for(view.dtype, trans)}"))
 
 
 def _data_type(view: View) -> int:
@@ -131,10 +134,7 @@ class Cusolver:
         self._resources.release()
 
     def check_size(self, rows: int, cols: int) -> None:
-        if rows * cols >= 2**31:
-            raise ValueError(
-                f"a {rows} x {cols} matrix is too large for cuSOLVER, which indexes it in 32 bits"
-            )
+        check_32_bit_size("cuSOLVER", rows, cols)
 
     def _is_past(self, line: crossovers.Crossover, a: View) -> bool:
         return a.shape[0] > 1 and line.is_reached(self._limits, a.layout)
@@ -151,11 +151,11 @@ class Cusolver:
             if m * n < _GEQRF_64_ELEMENTS:
                 length = _length("geqrf", a, handle, m, n, pointer(a.ptr), lda)
                 routine = _solver("geqrf", a)
-                for lane, (matrix, scalar) in call.spread(handle, length * size, a, tau):
-                    routine(lane.handle, m, n, matrix, lda, scalar, lane.work, length, lane.info)
+                for own, (matrix, scalar) in call.spread(handle, length * size, a, tau):
+                    routine(own.handle, m, n, matrix, lda, scalar, own.work, length, own.info)
                 return
             kind = _data_type(a)
-            head = (handle, call.options("Params", "cusolverDnParams_t"), m, n, kind)
+            head = (handle, call.parameters(), m, n, kind)
             sizes = _sizes("Xgeqrf", *head, pointer(a.ptr), lda, kind, pointer(tau.ptr), kind)
             tail = (kind, *call.workspaces(sizes), call.memory(4))
             for matrix, scalar in each(a, tau):
@@ -166,8 +166,8 @@ class Cusolver:
         with Call(self._resources, queue) as call:
             handle, routine = call.solver(), _solver("orgqr", a)
             length = _length("orgqr", a, handle, *sizes, pointer(a.ptr), lda, pointer(tau.ptr))
-            for lane, (matrix, scalar) in call.spread(handle, length * a.dtype.itemsize, a, tau):
-                routine(lane.handle, *sizes, matrix, lda, scalar, lane.work, length, lane.info)
+            for own, (matrix, scalar) in call.spread(handle, length * a.dtype.itemsize, a, tau):
+                routine(own.handle, *sizes, matrix, lda, scalar, own.work, length, own.info)
 
     def ormqr(self, queue: Queue, h: View, tau: View, c: View, *, adjoint: bool) -> None:
         ldh, ldc = leading_dimension(h), leading_dimension(c)
@@ -177,12 +177,10 @@ class Cusolver:
             handle, routine = call.solver(), _solver("ormqr", c)
             first = (pointer(h.ptr), ldh, pointer(tau.ptr), pointer(c.ptr), ldc)
             length = _length("ormqr", c, handle, *head, *first)
-            for lane, (packed, scalar, x) in call.spread(
+            for own, (packed, scalar, x) in call.spread(
                 handle, length * h.dtype.itemsize, h, tau, c
             ):
-                routine(
-                    lane.handle, *head, packed, ldh, scalar, x, ldc, lane.work, length, lane.info
-                )
+                routine(own.handle, *head, packed, ldh, scalar, x, ldc, own.work, length, own.info)
 
     def getrf(self, queue: Queue, a: View, pivots: View, *, keep_singular: bool) -> None:
         (count, m, n), lda = a.shape, leading_dimension(a)
@@ -198,8 +196,8 @@ class Cusolver:
                 return
             handle, routine = call.solver(), _solver("getrf", a)
             length = _length("getrf", a, handle, m, n, pointer(a.ptr), lda)
-            for lane, (matrix, swap) in call.spread(handle, length * a.dtype.itemsize, a, pivots):
-                routine(lane.handle, m, n, matrix, lda, lane.work, swap, lane.info)
+            for own, (matrix, swap) in call.spread(handle, length * a.dtype.itemsize, a, pivots):
+                routine(own.handle, m, n, matrix, lda, own.work, swap, own.info)
 
     def getrs(self, queue: Queue, lu: View, pivots: View, b: View, *, trans: str) -> None:
         lda, ldb = leading_dimension(lu), leading_dimension(b)
@@ -212,8 +210,8 @@ class Cusolver:
                     _blas("getrsBatched", b)(handle, *head, *operands, ldb, status, sides.shape[0])
                 return
             routine = _solver("getrs", b)
-            for lane, (factor, swap, side) in call.spread(call.solver(), 0, lu, pivots, b):
-                routine(lane.handle, *head, factor, lda, swap, side, ldb, lane.info)
+            for own, (factor, swap, side) in call.spread(call.solver(), 0, lu, pivots, b):
+                routine(own.handle, *head, factor, lda, swap, side, ldb, own.info)
 
     def potrf(self, queue: Queue, a: View, info: View) -> None:
         head, lda = (cublas.CUBLAS_FILL_MODE_LOWER, a.shape[1]), leading_dimension(a)
@@ -225,8 +223,8 @@ class Cusolver:
                     _solver("potrfBatched", a)(handle, *head, *operands)
                 return
             length = _length("potrf", a, handle, *head, pointer(a.ptr), lda)
-            for lane, (matrix, code) in call.spread(handle, length * a.dtype.itemsize, a, info):
-                _solver("potrf", a)(lane.handle, *head, matrix, lda, lane.work, length, code)
+            for own, (matrix, code) in call.spread(handle, length * a.dtype.itemsize, a, info):
+                _solver("potrf", a)(own.handle, *head, matrix, lda, own.work, length, code)
 
     def trsm(self, queue: Queue, a: View, b: View, *, lower: bool, trans: str, unit: bool) -> None:
         lda, ldb = leading_dimension(a), leading_dimension(b)
@@ -266,8 +264,7 @@ class Cusolver:
             if batchable and n <= _JACOBI_SIZE:
                 _syevj_batched(call, (call.solver(), *options), a, w, info)
                 return
-            parameters = call.options("Params", "cusolverDnParams_t")
-            front = (call.solver(), parameters, *options, _data_type(a))
+            front = (call.solver(), call.parameters(), *options, _data_type(a))
 
             def arguments(a: View, w: View) -> tuple[object, ...]:
                 return *front, pointer(a.ptr), lda, _data_type(w), pointer(w.ptr), _data_type(a)
@@ -312,7 +309,7 @@ class Cusolver:
         n, kind, error = a.shape[1], _data_type(a), cusolver.ffi.new("double *")
         refuse_capture(queue.runtime, queue.stream, "cuSOLVER's SVD waits for the device")
         with Call(self._resources, queue) as call:
-            head = (call.solver(), call.options("Params", "cusolverDnParams_t"), _eig_mode(vectors))
+            head = (call.solver(), call.parameters(), _eig_mode(vectors))
             v = call.memory(n * n * a.dtype.itemsize)
 
             def arguments(matrix: Any, values: Any, left: Any) -> tuple[object, ...]:
@@ -342,7 +339,7 @@ class Cusolver:
         n, kind, jobs = a.shape[1], _data_type(a), (_eig_mode(False), _eig_mode(v is not None))
         refuse_capture(queue.runtime, queue.stream, "cuSOLVER's eig works on the host too")
         with Call(self._resources, queue) as call:
-            head = (call.solver(), call.options("Params", "cusolverDnParams_t"), *jobs, n, kind)
+            head = (call.solver(), call.parameters(), *jobs, n, kind)
 
             def arguments(matrix: Any, values: Any, right: Any) -> tuple[object, ...]:
                 sides = (kind, cusolver.ffi.NULL, 1, kind, right if v else cusolver.ffi.NULL, n)

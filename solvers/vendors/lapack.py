@@ -5,18 +5,14 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
 from dynload import enforce, lapack
 from solvers.layout import LETTERS, DType, View, real_dtype
 from solvers.runtime import Queue
-from solvers.runtime.host import address_of, array_at
-from solvers.vendors.protocol import addresses, leading_dimension
-
-_COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevd": "heevd"}
-NDArray = np.ndarray[Any, Any]
+from solvers.runtime.host import NDArray, address_of, array_at
+from solvers.vendors.protocol import addresses, leading_dimension, routine_for, trans_for
 
 
 class _Workspace:
@@ -60,9 +56,7 @@ def _pointers(argument: object, count: int) -> Iterable[object]:
 
 def _loop(name: str, main: View, *arguments: object, count: int | None = None) -> None:
     """Call a routine of `main`'s precision for each matrix. A View advances with the batch."""
-    if main.dtype.kind == "c":
-        name = _COMPLEX_NAMES.get(name, name)
-    routine = getattr(lapack, LETTERS[main.dtype] + name)
+    routine = getattr(lapack, LETTERS[main.dtype] + routine_for(main.dtype, name))
     columns = [_pointers(argument, count or main.shape[0]) for argument in arguments]
     for values in zip(*columns, strict=True):
         routine(*values)
@@ -112,7 +106,7 @@ class Lapack:
         _solve_each("orgqr", a, *a.shape[1:], tau.shape[1], *_matrix(a), tau, _Workspace(a.dtype))
 
     def ormqr(self, queue: Queue, h: View, tau: View, c: View, *, adjoint: bool) -> None:
-        trans = ("C" if c.dtype.kind == "c" else "T") if adjoint else "N"
+        trans = trans_for(c.dtype, "C" if adjoint else "N")
         sizes = (*c.shape[1:], tau.shape[1])
         work = _Workspace(c.dtype)
         _solve_each("ormqr", c, "L", trans, *sizes, *_matrix(h), tau, *_matrix(c), work)
@@ -169,7 +163,7 @@ class Lapack:
     def geev(self, queue: Queue, a: View, w: View, v: View | None, info: View) -> None:
         (count, n, _), is_real = a.shape, a.dtype.kind != "c"
         values = np.empty((1 + is_real, count, n), a.dtype)
-        parts = [View(address_of(x), w.layout._replace(dtype=a.dtype)) for x in values]
+        parts = [_as_view(part, w) for part in values]
         work = [_Workspace(a.dtype)] + [np.empty(2 * n, real_dtype(a.dtype))] * (not is_real)
         jobs, sides = ("N", "V" if v else "N"), (a, 1, v or a, n)
         _elements(info)[:, 0] = _solve_each("geev", a, *jobs, n, *_matrix(a), *parts, *sides, *work)

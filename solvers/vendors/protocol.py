@@ -1,12 +1,19 @@
-"""What every vendor provides, and the memory order that it needs."""
+"""What every vendor provides, and the conventions of LAPACK that they all follow."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Protocol
 
-from solvers.layout import Layout, View
+from solvers.layout import DType, Layout, View
 from solvers.runtime import Queue
+
+_COMPLEX_NAMES = {
+    "orgqr": "ungqr",
+    "ormqr": "unmqr",
+    "syevd": "heevd",
+    "syevjBatched": "heevjBatched",
+}
 
 
 class Vendor(Protocol):
@@ -67,6 +74,23 @@ class Vendor(Protocol):
 
     def release(self) -> None:
         """Drop idle handles. They come back on demand."""
+
+
+def routine_for(dtype: DType, name: str) -> str:
+    """Some routines have another name for complex matrices."""
+    return _COMPLEX_NAMES.get(name, name) if dtype.kind == "c" else name
+
+
+def trans_for(dtype: DType, trans: str) -> str:
+    """Some routines refuse "C" for real matrices."""
+    return "T" if trans == "C" and dtype.kind != "c" else trans
+
+
+def check_32_bit_size(library: str, rows: int, cols: int) -> None:
+    if rows * cols >= 2**31:
+        raise ValueError(
+            f"a {rows} x {cols} matrix is too large for {library}, which indexes it in 32 bits"
+        )
 
 
 def is_column_major(layout: Layout) -> bool:

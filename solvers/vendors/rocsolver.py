@@ -16,24 +16,24 @@ from solvers.runtime import ALIGNMENT, Queue, refuse_capture
 from solvers.runtime.hip import HipRuntime, pointer
 from solvers.runtime.host import address_of
 from solvers.vendors.handles import HandlePool, creating_handle
-from solvers.vendors.protocol import leading_dimension
+from solvers.vendors.protocol import check_32_bit_size, leading_dimension, routine_for, trans_for
 
 #: Counts go into 16-bit grid dimensions: before ROCm 7.14, LU factors are wrong beyond this.
 _MOST_MATRICES = 65535
+#: A batch that would need more workspace is halved.
 _WORKSPACE_BYTES = 64 << 20
+#: The columns in each step of the LU and Cholesky factorisations that replace rocSOLVER's own.
 _PANEL = 32
 #: rocSOLVER of ROCm 7.12. Before it, getrf lacks a barrier and can give wrong factors in silence.
 _FIRST_SOUND_GETRF = (3, 33)
 
-_COMPLEX_NAMES = {"orgqr": "ungqr", "ormqr": "unmqr", "syevd": "heevd"}
 _BLAS = ("gemm", "trsm")
 _UNBATCHED = ("orgqr", "ormqr")
 _OPERATIONS = {"N": "none", "T": "transpose", "C": "conjugate_transpose"}
 
 
 def _operation(trans: str, view: View) -> int:
-    real_adjoint = trans == "C" and view.dtype.kind != "c"
-    return int(getattr(rocblas, f"rocblas_operation_{_OPERATIONS['T' if real_adjoint else trans]}"))
+    return int(getattr(rocblas, f"rocblas_operation_{_OPERATIONS[trans_for(view.dtype, trans)]}"))
 
 
 def _matrices(view: View) -> tuple[View, int, int]:
@@ -107,10 +107,7 @@ class Rocsolver:
         self._handles.shrink()
 
     def check_size(self, rows: int, cols: int) -> None:
-        if rows * cols >= 2**31:
-            raise ValueError(
-                f"a {rows} x {cols} matrix is too large for rocSOLVER, which indexes it in 32 bits"
-            )
+        check_32_bit_size("rocSOLVER", rows, cols)
 
     def _run(self, queue: Queue, routine: str, *arguments: object) -> None:
         """Call a routine over the batch, in chunks. It gets the handle first and any count last."""
@@ -119,7 +116,7 @@ class Rocsolver:
         dtype, count = views[0].dtype, views[0].shape[0]
         library = rocblas if routine in _BLAS else rocsolver
         batched = routine not in _UNBATCHED
-        stem = _COMPLEX_NAMES.get(routine, routine) if dtype.kind == "c" else routine
+        stem = routine_for(dtype, routine)
         name = f"{library.name}_{LETTERS[dtype]}{stem}{'_strided_batched' * batched}"
         function = getattr(library, name)
 
@@ -164,6 +161,7 @@ class Rocsolver:
 
     @functools.cached_property
     def _release(self) -> tuple[int, ...]:
+        """rocSOLVER's major and minor version."""
         return tuple(map(int, re.findall(r"\d+", rocsolver.version or "")[:2]))
 
     def getrf(self, queue: Queue, a: View, pivots: View, *, keep_singular: bool) -> None:
