@@ -35,7 +35,7 @@ class _ThreadsQueue(Queue):
     __slots__ = ("_thread",)
 
     def __init__(self, queue: Queue) -> None:
-        self.runtime, self.allocator = queue.runtime, queue.allocator
+        self.runtime, self.allocator, self.record = queue.runtime, queue.allocator, queue.record
         self.stream_owner, self._thread = queue.stream_owner, this_thread()
 
     @property
