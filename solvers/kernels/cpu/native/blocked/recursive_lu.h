@@ -21,10 +21,11 @@ class RecursiveLu {
   Index *const pivots;  // They count from 0.
   const Team team;
 
-  // A few rows at a time are checked while still in cache.
   struct Range {
     bool is_finite = true, is_near_overflow = false;
   };
+
+  // A few rows at a time are checked while still in cache.
   Range load(Matrix source) const {
     Range range;
     team.each_band(a.rows, [&](Index first, Index last) {

@@ -122,7 +122,7 @@ void definite_inv(Work *work) {
       const int end = min(first + BLOCK, n);
       const Tile x = a.columns(first, end).top(end), right = panel.part(0, 0, n - first, x.cols);
       right.each([&](Scalar &value, int k, int j) { value = -conj(m(first + j, first + k)); });
-      x.each([](Scalar &value, int, int) { value = Scalar{}; });
+      set_zero(x);
       subtract_product(x, m.from(0, first).top(end), right);
     }
     make_hermitian(a.transposed());

@@ -52,17 +52,13 @@ class Eigensolver {
     return select(input.not_finite, splat(NOT_FINITE), codes);
   }
 
-  // While a neighbour iterates, this lane rotates by the identity, which can change the sign of a
-  // zero. Adding zero makes every zero positive.
+  // Adding zero makes every zero positive, for the reason that `store_result` gives.
   INLINE void store(const Group &group, Mask failed) const {
     sort(w, a.rows, vectors);
     const Real scale = select(failed, splat(NOT_A_NUMBER), power);
     for (int i = 0; i < a.rows; ++i) w[i] = w[i] * scale + 0;
     group.store(W, as_column(w, a.rows));
-    if (!vectors.rows) return;
-    const Scalar addend = select(failed, not_a_number(), Scalar{});
-    a.each([&](Scalar &x, int, int) { x = x + addend; });
-    group.store(V, a);
+    if (vectors.rows) group.store_result(V, a, failed);
   }
 
   const Tile a, vectors;
@@ -140,7 +136,7 @@ void funm(Work *work) {
     for (int i = 0; i < n; ++i) values[i] = solver.w[i] * solver.power;
     const Mask is_outside = apply_function(work->task.options, power, n, values) & (codes == 0);
     const Mask failed = group.finish_info(select(is_outside, splat(OUTSIDE_DOMAIN), codes));
-    x.each([](Scalar &value, int, int) { value = Scalar{}; });
+    set_zero(x);
     for (int first = 0; first < n; first += BLOCK) {
       const Tile right = panel.columns(0, min(BLOCK, n - first));
       right.each([&](Scalar &value, int k, int j) { value = conj(v(first + j, k)) * -values[k]; });

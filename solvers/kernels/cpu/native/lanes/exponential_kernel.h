@@ -23,7 +23,7 @@ template <bool IS_NORM> INLINE Real exponent_above(Tile a) {
 }
 
 INLINE void negative_product(Tile c, Tile a, Tile b) {
-  c.each([](Scalar &x, int, int) { x = Scalar{}; });
+  set_zero(c);
   subtract_product(c, a, b);
 }
 
@@ -78,10 +78,7 @@ void expm(Work *work) {
 
     const Real codes = select(is_not_finite(x), splat(OUTSIDE_DOMAIN), Real{});
     const Mask failed = group.finish_info(select(not_finite, splat(NOT_FINITE), codes));
-    // Adding zero makes every zero positive, whatever the neighbours made this lane compute.
-    const Scalar addend = select(failed, not_a_number(), Scalar{});
-    x.each([&](Scalar &e, int, int) { e = e + addend; });
-    group.store(X, x);
+    group.store_result(X, x, failed);
   });
 }
 

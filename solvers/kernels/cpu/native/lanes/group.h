@@ -63,6 +63,14 @@ class Group {
     move<true>(operand, tile, row, col);
   }
 
+  // Stores NaN in the lanes that failed, and makes every zero positive. A lane that waits for its
+  // neighbours takes steps that change only the sign of a zero, and that must not show.
+  INLINE void store_result(Name operand, Tile x, Mask failed) const {
+    const Scalar addend = select(failed, not_a_number(), Scalar{});
+    (x.col_stride == 1 ? x : x.transposed()).each([&](Scalar &each, int, int) { each += addend; });
+    store(operand, x);
+  }
+
   // Each matrix of the operand must be contiguous.
   template <bool IS_STORE, int LENGTH>
   INLINE void move_packed(Name operand, Scalar *elements) const {

@@ -68,11 +68,7 @@ class Svd {
   // Brings the largest entry near 1. A matrix that is not finite becomes zero, and needs no sweeps.
   INLINE Mask load(const Group &group) {
     group.load(A, is_wide ? t.transposed() : t);
-    if (is_hermitian) {
-      t.each([&](Scalar &x, int i, int j) {
-        if (i <= j) x = i == j ? scalar(real(x)) : conj(t(j, i));
-      });
-    }
+    if (is_hermitian) make_hermitian(t);
     Real largest = {};
     Bits found = {};
     t.each([&](Scalar x, int, int) {

@@ -7,18 +7,10 @@
 
 namespace {
 
-// While a neighbour iterates, a lane rotates by the identity, which can change the sign of a zero.
-// Adding zero makes every zero positive.
-NOINLINE void store_result(const Group &group, Name name, Tile x, Mask failed) {
-  const Scalar addend = select(failed, not_a_number(), Scalar{});
-  (x.col_stride == 1 ? x : x.transposed()).each([&](Scalar &each, int, int) { each += addend; });
-  group.store(name, x);
-}
-
 // c = a diag(weights) b^T. This scales the columns of a.
 NOINLINE void recompose(Tile a, const Real *weights, Tile b, Tile c) {
   a.each([&](Scalar &x, int, int j) { x = x * -weights[j]; });
-  c.each([](Scalar &x, int, int) { x = Scalar{}; });
+  set_zero(c);
   subtract_product(c, a, b.transposed());
 }
 
@@ -32,9 +24,9 @@ void svd(Work *work) {
     const Real scale = select(failed, splat(NOT_A_NUMBER), svd.power);
     for (int j = 0; j < k; ++j) svd.values()[j] *= scale;
     group.store(S, as_column(svd.values(), k));
-    if (group.has(U)) store_result(group, U, svd.left().columns(0, operands[U].cols), failed);
+    if (group.has(U)) group.store_result(U, svd.left().columns(0, operands[U].cols), failed);
     if (group.has(VH))
-      store_result(group, VH, svd.right().columns(0, operands[VH].rows).transposed(), failed);
+      group.store_result(VH, svd.right().columns(0, operands[VH].rows).transposed(), failed);
   });
 }
 
@@ -55,7 +47,7 @@ void pinv(Work *work) {
     }
     recompose(svd.right(), values, svd.left(), x);
     conjugate(x);
-    store_result(group, X, x, failed);
+    group.store_result(X, x, failed);
     group.store_integer(RANK, 0, select(failed, splat(-1), rank));
   });
 }
@@ -70,13 +62,13 @@ void polar(Work *work) {
     const Mask failed = svd.decompose(group);
     for (int j = 0; j < k; ++j) ones[j] = splat(1);
     recompose(svd.left(), ones, svd.right(), u);
-    store_result(group, U, u, failed);
+    group.store_result(U, u, failed);
     v.each([right = svd.right()](Scalar &x, int i, int j) { x = conj(right(i, j)); });
     recompose(v, svd.values(), svd.right(), p);
     p.each([&](Scalar &x, int i, int j) {
       x = j < i ? conj(p(j, i)) : (j > i ? x : scalar(real(x))) * svd.power;
     });
-    store_result(group, P, p, failed);
+    group.store_result(P, p, failed);
   });
 }
 
@@ -92,7 +84,7 @@ void nearest_rotation(Work *work) {
     for (int j = 0; j < n; ++j) signs[j] = splat(1);
     signs[n - 1] = select(svd.is_reflection, splat(-1), splat(1));
     recompose(svd.left(), signs, svd.right(), r);
-    store_result(group, R, r, failed);
+    group.store_result(R, r, failed);
   });
 }
 

@@ -86,8 +86,10 @@ INLINE void fill_nan(Tile a, Mask failed) {
   if (any(failed)) fill(a, failed, not_a_number());
 }
 
+INLINE void set_zero(Tile a) { a.each([](Scalar &x, int, int) { x = Scalar{}; }); }
+
 INLINE void set_identity(Tile a) {
-  a.each([](Scalar &x, int, int) { x = Scalar{}; });
+  set_zero(a);
   a.diagonal().each([](Scalar &x, int, int) { x = scalar(splat(1)); });
 }
 

@@ -24,12 +24,7 @@ void svd(Work *work) {
 
   each_matrix(*work, scratch, [&](Index matrix) {
     copy(operand(*work, A, matrix), is_wide ? a.transposed() : a);
-    if (work->task.options.hermitian) {
-      a.each([&](Element &x, Index i, Index j) {
-        if (i <= j) x = i == j ? Element{{real(x)}} : a(j, i);
-        if (i < j && IS_COMPLEX) x.parts[PARTS - 1] *= -1;
-      });
-    }
+    if (work->task.options.hermitian) make_hermitian(a);
     const Number largest = largest_of(a);
     const int exponent = exponent_of(largest);
     scale(a, -exponent);
