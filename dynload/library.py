@@ -182,8 +182,8 @@ class Library:
                 self._binary = find(
                     self.name, self._sonames, self._places(), self._load, self._advice
                 )
-            # Nobody listens unless logging is imported. It has a lock of its own that a fork may
-            # take before ours, so it is called with ours released.
+            # No handler can exist before logging is imported. It has a lock of its own that a
+            # fork may take before ours, so it is called with ours released.
             if "logging" in sys.modules:
                 import logging
 

@@ -87,7 +87,7 @@ cublasStatus_t cublas<t>trsmBatched<_64>(cublasHandle_t handle, cublasSideMode_t
     cublasFillMode_t uplo, cublasOperation_t trans, cublasDiagType_t diag, <I> m, <I> n,
     const <T> *alpha, const <T> *const A[], <I> lda, <T> *const B[], <I> ldb, <I> batchCount);
 
-/* Batched factorisations. `hostInfo` is one int on the host, `info` one a matrix on the device. */
+/* Batched factorisations. `hostInfo` is one int on the host. `info` has one per matrix. */
 cublasStatus_t cublas<t>geqrfBatched(cublasHandle_t handle, int m, int n, <T> *const A[], int lda,
     <T> *const tau[], int *hostInfo, int batchSize);
 cublasStatus_t cublas<t>getrfBatched(cublasHandle_t handle, int n, <T> *const A[], int lda,

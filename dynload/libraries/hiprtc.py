@@ -51,6 +51,9 @@ class Hiprtc(RocmLibrary):
 
     _base = hip
 
+    def _ask_version(self) -> None:
+        return None
+
 
 hiprtc = Hiprtc(
     "hiprtc",

@@ -110,9 +110,6 @@ rocblas_status rocblas_<t>trsm_strided_batched<_64>(rocblas_handle handle, rocbl
 class Rocblas(RocmLibrary):
     _base = hip
 
-    def _ask_version(self) -> str:
-        return self._version_string()
-
 
 rocblas = Rocblas(
     "rocblas",

@@ -17,7 +17,7 @@ class RocmLibrary(ToolkitLibrary):
     _wheels = (f"_rocm_sdk_*/{LIB}", "torch/lib")
     _homes = (("ROCM_PATH", "/opt/rocm"), *[("HIP_PATH", "/opt/rocm")] * IS_WINDOWS)
 
-    def _version_string(self) -> str:
+    def _ask_version(self) -> str | None:
         text = self.ffi.new("char[256]")
         getattr(self.checked, f"{self.name}_get_version_string")(text, len(text))
         return str(self.ffi.string(text), "ascii")

@@ -70,9 +70,6 @@ class Rocsolver(RocmLibrary):
     _base = rocblas
     _marks = {"<_strided_batched>": _batch_forms, **RocmLibrary._marks}  # noqa: RUF012
 
-    def _ask_version(self) -> str:
-        return self._version_string()
-
 
 rocsolver = Rocsolver(
     "rocsolver",

@@ -93,10 +93,10 @@ class Passes(Protocol):
         *,
         only_failed: bool = False,
     ) -> None:
-        """Raise `exponents`, one a column or one a matrix, to those of the band's elements.
+        """Raise `exponents`, per column or per matrix, to the largest exponent within the band.
 
-        An exponent e stays where 2^e and 2^-e are both normal. A matrix with NaN or Inf in the
-        band gets NOT_FINITE in `info`. With `only_failed`, one whose code is 0 may be passed over.
+        An exponent e is clamped so that 2^e and 2^-e are normal. A matrix with NaN or Inf in the
+        band gets NOT_FINITE in `info`. With `only_failed`, one whose code is 0 may be skipped.
         """
 
     def scale_up(self, source: View, target: View, shifts: View) -> None:
@@ -152,10 +152,10 @@ class Passes(Protocol):
         """
 
     def interchange(self, x: View, pivots: View, *, undo: bool) -> None:
-        """Of the rows, in place. A pivot that names no row is passed over."""
+        """Of the rows, in place. A pivot that names no row is skipped."""
 
     def set_permutation(self, x: View, pivots: View) -> None:
-        """The identity after `interchange`. An invalid pivot spoils only its own matrix."""
+        """The identity after `interchange`. An invalid pivot affects only its own matrix."""
 
     def moderate(self, source: View, target: View, shifts: View) -> None:
         """As `scale_up`, but also divide a column that is within 2^16 of overflow by that much."""

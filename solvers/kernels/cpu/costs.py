@@ -13,14 +13,16 @@ from solvers.problems import Problem, operands_of
 OF_SVD = (problems.Svd, problems.Pinv, problems.Polar, problems.NearestRotation)
 #: Those that are an eigensystem, or little more.
 OF_EVD = (problems.Evd, problems.Gvd, problems.Funm)
-#: These have no other kernel, and the Python steps that stand in take so long besides their work.
-IN_LANES_ALONE, _STEPS_SECONDS = (problems.Adjugate, *OF_SVD[1:]), 200e-6
+#: Those whose only native kernel is in the lanes. Otherwise they run as several steps in Python.
+IN_LANES_ALONE = (problems.Adjugate, problems.Pinv, problems.Polar, problems.NearestRotation)
+#: What those steps add to a call.
+_STEPS_SECONDS = 200e-6
 #: Vector multiply-adds a second, with a group's matrices within the L2 cache and beyond it.
 _LANE_RATES = 2e9, 1e9
 _CACHE_BYTES = 700_000
 #: Past this the lanes wait for memory, while LAPACK's one matrix is still in cache.
 _MOST_GROUP_BYTES = 2_500_000
-#: An SVD stands for both of those, as most of its work is on a few rows at a time.
+#: Replaces both limits for an SVD, which works mostly on a few rows at a time.
 _SVD_BYTES = 7_000_000
 #: LAPACK's multiply-adds a second in double precision. Single is 1.5 times as fast.
 _LAPACK_RATE = 7e9

@@ -70,11 +70,12 @@ def describe() -> str:
     return f"missing, so small matrices are slow ({_open()}); {fix}"
 
 
-_warning_is_due = [True]
+_has_warned = False
 
 
 def warn_once_that_it_is_missing() -> None:
+    global _has_warned
     with lock:
-        is_due, _warning_is_due[0] = _warning_is_due[0], False
+        is_due, _has_warned = not _has_warned, True
     if is_due:
         warnings.warn(f"The CPU's native library is {describe()}", RuntimeWarning, stacklevel=2)

@@ -1,4 +1,4 @@
-"""Plans that take a matrix at a time through a thread's scratch, by LAPACK or native/blocked."""
+"""Plans in which each thread copies and solves one matrix at a time: by LAPACK or our own code."""
 
 from __future__ import annotations
 

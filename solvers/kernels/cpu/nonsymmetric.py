@@ -1,4 +1,4 @@
-"""Plans for the non-symmetric eigensolver, which takes a matrix at a time on each thread."""
+"""Plans for the non-symmetric eigensolver, which gives each thread one matrix at a time."""
 
 from __future__ import annotations
 
@@ -14,16 +14,14 @@ def plan(native: Native, problem: Eig, instruction_set: str) -> launch.Launch | 
     dtype, (count, n, _), _ = problem.a
     if n > _LARGEST[dtype.char] or (count == 1 and n > _LARGEST_ALONE):
         return None
-    seconds = (60e-9 * n * n + (3e-9 if problem.v else 1.5e-9) * n**3) * (
-        3 if dtype.kind == "c" else 1
-    )
+    seconds = 60e-9 * n * n + (3e-9 if problem.v else 1.5e-9) * n**3
     return launch.Launch(
         native,
         f"nonsymmetric_{instruction_set}",
         problem,
         f"Francis's QR by our own code ({instruction_set})",
         group=1,
-        seconds=seconds,
+        seconds=3 * seconds if dtype.kind == "c" else seconds,
         threads=threads.allowed,
         has_fallback=False,
     )
