@@ -1,6 +1,7 @@
 """The targets that tests run on, and what becomes of a test that cannot run."""
 
 import functools
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -69,6 +70,17 @@ def pytest_configure(config):
         from tests.rocm import stand_in
 
         stand_in.install()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """The tests and their modules last the whole run, so searching them for garbage is wasted."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def marks_of(target):

@@ -14,6 +14,7 @@ INDEPENDENT = tuple(
     for name in (
         *("batched/", "emulation/", "gradients/", "kernels/", "linalg/", "planning/", "rocm/"),
         *("swarm/", "test_install.py", "test_long_life.py", "tools/test_launcher.py"),
+        *("dynload/test_lapack", "test_ratios.py", "tools/test_demo.py", "tools/test_figures.py"),
     )
 )
 
