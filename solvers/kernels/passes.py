@@ -104,7 +104,9 @@ class Passes(Protocol):
 
         A column is near underflow if all its parts are below the smallest normal number over eps.
         Underflow would cost an elimination more than rounding does. The scaling is exact, takes
-        even the last subnormal past that bound, and changes no choice of a pivot.
+        even the last subnormal past that bound, and changes no choice of a pivot. The price is that
+        the solution for such a column of b can overflow from 2^82 on, or 2^920 in double, and is
+        then Inf or NaN with no code.
         """
 
     def unscale(

@@ -1,4 +1,8 @@
-"""rocSOLVER and rocBLAS: the strided-batched routines, or a loop where there is none."""
+"""rocSOLVER and rocBLAS: the strided-batched routines, or a loop where there is none.
+
+getri and potri are not used. Before ROCm 7.14 they are wrong for some sizes on 32-lane GPUs, and
+they can read stale workspace.
+"""
 
 from __future__ import annotations
 
