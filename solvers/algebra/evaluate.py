@@ -13,7 +13,7 @@ from solvers.backends import common_device, engine_for
 from solvers.context import context_for
 from solvers.dispatch.operation import Value
 from solvers.interop.protocol import Form, Framework
-from solvers.interop.registry import adapter, adopted, framework_of, leader, transform_of
+from solvers.interop.registry import adapter, adopting, framework_of, leader, transform_of
 from solvers.kernels.passes import Strided
 from solvers.layout import BFLOAT16
 from solvers.runtime import HOST, Queue
@@ -52,11 +52,12 @@ def evaluate(formula: Formula, *arrays: object) -> list[Any]:
     from solvers.algebra.device import DeviceAlgebra
 
     context = context_for(device)
-    empty = framework.empty if context._allocator is None else functools.partial(adopted, framework)
+    is_own = context._allocator is None
+    maker = framework.maker if is_own else functools.partial(adopting, framework)
     with context._working(streams, framework.allocator(device)) as queue:
         on_device, results = DeviceAlgebra(context._engine, queue), []
         for x in apply(on_device, on_device.at):
-            array, pointer = empty(x.shape, x.dtype, owners, queue)
+            array, pointer = maker(x.shape, x.dtype, device)(owners, queue)
             on_device.passes.gather(x.ptr, Strided(*x.form[:3]), pointer, x.dtype)
             results.append(array)
         return results
@@ -71,6 +72,6 @@ def _from_numpy(framework: Framework, owners: list[Any], result: Value) -> Any:
     if framework is adapter("numpy"):
         return np.asarray(result, order="C")
     queue = Queue(engine_for(HOST).runtime)
-    array, pointer = framework.empty(result.shape, result.dtype, owners, queue)
+    array, pointer = framework.maker(result.shape, result.dtype, HOST)(owners, queue)
     array_at(pointer, result.dtype, result.shape)[...] = result
     return array

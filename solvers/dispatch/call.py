@@ -21,8 +21,8 @@ from solvers.dispatch.recipe import make_recipe
 from solvers.dispatch.transfers import distinct, from_host, on_device
 from solvers.errors import failure
 from solvers.interop import foreign
-from solvers.interop.protocol import Form, Framework
-from solvers.interop.registry import adopted, framework_of, leader, transform_of
+from solvers.interop.protocol import Form, Framework, Maker
+from solvers.interop.registry import ADAPTERS, adopting, framework_of, leader, transform_of
 from solvers.kinds import A, Input
 from solvers.options import flag
 from solvers.planning.engine import Engine
@@ -85,7 +85,7 @@ def _described(
     owners, pointers, streams = [], [], []
     key: list[Any] = []
     for array in arrays:
-        framework = framework_of(array)
+        framework = ADAPTERS.get(type(array)) or framework_of(array)
         owner, pointer, signature = framework.describe(array, False)
         owners.append(owner)
         pointers.append(pointer)
@@ -117,8 +117,24 @@ class Request:
         self._can_fail, results = can_fail(operation.problem), self._recipe.signature.results(True)
         #: The shape and dtype of each result, without `info` and with it.
         self.results = [*results[:-1], None] if self._can_fail else results, results
+        self._makers = self._makers_by(self._framework.maker)
         self._pivots = operation.problem.pivots_at if self.device == HOST else None
         self._plans: dict[Engine, Plan] = {}
+
+    def _makers_by(self, maker: Callable[..., Maker]) -> list[list[tuple[Maker | None, bool]]]:
+        """For `results`, what makes each, and whether the problem has an operand for it.
+
+        It has none for an empty result, which may still have an address.
+        """
+        return [
+            [(maker(*x, self.device), 0 not in x[0]) if x else (None, False) for x in results]
+            for results in self.results
+        ]
+
+    @functools.cached_property
+    def _adopting_makers(self) -> list[list[tuple[Maker | None, bool]]]:
+        """For a context that has an allocator."""
+        return self._makers_by(functools.partial(adopting, self._framework))
 
     def _plan(self, engine: Engine) -> Plan:
         """A plan that takes the addresses of the caller's own inputs and results."""
@@ -170,9 +186,9 @@ class Request:
         if self.device == HOST:
             streams = []
         queue = context._queue(streams, self._allocator)
-        empty: Callable[..., tuple[Any, int]] = self._framework.empty
+        makers = self._makers
         if context._allocator is not None and runtime.device == self.device:
-            empty = functools.partial(adopted, self._framework)
+            makers = self._adopting_makers
 
         token = runtime.enter()
         try:
@@ -180,11 +196,10 @@ class Request:
                 for stream in {queue.stream, *streams}:
                     refuse_capture(runtime, stream, _CHECK_WAITS)
             results, pointers = [], inputs.copy()
-            for wanted in self.results[policy == REPORT]:
-                result, pointer = empty(wanted[0], wanted[1], owners, queue) if wanted else _ABSENT
+            for make, is_operand in makers[policy == REPORT]:
+                result, pointer = make(owners, queue) if make else _ABSENT
                 results.append(result)
-                # The problem has no operand for an empty result, which may still have an address.
-                pointers.append(pointer if wanted and 0 not in wanted[0] else 0)
+                pointers.append(pointer if is_operand else 0)
 
             error_flag = None
             if policy == RAISE:

@@ -9,7 +9,7 @@ import cupy
 
 from solvers.array import Array, hand_over
 from solvers.backends import engine_for
-from solvers.interop.protocol import Form
+from solvers.interop.protocol import Form, Maker
 from solvers.layout import DType, Shape, known_dtype
 from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, Allocator, DeviceId, Queue
 
@@ -47,9 +47,12 @@ def allocator(device: DeviceId) -> Allocator | None:
     return allocate
 
 
-def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
-    array = cupy.ndarray(shape, dtype)
-    return array, array.data.ptr
+def maker(shape: Shape, dtype: DType, device: DeviceId) -> Maker:
+    def make(owners: Any, queue: Queue) -> tuple[Any, int]:
+        array = cupy.ndarray(shape, dtype)
+        return array, array.data.ptr
+
+    return make
 
 
 def adopt(array: Array) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 from solvers import dlpack
 from solvers.array import Array, Loan, new_result
 from solvers.backends import cuda_device_of, engine_for
-from solvers.interop.protocol import Form
+from solvers.interop.protocol import Form, Maker
 from solvers.layout import DType, Shape, c_strides
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
 
@@ -54,11 +54,14 @@ def allocator(device: DeviceId) -> Allocator | None:
     return None
 
 
-def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
-    if owners[0].device == HOST:
-        queue, owners = Queue(engine_for(HOST).runtime), ()
-    array = new_result(queue, shape, dtype, owners)
-    return array, array._ptr
+def maker(shape: Shape, dtype: DType, device: DeviceId) -> Maker:
+    def make(owners: Any, queue: Queue) -> tuple[Any, int]:
+        if owners[0].device == HOST:
+            queue, owners = Queue(engine_for(HOST).runtime), ()
+        array = new_result(queue, shape, dtype, owners)
+        return array, array._ptr
+
+    return make
 
 
 def adopt(array: Array) -> Any:

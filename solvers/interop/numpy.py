@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from solvers.array import Array
-from solvers.interop.protocol import Form
+from solvers.interop.protocol import Form, Maker
 from solvers.layout import DType, Shape, common_dtype, known_dtype
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
 from solvers.runtime.host import address_of
@@ -68,9 +68,12 @@ def allocator(device: DeviceId) -> Allocator | None:
     return None
 
 
-def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
-    array = np.empty(shape, dtype)
-    return array, address_of(array)
+def maker(shape: Shape, dtype: DType, device: DeviceId) -> Maker:
+    def make(owners: Any, queue: Queue) -> tuple[Any, int]:
+        array = np.empty(shape, dtype)
+        return array, address_of(array)
+
+    return make
 
 
 def adopt(array: Array) -> Any:

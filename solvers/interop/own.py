@@ -7,7 +7,7 @@ from typing import Any
 
 from solvers.array import Array, new_result
 from solvers.backends import engine_for
-from solvers.interop.protocol import Form
+from solvers.interop.protocol import Form, Maker
 from solvers.layout import DType, Shape, c_strides
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
 
@@ -29,11 +29,14 @@ def allocator(device: DeviceId) -> Allocator | None:
     return None
 
 
-def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
-    if owners[0]._queue.runtime.device == HOST:
-        queue = Queue(engine_for(HOST).runtime)
-    array = new_result(queue, shape, dtype, owners)
-    return array, array._ptr
+def maker(shape: Shape, dtype: DType, device: DeviceId) -> Maker:
+    def make(owners: Any, queue: Queue) -> tuple[Any, int]:
+        if owners[0]._queue.runtime.device == HOST:
+            queue = Queue(engine_for(HOST).runtime)
+        array = new_result(queue, shape, dtype, owners)
+        return array, array._ptr
+
+    return make
 
 
 def adopt(array: Array) -> Any:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from solvers.array import Array
@@ -12,6 +12,9 @@ from solvers.runtime import Allocator, DeviceId, Queue
 if TYPE_CHECKING:
     from solvers.algebra.base import Algebra
     from solvers.dispatch.operation import Operation
+
+#: From a call's arrays and its queue, a new array on the first one's device, and its address.
+Maker = Callable[[Any, Queue], tuple[Any, int]]
 
 
 class Form(NamedTuple):
@@ -44,8 +47,8 @@ class Framework(Protocol):
     def allocator(self, device: DeviceId) -> Allocator | None:
         """The framework's own, good for that stream alone."""
 
-    def empty(self, shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
-        """A C-contiguous array on the device of `owners[0]`, and its address."""
+    def maker(self, shape: Shape, dtype: DType, device: DeviceId) -> Maker:
+        """What makes such C-contiguous arrays. A request keeps it, so it should do the least."""
 
     def adopt(self, array: Array) -> Any:
         """The same memory as the framework's own kind of array."""

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from typing import Any, cast
 
 from solvers.array import new_result
-from solvers.interop.protocol import Framework, Transform
+from solvers.interop.protocol import Framework, Maker, Transform
 from solvers.layout import DType, Shape
-from solvers.runtime import Queue
+from solvers.runtime import DeviceId, Queue
 
 #: The adapter for each array class, by its top-level package and its name.
-_ADAPTERS = {
+_NAMES = {
     ("numpy", "ndarray"): "numpy",
     ("torch", "Tensor"): "torch.arrays",
     ("cupy", "ndarray"): "cupy",
@@ -27,17 +27,18 @@ def adapter(name: str) -> Framework:
     return cast("Framework", importlib.import_module(f"solvers.interop.{name}"))
 
 
-_known: dict[type, Framework] = {}
+#: By class, those that have been found. Looking here first saves a call of `framework_of`.
+ADAPTERS: dict[type, Framework] = {}
 
 
 def framework_of(array: object) -> Framework:
     kind = type(array)
-    if framework := _known.get(kind):
+    if framework := ADAPTERS.get(kind):
         return framework
     for base in kind.__mro__:
-        if name := _ADAPTERS.get((base.__module__.partition(".")[0], base.__name__)):
-            _known[kind] = adapter(name)
-            return _known[kind]
+        if name := _NAMES.get((base.__module__.partition(".")[0], base.__name__)):
+            ADAPTERS[kind] = adapter(name)
+            return ADAPTERS[kind]
     foreign = hasattr(array, "__dlpack__") or hasattr(array, "__cuda_array_interface__")
     return adapter("foreign" if foreign else "numpy")
 
@@ -47,12 +48,14 @@ def leader(frameworks: Sequence[Framework]) -> int:
     return next((i for i, each in enumerate(frameworks) if each is not adapter("numpy")), 0)
 
 
-def adopted(
-    framework: Framework, shape: Shape, dtype: DType, owners: Any, queue: Queue
-) -> tuple[Any, int]:
-    """As `framework.empty`, but in memory from the queue's allocator."""
-    array = new_result(queue, shape, dtype, owners)
-    return framework.adopt(array), array.ptr
+def adopting(framework: Framework, shape: Shape, dtype: DType, device: DeviceId) -> Maker:
+    """As `framework.maker`, but in memory from the queue's allocator."""
+
+    def make(owners: Any, queue: Queue) -> tuple[Any, int]:
+        array = new_result(queue, shape, dtype, owners)
+        return framework.adopt(array), array.ptr
+
+    return make
 
 
 def _import_transform(package: str, name: str) -> Any:

@@ -23,6 +23,7 @@ from solvers.options import choice, number
 from solvers.problems import Problem, reads, writes
 
 _SVD_DRIVERS = ("gelsd", "gelss")
+_DRIVERS = ("gelsy", *_SVD_DRIVERS, "gels")
 
 
 class LstsqResult(NamedTuple, Generic[Each]):
@@ -41,9 +42,7 @@ class Lstsq(Operation):
 
     @classmethod
     def of(cls, rcond: object, driver: object) -> Self:
-        name = choice(
-            "driver", "gelsy" if driver is None else driver, ("gelsy", *_SVD_DRIVERS, "gels")
-        )
+        name = "gelsy" if driver is None else choice("driver", driver, _DRIVERS)
         return cls(None if rcond is None else number("rcond", rcond), name)
 
     def fit(self, dtype: DType, size: Sizes) -> Fit:

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from solvers.array import Array, hand_over
-from solvers.interop.protocol import Form
+from solvers.interop.protocol import Form, Maker
 from solvers.layout import BFLOAT16, DType, Shape, c_strides, unsupported
 from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, HOST, Allocator, DeviceId, Queue
 from solvers.runtime.host import array_at
@@ -122,14 +122,21 @@ def empty_on_gpu(index: int, shape: Shape, strides: Shape, dtype: torch.dtype) -
     return _public_empty(f"cuda:{index}", shape, strides, dtype)
 
 
-def empty(shape: Shape, dtype: DType, owners: Any, queue: Queue) -> tuple[Any, int]:
-    index = owners[0].get_device()
-    try:
-        form = shape, contiguous_strides(shape), TO_TORCH[dtype]
-        tensor = empty_on_gpu(index, *form) if index >= 0 else empty_on_host(*form)
-    except torch.cuda.OutOfMemoryError as error:
-        raise MemoryError(str(error)) from error
-    return tensor, tensor.data_ptr()
+def maker(shape: Shape, dtype: DType, device: DeviceId) -> Maker:
+    strides, theirs, index = contiguous_strides(shape), TO_TORCH[dtype], device[1]
+
+    def on_host(owners: Any, queue: Queue) -> tuple[Any, int]:
+        tensor = empty_on_host(shape, strides, theirs)
+        return tensor, tensor.data_ptr()
+
+    def on_gpu(owners: Any, queue: Queue) -> tuple[Any, int]:
+        try:
+            tensor = empty_on_gpu(index, shape, strides, theirs)
+        except torch.cuda.OutOfMemoryError as error:
+            raise MemoryError(str(error)) from error
+        return tensor, tensor.data_ptr()
+
+    return on_host if device == HOST else on_gpu
 
 
 def adopt(array: Array) -> Any:
