@@ -117,8 +117,6 @@ CASES = (
     Case(crossovers.WIDE_SUBSTITUTION, "trsm", _wide_trsm, (256, 512, 1024, 2048)),
     Case(crossovers.CHOLESKY, "cholesky", _potrf, (512, 1024, 2048)),
     Case(crossovers.EIGH, "eigh", _evd, (256, 384, 512, 768, 1024)),
-    Case(crossovers.STRIP_QR, "qr", _qr, (140, 200, 300)),
-    Case(crossovers.STRIP_LU, "solve", _solve, (140, 200, 300, 512)),
     Case(crossovers.STRIP_CHOLESKY, "cholesky", _potrf, (512, 1024)),
     Case(crossovers.CLUSTER_EIGH, "eigh", _evd, (768, 1280, 1536, 2048)),
     Case(crossovers.SVD, "svd", _svd, (768, 1024)),

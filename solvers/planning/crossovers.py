@@ -116,18 +116,13 @@ EIG = Crossover(
     "our eig", {160: (1, 1, 1, 1), 256: (2, 2, 2, 2), 384: (4, 4, 5, 6), 512: (6, 8, 8, 10)}
 )
 
-# Hopper's strips, against those. They need no line against the vendor: they win on a lone matrix of
-# any size that they take, but for a tie in LU of 4096 rows in complex128.
-STRIP_QR = Crossover("QR by strips", {160: (None, 1, 1, 1), ANY_SIZE: (1, 1, 1, 1)})
-STRIP_LU = Crossover(
-    "LU by strips", {160: (None, None, None, 1), 384: (1, 1, None, 1), ANY_SIZE: (1, 1, 1, 1)}
-)
-
-# Hopper's other kernels, against the vendor.
+# Hopper's kernels for clusters, in place of those. Its QR, ormqr and LU need no line against the
+# vendor. They win on a lone matrix of any size that they take, but for a tie in LU of 4096 rows in
+# complex128. Each family's `suits` says where the older kernels are faster than these.
 STRIP_CHOLESKY = Crossover("Cholesky by strips", {512: (1, 1, 1, 1), 1024: (1, 1, 1, 2)})
-#: Past so much of batch * n**3, launches no longer bound the older Cholesky, whose products are
-#: faster. These two were measured on an H200.
-STRIP_CHOLESKY_WORK = {"f": 2e9, "d": 9e9, "F": 8e8, "D": 2e9}
+#: Past so many elements in the batch, launches no longer bound the older Cholesky, whose products
+#: are faster.
+STRIP_CHOLESKY_ELEMENTS = {"f": 4.5e6, "d": 1.1e7, "F": 4.5e6, "D": 7e6}
 CLUSTER_EIGH = Crossover(
     "eigh by clusters",
     {768: (1, 1, 1, 1), 1280: (1, 1, 1, 2), 1536: (1, 1, 2, 2), 2048: (1, 2, 2, 3)},

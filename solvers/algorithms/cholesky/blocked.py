@@ -28,10 +28,10 @@ def potrf(engine: Engine, problem: Potrf) -> Plan | None:
     # The products can work in place where the strips would take a copy, which callers do not count.
     needs_copy = products.suits(problem.c) and not staging.has_aligned_rows(View(0, problem.c))
     is_won = crossovers.STRIP_CHOLESKY.is_reached(limits, a)
-    is_won &= a.batch * a.rows**3 <= crossovers.STRIP_CHOLESKY_WORK[a.dtype.char]
+    is_won &= a.size <= crossovers.STRIP_CHOLESKY_ELEMENTS[a.dtype.char]
     if held_strips.suits(limits, a) and is_won and not needs_copy:
         scratch = a.rows * (a.cols + staging.CACHE_LINE // a.dtype.itemsize)
-        path = "blocked kernels: Cholesky by strips in registers"
+        path = f"blocked kernels: strips {crossovers.STRIP_CHOLESKY.describe(limits, a)}"
         return Steps(engine, problem, _by_strips, scratch, path=path)
     if a.rows * a.cols >= 2**31:  # The products count in 32 bits.
         return None

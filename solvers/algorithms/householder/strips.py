@@ -14,12 +14,12 @@ from solvers.algorithms.householder.reduction import Reduction
 from solvers.kernels.gpu import strip_qr as kernels
 from solvers.kernels.gpu.passes import GpuPasses
 from solvers.layout import Layout, View
-from solvers.planning.crossovers import STRIP_QR
 from solvers.planning.engine import Engine
 from solvers.planning.job import Job
 from solvers.planning.steps import Steps, matrices_at_once
 from solvers.problems import Geqrf, Orgqr, Ormqr, Plan, Qr
 
+_PATH = "blocked kernels: strips in registers"
 #: Past so many columns and bytes, strips beat the fused kernel on an H100; see `before_fused`.
 _LARGE_COLS, _LARGE_BYTES = 48, 96 * 96 * 8
 
@@ -52,33 +52,27 @@ def ormqr(engine: Engine, problem: Ormqr) -> Plan | None:
 def reduction(engine: Engine, h: Layout, nrhs: int) -> Reduction | None:
     """The right-hand sides are further strips."""
     scratch = scratch_for(h, h.cols + nrhs)
-    if not _suits(engine, h, h.rows * h.cols + scratch):
+    if not _fits(engine, h, h.rows * h.cols + scratch):
         return None
-    return Reduction(_reduce, f"{_path(engine, h)}, then ", scratch, by_rows=True)
+    return Reduction(_reduce, f"{_PATH}, then ", scratch, by_rows=True)
 
 
 def scratch_for(h: Layout, cols: int) -> int:
     return kernels.packed_layout(h.dtype, 1, h.rows, cols).size + 2 * cols
 
 
-def _suits(engine: Engine, a: Layout, scratch: int) -> bool:
-    """Whether a cluster holds its rows and wins, and the bound on scratch has room for one."""
-    limits = engine.gpu.limits
-    is_won = a.rows <= kernels.most_rows(limits) and STRIP_QR.is_reached(limits, a)
-    return is_won and bool(matrices_at_once(a, scratch))
-
-
-def _path(engine: Engine, a: Layout) -> str:
-    return f"blocked kernels: strips in registers {STRIP_QR.describe(engine.gpu.limits, a)}"
+def _fits(engine: Engine, a: Layout, scratch: int) -> bool:
+    """Whether a cluster holds its rows, and the bound on scratch has room for one matrix."""
+    return a.rows <= kernels.most_rows(engine.gpu.limits) and bool(matrices_at_once(a, scratch))
 
 
 def _plan(
     engine: Engine, problem: Qr | Geqrf | Orgqr | Ormqr, run: Callable[..., None]
 ) -> Plan | None:
     a, scratch = problem[0], scratch_for(problem[0], problem[0].cols)
-    if not _suits(engine, a, scratch):
+    if not _fits(engine, a, scratch):
         return None
-    return Steps(engine, problem, run, scratch, path=_path(engine, a))
+    return Steps(engine, problem, run, scratch, path=_PATH)
 
 
 def _room(job: Job, h: View, cols: int, leaves: int = 1) -> View:

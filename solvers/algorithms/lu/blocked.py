@@ -19,7 +19,6 @@ from solvers.kernels.gpu.passes import GpuPasses
 from solvers.kernels.gpu.sizing import round_up
 from solvers.kernels.passes import WHOLE
 from solvers.layout import INT32, Layout, View
-from solvers.planning import crossovers
 from solvers.planning.engine import Engine
 from solvers.planning.job import Job
 from solvers.planning.replay import VECTOR
@@ -82,9 +81,8 @@ def _plan(
 ) -> Plan | None:
     """The algorithm's first argument says whether it eliminates by Hopper's strips."""
     a, limits = problem[0], engine.gpu.limits
-    is_won = crossovers.STRIP_LU.is_reached(limits, a)
-    if by_strips.suits(limits, a) and is_won and matrices_at_once(a, scratch):
-        path = f"blocked kernels: {method} by strips {crossovers.STRIP_LU.describe(limits, a)}"
+    if by_strips.suits(limits, a) and matrices_at_once(a, scratch):
+        path = f"blocked kernels: {method}, by strips in registers"
         return Steps(engine, problem, functools.partial(algorithm, True), scratch, path=path)
     if blocked.panel_depth(limits, a.dtype, a.rows) is None:
         return None

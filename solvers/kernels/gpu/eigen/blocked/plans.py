@@ -22,6 +22,7 @@ from solvers.runtime import GpuRuntime, Limits
 _SIZES = (256, 512, 1024, 2048)
 #: A block in a cluster that divides has this many threads, and at least this many roots.
 _DIVIDING_THREADS, _LEAST_ROOTS = 512, 128
+_MOST_UNCLUSTERED = {"f": 256, "d": 200}
 #: Of a column, in a block that expands: two columns' sums take half a thread's registers.
 _STRIP_BYTES = 128
 #: A thread that transforms back holds at most this much of the eigenvectors: half its registers.
@@ -119,8 +120,10 @@ def _roots_class(roots: int, parts: int = 1) -> per_team.SizeClass:
     return per_team.SizeClass(roots, parts, columns_per_thread=1, stages=1, chunk=4, registers=64)
 
 
-def _dividing_blocks(limits: Limits, count: int, size: int) -> int:
-    if not limits.has_matrix_instruction:  # Clusters were timed on Hopper alone.
+def _dividing_blocks(limits: Limits, w: Layout) -> int:
+    """Clusters were timed on Hopper alone. There, the smallest matrices gain nothing by them."""
+    count, size = w.batch, size_class(w.rows)
+    if not limits.has_matrix_instruction or w.rows <= _MOST_UNCLUSTERED[w.dtype.char]:
         return 1
     least = 4 if size > _SIZES[-2] else 1
     return max(largest_cluster(limits, count, size // _LEAST_ROOTS), min(least, limits.cluster))
@@ -128,7 +131,7 @@ def _dividing_blocks(limits: Limits, count: int, size: int) -> int:
 
 def _divide(file: str, limits: Limits, problem: Evd, make: StepMaker) -> Step:
     dtype, (count, n, _), _ = problem.w
-    blocks = _dividing_blocks(limits, count, size_class(n))
+    blocks = _dividing_blocks(limits, problem.w)
     roots = size_class(n) // blocks
     shape = _roots_class(roots, max(_DIVIDING_THREADS // roots, 1) if blocks > 1 else 1)
     kernel = shape.kernel(file, limits.lanes, dtype, vectors=False, CLUSTER=blocks)

@@ -10,9 +10,14 @@ from solvers.kernels.gpu.lu.blocked.plans import panel_bytes
 from solvers.layout import INT32, Layout
 from solvers.runtime import GpuRuntime, Limits
 
+#: On an H100, a full batch of such float32 matrices is up to 12% faster by panels.
+_SLOWER_ROWS = range(held_strips.THIN_ROWS + 1, 401)
+
 
 def suits(limits: Limits, a: Layout) -> bool:
-    return a.cols <= a.rows and held_strips.suits(limits, a)
+    is_full = a.batch >= limits.multiprocessors
+    is_slower = is_full and a.dtype.char == "f" and a.rows in _SLOWER_ROWS
+    return a.cols <= a.rows and held_strips.suits(limits, a) and not is_slower
 
 
 def orders_layout(a: Layout) -> Layout:
