@@ -89,6 +89,7 @@ def _run(kind: type[Composite], job: Job, *views: View | None, **options: Any) -
     results = kind(**options).steps(xp, *map(value, problem.inputs))
     if info:
         store(xp.full((), 0, info.dtype) if xp.codes is None else xp.codes, info, 1)
+        xp.codes = None  # They refer back to xp, and that cycle would hold their memory.
         job.passes.finish_info(info, job.error_flag)
     for name, x in zip(problem.outputs, results, strict=False):
         if name in operands:

@@ -19,6 +19,14 @@ on_a_device = pytest.mark.targets("emulated", "emulated-vendor", "cuda", "cuda-v
 through_the_vendor = pytest.mark.targets("emulated-vendor", "cuda-vendor")
 
 
+@pytest.fixture
+def no_collection():
+    """Memory that a cycle of references holds would come back only at some later time."""
+    gc.disable()
+    yield
+    gc.enable()
+
+
 def allocating_from(allocator, ctx):
     return contextlib.closing(another_context(ctx, allocator=allocator))
 
@@ -42,6 +50,7 @@ def test_stale_scratch_and_outputs_change_nothing(ctx, monkeypatch, recipe, n, d
 @on_a_device
 @every_operation
 @cases.small_sizes
+@pytest.mark.usefixtures("no_collection")
 def test_array_functions_take_their_memory_from_the_allocator_and_return_it(
     ctx, operation, n, dtype
 ):
@@ -51,7 +60,6 @@ def test_array_functions_take_their_memory_from_the_allocator_and_return_it(
     operation.check(operands, results)
     allocator.assert_no_overrun()
     assert allocator.peak >= sum(x.nbytes for x in operands)
-    gc.collect(1)
     assert allocator.held == 0
 
 
