@@ -41,9 +41,9 @@ def call_pytorch(dtype, name):
                 zero = 0 * x
                 torch.linalg.cholesky_ex(zero), torch.linalg.solve_ex(zero, x), torch.det(zero)
             continue
-        singles = solvers.cholesky, solvers.inv, solvers.det, solvers.logmh, solvers.expm
-        results = [*(f(a) for f in singles), solvers.solve(a, x), *solvers.qr(a)]
-        results += [*solvers.eigh(a), *solvers.svd(a)]
+        singles = solvers.cholesky, solvers.inv, solvers.det, solvers.logmh
+        results = [*(f(a) for f in singles), solvers.solve(a, x), solvers.expm(x)]
+        results += [*solvers.qr(a), *solvers.eigh(a), *solvers.svd(a)]
         sum(each.abs().sum() for each in results).backward()
 
 

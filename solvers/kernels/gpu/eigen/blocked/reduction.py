@@ -42,9 +42,11 @@ def scratch(limits: Limits, problem: Evd) -> Scratch:
     tiles = packed(across * (across + 1) // 2, TILE**2)
     # Each block of a cluster rounds its share of the terms up.
     terms: Layout | None = packed(across + limits.cluster - 1, across * TILE)
-    if not by_cluster.suits(limits, problem.a) and _reduce_bytes(limits, dtype, n)[2]:
+    by_clusters = by_cluster.suits(limits, problem.a)
+    if not by_clusters and _reduce_bytes(limits, dtype, n)[2]:
         terms = None
-    can_wait_in_v = plans.reflects_by_strips(limits, problem.a)
+    # eigh_reduce writes whole packets, for which the rows of v may not be aligned.
+    can_wait_in_v = by_clusters and plans.reflects_by_strips(limits, problem.a)
     reflectors = packed(n, across * TILE) if problem.v and not can_wait_in_v else None
     return plans.scratch_with(limits, problem, tiles, terms, reflectors)
 
