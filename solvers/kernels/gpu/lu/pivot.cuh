@@ -19,6 +19,7 @@ struct Divisor {
     scale = from_leading_bits(larger((2 * EXPONENT_BIAS - 1) * ONE - (magnitude(x) & -ONE), ONE));
     scaled = x * scale;
     inverse = reciprocal(scaled);
+    if (IS_COMPLEX && x == Scalar(0)) scaled = not_a_number();  // Or 0 / 0 would be 1; see below.
   }
 
   DEVICE Divisor of_lane(int lane) const {
@@ -38,7 +39,7 @@ struct Divisor {
   }
   DEVICE Complex quotient(Complex x) const {
     const Complex y = x * scale;
-    return y == scaled && scaled != 0 ? Complex(1) : y * inverse;
+    return y == scaled ? Complex(1) : y * inverse;
   }
 
   static DEVICE Real reciprocal(Real x) { return rough_reciprocal(x); }

@@ -60,7 +60,9 @@ class _Strip(NamedTuple):
         """`room` is the shared memory that the kernel needs beyond the solver's."""
         sizes = {"DEPTH": self.depth, "ROW_LANES": self.row_lanes, "BLOCK_WAVES": self.waves}
         # AMD's compiler loads the whole triangle ahead of a thread's steps, and spills it.
-        flags["BY_THREAD"] = self.columns >= 16 and runtime.limits.register_budget is None
+        by_thread = self.columns >= 16 and runtime.limits.register_budget is None
+        # A complex update is faster by waves.
+        flags["BY_THREAD"] = by_thread and (name, self.dtype.kind) != ("getrf_update", "c")
         file = f"lu/blocked/{name}.cu"
         kernel = Kernel.of(file, self.dtype, THREAD_COLUMNS=self.thread_columns, **sizes, **flags)
         threads, shared = self.waves * runtime.limits.lanes, self.shared_bytes(runtime.limits)
