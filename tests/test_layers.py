@@ -32,7 +32,11 @@ TORCH = ["solvers.interop.torch.*", "solvers.acceleration.torch.*"]
 #: These put the parts together, so they may name any of them.
 REGISTRIES = ["solvers.backends", HOOK, "solvers.acceleration.handle"]
 #: These run the CPU's native kernels.
-NATIVE_CALLERS = ["solvers.planning.cpu", "solvers.interop.jax.handler"]
+NATIVE_CALLERS = [
+    "solvers.planning.cpu",
+    "solvers.interop.jax.handler",
+    "solvers.acceleration.torch.gate",
+]
 #: Each vendor and framework: the words for it, what is imported to reach it, and who owns it.
 OWNED = [
     ("cuda cusolver cublas", ["cuda.*", "dynload.cu*"], CUDA),

@@ -43,6 +43,8 @@ class Router:
         self._framework, self._always = framework, False
         #: For a framework that keeps our choices in its compiled programs, what makes it forget.
         self.on_change: Callable[[], None] | None = None
+        #: For one that passes calls on without us, what makes it forget those, and count them.
+        self.on_forget: Callable[[], None] = lambda: None
         #: The functions by which the framework enters our code.
         self.entrances: set[CodeType] = set()
         self._calls: ModuleType | None = None
@@ -56,19 +58,20 @@ class Router:
     def set_always(self, always: bool) -> None:
         if always != self._always:
             self._always, self._passed, self._allowed = always, {}, {}
+            self.on_forget()
             if self.on_change:
                 self.on_change()
 
     def take_counts(self) -> dict[Entry, int]:
         counts, self._counts, self._passed, self._allowed = self._counts, {}, {}, {}
+        self.on_forget()
         return {entry: n for entry, (n,) in counts.copy().items()}
 
-    def passes_on(self, function: Function, shapes: Shapes) -> bool:
-        """The short way round `call`, for shapes that it has already found no gain in."""
+    def passes_on(self, function: Function, shapes: Shapes) -> list[int] | None:
+        """The short way round `call`: the count, if it has already found no gain in the shapes."""
         if count := self._passed.get((function, shapes)):
             count[0] += 1
-            return True
-        return False
+        return count
 
     def call(
         self,

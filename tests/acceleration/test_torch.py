@@ -1,5 +1,8 @@
 import concurrent.futures
 import functools
+import importlib
+import re
+import subprocess
 import sys
 import threading
 import time
@@ -9,7 +12,7 @@ import pytest
 
 import solvers
 from solvers.acceleration.limits import LIMITS
-from solvers.acceleration.router import MENDED, SERVED
+from solvers.acceleration.router import MENDED, SERVED, Router
 from solvers.kernels.cpu.launch import Launch
 from tests.acceleration.calls import (
     alike_on_a_gpu,
@@ -25,6 +28,22 @@ from tests.linalg import cases
 
 torch = pytest.importorskip("torch")
 linalg = torch.linalg
+gate = importlib.import_module("solvers.acceleration.torch.gate")
+with_and_without_the_gate = pytest.mark.parametrize("has_gate", [True, False])
+
+
+@pytest.fixture(autouse=True)
+def has_gate():
+    return True
+
+
+@pytest.fixture(autouse=True)
+def _gate(has_gate, monkeypatch):
+    """Whatever the cache held before."""
+    if not has_gate:
+        monkeypatch.setattr(gate, "load", lambda: None)
+    elif not gate.load():
+        gate.build()
 
 
 def sides(a):
@@ -225,6 +244,7 @@ def model(a):
     ids=["grad", "hessian", "jvp", "trace", "threads"],
 )
 @on_real_devices
+@with_and_without_the_gate
 def test_transforms(transform, device):
     a = torch.tensor(conditioned(6, 3, 3), device=device)
     theirs = transform(model)(a)
@@ -257,6 +277,7 @@ def test_tracing_with_symbolic_shapes_and_other_devices_go_past_us():
     torch.testing.assert_close(torch.compile(model, backend="aot_eager")(a[1:]), theirs[1:])
 
 
+@with_and_without_the_gate
 def test_other_threads_run_during_a_call_that_is_passed_on():
     """With this interval, only a call that releases the GIL lets the other thread have it."""
     a, state, seen = torch.eye(600) + 1, [False], []
@@ -292,6 +313,7 @@ def test_only_a_long_call_starts_threads_beside_pytorchs(monkeypatch):
     assert used == [True, False, True]
 
 
+@with_and_without_the_gate
 def test_the_dispatcher_is_restored_exactly():
     def tables():
         return [torch._C._dispatch_dump_table(f"aten::{name}") for name in LIMITS["torch"]]
@@ -300,6 +322,55 @@ def test_the_dispatcher_is_restored_exactly():
     with solvers.accelerate():
         assert all(x != y for x, y in zip(tables(), before, strict=True))
     assert tables() == before
+
+
+@on_real_devices
+def test_the_gate_passes_on_without_python_only_what_python_would(device, monkeypatch):
+    entries, passes_on = [], Router.passes_on
+    monkeypatch.setattr(Router, "passes_on", lambda *call: entries.append(1) or passes_on(*call))
+    a = torch.tensor(conditioned(2, 3, 3), device=device)
+    c = linalg.cholesky(a @ a.mT)
+    theirs = torch.cholesky_solve(a, c), linalg.cholesky(c @ c.mT)
+    with solvers.accelerate("torch") as handle:
+        for _ in range(9):
+            ours = torch.cholesky_solve(a, c), linalg.cholesky(c @ c.mT)
+        assert len(entries) == 4 and all(map(torch.equal, ours, theirs))
+        with pytest.raises(torch.linalg.LinAlgError, match="positive-definite"):
+            linalg.cholesky(-a @ a.mT)
+        torch.cholesky_solve(a[..., :1], c), linalg.cholesky(torch.eye(3, device=device))
+        assert len(entries) == 6
+        with solvers.accelerate("torch", always=True):
+            linalg.cholesky(c @ c.mT)
+    lines = [re.split("  +", line) for line in handle.report().splitlines()[1:]]
+    counts = [(int(count), outcome == SERVED) for *_, count, outcome in lines]
+    assert counts == [(1, False), (9, False), (10, False), (1, True), (1, False)]
+
+
+@pytest.mark.parametrize("has_gate", [False])
+def test_the_gate_is_built_once_a_call_has_recurred_often(monkeypatch):
+    started = []
+    monkeypatch.setattr(gate, "WORTH_BUILDING", 5)
+    monkeypatch.setattr(gate, "start_building", lambda: started.append(call))
+    with solvers.accelerate("torch"):
+        for call in range(1, 9):  # noqa: B007
+            linalg.inv(torch.eye(2))
+    assert started == [5]
+
+
+@pytest.mark.slow
+def test_the_gate_lasts_through_a_fork_and_the_programs_exit():
+    code = """
+import atexit, os
+atexit.register(lambda: print(int(torch.linalg.inv(torch.eye(5)).sum())))
+import solvers, torch
+solvers.accelerate()
+for _ in range(3):
+    torch.linalg.inv(torch.eye(2))
+if not os.fork():
+    os._exit(int(torch.linalg.inv(torch.eye(2)).sum()))
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["2", "5"]
 
 
 OPINFOS = """

@@ -49,7 +49,7 @@ def _in_linear_algebra(run: Run, wait: Wait, is_ours: bool, budget: float) -> fl
         totals.append(0)
         run()
 
-    with solvers.accelerate(), mock.patch.multiple(Router, call=timed, passes_on=lambda *_: False):
+    with solvers.accelerate(), mock.patch.multiple(Router, call=timed, passes_on=lambda *_: None):
         measure(counted, budget)
     return statistics.median(totals[1:])
 
@@ -74,6 +74,8 @@ def _figures(program: Program, device: str, budget: float, rounds: int) -> list[
     if device == "gpu":
         with solvers.accelerate(always=True):  # This waits until the kernels have compiled.
             run()
+    if framework == "torch":  # A machine has this after one long run.
+        importlib.import_module("solvers.acceleration.torch.gate").build()
     alone = linear_algebra_of(run) if framework == "jax" else None
     for _ in range(rounds):
         theirs, ours = (_whole(run, wait, is_ours, budget) for is_ours in (False, True))

@@ -6,6 +6,7 @@ Replacing the CPU's kernel would do too, but PyTorch holds the GIL while it runs
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -13,9 +14,12 @@ import torch
 
 from solvers.acceleration.limits import LIMITS
 from solvers.acceleration.router import Function, Router
+from solvers.acceleration.torch import gate
 from solvers.acceleration.torch.compiler import keep_out_of
 
 _KEY = torch._C.DispatchKey.BackendSelect
+#: Behind the native gate, our kernels have a key that no tensor has, and only the gate adds.
+_BEHIND_GATE = "TESTING_ONLY_GenericWrapper"
 _BELOW = torch._C._dispatch_keyset_full_after(_KEY)
 #: For the keys of each kind of tensor that we take, whether it is on a GPU. A build for ROCm uses
 #: CUDA's key too, and is left to itself there.
@@ -29,7 +33,7 @@ _PLACES = {
 }  # fmt: skip
 
 
-def _routed(router: Router, name: str) -> Callable[..., Any]:
+def _routed(router: Router, name: str, native: gate.Gate | None) -> Callable[..., Any]:
     """The first argument of a kernel is the set of dispatch keys."""
     original = getattr(torch.ops.aten, name).default._handle.redispatch_boxed
     matrix, side = _PLACES.get(name, (0, None))
@@ -46,8 +50,12 @@ def _routed(router: Router, name: str) -> Callable[..., Any]:
         if function:
             shape = arguments[matrix].shape
             shapes = (shape,) if side is None else (shape, arguments[side].shape)
-            if not router.passes_on(function, shapes):
+            if not (count := router.passes_on(function, shapes)):
                 return router.call(function, shapes, original, (below, *arguments), options)
+            if native:
+                native.pass_on(name, below.raw_repr(), shapes, count)
+            elif count[0] == gate.WORTH_BUILDING:
+                gate.start_building()
         return original(below, *arguments, **options)
 
     router.entrances.add(routed.__code__)
@@ -55,15 +63,25 @@ def _routed(router: Router, name: str) -> Callable[..., Any]:
 
 
 def hook(router: Router) -> Callable[[], None]:
-    kernels = {name: _routed(router, name) for name in LIMITS["torch"]}
+    native = gate.load()
+    kernels = {name: _routed(router, name, native) for name in LIMITS["torch"]}
     if any(torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{x}", _KEY) for x in kernels):
         raise RuntimeError("something else has a kernel in the place of ours")
     keep_out_of(router.entrances)
     library = torch.library.Library("aten", "IMPL")
-    restore: Callable[[], None] = library._destroy
+    # PyTorch destroys a library as Python exits. The gate needs it, and so must go first.
+    remove_gate = weakref.finalize(library, native.remove if native else lambda: None)
+
+    def restore() -> None:
+        remove_gate()
+        library._destroy()
+
     try:
         for name, kernel in kernels.items():
-            library.impl(name, kernel, _KEY.name, with_keyset=True)
+            library.impl(name, kernel, _BEHIND_GATE if native else _KEY.name, with_keyset=True)
+            if native:
+                native.add(name, _PLACES.get(name, (0,)))
+                router.on_forget = native.forget
     except BaseException:
         restore()
         raise

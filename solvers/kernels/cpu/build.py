@@ -123,13 +123,14 @@ def build(folder: Path = FOLDER) -> Path:
     return library
 
 
-def shared_library(source: Path, folders: Sequence[str | Path]) -> bytes:
+def shared_library(source: Path, folders: Sequence[str | Path], *flags: str) -> bytes:
     """A library of one more file, whose headers lie in `folders`."""
     import tempfile
 
     with tempfile.TemporaryDirectory() as name:
         linked = Path(name, "library.so")
-        _run([*_compiler(), *(f"-I{each}" for each in folders), "-shared", source, "-o", linked])
+        includes = (f"-I{each}" for each in folders)
+        _run([*_compiler(), *includes, "-shared", source, *flags, "-o", linked])
         return linked.read_bytes()
 
 

@@ -29,7 +29,7 @@ def path_of(compiler: Compiler, name: str, source: str) -> Path:
 def compiled(compiler: Compiler, name: str, source: str) -> bytes:
     """The binary of `source`, from the cache if it is there and whole."""
     path = path_of(compiler, name, source)
-    binary = _read(path)
+    binary = read(path)
     if binary is None:
         _log.info("compiling %s with %s", path.name, compiler.identity)
         binary = compiler.compile(source)
@@ -42,7 +42,8 @@ def _seal(path: Path, binary: bytes) -> bytes:
     return hashlib.sha256(path.name.encode() + binary).digest()
 
 
-def _read(path: Path) -> bytes | None:
+def read(path: Path) -> bytes | None:
+    """None unless it is there and whole."""
     try:
         stored = path.read_bytes()
     except OSError:
