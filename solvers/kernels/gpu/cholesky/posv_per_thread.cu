@@ -5,7 +5,7 @@
 
 #include "cholesky/thread.cuh"
 #include "include/per_thread.cuh"
-#include "lu/pivot.cuh"
+#include "include/divisor.cuh"
 
 using namespace cholesky;
 
@@ -34,7 +34,7 @@ KERNEL(BLOCK_THREADS) posv_per_thread(const Arguments args) {
     wave.distribute(a), wave.distribute(x);
     if constexpr (IS_FACTORED) {
       Scalar reciprocals[N];
-      UNROLLED(k, 0, N) reciprocals[k] = lu::Divisor(a[k][k]).quotient(Scalar(1));
+      UNROLLED(k, 0, N) reciprocals[k] = Divisor(a[k][k]).quotient(Scalar(1));
       solve(a, reciprocals, x, args.conjugate);
     } else {
       Real reciprocals[N];

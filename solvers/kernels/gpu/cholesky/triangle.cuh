@@ -11,7 +11,7 @@
 #pragma once
 #include "include/moves.cuh"
 #include "cholesky/thread.cuh"
-#include "lu/pivot.cuh"
+#include "include/divisor.cuh"
 
 namespace cholesky {
 
@@ -122,7 +122,7 @@ template <int THREADS, int PANEL> struct Triangle : Group<THREADS> {
   // In place of factor(), for a triangle that is the factor.
   DEVICE void invert_diagonal() const {
     Threads::each(order, [&](int i) {
-      reciprocal(i) = lu::Divisor(row(i)[i]).quotient(Scalar(1));
+      reciprocal(i) = Divisor(row(i)[i]).quotient(Scalar(1));
     });
     Threads::sync();
   }

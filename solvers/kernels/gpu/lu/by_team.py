@@ -139,7 +139,7 @@ def substitution(
 
 
 def _slot_bytes(limits: Limits, dtype: DType, team: Team, rhs: int) -> int:
-    """A team's part of shared memory: the Slot and the Mailbox of team.cuh."""
+    """A team's part of shared memory: the Slot and the Exchange of team.cuh."""
     rows = team.lanes * team.rows
     elements, integers = rows * ((team.columns | 1) + (team.waves * rhs | 1)), rows
     if team.waves > 1:

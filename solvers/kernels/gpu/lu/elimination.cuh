@@ -152,8 +152,8 @@ template <class Team, int STAGE_COLUMNS, bool INVERTS = false> struct Eliminatio
       tags[r] = Tags<Team>::interchanged(tags[r], row, k, pivot);
       step.multipliers[r] = (INVERTS ? row == step.pivot_row : tags[r] < 0) ? Scalar(0) : quotient;
       if constexpr (WAVES > 1) {
-        team.mailbox().multipliers[k & 1][row] = step.multipliers[r];
-        team.mailbox().tags[row] = tags[r];
+        team.exchange().multipliers[k & 1][row] = step.multipliers[r];
+        team.exchange().tags[row] = tags[r];
       }
       team.slot.matrix[row][k] = tags[r] < 0 ? a[0][r] : quotient;
     }
@@ -168,12 +168,12 @@ template <class Team, int STAGE_COLUMNS, bool INVERTS = false> struct Eliminatio
 
   DEVICE Step receive(int k) const {
     Step step = {Tags<Team>::row(team.slot.pivots[k])};
-    UNROLLED(r, 0, ROWS) step.multipliers[r] = team.mailbox().multipliers[k & 1][team.row(r)];
+    UNROLLED(r, 0, ROWS) step.multipliers[r] = team.exchange().multipliers[k & 1][team.row(r)];
     return step;
   }
 
   DEVICE void receive_tags() {
-    UNROLLED(r, 0, ROWS) tags[r] = team.mailbox().tags[team.row(r)];
+    UNROLLED(r, 0, ROWS) tags[r] = team.exchange().tags[team.row(r)];
   }
 
   // Column c of any row, from the lane that holds it.

@@ -30,11 +30,11 @@ struct RowTeam : Group<TEAM_WAVES * GROUP_LANES, GROUP_LANES> {
     int pivots[MOST_ROWS];
   };
   // What the waves of a team tell each other. If there are several, it follows the slot.
-  struct Mailbox {
+  struct Exchange {
     Scalar multipliers[2][MOST_ROWS];
     int tags[MOST_ROWS], faults[TEAM_WAVES];
   };
-  static_assert(sizeof(Slot) + (TEAM_WAVES > 1) * sizeof(Mailbox) <= BYTES);
+  static_assert(sizeof(Slot) + (TEAM_WAVES > 1) * sizeof(Exchange) <= BYTES);
 
   int lane, wave;
   Slot &slot;
@@ -47,10 +47,10 @@ struct RowTeam : Group<TEAM_WAVES * GROUP_LANES, GROUP_LANES> {
   static DEVICE Slot &slot_of(unsigned team) {
     return RowTeam::template workspace<Slot>(BYTES, team);
   }
-  DEVICE Mailbox &mailbox() const { return *reinterpret_cast<Mailbox *>(&slot + 1); }
+  DEVICE Exchange &exchange() const { return *reinterpret_cast<Exchange *>(&slot + 1); }
   DEVICE bool is_leader() const { return lane == 0 && wave == 0; }
   DEVICE int row(int r) const { return r * GROUP_LANES + lane; }
-  DEVICE int worst(int fault) const { return this->max(fault, mailbox().faults); }
+  DEVICE int worst(int fault) const { return this->max(fault, exchange().faults); }
 
   // For a vote that every wave casts alike. It is also a barrier.
   DEVICE bool any_team(bool vote) const { return this->sync(), any_lane(vote); }

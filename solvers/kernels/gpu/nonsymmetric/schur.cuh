@@ -28,12 +28,12 @@ DEVICE Complex root(Complex x) {
 
 // I - tau u u^H, which takes a vector to (beta, 0, ...). u starts with 1, and goes on with the rest
 // of the vector times `scale` and then `factor`.
-struct Reflector {
+struct ScaledReflector {
   Real tau, scale;
   Scalar beta, factor;
 
   // entry(i) is the vector's, and `tail` is the magnitude of all but the first.
-  template <class Entry> DEVICE Reflector(int length, int tail, Entry entry) {
+  template <class Entry> DEVICE ScaledReflector(int length, int tail, Entry entry) {
     const int e = exponent_of(larger(tail, magnitude(entry(0))));
     scale = power_of_two(-e);
     const Scalar first = entry(0) * scale;
@@ -62,7 +62,7 @@ template <class Threads, bool VECTORS> struct Schur {
       const int length = n - k;
       int tail = 0;
       for (int i = 1; i < length; ++i) tail = larger(tail, magnitude(h(k + i, k - 1)));
-      const Reflector p(tail ? length : 1, tail, [&](int i) { return h(k + i, k - 1); });
+      const ScaledReflector p(tail ? length : 1, tail, [&](int i) { return h(k + i, k - 1); });
       Threads::sync();
       Threads::each(length, [&](int i) {
         u[i] = i == 0 ? Scalar(1) : p.element(h(k + i, k - 1));
@@ -193,7 +193,7 @@ template <class Threads, bool VECTORS> struct Schur {
   DEVICE void reflect(int k, int first, int last, Scalar x, Scalar y, Scalar t,
                       bool is_active) const {
     const int tail = is_active ? larger(magnitude(y), magnitude(t)) : 0;
-    const Reflector p(LENGTH, tail, [&](int i) { return i == 0 ? x : i == 1 ? y : t; });
+    const ScaledReflector p(LENGTH, tail, [&](int i) { return i == 0 ? x : i == 1 ? y : t; });
     const Scalar second = p.element(y), third = p.element(t);
     const auto apply = [&](Scalar *line, int stride, Scalar u, Scalar v) {
       const Scalar a = line[0], b = line[stride], c = LENGTH == 3 ? line[2 * stride] : Scalar(0);

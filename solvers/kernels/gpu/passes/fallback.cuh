@@ -1,7 +1,8 @@
 // What the passes share that repeat a vendor's work, slowly but safely, where it may have failed.
 
 #pragma once
-#include "lu/pivot.cuh"
+#include "include/batch.cuh"
+#include "include/divisor.cuh"
 
 namespace passes {
 
@@ -13,7 +14,7 @@ DEVICE bool is_extreme(Scalar x) {
   return size != 0 && !(size >= LEAST_SAFE && size <= 1 / LEAST_SAFE);
 }
 
-DEVICE Scalar divided(Scalar x, Scalar y) { return lu::Divisor(y).quotient(x); }
+DEVICE Scalar divided(Scalar x, Scalar y) { return Divisor(y).quotient(x); }
 
 // One matrix of a batch, in global memory, on which a whole block works.
 struct BlockMatrix {
