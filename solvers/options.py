@@ -35,7 +35,7 @@ def brief(value: object) -> str:
 
 def choice(name: str, value: object, allowed: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
-        instead = _INSTEAD.get((name, value)) if isinstance(value, str | int) else None
+        instead = _INSTEAD.get((name, value)) if type(value) in (str, int) else None
         raise ValueError(
             f"{name} must be one of {', '.join(map(repr, allowed))}, not {brief(value)}"
             + (f": {instead}" if instead else "")

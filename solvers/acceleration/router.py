@@ -73,6 +73,10 @@ class Router:
             count[0] += 1
         return count
 
+    def keeps(self, function: Function, shapes: Shapes, count: list[int]) -> bool:
+        """Whether what `passes_on` gave is still in use."""
+        return self._passed.get((function, shapes)) is count
+
     def call(
         self,
         function: Function,

@@ -357,6 +357,32 @@ def test_the_gate_is_built_once_a_call_has_recurred_often(monkeypatch):
     assert started == [5]
 
 
+@pytest.mark.parametrize("has_gate", [False])
+def test_one_process_builds_the_gate_and_only_if_it_can_keep_it(monkeypatch, tmp_path):
+    started = []
+    monkeypatch.setattr(threading.Thread, "start", lambda thread: started.append(folder))
+    (tmp_path / "file").touch()
+    for folder, parent in [("file/cache", None), ("pool", 1), ("cache", None), ("cache", None)]:
+        monkeypatch.setenv("SOLVERS_CACHE_DIR", str(tmp_path / folder))
+        monkeypatch.setattr("multiprocessing.parent_process", lambda parent=parent: parent)
+        gate.start_building()
+    assert started == ["cache"]
+
+
+def test_a_report_that_overtakes_the_gate_loses_no_later_call(monkeypatch):
+    pass_on = gate.Gate.pass_on
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(gate.Gate, "pass_on", pass_on)
+        handle.report(), pass_on(*arguments)
+
+    monkeypatch.setattr(gate.Gate, "pass_on", overtaken)
+    with solvers.accelerate("torch") as handle:
+        for _ in range(77):
+            linalg.inv(torch.eye(2))
+    assert " 77 " in handle.report()
+
+
 @pytest.mark.slow
 def test_the_gate_lasts_through_a_fork_and_the_programs_exit():
     code = """

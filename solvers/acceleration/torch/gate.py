@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import datetime
 import functools
 import logging
+import multiprocessing
 import platform
 import tempfile
 import threading
@@ -43,15 +45,24 @@ def build() -> None:
         logging.getLogger("solvers").info("PyTorch's calls will all enter Python: %s", error)
 
 
-@functools.cache
 def start_building() -> None:
-    with contextlib.suppress(RuntimeError):  # Python is exiting.
+    """At most once a day for a cache, as a build may fail, and the program's exit waits for it."""
+    if multiprocessing.parent_process():  # A pool's workers are killed without a wait.
+        return
+    # Another process may have begun, the cache may be read-only, or Python may be exiting.
+    with contextlib.suppress(OSError, RuntimeError):
+        cache.directory().mkdir(mode=0o700, parents=True, exist_ok=True)
+        _path().with_suffix(f".{datetime.date.today()}").touch(exist_ok=False)
         threading.Thread(target=build, name="solvers.compiling", daemon=False).start()
+
+
+def _path() -> Path:
+    return cache.path_of(_Compiler(), _NAME, _SOURCE.read_text(encoding="utf-8"))
 
 
 def load() -> Gate | None:
     """None unless it has been built."""
-    binary = cache.read(cache.path_of(_Compiler(), _NAME, _SOURCE.read_text(encoding="utf-8")))
+    binary = cache.read(_path())
     with contextlib.suppress(OSError):
         return Gate(_opened(binary)) if binary else None
     return None

@@ -54,6 +54,8 @@ def _routed(router: Router, name: str, native: gate.Gate | None) -> Callable[...
                 return router.call(function, shapes, original, (below, *arguments), options)
             if native:
                 native.pass_on(name, below.raw_repr(), shapes, count)
+                if not router.keeps(function, shapes, count):  # Another thread has just taken it.
+                    native.forget()
             elif count[0] == gate.WORTH_BUILDING:
                 gate.start_building()
         return original(below, *arguments, **options)

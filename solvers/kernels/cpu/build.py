@@ -125,13 +125,17 @@ def build(folder: Path = FOLDER) -> Path:
 
 def shared_library(source: Path, folders: Sequence[str | Path], *flags: str) -> bytes:
     """A library of one more file, whose headers lie in `folders`."""
+    import shutil
     import tempfile
 
-    with tempfile.TemporaryDirectory() as name:
-        linked = Path(name, "library.so")
+    # A child that was forked meanwhile would remove a `TemporaryDirectory` as it exits.
+    linked = Path(tempfile.mkdtemp(), "library.so")
+    try:
         includes = (f"-I{each}" for each in folders)
         _run([*_compiler(), *includes, "-shared", source, *flags, "-o", linked])
         return linked.read_bytes()
+    finally:
+        shutil.rmtree(linked.parent)
 
 
 if __name__ == "__main__":
