@@ -14,7 +14,7 @@ def save(root, run, *entries, correct=True):
     machine = {"hardware": run, "driver": "", "date": "", "versions": {}, "arrays": "numpy"}
     saved = results.Results({**machine, "device": "cpu" if run == "cpu" else "cuda:0"})
     for op, batch, times in entries:
-        row = Row(op, batch, 8, 8, 1, "float32", 0.5, "numpy", limit=batch / 10)
+        row = Row(op, batch, 8, 8, 1, "float32", 0.5, "numpy", limit=batch / 10 * (run == "h100"))
         peers = {name: {"ms": ms} for name, ms in times.items()}
         ours = {"ms": 1, "correct": correct}
         saved.records[row] = {**dataclasses.asdict(row), "ours": ours, "peers": peers}
@@ -46,14 +46,14 @@ def test_one_command_follows_the_results(root):
     assert (text.count("prose"), text.count("old")) == (len(figures._BLOCKS) - 1, 0)
     for expected in (
         "| H100 | 4 |" + " - |" * 10 + "\n| CPU | 3 |",
-        "Of all 5 cases, 2 are slower",
+        "Of the 5 cases that have a peer, 2 are slower",
         "| Operation | H100 | H100, more | CPU |",
         "| `qr` | 4 (2 to 8) | - | 3 (3 to 3) |",
         "| `eigh` | - | 0.25 (0.25 to 0.25) | - |",
         "| CPU | `qr` | 1 x 8 x 8 | float32 | 1 | PyTorch 0.5 | 0.5 |",
         "| H100 | `qr` and its gradient | 9 x 8 x 8 | float32 | 1 | PyTorch 50 | 50 |",
         "| `qr` | 128683 / - | - / - | - / - |",  # 1 ms over 768 bytes for 9 and for 99 matrices
-        "--: |\n| `qr` | 9 x 8 x 8 | float32 | 1 | 0.9 | 2 |\n\n",
+        "--: |\n| H100 | `qr` | 9 x 8 x 8 | float32 | 1 | 2 | 0.9 ms |\n\n",
     ):
         assert expected in text
 

@@ -36,7 +36,8 @@ def _headline(every: Sequence[Gain]) -> str:
         cells = ([g for g in main if (g.hardware, g.row.op) == (name, op)] for op in OPS)
         lines.append([name, *(_mean(each) if each else "-" for each in cells)])
     losses = sum(gain.speedup < 1 for gain in forward)
-    return f"{report.table(lines)}\n\nOf all {len(forward)} cases, {losses} are slower than a peer."
+    verdict = f"Of the {len(forward)} cases that have a peer, {losses} are slower than one."
+    return f"{report.table(lines)}\n\n{verdict}"
 
 
 def _summary(every: Sequence[Gain]) -> str:
@@ -55,19 +56,16 @@ def _summary(every: Sequence[Gain]) -> str:
     return report.table(lines)
 
 
+def _cells(gain: Gain) -> list[str]:
+    name = f"`{gain.row.function}`" + (" and its gradient" if gain.row.op in GRADIENT_OPS else "")
+    return [gain.hardware, name, report.shape(gain.row), gain.row.dtype, figure(gain.ours_ms)]
+
+
 def _listing(chosen: Sequence[Gain]) -> str:
     header = ["On", "Operation", "Batch x m x n", "dtype", "Ours, ms", "Fastest peer, ms"]
     lines = [[*header, "Speed-up"], ["---"] * 4 + ["--:"] * 3]
     lines += [
-        [
-            gain.hardware,
-            f"`{gain.row.function}`" + (" and its gradient" if gain.row.op in GRADIENT_OPS else ""),
-            report.shape(gain.row),
-            gain.row.dtype,
-            figure(gain.ours_ms),
-            f"{_PEERS[gain.peer]} {figure(gain.peer_ms)}",
-            figure(gain.speedup),
-        ]
+        [*_cells(gain), f"{_PEERS[gain.peer]} {figure(gain.peer_ms)}", figure(gain.speedup)]
         for gain in chosen
     ]
     return report.table(lines) if chosen else "The results have no such row."
@@ -88,13 +86,14 @@ def _floors(every: Sequence[Gain]) -> str:
 
 
 def _misses(every: Sequence[Gain]) -> str:
-    header = ["Operation", "Batch x m x n", "dtype", "Ours, ms", "Limit, ms", "Speed-up"]
+    """The rows past a limit in ms, or short of a gain. Those that lose are listed as losses."""
+    header = ["On", "Operation", "Batch x m x n", "dtype", "Ours, ms", "Speed-up", "Target"]
     lines = [
-        [f"`{row.op}`", report.shape(row), row.dtype, *map(figure, (ms, row.limit, peer_ms / ms))]
-        for run, row, ms, _, peer_ms in every
-        if run == "h100" and 0 < row.limit < ms
+        [*_cells(gain), figure(gain.speedup), gain.row.target]
+        for gain in every
+        if 0 < gain.row.limit < gain.ours_ms or 1 <= gain.speedup < gain.row.must
     ]
-    return report.table([header, ["---"] * 3 + ["--:"] * 3, *lines])
+    return report.table([header, ["---"] * 4 + ["--:"] * 3, *lines])
 
 
 #: What a page gets between ``<!-- generated: NAME -->`` and ``<!-- end -->``.
