@@ -35,7 +35,8 @@ def brief(value: object) -> str:
 
 def choice(name: str, value: object, allowed: Sequence[str]) -> str:
     if not isinstance(value, str) or value not in allowed:
-        instead = _INSTEAD.get((name, value)) if type(value) in (str, int) else None
+        is_key = isinstance(value, str) or type(value) is int  # True is no spelling of 1.
+        instead = _INSTEAD.get((name, value)) if is_key else None
         raise ValueError(
             f"{name} must be one of {', '.join(map(repr, allowed))}, not {brief(value)}"
             + (f": {instead}" if instead else "")

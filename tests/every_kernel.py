@@ -18,7 +18,7 @@ from tests.linalg.operations import OPERATIONS
 
 #: A thread per matrix, a group of lanes, a block, and blocked. Then wide, tall and very tall.
 SQUARES, OBLONGS = (3, 12, 70, 200), ((5, 20), (60, 8), (600, 70), (9000, 8))
-#: Hopper's kernels start later for these.
+#: A further size for these: the first past Cholesky's fused ones, and an LU by clusters.
 LARGER = {"cholesky": 340, "solve": 400}
 
 

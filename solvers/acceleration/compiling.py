@@ -6,7 +6,7 @@ import contextlib
 import threading
 from collections.abc import Callable, Sequence
 
-from solvers.acceleration.router import COMPILING, Declined
+from solvers.acceleration.router import COMPILING, Declined, first_line
 from solvers.kernels.gpu.launch import Launch
 from solvers.planning.replay import ReadsBack, Recording
 from solvers.runtime import Queue, Routine, Runtime
@@ -36,7 +36,7 @@ class _Job:
                     self._launch.compile()
                     self.is_done = True
                 except Exception as error:
-                    self.error = str(error).partition("\n")[0]
+                    self.error = first_line(error)
 
 
 _jobs: dict[object, _Job] = {}

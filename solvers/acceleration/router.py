@@ -31,6 +31,16 @@ class Unavailable(Declined):
     """Nor will we be able to serve the next one like it."""
 
 
+def require(holds: bool) -> None:
+    if not holds:
+        raise Declined("an option or a shape that we do not take")
+
+
+def first_line(error: Exception) -> str:
+    """As much of an error as a report has room for."""
+    return str(error).partition("\n")[0]
+
+
 class Function(NamedTuple):
     """One of a framework's, on one kind of device."""
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from dynload import LoadError
 from solvers.acceleration import compiling, unchecked
-from solvers.acceleration.router import FAILED, Declined, Unavailable
+from solvers.acceleration.router import FAILED, Declined, Unavailable, first_line
 from solvers.backends import engine_for
 from solvers.batched.batch import Batch
 from solvers.batched.operands import problem_of
@@ -32,7 +32,7 @@ def opened(device: DeviceId) -> Engine:
     try:
         return engine_for(device)
     except LoadError as error:
-        raise Unavailable(str(error).partition("\n")[0]) from None
+        raise Unavailable(first_line(error)) from None
 
 
 class Prepared:
@@ -88,7 +88,7 @@ class Prepared:
         except MemoryError:
             raise Declined("there is no memory for our scratch") from None
         except (LoadError, CompileError) as error:
-            raise Unavailable(str(error).partition("\n")[0]) from None
+            raise Unavailable(first_line(error)) from None
         finally:
             if token:
                 runtime.leave(token)
@@ -104,17 +104,14 @@ class Prepared:
             compiling.require(launches, runtime)
 
     def _run_and_wait(self, queue: Queue, pointers: list[int]) -> None:
-        runtime, flags = queue.runtime, self._engine.error_flags
+        runtime = queue.runtime
         if queue.stream and runtime.is_capturing(queue.stream):
             raise Declined(CAPTURING)
-        try:
-            flag = flags.pop()
-        except IndexError:
-            flag = runtime.new_error_flag()
+        flag = self._engine.take_error_flag()
         self._plan(queue, [*pointers, ctypes.addressof(flag)])
         runtime.synchronize(queue.stream)
         has_failed, flag.value = flag.value, 0
-        flags.append(flag)
+        self._engine.error_flags.append(flag)
         if has_failed:
             raise Declined(FAILED)
 

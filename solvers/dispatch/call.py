@@ -126,10 +126,11 @@ class Request:
 
         It has none for an empty result, which may still have an address.
         """
-        return [
-            [(maker(*x, self.device), 0 not in x[0]) if x else (None, False) for x in results]
-            for results in self.results
+        made: list[tuple[Maker | None, bool]] = [
+            (maker(*x, self.device), 0 not in x[0]) if x else (None, False)
+            for x in self.results[True]
         ]
+        return [[*made[:-1], (None, False)] if self._can_fail else made, made]
 
     @functools.cached_property
     def _adopting_makers(self) -> list[list[tuple[Maker | None, bool]]]:
@@ -203,7 +204,7 @@ class Request:
 
             error_flag = None
             if policy == RAISE:
-                error_flag = _take_error_flag(engine)
+                error_flag = engine.take_error_flag()
                 pointers.append(ctypes.addressof(error_flag))
             elif self._can_fail:
                 pointers.append(0)
@@ -228,13 +229,6 @@ class Request:
 _ABSENT = (None, 0)
 _CHECK_WAITS = "check=True waits for the device; pass check=False or return_info=True"
 _request = functools.lru_cache(maxsize=4096)(Request)
-
-
-def _take_error_flag(engine: Engine) -> ctypes.c_int32:
-    try:
-        return engine.error_flags.pop()
-    except IndexError:
-        return engine.runtime.new_error_flag()
 
 
 def _check_pivots(pointer: int, form: Form) -> None:

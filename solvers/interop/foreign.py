@@ -56,7 +56,7 @@ def allocator(device: DeviceId) -> Allocator | None:
 
 def maker(shape: Shape, dtype: DType, device: DeviceId) -> Maker:
     def make(owners: Any, queue: Queue) -> tuple[Any, int]:
-        if owners[0].device == HOST:
+        if device == HOST:
             queue, owners = Queue(engine_for(HOST).runtime), ()
         array = new_result(queue, shape, dtype, owners)
         return array, array._ptr

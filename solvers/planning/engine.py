@@ -67,6 +67,13 @@ class Engine:
         self._fast_plan = functools.lru_cache(4096, typed=True)(self._choose_fast)
         self._octaves = Octaves(self._choose_fast)
 
+    def take_error_flag(self) -> ctypes.c_int32:
+        """One that is clear. Clear it again before it goes back to `error_flags`."""
+        try:
+            return self.error_flags.pop()
+        except IndexError:
+            return self.runtime.new_error_flag()
+
     def is_general(self, problem: Problem) -> bool:
         """Whether no fast path takes it."""
         return self._fast_plan(problem) is None

@@ -2,7 +2,6 @@ import concurrent.futures
 import functools
 import importlib
 import re
-import subprocess
 import sys
 import threading
 import time
@@ -25,6 +24,7 @@ from tests.acceleration.calls import (
     with_equal_columns,
 )
 from tests.linalg import cases
+from tests.processes import run_python
 
 torch = pytest.importorskip("torch")
 linalg = torch.linalg
@@ -396,7 +396,7 @@ if not os.fork():
     os._exit(int(torch.linalg.inv(torch.eye(2)).sum()))
 print(os.waitstatus_to_exitcode(os.wait()[1]))
 """
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["2", "5"]
+    assert run_python(code) == ["2", "5"]
 
 
 OPINFOS = """

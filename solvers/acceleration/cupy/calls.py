@@ -13,7 +13,7 @@ import cupy
 import cupyx
 import numpy as np
 
-from solvers.acceleration.router import SERVED, Declined, Function
+from solvers.acceleration.router import SERVED, Declined, Function, require
 from solvers.acceleration.running import Prepared, opened, prepared
 from solvers.dispatch.operation import Operation
 from solvers.interop import cupy as arrays
@@ -71,13 +71,8 @@ _runner = functools.cache(_Runner)
 
 @functools.lru_cache(maxsize=4096)
 def _form(dtype: DType, shape: Shape, strides: Shape) -> tuple[DType, Shape, Shape]:
-    _require(not any(stride % dtype.itemsize for stride in strides))
+    require(not any(stride % dtype.itemsize for stride in strides))
     return dtype, shape, tuple(stride // dtype.itemsize for stride in strides)
-
-
-def _require(holds: bool) -> None:
-    if not holds:
-        raise Declined("an option or a shape that we do not take")
 
 
 def _by_rows(a: Any, *core: int, dtype: DType | None = None) -> Any:
@@ -102,8 +97,8 @@ def _batched_inv(run: _Runner, a: Any) -> Any:
 
 
 def batched_gesv(run: _Runner, a: Any, b: Any) -> Any:
-    _require(a.ndim > 2 and a.shape[-1] <= cupy.cublas.get_batched_gesv_limit())
-    _require(b.shape[: a.ndim - 1] == a.shape[:-1] and b.ndim <= a.ndim)
+    require(a.ndim > 2 and a.shape[-1] <= cupy.cublas.get_batched_gesv_limit())
+    require(b.shape[: a.ndim - 1] == a.shape[:-1] and b.ndim <= a.ndim)
     if b.ndim < a.ndim:
         run(Solve(), a, b[..., None], (x := _by_rows(a, b.shape[-1]))[..., None])
     else:
@@ -112,7 +107,7 @@ def batched_gesv(run: _Runner, a: Any, b: Any) -> Any:
 
 
 def _lu_factor(run: _Runner, a_t: Any, dtype: DType) -> Any:
-    _require(a_t.dtype == dtype)
+    require(a_t.dtype == dtype)
     m, n = a_t.shape[-2:]
     lu, pivots = _by_rows(a_t, m, n), _by_rows(a_t, n, dtype=INT32)
     info = _by_rows(a_t, dtype=INT32)
@@ -121,7 +116,7 @@ def _lu_factor(run: _Runner, a_t: Any, dtype: DType) -> Any:
 
 
 def syevj(run: _Runner, a: Any, UPLO: str, with_eigen_vector: bool) -> Any:
-    _require(UPLO in ("L", "U") and a.ndim > 2)
+    require(UPLO in ("L", "U") and a.ndim > 2)
     m, n = a.shape[-2:]
     w = _by_rows(a, n, dtype=real_dtype(a.dtype))
     v = _by_columns(a, m, n) if with_eigen_vector else None

@@ -10,7 +10,7 @@ import numpy as np
 
 from dynload import LoadError
 from solvers.acceleration import compiling, unchecked
-from solvers.acceleration.router import Declined
+from solvers.acceleration.router import Declined, first_line
 from solvers.acceleration.running import opened
 from solvers.dispatch.call import request_for
 from solvers.dispatch.operation import Operation
@@ -29,7 +29,7 @@ def run(context: Any, may_compile: bool, operation: Operation, *operands: Any) -
     try:
         _plan(call, operands, may_compile or not _is_lone_call(context))
     except (LoadError, CompileError) as error:
-        raise Declined(str(error).partition("\n")[0]) from None
+        raise Declined(first_line(error)) from None
     if not handler.is_available():
         raise Declined("our native handler could not be built")
     found: Sequence[Any] = compute(call, *operands)

@@ -21,6 +21,7 @@ from solvers.acceleration.router import (
     Declined,
     Function,
     Unavailable,
+    require,
 )
 from solvers.acceleration.torch.tensors import Device, device_at, failed
 from solvers.acceleration.unchecked import DetOfFactors
@@ -60,17 +61,12 @@ def _split(a: Any) -> tuple[Shape, int, int]:
 
 
 def _common_batch(a: Any, b: Any) -> Shape:
-    _require(b.ndim >= 2)
+    require(b.ndim >= 2)
     first, second = _split(a)[0], _split(b)[0]
     try:
         return first if first == second else broadcast(first, second)
     except ValueError:
         raise Declined("the shapes do not fit") from None
-
-
-def _require(holds: bool) -> None:
-    if not holds:
-        raise Declined("an option or a shape that we do not take")
 
 
 def _is_vector(a: Any, b: Any) -> bool:
@@ -94,7 +90,7 @@ def linalg_cholesky_ex(
 
 
 def _cholesky_solve_helper(on: Device, self: Any, A: Any, upper: bool) -> Found:
-    _require(self.ndim >= 2 and self.shape[:-2] == A.shape[:-2])
+    require(self.ndim >= 2 and self.shape[:-2] == A.shape[:-2])
     batch, n, k = _split(self)
     on.run(ChoSolve(not upper), batch, A, self, x := on.by_columns(batch, n, k, A.dtype))
     return Found((x,), batch, x)
@@ -103,7 +99,7 @@ def _cholesky_solve_helper(on: Device, self: Any, A: Any, upper: bool) -> Found:
 def linalg_lu_factor_ex(
     on: Device, A: Any, *, pivot: bool = True, check_errors: bool = False
 ) -> Found:
-    _require(pivot)
+    require(pivot)
     if on.is_gpu and A.is_complex():
         raise Declined(OTHER_PIVOTS)
     return _lu(on, A, check_errors)
@@ -120,7 +116,7 @@ def _lu(on: Device, A: Any, check_errors: bool) -> Found:
 def linalg_lu_solve(
     on: Device, LU: Any, pivots: Any, B: Any, *, left: bool = True, adjoint: bool = False
 ) -> Found:
-    _require(pivots.shape == LU.shape[:-1])
+    require(pivots.shape == LU.shape[:-1])
     batch, (rows, cols) = _common_batch(LU, B), B.shape[-2:]
     if left:
         x = on.by_columns(batch, rows, cols, B.dtype)
@@ -151,7 +147,7 @@ def _factors_the_transpose(name: str) -> bool:
 
 def _factored(on: Device, name: str, A: Any, check_errors: bool = False) -> tuple[Found, bool]:
     """As that operator does it, and whether those are the factors of the transpose."""
-    _require(A.shape[-1] == A.shape[-2])
+    require(A.shape[-1] == A.shape[-2])
     is_transposed = _factors_the_transpose(name) and A.is_contiguous() and not A.is_complex()
     return _lu(on, A.mT if is_transposed else A, check_errors), is_transposed
 
@@ -160,7 +156,7 @@ def _linalg_solve_ex(
     on: Device, A: Any, B: Any, *, left: bool = True, check_errors: bool = False
 ) -> Found:
     is_vector = _is_vector(A, B)
-    _require(left or not is_vector)
+    require(left or not is_vector)
     factored, adjoint = _factored(on, "_linalg_solve_ex", A, check_errors)
     lu, pivots, info = factored.results
     sides = B[..., None] if is_vector else B
@@ -200,7 +196,7 @@ def linalg_solve_triangular(
         x = on.by_rows((*batch, rows, cols), B.dtype)
     else:
         x = on.by_columns(batch, rows, cols, B.dtype)
-    _require(not self.is_neg())
+    require(not self.is_neg())
     if self.is_conj():
         operation, a = SolveTriangular(upper, left, "C", unitriangular), self.mH
     else:
@@ -210,7 +206,7 @@ def linalg_solve_triangular(
 
 
 def _linalg_eigh(on: Device, A: Any, UPLO: str = "L", compute_v: bool = True) -> Found:
-    _require(UPLO in ("L", "U", "l", "u"))
+    require(UPLO in ("L", "U", "l", "u"))
     batch, m, n = _split(A)
     w = on.by_rows((*batch, n), _REAL[A.dtype])
     v = on.by_columns(batch, m, n, A.dtype) if compute_v else None
@@ -235,7 +231,7 @@ def _linalg_eigvals(on: Device, self: Any) -> Found:
 
 
 def linalg_matrix_exp(on: Device, self: Any) -> Found:
-    _require(self.is_contiguous() and self.shape[-1] > 1)  # Otherwise its strides are the input's.
+    require(self.is_contiguous() and self.shape[-1] > 1)  # Otherwise its strides are the input's.
     batch, x = _split(self)[0], on.by_rows(self.shape, self.dtype)
     on.run(Expm(), batch, self, x, on.codes(batch), waits=True)
     return Found((x,), batch, x)
@@ -249,7 +245,7 @@ def _linalg_svd(
     *,
     driver: str | None = None,
 ) -> Found:
-    _require(driver is None)
+    require(driver is None)
     batch, m, n = _split(A)
     s = on.by_rows((*batch, k := min(m, n)), _REAL[A.dtype])
     if not compute_uv:
@@ -266,7 +262,7 @@ def _linalg_svd(
 
 
 def linalg_qr(on: Device, A: Any, mode: str = "reduced") -> Found:
-    _require(mode in ("reduced", "complete", "r"))
+    require(mode in ("reduced", "complete", "r"))
     batch, m, n = _split(A)
     k = m if mode == "complete" else min(m, n)
     q = None if mode == "r" else on.by_columns(batch, m, k, A.dtype)
@@ -283,7 +279,7 @@ def geqrf(on: Device, self: Any) -> Found:
 
 def linalg_householder_product(on: Device, input: Any, tau: Any) -> Found:
     batch, m, n = _split(input)
-    _require(m >= n and tau.shape[:-1] == batch and tau.ndim > 0 and tau.numel() > 0)
+    require(m >= n and tau.shape[:-1] == batch and tau.ndim > 0 and tau.numel() > 0)
     on.run(Orgqr(), batch, input, tau, q := on.by_columns(batch, m, n, input.dtype))
     return Found((q,), batch, q, cores=(2, 1))
 
@@ -292,8 +288,8 @@ def ormqr(
     on: Device, self: Any, input2: Any, input3: Any, left: bool = True, transpose: bool = False
 ) -> Found:
     batch, m, n = _split(self)
-    _require(input2.shape == (*batch, min(m, n)) and input3.ndim == self.ndim)
-    _require(input3.shape[:-2] == batch)
+    require(input2.shape == (*batch, min(m, n)) and input3.ndim == self.ndim)
+    require(input3.shape[:-2] == batch)
     x = on.by_columns(*_split(input3), self.dtype)
     on.run(Ormqr(left, "C" if transpose else "N"), batch, self, input2, input3, x)
     return Found((x,), batch, x, cores=(2, 1, 2))
@@ -308,8 +304,8 @@ def linalg_lstsq(
     rcond = torch.finfo(real).eps * max(m, n) if rcond is None else rcond
     is_vector = _is_vector(self, b)
     b = b[..., None] if is_vector else b
-    _require(driver in drivers and 0 < rcond < 1 and (driver == "gels" or not on.is_gpu))
-    _require(b.ndim == self.ndim and b.shape[:-2] == batch)
+    require(driver in drivers and 0 < rcond < 1 and (driver == "gels" or not on.is_gpu))
+    require(b.ndim == self.ndim and b.shape[:-2] == batch)
     x = on.by_columns(batch, n, b.shape[-1], b.dtype, max(m, n))
     rank = None if driver == "gels" else on.codes(batch)
     squares = on.by_rows((*batch, b.shape[-1]), real) if m > n and driver != "gelsy" else None

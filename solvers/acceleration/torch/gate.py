@@ -9,7 +9,6 @@ import functools
 import logging
 import multiprocessing
 import platform
-import tempfile
 import threading
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +16,7 @@ from pathlib import Path
 import torch
 
 from solvers.acceleration.limits import Shapes
-from solvers.kernels.cpu.build import BuildError, shared_library
+from solvers.kernels.cpu.build import BuildError, opened, shared_library
 from solvers.kernels.gpu import cache
 
 #: It takes some ten seconds to build. By so many like calls, Python has cost a third of a second.
@@ -70,9 +69,7 @@ def load() -> Gate | None:
 
 @functools.cache
 def _opened(binary: bytes) -> ctypes.CDLL:
-    with tempfile.NamedTemporaryFile(suffix=".so") as file:
-        Path(file.name).write_bytes(binary)
-        library = ctypes.PyDLL(file.name)
+    library = opened(binary, ctypes.PyDLL)
     library.solvers_add.restype = ctypes.c_void_p
     return library
 

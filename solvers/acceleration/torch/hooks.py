@@ -78,12 +78,13 @@ def hook(router: Router) -> Callable[[], None]:
         remove_gate()
         library._destroy()
 
+    if native:
+        router.on_forget = native.forget
     try:
         for name, kernel in kernels.items():
             library.impl(name, kernel, _BEHIND_GATE if native else _KEY.name, with_keyset=True)
             if native:
                 native.add(name, _PLACES.get(name, (0,)))
-                router.on_forget = native.forget
     except BaseException:
         restore()
         raise

@@ -64,7 +64,7 @@ class Device:
                 operands[i] = x.resolve_conj().resolve_neg()
         call = self._prepared(operation, batch, operands)
         if call.scattered:
-            cores = [len(x.dims) for x in operation.problem.operands.values()]
+            cores = operation.problem.cores([*operation.problem.operands])
             for i in call.scattered:
                 x = operands[i]
                 operands[i] = x.expand(*batch, *x.shape[x.ndim - cores[i] :]).contiguous()

@@ -9,7 +9,6 @@ import functools
 import json
 import logging
 import platform
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -70,9 +69,7 @@ class _Handler:
 
     def register(self, binary: bytes, native: library.Native) -> None:
         """ctypes never unloads a library, so XLA's threads may use both while Python exits."""
-        with tempfile.NamedTemporaryFile(suffix=".so") as file:
-            Path(file.name).write_bytes(binary)
-            handler = ctypes.CDLL(file.name)
+        handler = build.opened(binary, ctypes.CDLL)
         in_python = ctypes.c_void_p(int(self._ffi.cast("uintptr_t", self._in_python)))
         handler.solvers_connect(in_python, ctypes.CDLL(native.path).solvers_run)
         _AfterExitHooks(handler.solvers_disconnect)

@@ -11,6 +11,7 @@ import os
 import platform
 import sys
 from collections.abc import Iterator, Sequence
+from ctypes import CDLL
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
@@ -136,6 +137,15 @@ def shared_library(source: Path, folders: Sequence[str | Path], *flags: str) -> 
         return linked.read_bytes()
     finally:
         shutil.rmtree(linked.parent)
+
+
+def opened(binary: bytes, kind: type[CDLL]) -> CDLL:
+    """Load what `shared_library` gave. ctypes never unloads it."""
+    import tempfile
+
+    with tempfile.NamedTemporaryFile(suffix=".so") as file:
+        Path(file.name).write_bytes(binary)
+        return kind(file.name)
 
 
 if __name__ == "__main__":

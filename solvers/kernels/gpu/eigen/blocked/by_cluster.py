@@ -15,7 +15,7 @@ from solvers.runtime import Limits
 TILE = 32
 _CLUSTERS = (1, 2, 3, 4, 6, 8)
 #: In float32 up to this order, eigh_reduce is faster on a full batch, and close on any other.
-_MOST_SLOWER = 160
+_MOST_UNCLUSTERED = 160
 #: The terms stay in shared memory while they take at most this share of it.
 _MOST_TERMS = 1 / 4
 #: A step's cycles on an H100: for a lone block's and a cluster's messages, and for each 4 KB of
@@ -27,7 +27,7 @@ _CACHED_BYTES, _CACHE_CYCLES, _MEMORY_CYCLES = 24 << 20, 2.2, 5.5
 
 def suits(limits: Limits, a: Layout) -> bool:
     """It was timed on Hopper alone. With less shared memory, eigh_reduce moves half as much."""
-    return limits.has_matrix_instruction and (a.dtype.char != "f" or a.rows > _MOST_SLOWER)
+    return limits.has_matrix_instruction and (a.dtype.char != "f" or a.rows > _MOST_UNCLUSTERED)
 
 
 class _Stage(NamedTuple):

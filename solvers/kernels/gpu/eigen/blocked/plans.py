@@ -22,6 +22,7 @@ from solvers.runtime import GpuRuntime, Limits
 _SIZES = (256, 512, 1024, 2048)
 #: A block in a cluster that divides has this many threads, and at least this many roots.
 _DIVIDING_THREADS, _LEAST_ROOTS = 512, 128
+#: Up to this order, by the real dtype, one block divides at least as fast as a cluster.
 _MOST_UNCLUSTERED = {"f": 256, "d": 200}
 #: Of a column, in a block that expands: two columns' sums take half a thread's registers.
 _STRIP_BYTES = 128

@@ -55,14 +55,15 @@ class _Strip(NamedTuple):
         scalars: Scalars,
         jobs: int,
         room: int = 0,
+        *,
+        by_waves: bool = False,
         **flags: bool,
     ) -> Launch:
         """`room` is the shared memory that the kernel needs beyond the solver's."""
         sizes = {"DEPTH": self.depth, "ROW_LANES": self.row_lanes, "BLOCK_WAVES": self.waves}
         # AMD's compiler loads the whole triangle ahead of a thread's steps, and spills it.
         by_thread = self.columns >= 16 and runtime.limits.register_budget is None
-        # A complex update is faster by waves.
-        flags["BY_THREAD"] = by_thread and (name, self.dtype.kind) != ("getrf_update", "c")
+        flags["BY_THREAD"] = by_thread and not by_waves
         file = f"lu/blocked/{name}.cu"
         kernel = Kernel.of(file, self.dtype, THREAD_COLUMNS=self.thread_columns, **sizes, **flags)
         threads, shared = self.waves * runtime.limits.lanes, self.shared_bytes(runtime.limits)
@@ -110,7 +111,10 @@ def elimination(
         if strips:
             scalars = (count, m, n, start, width, right, strips)
             jobs = count * strips
-            launches.append(strip.launch(runtime, "getrf_update", operands, scalars, jobs))
+            by_waves = dtype.kind == "c"  # One thread is slow to solve a complex column.
+            launches.append(
+                strip.launch(runtime, "getrf_update", operands, scalars, jobs, by_waves=by_waves)
+            )
         start += width
     return launches
 
