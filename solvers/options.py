@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import numbers
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 TRANS = ("N", "T", "C")
 #: For the values of an option that other libraries take.
@@ -76,3 +80,21 @@ def number(name: str, value: Any, has_default: bool = True) -> Any:
     ):
         return value * 1  # A copy, since a backward pass reads it again.
     raise TypeError(f"{name} must be a number{' or None' * has_default}, not {brief(value)}")
+
+
+def refusing_pairs(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """For a function whose first two arguments are another's results, which SciPy takes as a pair.
+
+    Python's own message would be that the last argument is missing, though it was given.
+    """
+
+    @functools.wraps(function)
+    def checked(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
+        first = arguments[0] if arguments else None
+        # A tuple of arrays with one shape is a matrix or a batch, and no mistake.
+        if isinstance(first, tuple) and len({getattr(x, "ndim", 0) for x in first} - {0}) > 1:
+            name = function.__name__
+            raise TypeError(f"{name} takes the pair as two arguments: write {name}(*pair, ...)")
+        return function(*arguments, **options)
+
+    return checked

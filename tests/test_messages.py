@@ -9,6 +9,7 @@ import pytest
 import solvers
 from dynload import LoadError
 from solvers import Batch, Context, backends, batched
+from tests.processes import run_python
 
 A = np.eye(3)
 HUGE = 1.5e308 * np.array([[1, 1], [-1, 1]])
@@ -49,6 +50,11 @@ class OnAGpu:
         (lambda: solvers.lu_solve(A, [1, 2, 3], A, trans=1), ValueError, "write 'T'"),
         (lambda: solvers.qr(Sparse()), TypeError, r"\.toarray\(\)"),
         (lambda: solvers.norm, AttributeError, r"dir\(solvers\)"),
+        (lambda: solvers.linalg.qr, AttributeError, r"write solvers\.qr"),
+        (lambda: solvers.lu_solve(solvers.lu_factor(A), A), TypeError, r"lu_solve\(\*pair"),
+        (lambda: solvers.lu_solve((A, A[0]), b=A), TypeError, r"lu_solve\(\*pair"),
+        (lambda: solvers.orgqr(solvers.geqrf(A)), TypeError, r"orgqr\(\*pair"),
+        (lambda: solvers.ormqr(solvers.geqrf(A), A), TypeError, r"ormqr\(\*pair"),
         (lambda: solvers.Array(A), TypeError, "Context.asarray"),
         (lambda: Batch(A, float, (1, 3, 3)), TypeError, "Batch.of"),
         (lambda: Batch.of(A[0]), ValueError, "lower core_ndim"),
@@ -70,6 +76,26 @@ def test_the_message_advises_under_jit():
         jax.jit(solvers.cholesky)(A, upper=True)
     with pytest.raises(TypeError, match="outside jit"):
         jax.jit(lambda a: solvers.explain(solvers.qr, a))(A)
+
+
+def test_a_tuple_of_rows_or_matrices_is_no_pair():
+    for lu in (np.ones(2), [0, 2]), (np.array([[1, 1], [0, 2]]),) * 2:
+        assert (solvers.lu_solve(lu, [1, 2], [3.0, 4.0]) == [1, 2]).all()
+
+
+def test_the_message_advises_before_any_function_is_used():
+    assert "solvers.qr" in run_python(
+        "import solvers\ntry: solvers.linalg.qr\nexcept AttributeError as error: print(error)"
+    )
+
+
+def test_the_message_advises_on_two_frameworks_in_one_call():
+    jax, torch = map(pytest.importorskip, ["jax", "torch"])
+    tracked = torch.eye(3, requires_grad=True)
+    with pytest.raises(RuntimeError, match="to one kind"):
+        solvers.solve(jax.numpy.eye(3), tracked)
+    with pytest.raises(TypeError, match="to one kind"):
+        jax.jit(lambda b: solvers.solve(tracked, b))(A)
 
 
 def test_no_gpu_takes_a_line_for_each_vendor(monkeypatch):

@@ -41,7 +41,15 @@ def _converted(given: Any) -> np.ndarray[Any, Any]:
 
 def as_numpy(given: Any) -> np.ndarray[Any, Any]:
     """With a dtype and byte order that any framework takes, or the error of a call on NumPy."""
-    array = _converted(given)
+    try:
+        array = _converted(given)
+    except (TypeError, RuntimeError) as error:
+        if hasattr(type(given), "__dlpack__"):
+            error.add_note(
+                "One call follows the gradients and tracing of only one framework: convert its "
+                "arrays to one kind first."
+            )
+        raise
     dtype = array.dtype if array.dtype.kind in "biu" else common_dtype([array.dtype])
     return array.astype(dtype.newbyteorder("="), copy=False)
 
@@ -58,6 +66,9 @@ def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
 def form(signature: Any) -> Form:
     dtype, shape, strides, writable = signature
     return Form(known_dtype(dtype), shape, strides, HOST, writable)
+
+
+HAS_CURRENT_STREAM = False
 
 
 def stream(owner: Any) -> int:

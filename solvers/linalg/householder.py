@@ -14,7 +14,7 @@ from solvers.dispatch.operation import Fit, Operation, Sizes, Value, Values, Wan
 from solvers.kinds import A, Each, Input, QrMode, Trans
 from solvers.layout import DType
 from solvers.linalg.lu import over_upper
-from solvers.options import TRANS, choice, flag
+from solvers.options import TRANS, choice, flag, refusing_pairs
 
 
 class QRResult(NamedTuple, Generic[Each]):
@@ -224,6 +224,7 @@ class Orgqr(_Step):
         return Fit({"p": size["m"] if self.mode == "complete" else min(size["m"], size["n"])})
 
 
+@refusing_pairs
 def orgqr(h: Input[A], tau: Input[A], *, mode: QrMode = "reduced") -> A:
     """Form Q from the results of `geqrf`.
 
@@ -266,6 +267,7 @@ class Ormqr(_Step):
         return {"adjoint": (self.trans != "N") == self.left, "conjugate": conjugate}
 
 
+@refusing_pairs
 def ormqr(h: Input[A], tau: Input[A], c: Input[A], *, left: bool = True, trans: Trans = "N") -> A:
     """Multiply by the full m x m Q of `geqrf`, without forming it.
 

@@ -14,7 +14,7 @@ from solvers.dispatch.operation import Operation, Sizes, Value, Values, Wanted
 from solvers.kinds import A, Assumption, Each, Input, Trans
 from solvers.layout import DType
 from solvers.linalg.systems import LinearSystem, factor_gradient, is_small, side_gradient
-from solvers.options import TRANS, choice, flag, is_definite
+from solvers.options import TRANS, choice, flag, is_definite, refusing_pairs
 
 
 class LUResult(NamedTuple, Generic[Each]):
@@ -326,6 +326,7 @@ class LuSolve(Operation):
         return [dlu, side_gradient(xp, y, dx, b_shape)]
 
 
+@refusing_pairs
 def lu_solve(lu: Input[A], pivots: Input[A], b: Input[A], *, trans: Trans = "N") -> A:
     """Solve ``op(a) @ x = b`` with the results of `lu_factor`.
 
