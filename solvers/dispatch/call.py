@@ -32,6 +32,10 @@ from solvers.runtime import HOST, Queue, refuse_capture
 #: What to do about failed matrices: `check=False`, `check=True` and `return_info=True`.
 IGNORE, RAISE, REPORT = range(3)
 
+#: A result's index, its maker, and the index of its operand in the plan. The last is 0 for an empty
+#: result, which has no operand though it may have an address.
+_Output = tuple[int, Maker, int]
+
 #: While this is set, a call raises `Planned` in place of running.
 explaining = contextvars.ContextVar("solvers.explaining", default=False)
 
@@ -63,36 +67,36 @@ def call(operation: Operation, arrays: Sequence[Input[A]], policy: int = IGNORE)
 
 def run(operation: Operation, arrays: Sequence[object], policy: int) -> list[Any]:
     """`call`, on the arrays' memory here and now."""
-    request, owners, pointers, streams = _described(operation, arrays)
+    request, owners, pointers = _described(operation, arrays)
     context = context_for(request.device)
-    results = request.run(context, owners, pointers, streams, policy)
+    results = request.run(context, owners, pointers, policy)
     if results is None:
         # Success costs one flag. Only a failure pays for finding out where it was.
-        info = (request.run(context, owners, pointers, streams, REPORT) or [])[-1]
+        info = (request.run(context, owners, pointers, REPORT) or [])[-1]
         raise failure(operation.function, operation.problem, context.asarray(info).numpy())
     return results
 
 
 def run_in_place(operation: Operation, arrays: Sequence[object]) -> None:
     """The results overwrite the last inputs, which must be C-contiguous."""
-    request, _owners, pointers, streams = _described(operation, arrays)
-    request.run_into(streams[0], pointers, pointers[-len(operation.problem.outputs) :])
+    request, owners, pointers = _described(operation, arrays)
+    stream = framework_of(arrays[0]).stream(owners[0])
+    request.run_into(stream, pointers, pointers[-len(operation.problem.outputs) :])
 
 
 def _described(
     operation: Operation, arrays: Sequence[object]
-) -> tuple[Request, list[Any], list[int], list[int]]:
-    owners, pointers, streams = [], [], []
+) -> tuple[Request, list[Any], list[int]]:
+    owners, pointers = [], []
     key: list[Any] = []
     for array in arrays:
         framework = ADAPTERS.get(type(array)) or framework_of(array)
         owner, pointer, signature = framework.describe(array, False)
         owners.append(owner)
         pointers.append(pointer)
-        streams.append(framework.stream(owner))
         key.append((framework, signature, pointer & 15))
     request = _request(operation.concrete() if operation.numbers else operation, *key)
-    return request, owners, pointers, streams
+    return request, owners, pointers
 
 
 def request_for(operation: Operation, inputs: Sequence[tuple[int, Form]]) -> Request:
@@ -112,28 +116,34 @@ class Request:
         self._lead = leader(frameworks)
         self._framework = frameworks[self._lead]
         self._allocator = self._framework.allocator(self.device)
+        #: The inputs to ask for their stream. One speaks for a framework that has a current stream.
+        self._streams = [
+            (i, framework.stream)
+            for i, framework in enumerate(frameworks if self.device != HOST else ())
+            if not (framework.HAS_CURRENT_STREAM and framework in frameworks[:i])
+        ]
         self._recipe_for = functools.partial(make_recipe, operation)
         self._recipe = self._recipe_for(self._forms, [offset for *_, offset in inputs])
         self._can_fail, results = can_fail(operation.problem), self._recipe.signature.results(True)
         #: The shape and dtype of each result, without `info` and with it.
         self.results = [*results[:-1], None] if self._can_fail else results, results
         self._makers = self._makers_by(self._framework.maker)
+        self._no_results: list[Any] = [None] * len(results)
+        self._no_pointers = [0] * (len(results) + self._can_fail)
         self._pivots = operation.problem.pivots_at if self.device == HOST else None
         self._plans: dict[Engine, Plan] = {}
 
-    def _makers_by(self, maker: Callable[..., Maker]) -> list[list[tuple[Maker | None, bool]]]:
-        """For `results`, what makes each, and whether the problem has an operand for it.
-
-        It has none for an empty result, which may still have an address.
-        """
-        made: list[tuple[Maker | None, bool]] = [
-            (maker(*x, self.device), 0 not in x[0]) if x else (None, False)
-            for x in self.results[True]
+    def _makers_by(self, maker: Callable[..., Maker]) -> list[list[_Output]]:
+        """For `results`, without `info` and with it."""
+        made = [
+            (i, maker(*x, self.device), 0 if 0 in x[0] else len(self._forms) + i)
+            for i, x in enumerate(self.results[True])
+            if x
         ]
-        return [[*made[:-1], (None, False)] if self._can_fail else made, made]
+        return [[each for each in made if wanted[each[0]]] for wanted in self.results]
 
     @functools.cached_property
-    def _adopting_makers(self) -> list[list[tuple[Maker | None, bool]]]:
+    def _adopting_makers(self) -> list[list[_Output]]:
         """For a context that has an allocator."""
         return self._makers_by(functools.partial(adopting, self._framework))
 
@@ -167,12 +177,7 @@ class Request:
             self.enqueue(context._engine, queue, inputs, outputs)
 
     def run(
-        self,
-        context: Context,
-        owners: list[Any],
-        inputs: list[int],
-        streams: list[int],
-        policy: int,
+        self, context: Context, owners: list[Any], inputs: list[int], policy: int
     ) -> list[Any] | None:
         """The results, or None if the policy is RAISE and a matrix has failed."""
         engine = context._engine
@@ -182,10 +187,11 @@ class Request:
             raise Planned(runtime.name, plan)
         if self._pivots is not None:
             _check_pivots(inputs[self._pivots], self._forms[self._pivots])
+        streams = []
+        for i, stream_of in self._streams:
+            streams.append(stream_of(owners[i]))
         if self._lead:
             owners = owners[self._lead :] + owners[: self._lead]
-        if self.device == HOST:
-            streams = []
         queue = context._queue(streams, self._allocator)
         makers = self._makers
         if context._allocator is not None and runtime.device == self.device:
@@ -196,18 +202,16 @@ class Request:
             if policy == RAISE and (queue.stream or any(streams)):
                 for stream in {queue.stream, *streams}:
                     refuse_capture(runtime, stream, _CHECK_WAITS)
-            results, pointers = [], inputs.copy()
-            for make, is_operand in makers[policy == REPORT]:
-                result, pointer = make(owners, queue) if make else _ABSENT
-                results.append(result)
-                pointers.append(pointer if is_operand else 0)
+            results, pointers = [*self._no_results], inputs + self._no_pointers
+            for i, make, place in makers[policy == REPORT]:
+                results[i], pointer = make(owners, queue)
+                if place:
+                    pointers[place] = pointer
 
             error_flag = None
             if policy == RAISE:
                 error_flag = engine.take_error_flag()
-                pointers.append(ctypes.addressof(error_flag))
-            elif self._can_fail:
-                pointers.append(0)
+                pointers[-1] = ctypes.addressof(error_flag)
 
             if streams.count(queue.stream) == len(streams):
                 plan(queue, pointers)
@@ -226,7 +230,6 @@ class Request:
         return results or None
 
 
-_ABSENT = (None, 0)
 _CHECK_WAITS = "check=True waits for the device; pass check=False or return_info=True"
 _request = functools.lru_cache(maxsize=4096)(Request)
 

@@ -15,6 +15,7 @@ from solvers.runtime import DLPACK_CUDA, DLPACK_ROCM, Allocator, DeviceId, Queue
 
 #: A build for ROCm calls its GPUs "cuda" too.
 _GPU_TYPE = DLPACK_ROCM if cupy.cuda.runtime.is_hip else DLPACK_CUDA
+HAS_CURRENT_STREAM = True
 
 
 def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:

@@ -14,6 +14,8 @@ from solvers.interop.protocol import Form, Maker
 from solvers.layout import DType, Shape, c_strides
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
 
+HAS_CURRENT_STREAM = False
+
 
 def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
     if hasattr(array, "__dlpack__"):

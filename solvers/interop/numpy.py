@@ -13,6 +13,8 @@ from solvers.layout import DType, Shape, common_dtype, known_dtype
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
 from solvers.runtime.host import address_of
 
+HAS_CURRENT_STREAM = False
+
 
 def unmasked(array: Any) -> np.ndarray[Any, Any]:
     if hasattr(array, "mask") and np.ma.is_masked(array):
@@ -66,9 +68,6 @@ def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
 def form(signature: Any) -> Form:
     dtype, shape, strides, writable = signature
     return Form(known_dtype(dtype), shape, strides, HOST, writable)
-
-
-HAS_CURRENT_STREAM = False
 
 
 def stream(owner: Any) -> int:

@@ -11,6 +11,8 @@ from solvers.interop.protocol import Form, Maker
 from solvers.layout import DType, Shape, c_strides
 from solvers.runtime import HOST, Allocator, DeviceId, Queue
 
+HAS_CURRENT_STREAM = False
+
 
 def describe(array: Array, in_place: bool) -> tuple[Any, int, Hashable]:
     return array, array._ptr, (array._dtype, array._shape, array._queue.runtime.device)

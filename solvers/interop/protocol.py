@@ -33,6 +33,9 @@ class Framework(Protocol):
     An `owner` is always one that its `describe` returned.
     """
 
+    #: Whether all its arrays on one device have the same `stream`.
+    HAS_CURRENT_STREAM: bool
+
     def describe(self, array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
         """(owner, address, signature). This runs on every call, so it does the least it can.
 

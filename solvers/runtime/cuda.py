@@ -19,6 +19,8 @@ from solvers.runtime.nvrtc import Nvrtc
 _PORTABLE_CLUSTER = 8
 
 _fork_guard = ForkGuard("CUDA")
+#: The bindings would make one of these of an integer on every launch.
+_stream = functools.lru_cache(256)(driver.CUstream)
 
 
 def _checked(result: tuple[Any, ...], function: str) -> Any:
@@ -168,7 +170,7 @@ class CudaRuntime(PooledRuntime):
             driver.cuEventDestroy(event)
 
     def synchronize(self, stream: int) -> None:
-        result = driver.cuStreamSynchronize(stream)
+        result = driver.cuStreamSynchronize(_stream(stream))
         if result[0] != 0:
             _checked(result, "cuStreamSynchronize")
         if self._blocks:
@@ -204,7 +206,8 @@ class CudaRuntime(PooledRuntime):
         enqueue = driver.cuLaunchKernel
 
         def launch(stream: int, parameters: int) -> None:
-            result = enqueue(function, blocks, 1, 1, threads, 1, 1, shared, stream, parameters, 0)
+            queue = _stream(stream)
+            result = enqueue(function, blocks, 1, 1, threads, 1, 1, shared, queue, parameters, 0)
             if result[0] != 0:
                 _checked(result, "cuLaunchKernel")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -31,9 +31,7 @@ class Device:
         self.is_gpu, self._index, self._may_compile = index >= 0, index, may_compile
         device = (DLPACK_CUDA, index) if self.is_gpu else HOST
         self._engine, self._allocator = opened(device), arrays.allocator(device)
-        self._empty: Callable[[Shape, Shape, torch.dtype], Any] = (
-            functools.partial(arrays.empty_on_gpu, index) if self.is_gpu else arrays.empty_on_host
-        )
+        self._empty = arrays.empty_on(index)
 
     def by_rows(self, shape: Shape, dtype: torch.dtype) -> Any:
         return self._empty(tuple(shape), contiguous_strides(shape), dtype)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ TO_TORCH[BFLOAT16] = torch.bfloat16
 _FROM_TORCH = {theirs: ours for ours, theirs in TO_TORCH.items()}
 #: A build for ROCm calls its GPUs "cuda" too.
 _GPU_TYPE = DLPACK_ROCM if torch.version.hip else DLPACK_CUDA
+HAS_CURRENT_STREAM = True
 
 
 def _public_stream(index: int) -> int:
@@ -51,13 +52,16 @@ def describe(array: Any, in_place: bool) -> tuple[Any, int, Hashable]:
             raise ValueError("the tensor is a lazy view: call .resolve_conj().resolve_neg() first")
         array = array.resolve_conj().resolve_neg()
     try:
-        pointer, shape, strides = array.data_ptr(), array.shape, array.stride()
+        pointer, shape = array.data_ptr(), array.shape
+        strides = None if array.is_contiguous() else array.stride()
     except RuntimeError as error:
         refuse_nested(array)
         raise TypeError(f"the tensor must be dense: call .to_dense() first ({error})") from error
     if not pointer and array.numel():
         raise TypeError(f"this {type(array).__name__} on {array.device} has no memory")
-    return array, pointer, (array.dtype, shape, strides, array.device)
+    # An index is quicker to make, to hash and to compare.
+    device = array.get_device() if array.is_cuda else array.device
+    return array, pointer, (array.dtype, shape, strides, device)
 
 
 def our_dtype(dtype: Any) -> DType:
@@ -69,9 +73,11 @@ def our_dtype(dtype: Any) -> DType:
 def form(signature: Any) -> Form:
     dtype, shape, strides, device = signature
     ours = our_dtype(dtype)
-    if device.type not in ("cpu", "cuda"):
+    is_gpu = isinstance(device, int)
+    if not is_gpu and device.type != "cpu":
         raise ValueError(f"tensors on {device} are not supported: move them with .cpu()")
-    where = HOST if device.type == "cpu" else (_GPU_TYPE, device.index)
+    where = (_GPU_TYPE, device) if is_gpu else HOST
+    strides = c_strides(shape) if strides is None else strides
     return Form(ours, tuple(shape), tuple(stride * ours.itemsize for stride in strides), where)
 
 
@@ -90,11 +96,11 @@ def stream(owner: Any) -> int:
 def allocator(device: DeviceId) -> Allocator | None:
     if device == HOST:
         return None
-    where = torch.device("cuda", device[1])
+    empty = empty_on(device[1])
 
     def allocate(nbytes: int, stream: int) -> tuple[int, object]:
         try:
-            block = torch.empty(nbytes, dtype=torch.uint8, device=where)
+            block = empty((int(nbytes),), (1,), torch.uint8)
         except torch.cuda.OutOfMemoryError as error:
             raise MemoryError(str(error)) from error
         return block.data_ptr(), block
@@ -107,36 +113,42 @@ def _public_empty(device: str, shape: Shape, strides: Shape, dtype: torch.dtype)
 
 
 #: What compiled PyTorch code calls, at 2 us in place of 5. The second uses the current GPU.
-empty_on_host, _empty_on_gpu = (
+_empty_on_host, _empty_on_gpu = (
     getattr(torch._C._dynamo.guards, f"_empty_strided_{x}", functools.partial(_public_empty, x))
     for x in ("cpu", "cuda")
 )
 contiguous_strides = functools.lru_cache(maxsize=4096)(c_strides)
 
 
-def empty_on_gpu(index: int, shape: Shape, strides: Shape, dtype: torch.dtype) -> torch.Tensor:
-    tensor = _empty_on_gpu(shape, strides, dtype)
-    # PyTorch may have its own idea of the current GPU, if it has put off setting one.
-    if tensor.get_device() == index:
-        return tensor
-    return _public_empty(f"cuda:{index}", shape, strides, dtype)
+def empty_on(index: int) -> Callable[[Shape, Shape, torch.dtype], torch.Tensor]:
+    """What makes a tensor of a shape, strides and dtype on a GPU, or for -1 on the host."""
+    if index < 0:
+        return _empty_on_host
+    if torch.cuda.device_count() == 1:
+        return _empty_on_gpu
+
+    def checked(shape: Shape, strides: Shape, dtype: torch.dtype) -> torch.Tensor:
+        tensor = _empty_on_gpu(shape, strides, dtype)
+        # PyTorch may have its own idea of the current GPU, if it has put off setting one.
+        if tensor.get_device() == index:
+            return tensor
+        return _public_empty(f"cuda:{index}", shape, strides, dtype)
+
+    return checked
 
 
 def maker(shape: Shape, dtype: DType, device: DeviceId) -> Maker:
-    strides, theirs, index = contiguous_strides(shape), TO_TORCH[dtype], device[1]
+    strides, theirs = contiguous_strides(shape), TO_TORCH[dtype]
+    empty = empty_on(-1 if device == HOST else device[1])
 
-    def on_host(owners: Any, queue: Queue) -> tuple[Any, int]:
-        tensor = empty_on_host(shape, strides, theirs)
-        return tensor, tensor.data_ptr()
-
-    def on_gpu(owners: Any, queue: Queue) -> tuple[Any, int]:
+    def make(owners: Any, queue: Queue) -> tuple[Any, int]:
         try:
-            tensor = empty_on_gpu(index, shape, strides, theirs)
+            tensor = empty(shape, strides, theirs)
         except torch.cuda.OutOfMemoryError as error:
             raise MemoryError(str(error)) from error
         return tensor, tensor.data_ptr()
 
-    return on_host if device == HOST else on_gpu
+    return make
 
 
 def adopt(array: Array) -> Any:

@@ -17,6 +17,8 @@ from solvers.runtime import GpuRuntime, Launcher, Queue
 
 Operands = Sequence[Layout | None]
 Scalars = Sequence[int | float]
+#: The argument's words and their address, what launches it, and the addresses that it now holds.
+_Prepared = tuple["array[int]", int, Launcher, list[int]]
 
 #: HIP counts a grid's threads in 32 bits. Kernels cover any more work by looping.
 _MOST_THREADS = 2**31
@@ -91,7 +93,7 @@ class Launch:
         ] + [_word(scalar) for scalar in scalars]
         self._addresses = slice(1, 4 * len(operands) + 1, 4)
         self._places: tuple[int | None, ...] = ()
-        self._idle: list[tuple[array[int], int, Launcher]] = []
+        self._idle: list[_Prepared] = []
 
     def __call__(self, queue: Queue, pointers: Sequence[int]) -> None:
         if queue.record:
@@ -102,10 +104,13 @@ class Launch:
             prepared = self._idle.pop()
         except IndexError:
             prepared = None
-        words, parameters, launch = prepared = prepared or self._prepare()
-        if self._places:
-            pointers = [0 if place is None else pointers[place] for place in self._places]
-        words[self._addresses] = array("q", pointers)
+        words, parameters, launch, written = prepared = prepared or self._prepare()
+        # In a loop, a caching allocator mostly gives the same addresses again.
+        if pointers != written:
+            written[:] = pointers
+            if self._places:
+                pointers = [0 if place is None else pointers[place] for place in self._places]
+            words[self._addresses] = array("q", pointers)
         launch(queue.stream, parameters)
         self._idle.append(prepared)
 
@@ -174,11 +179,11 @@ class Launch:
         for each in launches:
             each._idle.append(each._prepare())
 
-    def _prepare(self) -> tuple[array[int], int, Launcher]:
+    def _prepare(self) -> _Prepared:
         """The first word is the list of parameters: it points at the struct that follows it."""
         _load([key := (self._runtime, self.kernel)])
         launch = self._runtime.launcher(_functions[key], *self.geometry)
         words = array("q", [0, *self._words])
         address = words.buffer_info()[0]
         words[0] = address + words.itemsize
-        return words, address, launch
+        return words, address, launch, []
