@@ -26,13 +26,14 @@ DEVICE int find_pivot(const BlockMatrix &a, int k) {
   return best.row;
 }
 
-// Returns the pivot's row.
+// Returns the pivot's row. The multipliers are divide(entry, pivot).
+template <Scalar (*divide)(Scalar, Scalar) = divided>
 DEVICE int eliminate(const BlockMatrix &a, int k) {
   const int chosen = find_pivot(a, k);
   BLOCK_STRIDE(Index, column, 0, a.columns) swap_if(true, a(k, column), a(chosen, column));
   sync_block();
   if (const Scalar pivot = a(k, k); pivot != Scalar(0))
-    BLOCK_STRIDE(Index, row, k + 1, a.rows) a(row, k) = divided(a(row, k), pivot);
+    BLOCK_STRIDE(Index, row, k + 1, a.rows) a(row, k) = divide(a(row, k), pivot);
   sync_block();
   a.each_from(k + 1, [&](Index i, Index j) { a(i, j) = mul_add(-a(i, k), a(k, j), a(i, j)); });
   return chosen;

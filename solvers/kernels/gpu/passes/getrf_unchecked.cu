@@ -26,16 +26,10 @@ KERNEL(256) getrf_unchecked(const Arguments args) {
     });
     int code = 0;
     for (int k = 0; k < a.steps(); ++k) {
-      const int chosen = find_pivot(a, k);
+      const int chosen = eliminate<over>(a, k);
       if (args.pivots && threadIdx.x == 0) args.pivots(index, k) = chosen + 1;
-      BLOCK_STRIDE(Index, j, 0, a.columns) swap_if(true, a(k, j), a(chosen, j));
       BLOCK_STRIDE(Index, j, 0, x.columns) swap_if(true, x(k, j), x(chosen, j));
-      sync_block();
-      const Scalar pivot = a(k, k);
-      if (code == 0 && pivot == Scalar(0)) code = k + 1;
-      if (pivot != Scalar(0)) BLOCK_STRIDE(Index, i, k + 1, a.rows) a(i, k) = over(a(i, k), pivot);
-      sync_block();
-      a.each_from(k + 1, [&](Index i, Index j) { a(i, j) = mul_add(-a(i, k), a(k, j), a(i, j)); });
+      if (code == 0 && a(k, k) == Scalar(0)) code = k + 1;
     }
     BLOCK_STRIDE(Index, j, 0, x.columns) {
       const auto column = [&](Index i) -> Scalar & { return x(i, j); };

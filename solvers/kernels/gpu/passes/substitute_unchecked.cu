@@ -22,11 +22,7 @@ KERNEL(256) substitute_unchecked(const Arguments args) {
     const auto x = [&](Index i) -> Scalar & { return args.x(matrix, i, side); };
     int peak = 0;
     UNROLL_BY(8) for (Index i = 0; i < n; ++i) peak = larger(peak, magnitude(x(i)));
-    bool is_lost = !is_finite_magnitude(peak);
-    // Our complex division takes 0 over 0 for 1.
-    const Batch<const Scalar> &either = args.upper ? args.upper : args.lower;
-    for (Index i = 0; IS_COMPLEX && i < n; ++i) is_lost |= either(matrix, i, i) == Scalar(0);
-    if (!is_lost) return;
+    if (is_finite_magnitude(peak)) return;
     for (Index i = 0; args.pivots && i < n; ++i)
       if (args.pivots(matrix, i) < 1 || args.pivots(matrix, i) > n) return;
 
