@@ -115,22 +115,22 @@ class _Factors(NamedTuple):
     def solve(
         self, b: View, x: View, residuals: View | None, truncation: Truncation | None = None
     ) -> None:
-        job, (count, p, k) = self.job, self.h.shape
-        c = job.scratch(b.dtype, count, p, b.shape[2])
+        job, k = self.job, self.tau.shape[1]
         if not self.is_wide:
+            c = job.scratch_like(b)
             scales = _load_sides(job, b, c)
             job.run(Ormqr, self.h, self.tau, c, c, adjoint=True, conjugate=False)
             self.substitute(c, scales, x, residuals, truncation)
             return
-        y = c[:, :k]
+        y = x[:, :k]
         if truncation:
             core = job.scratch_like(b)
             truncation.solve(core, _load_sides(job, b, core), y)
         else:
             job.passes.copy(b, y, down=self.exponents.transposed)
             job.run(Trsm, self.r.transposed, y, y, None, lower=True, conjugate=True, unit=False)
-        job.passes.fill(c[:, k:], 0)
-        job.run(Ormqr, self.h, self.tau, c, x, adjoint=False, conjugate=False)
+        job.passes.fill(x[:, k:], 0)
+        job.run(Ormqr, self.h, self.tau, x, x, adjoint=False, conjugate=False)
 
     def substitute(
         self,

@@ -19,7 +19,8 @@ _LEAF_HEIGHTS = (256, 128, 64)
 _LEAST_REDUCTION = 4
 _THREADS = 128
 _PIECE = 4 * _THREADS  # the elements that a block unpacks
-_SHARE = 4  # the lanes that add up one element
+#: The lanes that add up one element. More read it sooner, but waste more of each cache sector.
+_SHARE, _SHARE_OF_FEW, _FEW_SUMS = 4, 32, 2048
 _KEPT_LAUNCHES = 2048
 
 
@@ -71,9 +72,8 @@ def weigh(
 
 @functools.lru_cache(_KEPT_LAUNCHES)
 def add_runs(runtime: GpuRuntime, parts: Layout, total: Layout) -> Launch:
-    kernel = Kernel.of("blocked_qr/add_runs.cu", total.dtype, BLOCK_THREADS=_THREADS, SHARE=_SHARE)
-    scalars, blocks = (
-        (*total.shape, parts.batch // total.batch),
-        -(-total.size * _SHARE // _THREADS),
-    )
+    share = _SHARE_OF_FEW if total.size <= _FEW_SUMS else _SHARE
+    kernel = Kernel.of("blocked_qr/add_runs.cu", total.dtype, BLOCK_THREADS=_THREADS, SHARE=share)
+    scalars = (*total.shape, parts.batch // total.batch)
+    blocks = -(-total.size * share // _THREADS)
     return Launch(runtime, kernel, (parts, total), scalars, blocks, _THREADS)

@@ -96,11 +96,20 @@ DEVICE RankTest test_rank(const Triangle &t, Real rcond, bool equilibrate, bool 
 
 // Replaces the first `sides` columns of c by the solutions. Follows substitute_and_bound().
 template <class Triangle> DEVICE void back_substitute(const Triangle &t, int sides) {
+  constexpr int RUN = 4;
   NO_UNROLL for (int j = t.width - t.n > 1 ? t.n - 1 : 0; j > 0; --j) {
     const Real inverse = t.inverse[j];
     t.each_index(j, [&](int i) {
       const Scalar r = t(i, j);
-      ROLLED(k, 1, sides) t.side(i, k) = mul_add(t.side(j, k) * -inverse, r, t.side(i, k));
+      const auto updated = [&](int k) { return mul_add(t.side(j, k) * -inverse, r, t.side(i, k)); };
+      // A load cannot pass a store to shared memory, so a whole run of sides is read first.
+      int first = 1;
+      NO_UNROLL for (; first + RUN <= sides; first += RUN) {
+        Scalar run[RUN];
+        UNROLLED(k, 0, RUN) run[k] = updated(first + k);
+        UNROLLED(k, 0, RUN) t.side(i, first + k) = run[k];
+      }
+      ROLLED(k, first, sides) t.side(i, k) = updated(k);
     });
     t.sync();
   }
