@@ -22,7 +22,7 @@ DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
   const int order = matrix < args.count ? team.n : 0;
   Tile a(team);
   Scalar last;
-  load({args.a, args.n, args.conjugate}, matrix, order, a, last);
+  load({args.a, args.n, args.conjugate != 0}, matrix, order, a, last);
   const Eigenvalue own = find_eigenvalues<CHUNK>(team, a, last);
   own.store(team, order, args.w, args.status, matrix);
   if constexpr (VECTORS) find_eigenvectors(team, own, a), store(a, args.v, matrix, order);

@@ -38,7 +38,7 @@ DEVICE void solve(const Team &team, const Arguments &args, Index matrix) {
   const int order = matrix < args.count ? team.n : 0;
   Tile a(team);
   Scalar last;
-  load({args.a, args.n, args.conjugate}, matrix, order, a, last);
+  load({args.a, args.n, args.conjugate != 0}, matrix, order, a, last);
   Eigenvalue own = find_eigenvalues<CHUNK>(team, a, last);
   apply_function(team, args.f, own);
   own.store(team, order, args.w, args.status, matrix);

@@ -14,10 +14,10 @@ namespace eigen {
 template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
   static constexpr int SLICES = Coord::PARTS * COLUMNS;  // threads that hold some of one column
   static constexpr int DEPTH = N / SLICES, WIDTH = COLUMNS;
-  // Where no two lanes read the same run, one longer than a packet would make their banks collide.
-  static constexpr int RUN = SLICES < 32 ? 4 : PACKET;
   // Loops over the registers have a constant length, which drops in stages.
   static constexpr int STAGE = N / STAGES;
+  // Where no two lanes read the same run, one longer than a packet would make their banks collide.
+  static constexpr int RUN = SLICES < 32 && STAGE % (4 * SLICES) == 0 ? 4 : PACKET;
   static_assert(STAGE % (RUN * SLICES) == 0);
 
   const Coord &coord;

@@ -47,7 +47,6 @@ struct Pole {
 // The equation times the offset is value = offset + sum w q, for weights w and inverse distances q.
 struct Sums {
   Real value, slope, bend;  // the last two sum w q^2 and w q^3
-  Real moduli;              // of the value's terms, which bound its rounding error
 };
 
 template <class Block> DEVICE Sums evaluate(const Block &block, Root root) {
@@ -60,13 +59,23 @@ template <class Block> DEVICE Sums evaluate(const Block &block, Root root) {
     UNROLLED(k, 0, 4) {
       const Real q = inverse_distance(poles.at[k]), term = weights.at[k] * q, steepness = term * q;
       sums.value += term;
-      sums.moduli += fabs(term);
       sums.slope += steepness;
       sums.bend = fma(steepness, q, sums.bend);
     }
   });
   return {team.sum_parts(sums.value) + root.offset, team.sum_parts(sums.slope),
-          team.sum_parts(sums.bend), team.sum_parts(sums.moduli) + fabs(root.offset)};
+          team.sum_parts(sums.bend)};
+}
+
+// A bound on the rounding error of the value, from the moduli of its terms.
+template <class Block> DEVICE Real value_error(const Block &block, Root root) {
+  const auto &merge = block.team.shared.merge;
+  const InverseDistance inverse_distance = InverseDistance::to(root);
+  Real moduli = 0;
+  block.each_quad([&](int first) {
+    ROLLED(i, first, first + 4) moduli += fabs(merge.weight[i] * inverse_distance(merge.pole[i]));
+  });
+  return 2 * EPSILON * (block.team.sum_parts(moduli) + fabs(root.offset));
 }
 
 // The factor x by which the offset should grow. The origin's term, -weight / x, is kept exactly.
@@ -99,14 +108,16 @@ DEVICE Real bisect(Real low, Real high) {
 //
 // The model in growth() has one pole for all the others. If the origin is light and has heavier
 // poles on both sides, the model sees only one side from each end of the bracket, and jumps from
-// end to end for ever. So a step is taken only if the same factor, applied twice, stays inside the
-// bracket; otherwise the bracket is bisected. A step that passes the root then always halves the
-// bracket on a logarithmic scale.
+// end to end for ever. So a late step is taken only if the same factor, applied twice, stays inside
+// the bracket; otherwise the bracket is bisected. A step that passes the root then always halves
+// the bracket on a logarithmic scale. A late step also stops at a value that is all rounding.
 template <class Block>
 DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root &root) {
   constexpr int MOST_STEPS = 100;
   // Bisection alone closes any bracket in the steps after these: 11 for the exponent, and 53 more.
   constexpr int MODEL_STEPS = 32;
+  // Nearly every root is found in this many steps, so only later ones pay for those two guards.
+  constexpr int EARLY_STEPS = IS_DOUBLE ? 5 : 4;
   // A step leaves a relative error below the cube of its own relative size.
   constexpr Real LAST_STEP = IS_DOUBLE ? 0x1p-18 : 0x1p-8;
   const bool is_highest = next.at == FAR;
@@ -115,6 +126,8 @@ DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root 
   bool done = own.at == FAR;
   NO_UNROLL for (int step = 0; step < MOST_STEPS && any_lane(!done); ++step) {
     Sums sums = evaluate(block, root);
+    const bool is_late = step >= EARLY_STEPS;
+    const Real error = is_late ? value_error(block, root) : 0;
     if (done) continue;
     if (step == 0 && sums.value < 0 && !is_highest) {
       root = {next.at, -root.offset};
@@ -128,12 +141,14 @@ DEVICE bool find_root(const Block &block, Pole own, Pole next, Real reach, Root 
 
     Real better = distance * factor;
     done = fabs(factor - 1) < LAST_STEP;
-    if (!done && fabs(sums.value) <= 2 * EPSILON * sums.moduli) done = true, better = distance;
-    // The first two steps start far from the root, so they may cross the whole bracket.
-    const Real probe = step < 2 ? better : better * fabs(factor);
-    if (!done && !(low < probe && probe < high && step < MODEL_STEPS)) {
-      better = bisect(low, high);
-      done = high - low <= 2 * EPSILON * high;
+    if (!done && (is_late || !(low < better && better < high))) {
+      const Real probe = better * fabs(factor);
+      if (fabs(sums.value) <= error) {
+        done = true, better = distance;
+      } else if (!(is_late && low < probe && probe < high && step < MODEL_STEPS)) {
+        better = bisect(low, high);
+        done = high - low <= 2 * EPSILON * high;
+      }
     }
     root.offset = copysign(better, root.offset);
   }

@@ -4,12 +4,14 @@
 #pragma once
 #include "eigen/tridiagonal.cuh"
 #include "eigen/vectors.cuh"
+#include "include/convergence.cuh"
 
 namespace eigen {
 
 struct Source {
   Batch<const Scalar> a;
-  Index n, conjugate;
+  Index n;
+  bool conjugate;
 };
 
 // Reads the lower triangle alone, into a matrix of the given order, which is 0 past the end of the
@@ -22,8 +24,7 @@ DEVICE void load(const Source &from, Index matrix, int order, Tile &a, Scalar &l
     return corner + unsigned(larger(i, j)) * down + unsigned(smaller(i, j)) * across;
   };
   const auto read = [&](const Scalar *at, int i, int j) {
-    const Scalar x = i < (j < order ? order : 0) ? *at : Scalar(0);
-    return i == j ? Scalar(real(x)) : conj_if((i < j) != bool(from.conjugate), x);
+    return i < (j < order ? order : 0) ? *at : Scalar(0);
   };
   last = read(address(from.n - 1, a.column(0)), from.n - 1, a.column(0));
   // Along row j as far as the diagonal, then down column j.
@@ -35,6 +36,15 @@ DEVICE void load(const Source &from, Index matrix, int order, Tile &a, Scalar &l
       a.at[m][r] = read(at, i, j);
       at += i < j ? across : down;
     }
+  }
+  if constexpr (IS_COMPLEX) {
+    // Apart from the loads, or each entry's conditions would be kept while it is on its way.
+    const auto mirror = [&](Scalar &x, int i, int j) {
+      x = i == j ? Scalar(real(x)) : conj_if((i < j) != from.conjugate, x);
+    };
+    mirror(last, from.n - 1, a.column(0));
+    UNROLLED(m, 0, Tile::WIDTH)
+      UNROLLED(r, 0, Tile::DEPTH) mirror(a.at[m][r], a.row(r), a.column(m));
   }
 }
 
@@ -89,7 +99,7 @@ DEVICE Eigenvalue find_eigenvalues(const Team &team, Tile &a, Scalar last) {
   Real value = real(last);
   const SharedVectors<Team, CHUNK> vectors = {};
   const bool stalled = team.largest(!divide_and_conquer(Tridiagonal(), team, value, vectors));
-  const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
+  const int code = iteration_code(largest, !stalled);
   const int rank = rank_of(team, value);
   return {value * power_of_two(exponent_of(largest)), rank, code};
 }

@@ -3,7 +3,7 @@
 #pragma once
 #include "eigen/implicit_qr.cuh"
 #include "eigen/jacobi.cuh"
-#include "include/batch.cuh"
+#include "include/convergence.cuh"
 
 namespace eigen {
 
@@ -47,7 +47,7 @@ DEVICE Outcome decompose(Scalar (&a)[N][N], bool conjugate, Real (&w)[N], Scalar
   if constexpr (JACOBI) converged = jacobi<VECTORS>(a, w, v);
   else converged = implicit_qr<VECTORS>(a, w, v);
   sort(w, v);
-  const int code = !is_finite_magnitude(largest) ? NOT_FINITE : converged ? 0 : NO_CONVERGENCE;
+  const int code = iteration_code(largest, converged);
   return {code, code ? not_a_number<Real>() : power_of_two(exponent_of(largest))};
 }
 

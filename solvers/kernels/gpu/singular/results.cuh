@@ -4,8 +4,7 @@
 // Rounding leaves R within eps |A| of S, and U is orthonormal whatever the rank.
 
 #pragma once
-#include "include/batch.cuh"
-#include "include/range.cuh"
+#include "include/convergence.cuh"
 
 namespace singular {
 
@@ -32,10 +31,5 @@ struct Arguments {
 
 // The entry of S^+.
 DEVICE Real inverse_above(Real value, Real cutoff) { return value > cutoff ? 1 / value : 0; }
-
-// From the magnitude of the matrix's largest entry.
-DEVICE int failure_code(int largest, bool converged) {
-  return !is_finite_magnitude(largest) ? NOT_FINITE : converged ? 0 : NO_CONVERGENCE;
-}
 
 }  // namespace singular

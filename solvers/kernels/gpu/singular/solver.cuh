@@ -89,7 +89,7 @@ template <int KIND, class Team, class Tile, int CHUNK> struct Solver {
 
     const OrientedVectors<Team, CHUNK> vectors = {{}, reflects};
     const bool converged = divide_and_conquer(Bidiagonal{shared.diagonal}, team, value, vectors);
-    code = failure_code(largest, !team.largest(!converged));
+    code = iteration_code(largest, !team.largest(!converged));
     const int rank = rank_of(team, -value), place = code ? j : rank;
     if (team.is_leader() && j < team.n) values()[place] = value;
     if (!team.is_leader() || !is_present) return rank;

@@ -120,7 +120,7 @@ DEVICE void solve(const Wave &wave, const Arguments &args) {
   UNROLLED(i, 0, M) UNROLLED(j, 0, N) if (VECTORS) kept(wave, i, j) = t[i][j];
   auto [converged, reflects] = golub_kahan<VECTORS>(t, s, v);
   reflects ^= sort(s, v);
-  const int code = failure_code(largest, converged);
+  const int code = iteration_code(largest, converged);
   if (wave.is_present()) args.status.report(wave.matrix(), code);
   UNROLLED(k, 0, N) values[k][0] = code ? not_a_number<Real>() : s[k] * power_of_two(exponent);
   if (KIND <= FACTORS) wave.store(args.s, values);

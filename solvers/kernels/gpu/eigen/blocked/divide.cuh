@@ -5,6 +5,7 @@
 #include "eigen/blocked/cluster_team.cuh"
 #include "eigen/blocked/history.cuh"
 #include "eigen/divide.cuh"
+#include "include/convergence.cuh"
 
 namespace eigen {
 
@@ -55,7 +56,7 @@ DEVICE void divide(const Form &form, const Team &team, const DivideArguments &ar
   const Recorder<Team> recorder = {{args.history, matrix}};
   const bool stalled = team.any(!divide_and_conquer(form, team, value, recorder));
   const int largest = args.largest(matrix);
-  const int code = !is_finite_magnitude(largest) ? NOT_FINITE : stalled ? NO_CONVERGENCE : 0;
+  const int code = iteration_code(largest, !stalled);
   const int rank = rank_of(team, Form::DIRECTION * value), place = code ? j : rank;
   if (j >= team.n || !team.is_leader()) return;
   value *= power_of_two(exponent_of(largest));

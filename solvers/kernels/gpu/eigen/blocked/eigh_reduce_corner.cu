@@ -28,17 +28,18 @@ DEVICE void reduce_corner(const Team &team, const Arguments &args, Index matrix)
     UNROLLED(i, 0, Tile::DEPTH) a.at[m][i] = read(a.row(i), a.column(m));
   Scalar last = read(team.n - 1, j);
 
-  Scalar *reflectors = &args.reflectors(matrix, 0, j);
+  Scalar *place = &args.reflectors(matrix, team.n - 1, j);  // A step fills a row, from the last.
   const bool records = args.reflectors && team.is_leader() && j < args.width;
-  tridiagonalise(team, a, last, [&](int s, Scalar v) {
-    if (records) reflectors[s * args.reflectors.row_stride] = v;
+  tridiagonalise(team, a, last, [&](int, Scalar v) {
+    if (records) *place = v;
+    place -= args.reflectors.row_stride;
   });
   team.sync();
   if (!team.is_leader() || j >= team.n) return;
   args.tridiagonal(matrix, 0, j) = real(last);
   if (j == team.n - 1) return;
   args.tridiagonal(matrix, 1, j) = team.shared.subdiagonal[j];
-  if (records) *reflectors = team.shared.tau[j];
+  if (records) *place = team.shared.tau[j];
 }
 
 KERNEL(TEAM, LEAST_BLOCKS) eigh_reduce_corner(const Arguments args) {
