@@ -2,8 +2,9 @@
 
 compute-sanitizer --tool racecheck python -m tests.every_kernel cuda:0 float32 qr lstsq ...
 
-"gradients" and "accelerate" count as operations, and need PyTorch. With "older", the others run
-with Hopper's kernels switched off.
+"gradients" and "accelerate" count as operations, and need PyTorch. So does "passes", which does
+not. With "older", the others run with Hopper's kernels switched off, and with "vendor" they run
+with kernels=False.
 """
 
 import sys
@@ -14,6 +15,9 @@ import numpy as np
 import solvers
 from solvers import backends
 from solvers.kernels.gpu.launch import Launch
+from solvers.kernels.gpu.passes import GpuPasses
+from solvers.kernels.passes import ScalarFunction
+from solvers.layout import Layout, View
 from tests.linalg.operations import OPERATIONS
 
 #: A thread per matrix, a group of lanes, a block, and blocked. Then wide, tall and very tall.
@@ -47,6 +51,29 @@ def call_pytorch(dtype, name):
         sum(each.abs().sum() for each in results).backward()
 
 
+def call_passes(context, dtype):
+    """Those that serve only ROCm, second derivatives, or arrays of no framework."""
+    a = np.random.default_rng(0).standard_normal((2, 40, 40)).astype(dtype)
+    solvers.qr(a.real.astype(np.int16))
+    on_device = context.asarray(a)
+    solvers.lstsq_grad(*[on_device] * 4)
+    tiny = a * np.finfo(dtype).smallest_normal
+    arrays = [context.asarray(x) for x in (a, a @ a.conj().mT, tiny, a[..., 0], a[..., 0].real)]
+    arrays.append(context.empty((2, 40), np.int32))
+    layouts = [Layout.row_major(x.dtype, *x.shape).transposed for x in arrays[:3]]
+    layouts += [Layout.row_major(x.dtype, *x.shape) for x in arrays[3:]]
+    work, definite, tiny, tau, w, pivots = map(View, [x.ptr for x in arrays], layouts)
+    with context._working(()) as queue:
+        passes = GpuPasses(queue)
+        passes.getrf_columns(work, pivots, 0, 40)
+        passes.interchange(work, pivots, undo=False)
+        passes.potrf_panel(definite[:, :, :16])
+        passes.copy(tiny, work)
+        passes.geqrf_safe_norms(tiny, work, tau)
+        passes.derivatives(ScalarFunction("E", 0, 0), 1, w, w)
+    context.synchronize()
+
+
 def main(device, dtype, *names):
     if "older" in names:
         runtime = backends.engine_for(backends.device_named(device)).runtime
@@ -57,10 +84,13 @@ def main(device, dtype, *names):
         files.add(self.kernel.file)
         launch(self, queue, pointers)
 
-    with solvers.Context(device), mock.patch.object(Launch, "__call__", watched):
+    context = solvers.Context(device, kernels="vendor" not in names)
+    with context, mock.patch.object(Launch, "__call__", watched):
         call_functions(np.dtype(dtype), names)
         for name in {"gradients", "accelerate"}.intersection(names):
             call_pytorch(dtype, name)
+        if "passes" in names:
+            call_passes(context, np.dtype(dtype))
     print("Ran", *sorted(files))
 
 
