@@ -23,6 +23,8 @@ _EXCHANGE_BYTES = 1024
 #: Vectors that may wait for an update, which reads and writes the whole matrix. More gain nothing.
 _PENDING = 16
 _THREADS = 512
+#: The rows by which the corner's loops shorten at a time. Fewer waste less, but make more code.
+_CORNER_STAGE = 16
 #: Two blocks of half the threads hide each other's waits, as long as twice as many matrices still
 #: fit in the cache: on an H100, matrices of up to this many bytes.
 _PAIRED_BYTES = 2**18
@@ -97,6 +99,7 @@ def _reduce_corner(
     limits: Limits, a: Layout, shape: per_team.SizeClass, width: int, make: StepMaker
 ) -> Step:
     (dtype, (count, n, _), _), lanes = a, limits.lanes
+    shape = shape._replace(stages=shape.size // _CORNER_STAGE)
     kernel = shape.kernel("eigen/blocked/eigh_reduce_corner.cu", lanes, dtype, vectors=False)
     shared = shape.workspace_bytes(lanes, dtype, vectors=False)
     geometry = {"blocks": count, "threads": shape.team(lanes), "shared": shared}
