@@ -50,6 +50,8 @@ def choice(name: str, value: object, allowed: Sequence[str]) -> str:
 
 
 def is_lower(uplo: object) -> bool:
+    if type(uplo) is str and uplo == "L":
+        return True
     return choice("UPLO", uplo, ("L", "U", "l", "u")) in "Ll"
 
 

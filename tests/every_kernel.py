@@ -52,8 +52,9 @@ def call_pytorch(dtype, name):
 
 
 def call_passes(context, dtype):
-    """Those that serve only ROCm, second derivatives, or arrays of no framework."""
+    """Those that serve only ROCm, second derivatives, long products, or arrays of no framework."""
     a = np.random.default_rng(0).standard_normal((2, 40, 40)).astype(dtype)
+    OPERATIONS["ormqr"](*OPERATIONS["ormqr"].operands((40_000, 8), dtype, count=2, nrhs=1))
     solvers.qr(a.real.astype(np.int16))
     on_device = context.asarray(a)
     solvers.lstsq_grad(*[on_device] * 4)

@@ -58,9 +58,9 @@ def call(operation: Operation, arrays: Sequence[Input[A]], policy: int = IGNORE)
     kind: type = ndarray
     transform = None
     for array in arrays:
-        if type(array) is not kind:
+        if is_first := type(array) is not kind:
             transform = transform_of(kind := type(array))
-        if transform is not None and transform.claims(array):
+        if transform is not None and transform.claims(array, is_first):
             return transform.call(operation, arrays, policy)
     return run(operation, arrays, policy)
 

@@ -24,7 +24,7 @@ def _labels(prefix: str, count: int) -> tuple[str, ...]:
     return tuple(f"{prefix}{i}" for i in range(count))
 
 
-def claims(array: Any) -> bool:
+def claims(array: Any, is_first: bool) -> bool:
     return True
 
 

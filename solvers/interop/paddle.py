@@ -22,7 +22,7 @@ _FROM_PADDLE = {getattr(paddle, name): np.dtype(name) for name in _NAMES.split()
 _FROM_PADDLE[paddle.bfloat16] = BFLOAT16
 
 
-def claims(array: Any) -> bool:
+def claims(array: Any, is_first: bool) -> bool:
     return True
 
 

@@ -62,8 +62,11 @@ class Transform(Protocol):
 
     ALGEBRA: Algebra
 
-    def claims(self, array: Any) -> bool:
-        """Whether to take the call over. This runs on every call, so it does the least it can."""
+    def claims(self, array: Any, is_first: bool) -> bool:
+        """Whether to take the call over. This runs on every call, so it does the least it can.
+
+        Unless it `is_first`, an array of the same class has just been turned down.
+        """
 
     def call(self, operation: Operation, arrays: Sequence[Any], policy: int) -> list[Any]:
         """As `solvers.dispatch.call.call`."""

@@ -23,7 +23,7 @@ from solvers.interop.numpy import as_numpy
 from solvers.layout import DType, Shape
 
 
-def claims(array: Any) -> bool:
+def claims(array: Any, is_first: bool) -> bool:
     if explaining.get() and _any_traced([array]):
         raise TypeError("explain needs an array with memory: call it outside jit, vmap and grad")
     return not explaining.get()

@@ -42,19 +42,19 @@ _COMPUTED = {TO_TORCH[dtype] for dtype in LETTERS}
 _SMALL = SmallAlgebra()
 
 
-def claims(array: Any) -> bool:
+def claims(array: Any, is_first: bool) -> bool:
     """`_is_differentiated` or `_needs_operator`, without the cost of calling them."""
-    return (
+    if is_first and (
         _is_compiling()
-        or (array.requires_grad and torch.is_grad_enabled())
         or type(array) not in _PLAIN
-        or array.is_meta
         or forward_ad._current_level >= 0
         or _is_transforming()
         or _dispatch_modes()
         or (_has_function_mode() and _is_pre_dispatch())
         or _is_jit_tracing()
-    )
+    ):
+        return True
+    return bool((array.requires_grad and torch.is_grad_enabled()) or array.is_meta)
 
 
 def _is_differentiated(tensors: Sequence[Any]) -> bool:

@@ -111,7 +111,7 @@ CLASSES = {
         SizeClass(32, 1, 2, 4, 16, 168),
         SizeClass(48, 2, 2, 3, 8, 112),
         SizeClass(64, 2, 2, 4, 16, 168),
-        SizeClass(96, 2, 2, 3, 16, 255),
+        SizeClass(96, 2, 2, 6, 16, 255),
         SizeClass(128, 2, 4, 4, 16, 255),
     ),
     16: (
@@ -122,6 +122,13 @@ CLASSES = {
         SizeClass(64, 2, 2, 4, 16, 255),
         SizeClass(96, 4, 1, 3, 16, 168),
     ),
+}
+#: By dtype and size, classes that `plan` takes in their place. With so many stages a pencil's
+#: kernel spills, and in complex64 the longer code costs more than the shorter loops save.
+_SHORT_STAGES = {
+    ("f", 48): SizeClass(48, 1, 2, 6, 16, 96),
+    ("d", 64): SizeClass(64, 2, 2, 8, 16, 168),
+    ("d", 128): SizeClass(128, 2, 2, 8, 16, 255),
 }
 
 
@@ -140,6 +147,7 @@ def plan(
     a, lanes = problem.a, runtime.limits.lanes
     if (shape := class_of(a.dtype, a.rows)) is None:
         return None
+    shape = _SHORT_STAGES.get((a.dtype.char, shape.size), shape)
     kernel = shape.kernel(f"eigen/{name}_per_team.cu", lanes, a.dtype, vectors=has_vectors)
     nbytes = shape.workspace_bytes(lanes, a.dtype, vectors=has_vectors)
     operands, scalars = (*matrices, problem.info, ERROR_FLAG), (a.batch, a.rows, *options)
