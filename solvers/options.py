@@ -90,7 +90,6 @@ def refusing_pairs(function: Callable[Parameters, Result]) -> Callable[Parameter
     Python's own message would be that the last argument is missing, though it was given.
     """
 
-    @functools.wraps(function)
     def checked(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
         first = arguments[0] if arguments else None
         # A tuple of arrays with one shape is a matrix or a batch, and no mistake.
@@ -99,4 +98,6 @@ def refusing_pairs(function: Callable[Parameters, Result]) -> Callable[Parameter
             raise TypeError(f"{name} takes the pair as two arguments: write {name}(*pair, ...)")
         return function(*arguments, **options)
 
-    return checked
+    # torch.compile counts its recompilations by code object, so each function needs its own.
+    checked.__code__ = checked.__code__.replace(co_name=function.__name__)
+    return functools.wraps(function)(checked)

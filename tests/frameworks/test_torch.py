@@ -410,3 +410,13 @@ except ImportError as error:
 """
     found = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True)
     assert found.stdout == "solvers needs PyTorch 2.3 or later, and this is 2.2.2+cpu\n"
+
+
+def test_functions_do_not_share_a_limit_on_recompiling():
+    h, tau = solvers.geqrf(a := torch.tensor(normal(2, 3, 3)))
+    calls = [(solvers.orgqr, h, tau), (solvers.ormqr, h, tau, a)]
+    torch.compiler.reset()
+    with torch._dynamo.config.patch(cache_size_limit=1):
+        for function, *arguments in calls:
+            compiled = torch.compile(function, fullgraph=True, backend="eager")
+            assert_close(compiled(*arguments), function(*arguments))
