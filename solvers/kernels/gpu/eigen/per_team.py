@@ -126,7 +126,6 @@ CLASSES = {
 #: By dtype and size, classes that `plan` takes in their place. With so many stages a pencil's
 #: kernel spills, and in complex64 the longer code costs more than the shorter loops save.
 _SHORT_STAGES = {
-    ("f", 48): SizeClass(48, 1, 2, 6, 16, 96),
     ("d", 64): SizeClass(64, 2, 2, 8, 16, 168),
     ("d", 128): SizeClass(128, 2, 2, 8, 16, 255),
 }
