@@ -1,9 +1,9 @@
 """A pytest plugin that chooses which cases of a test run, where each would compile a kernel.
 
-A test's cases are the product of its parameters. On a real GPU they all run, and so do the cheap
-ones on the CPU. Elsewhere most of that product would repeat a check at the price of one more
-compile, so a few cases are chosen in which every value of every parameter occurs. `most_cases` says
-where, and how many of those are kept. `--exhaustive` keeps all.
+A test's cases are the product of its parameters. On a real GPU they all run, except in the short
+run, and so do the cheap ones on the CPU. Elsewhere most of that product would repeat a check at the
+price of one more compile, so a few cases are chosen in which every value of every parameter occurs.
+`most_cases` says where, and how many of those are kept. `--exhaustive` keeps all.
 """
 
 import sys
@@ -65,8 +65,10 @@ def most_cases(item, config):
     """None keeps the whole product."""
     target, is_slow = target_of(item), item.get_closest_marker("slow")
     compiles = target.startswith(EMULATED) or item.get_closest_marker("compiles")
-    if config.getoption("exhaustive") or (target.startswith(GPUS) and not compiles):
+    if config.getoption("exhaustive"):
         return None
+    if (target.startswith(GPUS) or item.get_closest_marker("gpu")) and not compiles:
+        return 1 if config.getoption("quick") else None
     if most := config.getoption("cases"):
         return 1 if is_slow else most
     if compiles and config.getoption("quick"):
