@@ -153,6 +153,7 @@ inline void reflect(const Reflectors &q, int j, Tile x) {
 
 // Applies the pair that starts at the even j. The last pair may have only one reflector.
 template <bool IS_ADJOINT> INLINE void reflect_by_pair(const Reflectors &q, int j, Tile x) {
+  if (x.cols == 0) return;  // On the smallest matrices, that saves most of the calls.
   if (j + 1 < q.count) reflect<IS_ADJOINT, true>(q, j, x);
   else reflect<IS_ADJOINT, false>(q, j, x);
 }

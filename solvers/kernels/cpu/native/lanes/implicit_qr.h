@@ -98,9 +98,11 @@ INLINE Unreduced find_unreduced(const Real *d, Real *e, int end) {
     above = select(is_kept, d[i], above), corner = select(is_kept, d[i + 1], corner);
     beside = select(is_kept, e[i], beside);
   }
-  const Real half_gap = (above - corner) / 2, square = beside * beside;
-  const Real radius = with_sign_of(half_gap, sqrt(add_square(half_gap, square)));
-  return {first, last, corner - square / (half_gap + radius)};
+  // Wilkinson's shift, without the usual division. It is then off by a rounding error of the gap,
+  // which can only slow convergence, and still lets a sweep gain all the digits.
+  const Real half_gap = (above - corner) / 2;
+  const Real radius = with_sign_of(half_gap, sqrt(add_square(half_gap, beside * beside)));
+  return {first, last, corner + (half_gap - radius)};
 }
 
 // Chases each lane's bulge down its block, within rows first..last.
@@ -123,7 +125,7 @@ INLINE void sweep(Real *d, Real *e, Unreduced block, int first, int last, Givens
 }
 
 // Leaves the eigenvalues in d, in no order. Returns the lanes that have not converged.
-inline Mask diagonalise(Real *d, Real *e, int n, Rotations &rotations) {
+INLINE Mask diagonalise(Real *d, Real *e, int n, Rotations &rotations) {
   for (int sweeps_left = 30 * n, end = n - 1;; --sweeps_left) {
     const Unreduced block = find_unreduced(d, e, end);
     const Mask is_unfinished = block.last > 0;

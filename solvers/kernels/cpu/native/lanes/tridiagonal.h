@@ -46,7 +46,7 @@ template <int ROWS> INLINE void update_rows(Tile a, int i, const Scalar *v, cons
 }
 
 // A becomes H^H A H. That is A - v y^H - y v^H, with y = tau A v less half its projection on v.
-inline void reflect_both_sides(Tile a, Scalar tau, const Scalar *v, Scalar *y) {
+INLINE void reflect_both_sides(Tile a, Scalar tau, const Scalar *v, Scalar *y) {
   const int n = a.rows, odd = n % BLOCK;
   for (int i = 0; i < odd; ++i) multiply_rows<1>(a, i, v, y);
   for (int i = odd; i < n; i += BLOCK) multiply_rows<BLOCK>(a, i, v, y);
@@ -59,7 +59,7 @@ inline void reflect_both_sides(Tile a, Scalar tau, const Scalar *v, Scalar *y) {
 }
 
 // Leaves the diagonal in d, the real subdiagonal in e, and reflector k below a(k + 1, k).
-inline void tridiagonalise(Tile a, Real *d, Real *e, Scalar *tau, Scalar *v, Scalar *y) {
+INLINE void tridiagonalise(Tile a, Real *d, Real *e, Scalar *tau, Scalar *v, Scalar *y) {
   const int n = a.rows;
   for (int k = 0; k + 1 < n; ++k) {
     const Tile column = a.part(k + 1, k, n - k - 1, 1);
@@ -74,7 +74,7 @@ inline void tridiagonalise(Tile a, Real *d, Real *e, Scalar *tau, Scalar *v, Sca
 }
 
 // xUNGTR: `q` is the tile's trailing part, into which the reflectors move one column to the right.
-inline void form_basis(Tile a, const Reflectors &q) {
+INLINE void form_basis(Tile a, const Reflectors &q) {
   for (int i = 1; i < a.rows; ++i) {
     for (int j = i - 1; j > 0; --j) a(i, j) = a(i, j - 1);
     a(i, 0) = a(0, i) = Scalar{};
