@@ -239,3 +239,16 @@ def test_a_result_does_not_depend_on_its_neighbours_by_one_bit(operation, n, dty
     a[1], a[3], a[5], a[7] = np.nan, 0, a[5] * 1e30, 1
     for result, expected in zip(operation(*operands, **options), before, strict=True):
         np.testing.assert_array_equal(result[::2], expected[::2])
+
+
+@pytest.mark.targets("cpu")
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("n", [2, 9, 13])
+def test_lu_finds_a_bad_entry_in_any_place_whatever_the_zeros_around_it(ctx, n, value, dtype):
+    """The lanes look only at the diagonal of the factors."""
+    signs = np.random.default_rng(0).integers(-1, 2, (3, n, n))
+    clean = np.array([np.zeros((n, n)), np.eye(n), np.eye(n)[::-1], np.ones((n, n)), *signs])
+    a = np.where(np.eye(n * n, dtype=bool).reshape(-1, 1, n, n), value, clean).astype(dtype)
+    for function, *sides in (solvers.lu_factor,), (solvers.inv,), (solvers.solve, a[0, 1, -1]):
+        assert (function(a, *sides, return_info=True)[1] == -1).all()

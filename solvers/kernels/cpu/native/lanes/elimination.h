@@ -97,12 +97,14 @@ INLINE void factor_columns(Tile a, Real *pivots, int start, int end) {
 
 // xGETRF in Crout's order, which writes each element once. Columns are adjacent, and pivots count
 // from 0. Returns the failure codes. A NaN or Inf stays one under every update, so one look at the
-// factors finds both bad input and overflow.
+// factors finds both bad input and overflow. It also spreads along its row of L or down its column
+// of U, so in a square matrix it reaches the diagonal.
 inline Real factor_lu(Tile a, Real *pivots) {
   const int steps = min(a.rows, a.cols);
   for (int start = 0; start < steps; start += BLOCK)
     factor_columns(a, pivots, start, min(start + BLOCK, steps));
-  return select(is_not_finite(a), splat(NOT_FINITE), first_zero_on_diagonal(a));
+  const Mask failed = is_not_finite(a.rows == a.cols ? a.diagonal() : a);
+  return select(failed, splat(NOT_FINITE), first_zero_on_diagonal(a));
 }
 
 // Our own pivots point at or below their row. A caller's pivots may point anywhere.
