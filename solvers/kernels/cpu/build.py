@@ -31,8 +31,9 @@ FLAGS = (
     "-fno-strict-aliasing",
 )
 # The tuning selects no instructions. Without it GCC copies structures in half vectors, and a load
-# of the whole then waits for both stores to reach the cache.
-_AVX2 = ("-mavx2", "-mfma", "-mtune=skylake-avx512")
+# of the whole then waits for both stores to reach the cache. Unaligned, a function's speed moves
+# by a few percent with every change to the code before it.
+_AVX2 = ("-mavx2", "-mfma", "-mtune=skylake-avx512", "-falign-functions=64")
 _BLOCKED = (*_AVX2, "-ffp-contract=fast", "-fopenmp-simd")
 _NONSYMMETRIC = ("-ffp-contract=fast", "-O3")
 _AVX512 = ("-mavx512f", "-mprefer-vector-width=512")

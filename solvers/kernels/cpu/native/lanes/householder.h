@@ -132,7 +132,7 @@ INLINE void reflect_block(const Reflectors &q, int j, Tile x) {
     y(0, c) = y(0, c) - first[c];
     if (IS_PAIR) y(1, c) = mul_sub(v[v_stride], first[c], y(1, c)) - second[c];
   }
-  for (Index i = 1 + IS_PAIR; i < length; ++i) {
+  _Pragma("GCC unroll 2") for (Index i = 1 + IS_PAIR; i < length; ++i) {
     const Scalar left = v[i * v_stride], right = v[i * v_stride + IS_PAIR];
     UNROLLED for (int c = 0; c < COLS; ++c) {
       const Scalar element = mul_sub(left, first[c], y(i, c));
