@@ -23,7 +23,7 @@ def adapter(name):
 def test_a_tensor_is_on_its_builds_vendor(monkeypatch, hip, dlpack_type):
     torch = pytest.importorskip("torch")
     monkeypatch.setattr(torch.version, "hip", hip)
-    form = adapter("torch/arrays")["form"]((torch.float32, (3, 3), (3, 1), torch.device("cuda:1")))
+    form = adapter("torch/arrays")["form"]((torch.float32, (3, 3), (3, 1), 1))  # on cuda:1
     assert form.device == (dlpack_type, 1)
 
 
