@@ -16,7 +16,8 @@ template <class Coord, int N, int COLUMNS, int STAGES> struct RegisterTile {
   static constexpr int DEPTH = N / SLICES, WIDTH = COLUMNS;
   // Loops over the registers have a constant length, which drops in stages.
   static constexpr int STAGE = N / STAGES;
-  // Where no two lanes read the same run, one longer than a packet would make their banks collide.
+  // A run is one packet if a stage has no room for more, or if no two lanes read the same run:
+  // a longer one would then make their banks collide.
   static constexpr int RUN = SLICES < 32 && STAGE % (4 * SLICES) == 0 ? 4 : PACKET;
   static_assert(STAGE % (RUN * SLICES) == 0);
 

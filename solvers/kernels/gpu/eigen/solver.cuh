@@ -38,7 +38,7 @@ DEVICE void load(const Source &from, Index matrix, int order, Tile &a, Scalar &l
     }
   }
   if constexpr (IS_COMPLEX) {
-    // Apart from the loads, or each entry's conditions would be kept while it is on its way.
+    // This is a pass of its own. Among the loads, every entry's conditions would take registers.
     const auto mirror = [&](Scalar &x, int i, int j) {
       x = i == j ? Scalar(real(x)) : conj_if((i < j) != from.conjugate, x);
     };
