@@ -22,7 +22,7 @@ _NATIVE = library.load()
 #: Those that this processor can run. Without the library one stands for all, and skips.
 VECTORS = _NATIVE.instruction_sets if _NATIVE else ["baseline"]
 BLOCKED = _NATIVE.blocked_families if _NATIVE else ["blocked_avx2"]
-FAMILIES = [*VECTORS, "lapack"]
+FAMILIES = [*VECTORS, *BLOCKED, "lapack"]
 #: More than a group of the widest vectors, and not a multiple of any.
 COUNT = 11
 
@@ -40,7 +40,7 @@ def engine_of(family):
         if family not in VECTORS:
             if isinstance(problem, costs.IN_LANES_ALONE):
                 return None
-            chosen = "lapack" if isinstance(problem, problems.Potrs) else family
+            chosen = family if costs.has_blocked(problem) else "lapack"
             return cpu._with_fallback(engine, problem, looped.plan(native, problem, chosen))
         return cpu._with_fallback(engine, problem, lanes.plan(native, problem, family))
 
@@ -287,8 +287,9 @@ def test_the_planner_chooses_by_size_and_count():
 
     assert "lanes" in path(1, 8, 8)
     assert "lanes" in path(100, 128, 128)
-    assert "native loop" in path(1, 200, 200)
-    assert "native loop" in path(100, 600, 600)
+    assert "native loop" in path(1, 1000, 1000)
+    for shape in [(1, 200, 200), (100, 600, 600), (1, 100_000, 20)]:
+        assert ("blocked" if BLOCKED else "native loop") in path(*shape)
     assert ("blocked" in path(4, 600, 600, function=solvers.eigh)) == bool(BLOCKED)
     assert "native loop" in path(1, 600, 600, function=solvers.eigh)
     assert "native" not in path(1, 2_000_000, 20)

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import solvers
+from solvers.kernels.cpu import threads
 from tests import matrices, ratios
 from tests.kernels.test_cpu import BLOCKED, using
 from tests.linalg import test_cholesky as definite
@@ -31,6 +32,31 @@ def test_every_size(operation, dtype):
     for n in [*range(2, 51), 64, 65, 97, 150, 300]:
         operands = operation.operands((n, n), dtype, 2 if n < 100 else 1, nrhs=1 + n % 3)
         operation.check(operands, operation(*operands))
+
+
+@each_of("qr", "lstsq", "geqrf", "orgqr", "ormqr")
+def test_every_shape(operation, dtype):
+    """Each width of a panel and of its halves, with sums too short to be split and long enough."""
+    shapes = [(n + 7 * n % 40, n) for n in range(1, 51)]
+    shapes += [(40, 70), (5, 600), (513, 17), (1100, 33), (2100, 5), (400, 390)]
+    for i, shape in enumerate(shapes):
+        operands = operation.operands(shape, dtype, 2, nrhs=1 + i % 6)
+        operation.check(operands, operation(*operands))
+
+
+@pytest.mark.parametrize("callers", [1, 3])
+def test_threads_take_turns_in_lapack_at_a_lower_rank(monkeypatch, callers, dtype):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(5)), raising=False)
+    monkeypatch.setattr(threads, "allowed_in_lapack", lambda: callers)
+    ranks = [100, 99, 50, 100, 1] * 4
+    a = matrices.of_rank(120 + callers, 100, dtype, ranks)  # Each shape is planned once.
+    b = matrices.right_sides(a, 2)
+    monkeypatch.setenv("SOLVERS_NUM_THREADS", "5")
+    x, _, rank, _ = solvers.lstsq(a, b)
+    assert rank.tolist() == ranks
+    ratios.assert_passes(ratios.lstsq(a, b, x))
+    monkeypatch.setenv("SOLVERS_NUM_THREADS", "1")
+    np.testing.assert_array_equal(solvers.lstsq(a, b)[0], x)
 
 
 @pytest.mark.parametrize("n", [7, 40, 75])

@@ -330,7 +330,8 @@ def wakings():
     return [line for state in states for line in state.splitlines() if "ctxt_switches" in line]
 
 a = np.random.default_rng(0).standard_normal((400, 400))
-for call in (lambda: a @ a, lambda: solvers.eigh(a), lambda: solvers.solve(a, a[0])):
+calls = [lambda: a @ a, lambda: solvers.eigh(a), lambda: solvers.solve(a, a[0])]
+for call in [*calls, lambda: solvers.qr(a[:300]), lambda: solvers.lstsq(a[:, :300], a[:, -9:])]:
     before = wakings()
     call()
     print(wakings() == before)
@@ -343,4 +344,4 @@ def test_our_blocked_code_wakes_none_of_the_blas_threads(monkeypatch):
         pytest.skip("needs AVX2 and two cores")
     monkeypatch.delenv("DYNLOAD_LAPACK", raising=False)
     variables = {"OPENBLAS_NUM_THREADS": "2", "SOLVERS_NUM_THREADS": "1"}
-    assert run_python(BLAS_THREADS_STAY_ASLEEP, **variables).split() == ["False", "True", "True"]
+    assert run_python(BLAS_THREADS_STAY_ASLEEP, **variables).split() == ["False"] + ["True"] * 4

@@ -13,6 +13,8 @@ from solvers.problems import Problem, operands_of
 OF_SVD = (problems.Svd, problems.Pinv, problems.Polar, problems.NearestRotation)
 #: Those that are an eigensystem, or little more.
 OF_EVD = (problems.Evd, problems.Gvd, problems.Funm)
+#: Those that make or apply the reflectors of a QR factorisation.
+OF_QR = (problems.Qr, problems.Geqrf, problems.Orgqr, problems.Ormqr, problems.Lstsq)
 #: Those whose only native kernel is in the lanes. Otherwise they run as several steps in Python.
 IN_LANES_ALONE = (problems.Adjugate, problems.Pinv, problems.Polar, problems.NearestRotation)
 #: What those steps add to a call.
@@ -42,7 +44,8 @@ _BLOCKED_COLUMN_SECONDS: dict[type, float] = {
     problems.Solve: 0.35e-6, problems.Inv: 0.5e-6, problems.Det: 0.35e-6,
     problems.Potrf: 0.2e-6, problems.Posv: 0.25e-6, problems.DefiniteInv: 0.4e-6,
     problems.DefiniteDet: 0.2e-6, problems.Expm: 0.2e-6, problems.Evd: 6e-6, problems.Funm: 6.5e-6,
-    problems.Gvd: 7.5e-6,
+    problems.Gvd: 7.5e-6, problems.Qr: 1.5e-6, problems.Geqrf: 1.2e-6, problems.Lstsq: 1.5e-6,
+    problems.Orgqr: 0.5e-6, problems.Ormqr: 0.5e-6,
 }  # fmt: skip
 #: Several groups are spread over the cores, which a BLAS's own threads use poorly at these sizes.
 _CREDIT_FOR_THREADS = 1.5
@@ -143,14 +146,24 @@ def matrix_seconds(problem: Problem, is_blocked: bool) -> float:
     return 2e-6 + by_column * min(problem[0].shape[1:]) + _multiply_adds(problem) / rate
 
 
+def has_blocked(problem: Problem) -> bool:
+    """Whether our own blocked code has a kernel for it."""
+    return problem[0].dtype.kind != "c" and type(problem) in _BLOCKED_COLUMN_SECONDS
+
+
 def suits_blocked(problem: Problem) -> bool:
     """Whether our own blocked code serves it, and beats LAPACK with its threads."""
-    dtype, (count, n, _), _ = problem[0]
-    if dtype.kind == "c" or type(problem) not in _BLOCKED_COLUMN_SECONDS:
+    count, n, _ = problem[0].shape
+    if not has_blocked(problem):
         return False
     if isinstance(problem, OF_EVD):
         # Its reduction is not blocked and has one thread, so LAPACK wins on a few large matrices.
         return n <= (1024 if count >= 4 else 512)
+    if isinstance(problem, OF_QR):  # Each matrix has one thread.
+        _, short, sides = scratch_shape(problem)
+        if isinstance(problem, problems.Lstsq) and sides > 64:  # They go through R one at a time.
+            return False
+        return short <= 64 or _multiply_adds(problem) <= 1e8 * min(count, 16) ** 2
     if isinstance(problem, problems.Expm):  # Each matrix has one thread.
         return n <= (512 if count >= 2 else 96)
     # Right-hand sides go one at a time, and the product has blocks for one level of cache.
@@ -162,6 +175,8 @@ def suits_lanes(problem: Problem, lanes: int, is_blocked: bool) -> bool:
     if _group_bytes(problem, lanes) > _room(problem)[1]:
         return False
     count = problem[0].batch
+    # The blocked figures understate narrow matrices, so a batch's QR is held against LAPACK's.
+    is_blocked = is_blocked and (count == 1 or not isinstance(problem, OF_QR))
     groups = -(-count // lanes)
     credit = _CREDIT_FOR_THREADS if groups > 1 and not is_blocked else 1
     one_by_one = count * matrix_seconds(problem, is_blocked)

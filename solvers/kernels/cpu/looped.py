@@ -98,7 +98,8 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
     steps = _STEPS.get(type(problem), type(problem).__name__.lower())
     is_blocked = family != "lapack"
     way = f"by our own blocked code ({family})" if is_blocked else "in a native loop over LAPACK"
-    is_shared = is_blocked and not isinstance(problem, (*costs.OF_EVD, problems.Expm))
+    is_alone = isinstance(problem, (*costs.OF_EVD, *costs.OF_QR, problems.Expm))
+    may_fall_back = problems.Lstsq if is_blocked else (*_DIVIDING, problems.Svd)
     allowed = threads.allowed if is_blocked else threads.allowed_in_lapack
     result = launch.Launch(
         native,
@@ -108,9 +109,10 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
         group=1,
         seconds=costs.matrix_seconds(problem, is_blocked),
         threads=lambda: min(allowed(), room),
-        per_matrix=_MOST_ON_ONE_MATRIX if is_shared else 1,
-        has_fallback=not is_blocked and isinstance(problem, (*_DIVIDING, problems.Svd)),
+        per_matrix=_MOST_ON_ONE_MATRIX if is_blocked and not is_alone else 1,
+        has_fallback=isinstance(problem, may_fall_back),
     )
     result.task.routines = addresses
     result.task.has_wide_integers = lapack.int_type == "int64_t"
+    result.task.lapack_callers = threads.allowed_in_lapack() if is_blocked else 0
     return result

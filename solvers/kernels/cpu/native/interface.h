@@ -42,6 +42,8 @@ typedef struct {
   int64_t chunk;
   uintptr_t routines[ROUTINE_COUNT];
   bool has_wide_integers;
+  // So many threads at once may be in a routine that uses the BLAS's own. With 0 they all may.
+  int lapack_callers;
 } Task;
 
 enum { OUT_OF_MEMORY = 1, NEEDS_FALLBACK = 2, BAD_ARGUMENT = 4, STATUS_BITS = 3 };

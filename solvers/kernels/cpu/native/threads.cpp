@@ -69,7 +69,7 @@ int64_t solvers_run(const Task *task, const uintptr_t *addresses, int64_t first,
                     int threads) {
   const int workers = max<Index>(min<Index>(threads, last - first), 1);
   const double deadline = last - first > task->chunk ? now() + task->seconds : 0;
-  Work work = {*task, {}, first, last, workers, threads / workers, deadline, first, 0};
+  Work work = {*task, {}, first, last, workers, threads / workers, deadline, first, 0, 0};
   for (int i = 0; i < task->address_count; ++i) work.addresses[task->names[i]] = addresses[i];
   Worker caller = {&work, 0};
   run_worker(&caller);

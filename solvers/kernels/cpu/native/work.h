@@ -32,9 +32,9 @@ struct Work {
   // So many threads take matrices, and each may use `threads_per_matrix`, itself included.
   int threads, threads_per_matrix;
   double deadline;  // It is 0 if the call has no time limit.
-  // These two change, so they have a cache line of their own.
+  // These change, so they have a cache line of their own.
   alignas(64) Index next;
-  int status;
+  int status, in_lapack;
 };
 
 struct Chunk {

@@ -1,8 +1,8 @@
-// A real matrix product for AVX2 and AVX-512 that stays on the calling thread, for n up to 1536.
+// A real matrix product for AVX2 and AVX-512 that stays on the calling thread.
 
 #pragma once
 
-#include "../lapack/matrix.h"
+#include "../lapack/routines.h"
 
 namespace {
 
@@ -37,6 +37,11 @@ inline Number dot(const Number *x, const Number *y, Index length) {
   for (; i + WIDTH <= length; i += WIDTH) sums += VECTOR_AT(x + i) * VECTOR_AT(y + i);
   for (; i < length; ++i) rest += x[i] * y[i];
   return total(sums) + rest;
+}
+
+// y += factor x.
+INLINE void add_multiple(Number factor, const Number *x, Number *y, Index length) {
+  _Pragma("omp simd") for (Index i = 0; i < length; ++i) y[i] += factor * x[i];
 }
 
 // A block of b is packed to stay in the L2 cache, and a few rows of a at a time pass over it.
@@ -121,6 +126,19 @@ class Gemm {
   }
 
   Number *const packed;
+};
+
+class BlockedProducts : public Lapack {
+ public:
+  BlockedProducts(Work &work, Scratch &scratch) : Lapack(work), gemm(scratch) {}
+
+  void multiply(Element alpha, bool is_adjoint, Matrix a, Matrix b, bool adds,
+                Matrix c) const override {
+    gemm(real(alpha), reals(is_adjoint ? a.transposed() : a), reals(b), adds, reals(c));
+  }
+
+ protected:
+  const Gemm gemm;
 };
 
 }  // namespace

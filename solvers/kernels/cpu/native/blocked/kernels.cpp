@@ -1,30 +1,21 @@
 // Kernels for real matrices that are too large for the lanes. Vectors run along one matrix.
 //
 // A BLAS's threads are slow at these sizes, and we must not switch them off. These kernels call
-// nothing that would start them, so each core can take a matrix. The build defines LOOKUP.
+// nothing that would start them, so each core can take a matrix. The exception is a least-squares
+// problem whose rank is in doubt, which waits for its turn in LAPACK. The build defines LOOKUP.
 
 #include "../lapack/cholesky_kernels.h"
 #include "../lapack/eigen_kernel.h"
 #include "../lapack/exponential_kernel.h"
+#include "../lapack/least_squares_kernel.h"
+#include "../lapack/qr_kernels.h"
 #include "divide_and_conquer.h"
 #include "lu_kernels.h"
+#include "qr_steps.h"
 #include "recursive_cholesky.h"
 #include "tridiagonal.h"
 
 namespace {
-
-class BlockedProducts : public Lapack {
- public:
-  BlockedProducts(Work &work, Scratch &scratch) : Lapack(work), gemm(scratch) {}
-
-  void multiply(Element alpha, bool is_adjoint, Matrix a, Matrix b, bool adds,
-                Matrix c) const override {
-    gemm(real(alpha), reals(is_adjoint ? a.transposed() : a), reals(b), adds, reals(c));
-  }
-
- protected:
-  const Gemm gemm;
-};
 
 // This replaces LapackEigenSteps, for n up to 1024.
 class BlockedEigenSteps : public BlockedProducts {
@@ -50,7 +41,10 @@ class BlockedEigenSteps : public BlockedProducts {
 
 EXPORT Kernel LOOKUP(const char *name) {
   using Cholesky = RecursiveCholesky;
+  using Qr = BlockedQrSteps;
   const Named kernels[] = {
+      {"qr", qr<Qr>}, {"geqrf", geqrf<Qr>}, {"orgqr", orgqr<Qr>}, {"ormqr", ormqr<Qr>},
+      {"lstsq", lstsq<Qr>},
       {"solve", solve}, {"inv", inv}, {"det", det},
       {"potrf", potrf<Cholesky>}, {"posv", definite_solve<Cholesky, false>},
       {"definiteinv", definite_inv<Cholesky>}, {"definitedet", definite_det<Cholesky>},

@@ -24,8 +24,8 @@ class RecursiveCholesky {
     for (Index j = 0, n = u.rows; j < sides.cols; ++j) {
       Number *const x = &reals(sides)(0, j);
       for (Index k = 0; k < n; ++k) {
-        const Number *const row = &u(k, 0), known = x[k] /= row[k];
-        _Pragma("omp simd") for (Index i = k + 1; i < n; ++i) x[i] -= row[i] * known;
+        x[k] /= u(k, k);
+        add_multiple(-x[k], &u(k, k + 1), x + k + 1, n - k - 1);
       }
       for (Index i = n - 1; i >= 0; --i)
         x[i] = (x[i] - dot(&u(i, i + 1), x + i + 1, n - i - 1)) / u(i, i);

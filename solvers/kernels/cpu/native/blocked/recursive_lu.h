@@ -5,34 +5,9 @@
 
 #pragma once
 
-#include <emmintrin.h>
-
 #include "triangular.h"
 
 namespace {
-
-// Each transposes a square of 16 bytes a side.
-INLINE void transpose(const float *from, Index from_stride, float *to, Index to_stride) {
-  __m128 x[4];
-  UNROLLED for (int i = 0; i < 4; ++i) x[i] = _mm_loadu_ps(from + i * from_stride);
-  _MM_TRANSPOSE4_PS(x[0], x[1], x[2], x[3]);
-  UNROLLED for (int i = 0; i < 4; ++i) _mm_storeu_ps(to + i * to_stride, x[i]);
-}
-INLINE void transpose(const double *from, Index from_stride, double *to, Index to_stride) {
-  const __m128d x = _mm_loadu_pd(from), y = _mm_loadu_pd(from + from_stride);
-  _mm_storeu_pd(to, _mm_unpacklo_pd(x, y)), _mm_storeu_pd(to + to_stride, _mm_unpackhi_pd(x, y));
-}
-
-// From row-major to column-major.
-INLINE void copy_across(Reals from, Reals to) {
-  constexpr Index SIDE = 16 / sizeof(Number);
-  const Index rows = from.rows / SIDE * SIDE, cols = from.cols / SIDE * SIDE;
-  for (Index i = 0; i < rows; i += SIDE)
-    for (Index j = 0; j < cols; j += SIDE)
-      transpose(&from(i, j), from.row_stride, &to(i, j), to.col_stride);
-  if (rows < from.rows) copy(elements(from.from(rows, 0)), elements(to.from(rows, 0)));
-  if (cols < from.cols) copy(elements(from.from(0, cols)), elements(to.from(0, cols)));
-}
 
 class RecursiveLu {
  public:
@@ -132,7 +107,7 @@ class RecursiveLu {
   NOINLINE void factor_panel(Index first, Index last) const {
     const Reals place = a.columns(first, last).from(first, 0);
     const Reals p = panel.part(0, 0, place.rows, place.cols);
-    copy_across(place, p);
+    copy(elements(place), elements(p));
     fill(elements(panel.part(p.rows, 0, whole_vectors(p.rows) - p.rows, p.cols)), ZERO);
     for (Index j = 0; j < p.cols; ++j) {
       const Index row = update_column(p, j);
@@ -142,7 +117,7 @@ class RecursiveLu {
       for (Index i = j + 1; i < min(NARROW, p.rows); ++i) column[i] /= pivot;
       for (Index i = NARROW; i < p.rows; i += WIDTH) VECTOR_AT(column + i) /= pivot;
     }
-    copy_across(p.transposed(), place.transposed());
+    copy(elements(p), elements(place));
   }
 
   // Factors columns first..last, which must already have the updates from all earlier columns.

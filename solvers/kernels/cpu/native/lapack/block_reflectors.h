@@ -6,6 +6,7 @@
 // xGEMM adds an inner product's terms almost in sequence, so over millions of rows it can lose
 // every digit of single precision. Above TALL rows we therefore split each such product and sum it
 // pairwise. That includes the products inside xGEQRT3, whose recursion we then do ourselves.
+// blocked/qr_steps.h replaces both routines for real matrices.
 
 #pragma once
 
@@ -80,7 +81,7 @@ class Reflectors {
   }
 
  private:
-  static constexpr Index TALL = 1024, LEAF_ROWS = 128;
+  static constexpr Index TALL = Lapack::TALL, LEAF_ROWS = 128;
 
   // Returns how often the rows are halved on the way to a leaf of the pairwise sum.
   static Index depth(Index rows) { return rows > TALL ? ilogb(double(rows / LEAF_ROWS)) + 1 : 0; }
@@ -128,10 +129,7 @@ class Reflectors {
 
   // xGEQRT3. With V = [V1 V2], the corner of T is -T1 (V1^H V2) T2.
   void factor_panel(Matrix a, Matrix triangle) const {
-    if (a.rows <= TALL || a.cols == 1) {
-      lapack.checked(GEQRT3, a.rows, a.cols, a.data, a.col_stride, triangle.data, t.col_stride);
-      return clear_below_diagonal(triangle);
-    }
+    if (lapack.factor_panel(a, triangle)) return clear_below_diagonal(triangle);
     const Index left = a.cols / 2, right = a.cols - left;
     const Matrix t1 = triangle.part(0, 0, left, left), t2 = triangle.from(left, left);
     const Matrix corner = triangle.part(0, left, left, right);

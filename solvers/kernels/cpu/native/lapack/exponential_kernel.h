@@ -72,8 +72,4 @@ template <class Products> void expm(Work *work) {
   });
 }
 
-struct BlasProducts : Lapack {
-  BlasProducts(Work &work, Scratch &) : Lapack(work) {}
-};
-
 }  // namespace

@@ -11,15 +11,16 @@
 EXPORT Kernel LOOKUP(const char *name) {
   using Cholesky = LapackCholeskySteps;
   const Named kernels[] = {
-      {"qr", qr}, {"geqrf", geqrf}, {"orgqr", orgqr}, {"ormqr", ormqr},
+      {"qr", qr<LapackSteps>}, {"geqrf", geqrf<LapackSteps>}, {"lstsq", lstsq<LapackSteps>},
+      {"orgqr", orgqr<LapackSteps>}, {"ormqr", ormqr<LapackSteps>},
       {"solve", solve}, {"getrf", getrf}, {"getrs", getrs}, {"trsm", trsm},
       {"inv", inv}, {"det", det},
       {"potrf", potrf<Cholesky>},
       {"potrs", definite_solve<Cholesky, true>}, {"posv", definite_solve<Cholesky, false>},
       {"definiteinv", definite_inv<Cholesky>}, {"definitedet", definite_det<Cholesky>},
-      {"evd", evd<LapackEigenSteps>}, {"lstsq", lstsq}, {"svd", svd},
+      {"evd", evd<LapackEigenSteps>}, {"svd", svd},
       {"gvd", gvd<LapackEigenSteps, Cholesky>}, {"funm", funm<LapackEigenSteps>},
-      {"expm", expm<BlasProducts>},
+      {"expm", expm<LapackSteps>},
   };
   return find(kernels, name);
 }

@@ -1,4 +1,4 @@
-// Least squares by LAPACK, one matrix at a time, for sizes beyond the lanes. The factors Q R D are
+// Least squares, one matrix at a time, for sizes beyond the lanes. The factors Q R D are
 // those of lanes/least_squares_kernel.h.
 
 #pragma once
@@ -8,7 +8,7 @@
 
 namespace {
 
-void lstsq(Work *work) {
+template <class Steps> void lstsq(Work *work) {
   const Task &task = work->task;
   const Index m = task.operands[A].rows, n = task.operands[A].cols, k = min(m, n);
   const Index nrhs = task.operands[B].cols;
@@ -17,12 +17,12 @@ void lstsq(Work *work) {
   const bool can_truncate = rcond >= EPSILON && rcond < 1;
   const bool has_residuals = has(*work, RESIDUALS), has_values = has(*work, SINGULAR_VALUES);
   Scratch scratch;
-  const Lapack lapack(*work);
+  const Steps steps(*work, scratch, k);
   const Matrix t = new_matrix(scratch, max(m, n), k), r = t.top(k);
   const Matrix panel = new_panel(scratch, t.rows, nrhs);
-  const Reflectors q(lapack, scratch, t, k, max(k, panel.cols));
+  const Reflectors q(steps, scratch, t, k, max(k, panel.cols));
   int *const exponents = scratch.take<int>(k), *const sizes = scratch.take<int>(panel.cols);
-  RankSolver solver(lapack, scratch, r, exponents, panel.cols, rcond);
+  RankSolver solver(steps, scratch, r, exponents, panel.cols, rcond);
 
   // Solves for the columns of b from `first` on, through c. Returns the rank, or -1 for a fallback.
   const auto solve = [&](Index matrix, Matrix c, Index first, bool is_full_rank) {
@@ -31,11 +31,11 @@ void lstsq(Work *work) {
     Index rank = k;
     if (is_wide && is_full_rank) {
       y.each([&](Element &x, Index i, Index) { x = x * ldexp(Number(1), -exponents[i]); });
-      lapack.solve_triangle('U', 'C', 'N', r, y);
+      steps.solve_upper(true, r, y);
     } else {
       normalise_columns(c.top(m), sizes);
       if (!is_wide) q.multiply(true, c);
-      if (is_full_rank) lapack.solve_triangle('U', 'N', 'N', r, y);
+      if (is_full_rank) steps.solve_upper(false, r, y);
       else rank = solver.solve(y, is_wide, has_values);
       for (Index j = 0; has_residuals && j < c.cols; ++j)
         operand<Number>(*work, RESIDUALS, matrix)(first + j, 0) = sum_of_squares(

@@ -60,6 +60,42 @@ inline Matrix new_panel(Scratch &scratch, Index rows, Index cols) {
   return new_matrix(scratch, rows, min(cols, MOST_PANEL_COLUMNS));
 }
 
+// So many elements make 16 bytes, which every processor can move and shuffle as one vector.
+constexpr Index SQUARE = 16 / sizeof(Element);
+
+// Copies a square of that side from row-major to column-major order.
+INLINE void transpose_square(Matrix source, Matrix target) {
+  typedef uint32_t Four __attribute__((vector_size(16)));
+  Four x[SQUARE];
+  UNROLLED for (Index i = 0; i < SQUARE; ++i) memcpy(&x[i], &source(i, 0), 16);
+  // Each round interleaves the first half of the rows with the second.
+  UNROLLED for (Index round = 1; round < SQUARE; round *= 2) {
+    Four old[SQUARE];
+    UNROLLED for (Index i = 0; i < SQUARE; ++i) old[i] = x[i];
+    UNROLLED for (Index i = 0; i < SQUARE; ++i) {
+      const Four a = old[i / 2], b = old[(i + SQUARE) / 2];
+      const int k = i % 2 * 2;
+      x[i] = SQUARE == 4 ? Four{a[k], b[k], a[k + 1], b[k + 1]}
+                         : Four{a[k], a[k + 1], b[k], b[k + 1]};
+    }
+  }
+  UNROLLED for (Index j = 0; j < SQUARE; ++j) memcpy(&target(0, j), &x[j], 16);
+}
+
+// Copies bands of HEIGHT rows from row `top` on, and returns the first row that is left.
+template <Index HEIGHT> INLINE Index copy_bands(Matrix source, Matrix target, Index top) {
+  const bool has_squares = HEIGHT >= SQUARE && source.col_stride == 1 && target.row_stride == 1;
+  for (; top + HEIGHT <= target.rows; top += HEIGHT) {
+    Index j = 0;
+    for (; has_squares && j + SQUARE <= target.cols; j += SQUARE)
+      UNROLLED for (Index i = 0; i < HEIGHT; i += SQUARE)
+        transpose_square(source.from(top + i, j), target.from(top + i, j));
+    for (; j < target.cols; ++j)
+      UNROLLED for (Index i = 0; i < HEIGHT; ++i) target(top + i, j) = source(top + i, j);
+  }
+  return top;
+}
+
 // Fills the target from the start of the source. A transposing copy goes by blocks that use
 // every cache line of both sides whole.
 inline void copy(Matrix source, Matrix target) {
@@ -72,13 +108,10 @@ inline void copy(Matrix source, Matrix target) {
     return;
   }
   for (Index left = 0; left < target.cols; left += LONG) {
-    const Index right = min(left + LONG, target.cols);
-    Index top = 0;
-    for (; top + SHORT <= target.rows; top += SHORT)
-      for (Index j = left; j < right; ++j)
-        UNROLLED for (Index i = 0; i < SHORT; ++i) target(top + i, j) = source(top + i, j);
-    for (; top < target.rows; ++top)
-      for (Index j = left; j < right; ++j) target(top, j) = source(top, j);
+    const Matrix from = source.from(0, left);
+    const Matrix to = target.columns(left, min(left + LONG, target.cols));
+    const Index done = copy_bands<SHORT>(from, to, 0);
+    copy_bands<1>(from, to, copy_bands<SQUARE>(from, to, done));
   }
 }
 

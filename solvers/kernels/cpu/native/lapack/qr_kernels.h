@@ -18,14 +18,14 @@ void factor_in_range(const Reflectors &q, int *exponents) {
   for (Index j = 0; j < q.h.cols; ++j) scale(q.h.part(0, j, min(j + 1, q.count), 1), exponents[j]);
 }
 
-void qr(Work *work) {
+template <class Steps> void qr(Work *work) {
   const Operand *const operands = work->task.operands;
   const bool is_positive = work->task.options.positive;
   const Index m = operands[A].rows, n = operands[A].cols, k = min(m, n), p = operands[R].rows;
   Scratch scratch;
-  const Lapack lapack(*work);
+  const Steps steps(*work, scratch);
   const Matrix both = new_matrix(scratch, m, max(n, p)), a = both.columns(0, n);
-  const Reflectors q(lapack, scratch, a, k, both.cols);
+  const Reflectors q(steps, scratch, a, k, both.cols);
   Number *const signs = scratch.take<Number>(k);
   int *const exponents = scratch.take<int>(n);
   each_matrix(*work, scratch, [&](Index matrix) {
@@ -45,12 +45,12 @@ void qr(Work *work) {
   });
 }
 
-void geqrf(Work *work) {
+template <class Steps> void geqrf(Work *work) {
   const Operand *const operands = work->task.operands;
   Scratch scratch;
-  const Lapack lapack(*work);
+  const Steps steps(*work, scratch);
   const Matrix a = new_matrix(scratch, operands[A].rows, operands[A].cols);
-  const Reflectors q(lapack, scratch, a, operands[TAU].rows, a.cols);
+  const Reflectors q(steps, scratch, a, operands[TAU].rows, a.cols);
   int *const exponents = scratch.take<int>(a.cols);
   each_matrix(*work, scratch, [&](Index matrix) {
     copy(operand(*work, A, matrix), a);
@@ -65,12 +65,12 @@ void load_reflectors(const Work &work, Index matrix, const Reflectors &q) {
   q.build_t(operand(work, TAU, matrix));
 }
 
-void orgqr(Work *work) {
+template <class Steps> void orgqr(Work *work) {
   const Operand *const operands = work->task.operands;
   Scratch scratch;
-  const Lapack lapack(*work);
+  const Steps steps(*work, scratch);
   const Matrix a = new_matrix(scratch, operands[Q].rows, operands[Q].cols);
-  const Reflectors q(lapack, scratch, a, operands[TAU].rows, a.cols);
+  const Reflectors q(steps, scratch, a, operands[TAU].rows, a.cols);
   each_matrix(*work, scratch, [&](Index matrix) {
     load_reflectors(*work, matrix, q);
     q.form(a);
@@ -78,14 +78,14 @@ void orgqr(Work *work) {
   });
 }
 
-void ormqr(Work *work) {
+template <class Steps> void ormqr(Work *work) {
   const Operand *const operands = work->task.operands;
   const bool is_adjoint = work->task.options.adjoint, is_conjugate = work->task.options.conjugate;
   const Index m = operands[H].rows, k = operands[TAU].rows;
   Scratch scratch;
-  const Lapack lapack(*work);
+  const Steps steps(*work, scratch);
   const Matrix panel = new_panel(scratch, m, operands[C].cols);
-  const Reflectors q(lapack, scratch, new_matrix(scratch, m, k), k, panel.cols);
+  const Reflectors q(steps, scratch, new_matrix(scratch, m, k), k, panel.cols);
   each_matrix(*work, scratch, [&](Index matrix) {
     load_reflectors(*work, matrix, q);
     each_panel(panel, operands[C].cols, [&](Matrix c, Index first) {

@@ -119,7 +119,7 @@ class RankSolver {
   bool is_well_conditioned(Matrix t, double squares, double &row) const {
     if (squares == 0)
       for (Index j = 0; j < t.cols; ++j) squares += sum_of_squares(t.part(0, j, j + 1, 1));
-    double inverse = lapack.checked(TRTRI, 'U', 'N', t.cols, t.data, t.col_stride) ? NAN : 0;
+    double inverse = lapack.invert_upper(t) ? 0 : NAN;
     double most = 0;
     for (Index i = 0; i < t.cols; ++i) {
       const double sum = sum_of_squares(t.from(i, i).top(1));

@@ -2,6 +2,8 @@
 
 #pragma once
 
+#include <unistd.h>
+
 #include "matrix.h"
 
 namespace {
@@ -19,6 +21,9 @@ struct Integers {
 
 class Lapack {
  public:
+  // Above so many rows, the BLAS's inner products lose digits. See block_reflectors.h.
+  static constexpr Index TALL = 1024;
+
   explicit Lapack(Work &work) : work(work), is_wide(work.task.has_wide_integers) {}
 
   Integers new_integers(Scratch &scratch, Index count) const {
@@ -46,10 +51,27 @@ class Lapack {
          b.data, b.col_stride, adds ? &ONE : &ZERO, c.data, c.col_stride);
   }
 
+  // xGEQRT3. Returns false, having done nothing, if the panel should be split.
+  virtual bool factor_panel(Matrix a, Matrix t) const {
+    if (a.rows > TALL && a.cols > 1) return false;
+    checked(GEQRT3, a.rows, a.cols, a.data, a.col_stride, t.data, t.col_stride);
+    return true;
+  }
+
+  // Inverts an upper triangle in place. Returns false if its diagonal has a zero.
+  virtual bool invert_upper(Matrix r) const {
+    return checked(TRTRI, 'U', 'N', r.cols, r.data, r.col_stride) == 0;
+  }
+
+  virtual void solve_upper(bool is_adjoint, Matrix r, Matrix x) const {
+    solve_triangle('U', is_adjoint ? 'C' : 'N', 'N', r, x);
+  }
+
   // Calls a routine whose arguments end in a workspace, its length, `reals` real numbers if the
   // dtype is complex, `indices` integers if any, and `info`. Returns whether it succeeded.
   template <class... T>
   bool with_workspace(Routine routine, Index reals, Index indices, T... arguments) const {
+    const Turn turn(work);
     Scratch scratch;
     Number *const rwork = scratch.take<Number>(IS_COMPLEX ? reals : 0);
     const Integers iwork = new_integers(scratch, indices);
@@ -73,6 +95,17 @@ class Lapack {
   }
 
  private:
+  // Waits for a place among the task's `lapack_callers`, and keeps it while this object lives.
+  struct Turn {
+    explicit Turn(Work &work) : count(&work.in_lapack) {
+      const int most = work.task.lapack_callers;
+      while (__atomic_add_fetch(count, 1, __ATOMIC_ACQUIRE) > most && most > 0)
+        __atomic_sub_fetch(count, 1, __ATOMIC_RELAXED), usleep(50);
+    }
+    ~Turn() { __atomic_sub_fetch(count, 1, __ATOMIC_RELEASE); }
+    int *const count;
+  };
+
   struct Argument {
     const void *address;  // Null stands for that of `cell`.
     int64_t cell;
@@ -103,6 +136,11 @@ class Lapack {
 
   Work &work;
   bool is_wide;
+};
+
+// For a kernel that takes its steps as a template argument, and leaves them all to LAPACK.
+struct LapackSteps : Lapack {
+  LapackSteps(Work &work, Scratch &, Index = 0) : Lapack(work) {}
 };
 
 }  // namespace
