@@ -151,6 +151,18 @@ def has_blocked(problem: Problem) -> bool:
     return problem[0].dtype.kind != "c" and type(problem) in _BLOCKED_COLUMN_SECONDS
 
 
+def _suits_blocked_qr(problem: Problem) -> bool:
+    count, m, n = problem[0].shape
+    sides = scratch_shape(problem)[2]
+    if isinstance(problem, problems.Lstsq):
+        if sides > 64:  # They go through R one at a time.
+            return False
+    elif m < 64 and max(n, sides) > 2 * m:  # Nearly every tile of the products is a partial one.
+        return False
+    # Each matrix has one thread, and the BLAS's threads gain little on narrow ones.
+    return max(min(m, n), sides) <= 64 or _multiply_adds(problem) <= 1e8 * min(count, 16) ** 2
+
+
 def suits_blocked(problem: Problem) -> bool:
     """Whether our own blocked code serves it, and beats LAPACK with its threads."""
     count, n, _ = problem[0].shape
@@ -159,11 +171,8 @@ def suits_blocked(problem: Problem) -> bool:
     if isinstance(problem, OF_EVD):
         # Its reduction is not blocked and has one thread, so LAPACK wins on a few large matrices.
         return n <= (1024 if count >= 4 else 512)
-    if isinstance(problem, OF_QR):  # Each matrix has one thread.
-        _, short, sides = scratch_shape(problem)
-        if isinstance(problem, problems.Lstsq) and sides > 64:  # They go through R one at a time.
-            return False
-        return short <= 64 or _multiply_adds(problem) <= 1e8 * min(count, 16) ** 2
+    if isinstance(problem, OF_QR):
+        return _suits_blocked_qr(problem)
     if isinstance(problem, problems.Expm):  # Each matrix has one thread.
         return n <= (512 if count >= 2 else 96)
     # Right-hand sides go one at a time, and the product has blocks for one level of cache.
