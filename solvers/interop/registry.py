@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import importlib
-import sys
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -92,13 +91,14 @@ _transforms: dict[type, Transform | None] = {}
 def transform_of(kind: type) -> Transform | None:
     # A traced look at the table would make the function compile again whenever the table grew.
     if kind.__module__[:5] == "torch":
-        torch = sys.modules["torch"]
         try:
+            import torch  # A traced `sys.modules` would have the compiler look at every module.
+
             if torch.compiler.is_dynamo_compiling() and issubclass(kind, torch.Tensor):
                 from solvers.interop.torch import autograd, compiling  # noqa: F401
 
                 return cast("Transform", autograd)
-        except AttributeError:  # This release is too old, as importing its transform will say.
+        except (ImportError, AttributeError):  # Absent, or too old, as its transform will say.
             pass
     if kind not in _transforms:
         _transforms[kind] = _find_transform(kind)

@@ -1,5 +1,6 @@
 """PyTorch's autograd, its function transforms and its compiler."""
 
+import importlib.util
 import subprocess
 import sys
 
@@ -305,6 +306,22 @@ def test_a_new_rcond_compiles_nothing(device):
         assert compiled(kind(0.5)) == 1
         with torch._dynamo.config.patch(error_on_recompile=True):
             assert [compiled(kind(x)) for x in (1e-3, 1e-5, 0.1)] == [2, 3, 1]
+
+
+def test_compiling_leaves_the_programs_lazy_modules_alone(monkeypatch, tmp_path):
+    """If it traces `sys.modules`, the compiler loads them, and fails as they import others."""
+    (tmp_path / "lazy_one.py").write_text("import lazy_other")
+    (tmp_path / "lazy_other.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    a = torch.tensor(normal(2, 3, 3))
+    compiled = torch.compile(solvers.det, fullgraph=True, backend="aot_eager")
+    compiled(a[0])  # The compiler's own first imports may look at every module.
+    spec = importlib.util.find_spec("lazy_one")
+    module = importlib.util.module_from_spec(spec)
+    importlib.util.LazyLoader(spec.loader).exec_module(module)
+    monkeypatch.setitem(sys.modules, "lazy_one", module)
+    assert_close(compiled(a), torch.linalg.det(a))
+    assert "lazy_other" not in sys.modules
 
 
 def test_compiled_transforms_and_gradient_functions():
