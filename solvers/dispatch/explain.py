@@ -37,7 +37,7 @@ def explain(function: Callable[..., object], *arguments: object, **options: obje
     Examples
     --------
     >>> import numpy as np, solvers
-    >>> solvers.explain(solvers.qr, np.ones((10, 300, 300)), mode="r")
+    >>> solvers.explain(solvers.qr, np.ones((1000, 1000)), mode="r")
     'cpu: ...LAPACK...'
     """
     found = planned(function, *arguments, **options)

@@ -193,10 +193,10 @@ sys.exit(3)
 @pytest.mark.parametrize("how", [["program.py"], ["-m", "program"], ["-mprogram"]])
 def test_run(how, tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
-    root = str(Path(solvers.__file__).parents[1])
+    path = os.pathsep.join([str(Path(solvers.__file__).parents[1]), *sys.path])
 
     def run(*arguments):
-        command, variables = [sys.executable, *arguments], os.environ | {"PYTHONPATH": root}
+        command, variables = [sys.executable, *arguments], os.environ | {"PYTHONPATH": path}
         done = subprocess.run(command, cwd=tmp_path, env=variables, capture_output=True, text=True)
         return done.returncode, done.stdout, done.stderr
 

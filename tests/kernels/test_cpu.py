@@ -289,7 +289,7 @@ def test_the_planner_chooses_by_size_and_count():
     assert "lanes" in path(100, 128, 128)
     assert "native loop" in path(1, 1000, 1000)
     assert "native loop" in path(1, 8, 20_000)
-    for shape in [(1, 200, 200), (100, 600, 600), (1, 100_000, 20)]:
+    for shape in [(1, 200, 200), (100, 600, 600), (8, 100_000, 20)]:
         assert ("blocked" if BLOCKED else "native loop") in path(*shape)
     assert ("blocked" in path(4, 600, 600, function=solvers.eigh)) == bool(BLOCKED)
     assert "native loop" in path(1, 600, 600, function=solvers.eigh)

@@ -152,15 +152,15 @@ def has_blocked(problem: Problem) -> bool:
 
 
 def _suits_blocked_qr(problem: Problem) -> bool:
+    """Each matrix has one thread, so these limits are where LAPACK on 16 cores draws level."""
     count, m, n = problem[0].shape
     sides = scratch_shape(problem)[2]
     if isinstance(problem, problems.Lstsq):
         if sides > 64:  # They go through R one at a time.
             return False
-    elif m < 64 and max(n, sides) > 2 * m:  # Nearly every tile of the products is a partial one.
-        return False
-    # Each matrix has one thread, and the BLAS's threads gain little on narrow ones.
-    return max(min(m, n), sides) <= 64 or _multiply_adds(problem) <= 1e8 * min(count, 16) ** 2
+    elif max(n, sides) > 2 * m and (m < 64 or count < 4):
+        return False  # A wide product suits the BLAS's threads, and few rows do not fill our tiles.
+    return _multiply_adds(problem) <= 4e7 * min(count, 8) ** 3
 
 
 def suits_blocked(problem: Problem) -> bool:
