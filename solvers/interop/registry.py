@@ -92,13 +92,14 @@ def transform_of(kind: type) -> Transform | None:
     # A traced look at the table would make the function compile again whenever the table grew.
     if kind.__module__[:5] == "torch":
         try:
-            import torch  # A traced `sys.modules` would have the compiler look at every module.
+            # A traced `sys.modules` would have the compiler look at every module.
+            import solvers.interop.torch.arrays as tensors
 
-            if torch.compiler.is_dynamo_compiling() and issubclass(kind, torch.Tensor):
+            if tensors.is_being_compiled(kind):
                 from solvers.interop.torch import autograd, compiling  # noqa: F401
 
                 return cast("Transform", autograd)
-        except (ImportError, AttributeError):  # Absent, or too old, as its transform will say.
+        except ImportError:  # It is absent, or too old, as importing its transform will say.
             pass
     if kind not in _transforms:
         _transforms[kind] = _find_transform(kind)

@@ -331,7 +331,7 @@ def wakings():
 
 a = np.random.default_rng(0).standard_normal((400, 400))
 calls = [lambda: a @ a, lambda: solvers.eigh(a), lambda: solvers.solve(a, a[0])]
-for call in [*calls, lambda: solvers.qr(a[:300]), lambda: solvers.lstsq(a[:, :300], a[:, -9:])]:
+for call in [*calls, lambda: solvers.qr(a[:, :200]), lambda: solvers.lstsq(a[:, :250], a[:, -9:])]:
     before = wakings()
     call()
     print(wakings() == before)

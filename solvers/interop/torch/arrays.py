@@ -154,3 +154,8 @@ def maker(shape: Shape, dtype: DType, device: DeviceId) -> Maker:
 def adopt(array: Array) -> Any:
     device = array.__dlpack_device__()
     return torch.from_dlpack(hand_over(array, 0 if device == HOST else _current_stream(device[1])))
+
+
+def is_being_compiled(kind: type) -> bool:
+    """Whether `kind` is a class of tensor, and torch.compile is tracing this call."""
+    return bool(torch.compiler.is_dynamo_compiling()) and issubclass(kind, torch.Tensor)
