@@ -45,7 +45,7 @@ def test_every_shape(operation, dtype):
 
 
 @pytest.mark.parametrize("callers", [1, 3])
-def test_threads_take_turns_in_lapack_at_a_lower_rank(monkeypatch, callers, dtype):
+def test_threads_that_wait_for_lapack_change_not_one_bit(monkeypatch, callers, dtype):
     monkeypatch.setattr(os, "sched_getaffinity", lambda pid: set(range(5)), raising=False)
     monkeypatch.setattr(threads, "allowed_in_lapack", lambda: callers)
     ranks = [100, 99, 50, 100, 1] * 4

@@ -242,7 +242,7 @@ def test_a_result_does_not_depend_on_its_neighbours_by_one_bit(operation, n, dty
 
 
 @pytest.mark.targets("cpu")
-@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+@cases.every_dtype
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("n", [2, 9, 13])
 def test_lu_finds_a_bad_entry_in_any_place_whatever_the_zeros_around_it(ctx, n, value, dtype):

@@ -152,7 +152,7 @@ def has_blocked(problem: Problem) -> bool:
 
 
 def _suits_blocked_qr(problem: Problem) -> bool:
-    """Each matrix has one thread, so these limits are where LAPACK on 16 cores draws level."""
+    """Each matrix has one thread, and LAPACK on 16 cores catches up at about these limits."""
     count, m, n = problem[0].shape
     sides = scratch_shape(problem)[2]
     if isinstance(problem, problems.Lstsq):
@@ -184,7 +184,8 @@ def suits_lanes(problem: Problem, lanes: int, is_blocked: bool) -> bool:
     if _group_bytes(problem, lanes) > _room(problem)[1]:
         return False
     count = problem[0].batch
-    # The blocked figures understate narrow matrices, so a batch's QR is held against LAPACK's.
+    # The blocked QR is slower on narrow matrices than its figures say, and the lanes beat it on a
+    # batch about wherever they beat LAPACK.
     is_blocked = is_blocked and (count == 1 or not isinstance(problem, OF_QR))
     groups = -(-count // lanes)
     credit = _CREDIT_FOR_THREADS if groups > 1 and not is_blocked else 1

@@ -98,7 +98,7 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
     steps = _STEPS.get(type(problem), type(problem).__name__.lower())
     is_blocked = family != "lapack"
     way = f"by our own blocked code ({family})" if is_blocked else "in a native loop over LAPACK"
-    is_alone = isinstance(problem, (*costs.OF_EVD, *costs.OF_QR, problems.Expm))
+    has_one_thread = isinstance(problem, (*costs.OF_EVD, *costs.OF_QR, problems.Expm))
     may_fall_back = problems.Lstsq if is_blocked else (*_DIVIDING, problems.Svd)
     allowed = threads.allowed if is_blocked else threads.allowed_in_lapack
     result = launch.Launch(
@@ -109,7 +109,7 @@ def plan(native: Native, problem: Problem, family: str = "lapack") -> launch.Lau
         group=1,
         seconds=costs.matrix_seconds(problem, is_blocked),
         threads=lambda: min(allowed(), room),
-        per_matrix=_MOST_ON_ONE_MATRIX if is_blocked and not is_alone else 1,
+        per_matrix=_MOST_ON_ONE_MATRIX if is_blocked and not has_one_thread else 1,
         has_fallback=isinstance(problem, may_fall_back),
     )
     result.task.routines = addresses

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "../lapack/block_reflectors.h"
 #include "triangular.h"
 
 namespace {
@@ -37,15 +38,14 @@ class BlockedQrSteps : public BlockedProducts {
     for (Index j = 0; j < a.cols; ++j) {
       Lapack::factor_panel(panel.from(j, j).columns(0, 1), triangle.from(j, j));
       const Reals rest = a.from(j, 0);
-      Number *const v = &rest(0, j), weights[PANEL_COLUMNS];
-      const Number beta = v[0];
+      Number *const v = &rest(0, j), products[PANEL_COLUMNS];
+      const Number beta = v[0], tau = t(j, j);
       v[0] = 1;
-      multiply_columns(-t(j, j), rest, v, weights);
-      for (Index k = 0; k < j; ++k) {
-        t(k, j) = 0;
-        for (Index i = 0; i <= k; ++i) t(i, j) += t(i, k) * weights[k];
-      }
-      for (Index k = j + 1; k < a.cols; ++k) add_multiple(weights[k], v, &rest(0, k), rest.rows);
+      multiply_columns(1, rest, v, products);
+      for (Index k = 0; k < j; ++k) t(k, j) = products[k];
+      finish_t_column(triangle, j);
+      for (Index k = j + 1; k < a.cols; ++k)
+        add_multiple(-tau * products[k], v, &rest(0, k), rest.rows);
       v[0] = beta;
     }
     return true;

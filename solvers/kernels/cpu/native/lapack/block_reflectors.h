@@ -6,13 +6,22 @@
 // xGEMM adds an inner product's terms almost in sequence, so over millions of rows it can lose
 // every digit of single precision. Above TALL rows we therefore split each such product and sum it
 // pairwise. That includes the products inside xGEQRT3, whose recursion we then do ourselves.
-// blocked/qr_steps.h replaces both routines for real matrices.
+// blocked/qr_steps.h replaces xGEQRT3 and xGEMM for real matrices.
 
 #pragma once
 
 #include "routines.h"
 
 namespace {
+
+// xLARFT's step. Column j comes with V^H v above the diagonal and tau on it, and gets -tau T V^H v.
+INLINE void finish_t_column(Matrix t, Index j) {
+  for (Index k = 0; k < j; ++k) {
+    const Element weight = mul_add(t(j, j) * -1, t(k, j), ZERO);
+    t(k, j) = ZERO;
+    for (Index i = 0; i <= k; ++i) t(i, j) = mul_add(t(i, k), weight, t(i, j));
+  }
+}
 
 class Reflectors {
  public:
@@ -49,14 +58,8 @@ class Reflectors {
       const Matrix triangle = triangle_at(first), panel = unpack(panel_at(first));
       inner_products(panel, panel, triangle);
       for (Index j = 0; j < triangle.cols; ++j) {
-        const Element own = tau(first + j, 0);
-        for (Index k = 0; k < j; ++k) {
-          const Element weight = mul_add(own * -1, triangle(k, j), ZERO);
-          triangle(k, j) = ZERO;
-          for (Index i = 0; i <= k; ++i)
-            triangle(i, j) = mul_add(triangle(i, k), weight, triangle(i, j));
-        }
-        triangle(j, j) = own;
+        triangle(j, j) = tau(first + j, 0);
+        finish_t_column(triangle, j);
       }
       clear_below_diagonal(triangle);
     }
@@ -81,7 +84,7 @@ class Reflectors {
   }
 
  private:
-  static constexpr Index TALL = Lapack::TALL, LEAF_ROWS = 128;
+  static constexpr Index LEAF_ROWS = 128;
 
   // Returns how often the rows are halved on the way to a leaf of the pairwise sum.
   static Index depth(Index rows) { return rows > TALL ? ilogb(double(rows / LEAF_ROWS)) + 1 : 0; }

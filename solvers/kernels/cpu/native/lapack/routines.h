@@ -8,6 +8,9 @@
 
 namespace {
 
+// Above so many rows, the BLAS's inner products lose digits. See block_reflectors.h.
+constexpr Index TALL = 1024;
+
 // Memory that holds integers of LAPACK's width.
 struct Integers {
   void *data;
@@ -21,9 +24,6 @@ struct Integers {
 
 class Lapack {
  public:
-  // Above so many rows, the BLAS's inner products lose digits. See block_reflectors.h.
-  static constexpr Index TALL = 1024;
-
   explicit Lapack(Work &work) : work(work), is_wide(work.task.has_wide_integers) {}
 
   Integers new_integers(Scratch &scratch, Index count) const {
